@@ -1,0 +1,1 @@
+src/napari_nearsets/napari.yaml

@@ -1,0 +1,214 @@
+"""Pixels become a `Description` once. Every other job is a function of descriptions."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .images.arrays import AnyArray, Floats, Integers, Mask, shape_text
+from .images.grid import READ_SIDE, Region, TileGrid
+from .images.picture import Picture
+from .images.sources import as_picture
+from .probes.block import Block, cropped_block
+from .probes.family import ProbeFamily
+from .probes.selection import Column, Parameters, ProbeChoice, default_epsilon, select
+from .runtime.progress import Progress, part, silent
+from .runtime.threads import run_each
+
+DEFAULT_WINDOW = 10
+MAX_VALUES = 500_000_000
+"""The most tiles × probes in one description, which is 4 GB."""
+
+_BLOCK_SIDE = 320  # a block's working arrays then fit the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """The probe values of every tile of an image."""
+
+    values: Floats
+    """(..., rows, columns, probes), unweighted; NaN for a tile whose pixels are all missing."""
+    grid: TileGrid
+    columns: tuple[Column, ...]
+    missing: AnyArray | None = None
+    """Which pixels are NaN, infinite or transparent, if any is."""
+    lazy: bool = False
+    """Whether the image was lazy, so that results at its resolution are dask arrays too."""
+
+    @property
+    def probes(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def weights(self) -> Floats:
+        return np.array([column.weight for column in self.columns])
+
+    @property
+    def window(self) -> int:
+        return self.grid.window
+
+    @property
+    def epsilon(self) -> float:
+        """The default ε of these probes and weights."""
+        return default_epsilon(self.columns)
+
+    @property
+    def diameter(self) -> float:
+        """√l, the greatest distance that two descriptions can have."""
+        return math.hypot(*self.weights)
+
+    @property
+    def table(self) -> Floats:
+        """The unweighted values with a row for each tile."""
+        return self.values.reshape(-1, len(self.columns))
+
+    @cached_property
+    def points(self) -> Floats:
+        """The weighted values with a row for each tile: where distances are measured."""
+        return self.table if (self.weights == 1).all() else self.table * self.weights
+
+    @property
+    def present(self) -> Mask:
+        """For each tile, whether it has a pixel that is not missing."""
+        present: Mask = ~np.isnan(self.table[:, 0])
+        return present
+
+    def tile_at(self, *position: float) -> int:
+        """The number of the tile that holds the pixel at (y, x), or (..., y, x) in a stack."""
+        return self.grid.tile_at(*position)
+
+    def count_pixels(self, mask: AnyArray | None = None) -> Integers:
+        """For each tile, its pixels that are not missing, and are in `mask` if one is given."""
+        if self.missing is not None:
+            mask = ~self.missing if mask is None else ~self.missing & mask
+        return (self.grid.areas() if mask is None else self.grid.count_pixels(mask)).ravel()
+
+    def to_pixels(self, per_tile: NDArray[Any], *, lazy: bool = False) -> AnyArray:
+        """A value for each tile as an image, with 0 at missing pixels (NaN for real values)."""
+        image = self.grid.expand(per_tile, lazy=lazy or self.lazy)
+        if self.missing is None:
+            return image
+        blank = per_tile.dtype.type(np.nan if per_tile.dtype.kind == "f" else 0)
+        return np.where(self.missing, blank, image)
+
+    def subset(self, keep: Sequence[int]) -> "Description":
+        """The description by some of its columns."""
+        columns = tuple(self.columns[k] for k in keep)
+        return replace(self, values=self.values[..., list(keep)], columns=columns)
+
+
+def describe(
+    image: Any,
+    *,
+    window: int = DEFAULT_WINDOW,
+    probes: ProbeChoice = None,
+    parameters: Parameters | None = None,
+    channel_axis: int | None = None,
+    value_range: Any = None,
+    progress: Progress = silent,
+) -> Description:
+    """Cut an image into tiles and give each its probe values.
+
+    Parameters
+    ----------
+    image, channel_axis, value_range
+        A plane or a stack, in memory, lazy or in a file, as for `as_picture`.
+    window
+        The side of a tile in pixels.
+    probes
+        Names of probes or sets, or a mapping from them to weights. The default is the mean colour,
+        or the mean brightness of each channel.
+    parameters
+        Parameters by family, such as `{"edge": {"scale": 2}, "glcm": {"angle": 90}}`.
+
+    Examples
+    --------
+    >>> image = np.array([[0, 0, 255], [0, 102, 255]], np.uint8)
+    >>> describe(image, window=2, probes=["grey"]).values
+    array([[[0.1],
+            [1. ]]])
+    """
+    picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
+    columns = select(probes, picture, parameters)
+    grid = TileGrid(picture.shape, window)
+    _check_size(grid, len(columns))
+    values = np.empty((*grid.shape, len(columns)))
+    overlaps = [column.family.overlap(window) for column in columns]
+    whole = {k: column for k, column in enumerate(columns) if overlaps[k] is None}
+    local = {k: column for k, column in enumerate(columns) if overlaps[k] is not None}
+    overlap = max(reach or 0 for reach in overlaps)
+
+    halfway = 0.9 if whole else 0.0
+    planes = list(np.ndindex(*picture.shape[:-2])) if whole else []
+    for done, plane in enumerate(planes):
+        progress(halfway * done / len(planes))
+        height, width = picture.shape[-2:]
+        everything = Block(picture[plane], (slice(0, height), slice(0, width)), window)
+        _probe_block(everything, whole, values[plane])
+
+    def describe_piece(piece: tuple[tuple[int, ...], Region, Region]) -> bool:
+        plane, pixels, tiles = piece
+        block = cropped_block(picture[plane], pixels, window, overlap)
+        return _describe_in_memory(block, local, values[plane][tiles])
+
+    # A lazy piece is a whole number of blocks, so that it gets the very values of a loaded image.
+    side = max(1, _BLOCK_SIDE // window) * window
+    side *= max(1, 2 * READ_SIDE // side) if picture.is_lazy else 1
+    gaps = run_each(describe_piece, list(grid.regions(side)), part(progress, halfway, 1))
+    missing = picture.missing() if any(gaps) else None
+    return Description(values, grid, columns, missing, picture.is_lazy)
+
+
+def _check_size(grid: TileGrid, probes: int) -> None:
+    if grid.count * probes > MAX_VALUES:
+        needed = math.ceil(grid.window * math.sqrt(grid.count * probes / MAX_VALUES)) + 1
+        raise ValueError(
+            f"An image of {shape_text(grid.image_shape)} has {grid.count:,} tiles at window "
+            f"{grid.window}, and the limit is {MAX_VALUES // probes:,} for these probes. "
+            f"Use a window of {needed} or more, fewer probes, or a part of the image."
+        )
+
+
+def _describe_in_memory(piece: Block, columns: dict[int, Column], out: Floats) -> bool:
+    """Fill `out` for a piece, block by block, and tell whether it has missing pixels."""
+    top, left = (span.start for span in piece.region)
+    has_gaps = False
+    for _, (rows, across), tiles in piece.grid.regions(_BLOCK_SIDE):
+        region = (
+            slice(top + rows.start, top + rows.stop),
+            slice(left + across.start, left + across.stop),
+        )
+        block = Block(piece.picture, region, piece.window)
+        values = out[tiles]
+        _probe_block(block, columns, values)
+        # Rounding hides the order of summing, so that tiles which are equal compare equal.
+        values[:] = values.clip(0, 1).round(12)
+        if block.has_gaps:
+            has_gaps = True
+            gaps = block.grid.count_pixels(block.picture[region].missing())
+            values[gaps == block.grid.areas()] = np.nan
+    return has_gaps
+
+
+def _probe_block(block: Block, columns: dict[int, Column], out: Floats) -> None:
+    groups: dict[int | None, dict[ProbeFamily, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for k, column in columns.items():
+        groups[column.channel][column.family].append(k)
+    for channel, families in groups.items():
+        source = block if channel is None else _channel_block(block, channel)
+        for family, members in families.items():
+            values = family.describe(source, [columns[k].probe.name for k in members])
+            for k in members:
+                out[..., k] = values[columns[k].probe.name]
+
+
+def _channel_block(block: Block, channel: int) -> Block:
+    """One channel as a grey block, missing wherever any channel is."""
+    missing = block.picture.missing()
+    grey: Picture = block.picture.channel(channel)
+    return replace(block, picture=grey if missing is None else replace(grey, alpha=~missing))

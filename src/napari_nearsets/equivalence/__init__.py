@@ -1,0 +1,1 @@
+"""Classes of indiscernible tiles, and the morphology that is built on them."""

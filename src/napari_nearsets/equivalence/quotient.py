@@ -1,0 +1,112 @@
+"""The partition of an image into classes of indiscernible tiles."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..description import Description
+from ..images.arrays import AnyArray, Floats, Integers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_LEVELS = 10
+_MAX_LEVELS = 2**24
+_MAX_CODE = 2**62
+
+
+@dataclass(frozen=True, eq=False)
+class QuotientSet:
+    """Classes numbered from 1, in lexicographic order of their cut descriptions."""
+
+    description: Description
+    levels: int | None
+    tile_labels: NDArray[np.int32]
+    """Each tile's class, in the shape of the tile grid; 0 for a missing tile."""
+    count: int
+
+    @cached_property
+    def labels(self) -> AnyArray:
+        """Each pixel's class, in the shape of the image; lazy if the image was."""
+        return self.description.to_pixels(self.tile_labels)
+
+    def count_pixels(self, mask: AnyArray | None = None) -> Integers:
+        """How many pixels, of `mask` or of the image, each class has. Entry 0 is for no class."""
+        per_tile = self.description.count_pixels(mask)
+        return np.bincount(self.tile_labels.ravel(), per_tile, self.count + 1).astype(np.int64)
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each label from 0: its tiles, its pixels and the mean of each probe."""
+        import pandas as pd
+
+        labels = self.tile_labels.ravel()
+        tiles = np.bincount(labels, minlength=self.count + 1)
+        means = {
+            name: np.bincount(labels, values, self.count + 1) / np.where(tiles, tiles, np.nan)
+            for name, values in zip(self.description.probes, self.description.table.T, strict=True)
+        }
+        sizes = {"label": np.arange(self.count + 1), "tiles": tiles, "pixels": self.count_pixels()}
+        return pd.DataFrame(sizes | means)
+
+
+def quotient_set(description: Description, *, levels: int | None = DEFAULT_LEVELS) -> QuotientSet:
+    """Group the tiles whose probe values are equal once each is cut into `levels` steps.
+
+    `levels=None` compares the values exactly. Weights play no part.
+
+    >>> from napari_nearsets import describe
+    >>> image = np.array([[0.91, 0.12, 0.15, 0.98]])
+    >>> quotient_set(describe(image, window=1)).labels
+    array([[2, 1, 1, 2]], dtype=int32)
+    """
+    steps = levels_by_probe(description, levels)
+    labels, count = class_numbers(description.table, steps)
+    return QuotientSet(description, levels, labels.reshape(description.grid.shape), count)
+
+
+def levels_by_probe(source: Description | Floats, levels: int | None) -> list[int | None]:
+    """Into how many steps each probe is cut."""
+    if levels is not None and not (levels == int(levels) and 1 <= levels <= _MAX_LEVELS):
+        raise ValueError(f"Levels must be a whole number from 1 to {_MAX_LEVELS:,}, not {levels}.")
+    if isinstance(source, Description):
+        shares = [column.probe.resolution for column in source.columns]
+    else:
+        shares = [1.0] * source.shape[1]
+    return [levels and max(1, round(levels * share)) for share in shares]
+
+
+def class_numbers(table: Floats, steps: list[int | None]) -> tuple[NDArray[np.int32], int]:
+    """The class of each row of `table` (0 for a row of NaN), and the number of classes."""
+    present = ~np.isnan(table[:, 0])
+    rows = table if present.all() else table[present]
+    # Reading the cut values as the digits of one number keeps their order, and needs no row sort.
+    codes, bound = np.zeros(len(rows), np.int64), 1
+    for values, levels in zip(rows.T, steps, strict=True):
+        if levels is None:
+            distinct, digits = np.unique(values, return_inverse=True)
+            levels = max(1, len(distinct))
+        elif levels > 1:
+            digits = np.minimum(values * levels + 1e-6, levels - 1).astype(np.int64)
+        else:
+            continue
+        if bound * levels > _MAX_CODE:
+            codes, bound = _ranks(codes, bound)
+        codes *= levels
+        codes += digits
+        bound *= levels
+    ranks, count = _ranks(codes, bound)
+    labels = np.zeros(len(table), np.int32)
+    labels[present] = ranks + 1
+    return labels, count
+
+
+def _ranks(codes: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], int]:
+    if bound > 4 * len(codes) + 4096:
+        distinct, ranks = np.unique(codes, return_inverse=True)
+        return ranks, len(distinct)
+    used = np.zeros(bound, bool)
+    used[codes] = True
+    return (np.cumsum(used) - 1)[codes], int(used.sum())

@@ -1,0 +1,44 @@
+"""Arrays that may be in memory (NumPy) or lazy (dask), treated alike."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+AnyArray: TypeAlias = Any
+"""A NumPy or a dask array."""
+
+
+def as_array(data: Any) -> AnyArray:
+    """A NumPy array for what is in memory and a dask array for what is not. Nothing is read."""
+    if hasattr(data, "dims") and hasattr(data, "data"):  # xarray wraps either kind
+        data = data.data
+    if isinstance(data, np.ndarray) or not hasattr(data, "chunks"):
+        return np.asarray(data)
+    import dask.array
+
+    if isinstance(data, dask.array.Array):
+        return data
+    return dask.array.from_array(data, chunks=data.chunks or "auto", name=False)
+
+
+def is_lazy(array: AnyArray) -> bool:
+    return not isinstance(array, np.ndarray)
+
+
+def load(arrays: Sequence[AnyArray]) -> list[NDArray[Any]]:
+    """Read arrays together, so that a chunk which they share is read once."""
+    if not any(map(is_lazy, arrays)):
+        return list(arrays)
+    import dask
+
+    # The callers are threads already, and a cluster that the user has open is not ours to use.
+    return [np.asarray(array) for array in dask.compute(*arrays, scheduler="synchronous")]
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return " × ".join(f"{length:,}" for length in shape)

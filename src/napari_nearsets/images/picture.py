@@ -1,0 +1,164 @@
+"""An image of any kind, together with the rule that scales it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from .arrays import AnyArray, Floats, as_array, is_lazy, load, shape_text
+from .ranges import ValueRange, checked_range, default_range
+
+Kind = Literal["grey", "colour", "channels"]
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Raw pixels, in memory or lazy, and how to scale them to [0, 1]. See `as_picture`.
+
+    `bands` holds one array of shape (..., height, width) for grey, three for colour, and any
+    number for separate channels. They are views of the source: nothing is copied or read.
+    """
+
+    bands: tuple[AnyArray, ...]
+    ranges: tuple[ValueRange, ...]
+    kind: Kind
+    alpha: AnyArray | None = None
+    channel_names: tuple[str, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The planes' axes, if any, then height and width."""
+        return tuple(self.bands[0].shape)
+
+    @property
+    def is_lazy(self) -> bool:
+        return any(map(is_lazy, self.bands))
+
+    def map(self, change: Callable[[AnyArray], AnyArray]) -> "Picture":
+        """The picture with each band sliced or turned by `change`, and scaled as before."""
+        alpha = None if self.alpha is None else change(self.alpha)
+        return replace(self, bands=tuple(map(change, self.bands)), alpha=alpha)
+
+    def __getitem__(self, index: Any) -> "Picture":
+        """A plane or a crop. It keeps the whole picture's value range."""
+        return self.map(lambda band: band[index])
+
+    def channel(self, number: int) -> "Picture":
+        return Picture((self.bands[number],), (self.ranges[number],), "grey", self.alpha)
+
+    def loaded(self) -> "Picture":
+        if self.alpha is None:
+            return replace(self, bands=tuple(load(self.bands)))
+        *bands, alpha = load([*self.bands, self.alpha])
+        return replace(self, bands=tuple(bands), alpha=alpha)
+
+    def missing(self) -> AnyArray | None:
+        """Where pixels are NaN, infinite or transparent, or None if the type rules that out."""
+        gaps = [~np.isfinite(band) for band in self.bands if band.dtype.kind == "f"]
+        if self.alpha is not None:
+            gaps.append(self.alpha == 0)
+        missing = None
+        for gap in gaps:
+            missing = gap if missing is None else missing | gap
+        return missing
+
+    def scaled(self) -> Floats:
+        """All of it as (bands, ..., height, width) in [0, 1], with NaN where it is missing.
+
+        That is eight bytes a value, so crop a large picture first.
+        """
+        picture = self.loaded()
+        pixels = np.empty((len(self.bands), *self.shape))
+        for band, (low, high), out in zip(picture.bands, self.ranges, pixels, strict=True):
+            out[...] = band
+            if low:
+                out -= low
+            out /= high - low
+            if (band.dtype, low, high) != (np.uint8, 0, 255):
+                np.clip(out, 0, 1, out=out)
+        missing = picture.missing()
+        if missing is not None and missing.any():
+            pixels[:, missing] = np.nan
+        return pixels
+
+
+def picture_from_array(
+    data: Any, *, channel_axis: int | None = None, rgb: bool | None = None, value_range: Any = None
+) -> Picture:
+    """Tell the colour, alpha and channel axes of an array from its spatial ones."""
+    array = as_array(data)
+    if channel_axis is not None:
+        if not -array.ndim <= channel_axis < array.ndim:
+            raise ValueError(f"An array with {array.ndim} axes has no axis {channel_axis}.")
+        _check_pixels(array)
+        channels = np.moveaxis(array, channel_axis, 0)
+        return picture_from_channels(list(channels), value_range=value_range)
+    _check_pixels(array)
+    samples = array.shape[-1]
+    if rgb is None:
+        rgb = array.ndim >= 3 and (samples in (3, 4) or (array.ndim == 3 and samples <= 2))
+    elif rgb and (array.ndim < 3 or samples > 4):
+        raise ValueError(f"An array of {shape_text(array.shape)} has no colour axis at its end.")
+    bands = [array[..., k] for k in range(samples)] if rgb else [array]
+    alpha = bands.pop() if len(bands) in (2, 4) else None
+    if len(bands) == 3 and not is_lazy(array) and _all_equal(bands):
+        del bands[1:]
+    limits = default_range(bands) if value_range is None else checked_range(value_range)
+    kind: Kind = "colour" if len(bands) == 3 else "grey"
+    return Picture(tuple(bands), (limits,) * len(bands), kind, alpha)
+
+
+def picture_from_channels(
+    channels: Sequence[Any], *, names: Sequence[str] = (), value_range: Any = None
+) -> Picture:
+    """Separate channels of one shape. `value_range` is one range for all, or one for each."""
+    bands = tuple(map(as_array, channels))
+    for band in bands:
+        _check_pixels(band)
+        if band.shape != bands[0].shape:
+            raise ValueError(
+                f"Channels must have one shape, but these are {shape_text(bands[0].shape)} "
+                f"and {shape_text(band.shape)}."
+            )
+    if value_range is None:
+        ranges = tuple(default_range([band]) for band in bands)
+    elif np.shape(value_range) == (len(bands), 2):
+        ranges = tuple(map(checked_range, value_range))
+    else:
+        ranges = (checked_range(value_range),) * len(bands)
+    if len(bands) == 1:
+        return Picture(bands, ranges, "grey")
+    return Picture(bands, ranges, "channels", None, tuple(names or map(str, range(len(bands)))))
+
+
+def with_shared_range(x: Picture, y: Picture) -> tuple[Picture, Picture]:
+    """The pair scaled by one default range (one for each channel), if their types agree."""
+    if "channels" not in (x.kind, y.kind):
+        if x.bands[0].dtype != y.bands[0].dtype:
+            return x, y
+        # Three bands from each, so that a grey picture weighs as much as a colour one.
+        limits = (default_range((x.bands * 3)[:3] + (y.bands * 3)[:3]),)
+        return replace(x, ranges=limits * len(x.bands)), replace(y, ranges=limits * len(y.bands))
+    if [band.dtype for band in x.bands] != [band.dtype for band in y.bands]:
+        return x, y
+    ranges = tuple(map(default_range, zip(x.bands, y.bands, strict=True)))
+    return replace(x, ranges=ranges), replace(y, ranges=ranges)
+
+
+def _check_pixels(array: AnyArray) -> None:
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"An image must hold real numbers, not {array.dtype}.")
+    if array.size == 0:
+        raise ValueError(f"The image is empty: its shape is {shape_text(array.shape)}.")
+    if array.ndim < 2:
+        raise ValueError("An image needs a height and a width, but this has fewer than two axes.")
+
+
+def _all_equal(bands: Sequence[AnyArray]) -> bool:
+    # A glance at a few pixels settles nearly every colour image.
+    return all(
+        np.array_equal(bands[0][..., ::step, ::step], other[..., ::step, ::step], equal_nan=True)
+        for step in (32, 1)
+        for other in bands[1:]
+    )

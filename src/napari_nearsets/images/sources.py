@@ -1,0 +1,75 @@
+"""The one way from whatever a caller has to pixels or labels."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import AnyArray, as_array, is_lazy, shape_text
+from .picture import Picture, picture_from_array
+from .ranges import checked_range
+from .reading import read_image, read_labels
+
+
+def as_picture(
+    image: Any, *, channel_axis: int | None = None, rgb: bool | None = None, value_range: Any = None
+) -> Picture:
+    """An array, a file's path or a `Picture`, as a `Picture`.
+
+    Parameters
+    ----------
+    image
+        NumPy, dask, zarr or xarray data of shape (..., height, width). A last axis of 3 or 4 is
+        RGB or RGBA, and (height, width, 2) is grey with alpha. Other leading axes are planes.
+    channel_axis
+        The axis of separate channels, such as stains. Leave it out for RGB.
+    rgb
+        Overrules the guess from the last axis, as for a grey stack three pixels wide.
+    value_range
+        The raw values that count as 0 and 1. The default follows the data's type and spread.
+    """
+    if isinstance(image, str | os.PathLike):
+        image = read_image(image)
+    if not isinstance(image, Picture):
+        return picture_from_array(
+            image, channel_axis=channel_axis, rgb=rgb, value_range=value_range
+        )
+    if value_range is None:
+        return image
+    return replace(image, ranges=(checked_range(value_range),) * len(image.bands))
+
+
+def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "labels") -> AnyArray:
+    """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
+    array = read_labels(labels) if isinstance(labels, str | os.PathLike) else as_array(labels)
+    if shape is not None and tuple(array.shape) != shape:
+        raise ValueError(
+            f"The image is {shape_text(shape)} but the {what} {shape_text(array.shape) or 'empty'}."
+            f" Give {what} of the image's shape."
+        )
+    if array.size == 0:
+        raise ValueError(f"The {what} array is empty.")
+    if array.dtype == np.bool_:
+        return array.astype(np.uint8)
+    if array.dtype.kind not in "iu":
+        if array.dtype.kind != "f" or not (np.isfinite(array) & (array == np.floor(array))).all():
+            raise ValueError(f"The {what} must be whole numbers.")
+        array = array.astype(np.int64)
+    if array.dtype.kind == "i" and not is_lazy(array) and array.min() < 0:
+        raise ValueError(f"The {what} must not be negative, but one is {array.min()}.")
+    return array
+
+
+def segment_of(labels: AnyArray, label: int | None = None) -> AnyArray:
+    """The pixels of one label, or of all that is painted."""
+    return labels != 0 if label is None else labels == label
+
+
+def segment_of_mask_image(picture: Picture) -> AnyArray:
+    """The white part of a black-and-white image. Soft edges and JPEG noise are cut at mid-grey."""
+    brightness = np.nan_to_num(picture.scaled().mean(axis=0))
+    share = brightness / (brightness.max() or 1)
+    if np.mean((share > 0.2) & (share < 0.8)) > 0.05:
+        raise ValueError("The mask is not black and white. Use a mask, or labels, as the segment.")
+    return share > 0.5

@@ -1,0 +1,72 @@
+"""Writing files whole or not at all, and never over an input."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tifffile
+from PIL import Image
+
+from .arrays import AnyArray
+from .reading import FilePath
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> Path:
+    """Refuse an output that cannot be written or is an input, before any work is spent on it."""
+    target = Path(path)
+    if not target.parent.is_dir():
+        raise ValueError(f"Cannot write {target}: there is no folder {target.parent}.")
+    if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):
+        raise ValueError(f"{target} is an input. Choose another name for the output.")
+    return target
+
+
+@contextmanager
+def replacing(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
+    """A temporary path with the same suffix, which becomes `path` if the block succeeds."""
+    target = check_output(path, inputs)
+    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        raise ValueError(f"Cannot write {target}: {error.strerror or error}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_labels(path: FilePath, labels: AnyArray, *, inputs: Iterable[FilePath] = ()) -> None:
+    """Save a label image as TIFF or PNG, in a type that holds its largest label."""
+    largest = int(labels.max())
+    array = np.asarray(labels.astype(np.min_scalar_type(largest)))
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".tif", ".tiff", ".png"):
+        raise ValueError(f"Cannot write labels as {os.fspath(path)}: end the name in .tif or .png.")
+    if suffix == ".png" and (array.ndim != 2 or largest > 65535):
+        raise ValueError("A PNG holds one plane with labels up to 65,535. End the name in .tif.")
+    with replacing(path, inputs) as draft:
+        if suffix == ".png":
+            Image.fromarray(array).save(draft)
+        else:
+            tifffile.imwrite(draft, array, photometric="minisblack", compression="zlib")
+
+
+def write_table(path: FilePath, table: pd.DataFrame, *, inputs: Iterable[FilePath] = ()) -> None:
+    """Save a CSV in which Excel keeps accents, and takes no text for a formula."""
+    safe = table.rename(columns=_as_text)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(_as_text)
+    with replacing(path, inputs) as draft:
+        safe.to_csv(draft, index=False, encoding="utf-8-sig", errors="backslashreplace")
+
+
+def _as_text(cell: object) -> object:
+    if isinstance(cell, str | os.PathLike) and str(cell).startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell

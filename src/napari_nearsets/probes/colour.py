@@ -1,0 +1,37 @@
+"""Mean brightness and colour."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..images.arrays import Floats
+from ..images.grid import tile_means
+from .block import Block
+from .family import Probe, ProbeFamily
+
+
+@dataclass(frozen=True)
+class Colour(ProbeFamily):
+    name = "colour"
+    probes = (
+        Probe("grey", "Mean brightness", "colour", 0.24),
+        Probe("red", "Mean red", "colour", 0.26, needs_colour=True),
+        Probe("green", "Mean green", "colour", 0.25, needs_colour=True),
+        Probe("blue", "Mean blue", "colour", 0.26, needs_colour=True),
+        Probe("norm_r", "Red's share, whatever the light", "colour", 0.11, needs_colour=True),
+        Probe("norm_g", "Green's share, whatever the light", "colour", 0.076, needs_colour=True),
+        Probe("norm_b", "Blue's share, whatever the light", "colour", 0.09, needs_colour=True),
+    )
+
+    def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
+        means = [tile_means(band, block.window) for band in block.pixels]
+        red, green, blue = (means * 3)[:3]
+        values = {"red": red, "green": green, "blue": blue}
+        if "grey" in names:
+            values["grey"] = 0.299 * red + 0.587 * green + 0.114 * blue
+        total = red + green + blue
+        for name, mean in (("norm_r", red), ("norm_g", green), ("norm_b", blue)):
+            if name in names:
+                values[name] = np.divide(mean, total, np.full_like(mean, 1 / 3), where=total > 0)
+        return values

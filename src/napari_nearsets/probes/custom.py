@@ -1,0 +1,62 @@
+"""A user's own function of a tile, as a probe."""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..images.arrays import Floats
+from .block import Block
+from .family import Probe, ProbeFamily
+from .registry import register_family
+
+
+@dataclass(frozen=True)
+class TileFunction(ProbeFamily):
+    probe: Probe
+    function: Callable[[Floats], float] = field(repr=False)
+    revision: str
+
+    name = "custom"
+
+    @property
+    def probes(self) -> Sequence[Probe]:
+        return (self.probe,)
+
+    def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
+        pixels = block.pixels[0] if len(block.pixels) == 1 else np.moveaxis(block.pixels, 0, -1)
+        values = np.zeros(block.grid.shape)
+        for _, region, tile in block.grid.regions(block.window):
+            if not np.isnan(block.grey[region]).all():
+                values[tile] = self._value(pixels[region].copy())
+        return {self.probe.name: values}
+
+    def _value(self, tile: Floats) -> float:
+        try:
+            value = float(self.function(tile))
+        except Exception as error:
+            raise ValueError(f"The probe {self.probe.name!r} failed on a tile: {error}") from error
+        if np.isnan(value):
+            raise ValueError(
+                f"The probe {self.probe.name!r} gave NaN. Missing pixels are NaN: pass over them, "
+                "as numpy.nanmean does."
+            )
+        return value
+
+
+def register_probe(
+    name: str, function: Callable[[Floats], float], *, help: str = "", version: str | None = None
+) -> None:
+    """Add a probe, for every function, command and widget. Registering again replaces it.
+
+    Parameters
+    ----------
+    function
+        Takes a tile's pixels in [0, 1], (height, width) if grey and (height, width, 3) if in
+        colour, with NaN where they are missing. Its result is clipped to [0, 1].
+    version
+        Change it whenever the function changes. Without one, no cache outlives this registration.
+    """
+    probe = Probe(name, help or name, "custom")
+    register_family(TileFunction(probe, function, version or uuid.uuid4().hex))

@@ -1,0 +1,92 @@
+"""Every known probe and named set of probes."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from .colour import Colour
+from .cooccurrence import Cooccurrence
+from .edges import Edges
+from .entropy import Entropy
+from .family import Probe, ProbeFamily
+from .luv import Luv
+from .zernike import Zernike
+
+
+@dataclass(frozen=True)
+class ProbeSet:
+    help: str
+    weights: Mapping[str, float]
+
+
+_probes: dict[str, tuple[Probe, ProbeFamily]] = {}
+_sets: dict[str, ProbeSet] = {}
+watchers: list[Callable[[], None]] = []
+"""Called after each registration, so that open widgets can offer what is new."""
+
+
+def register_family(family: ProbeFamily, *, sets: Mapping[str, ProbeSet] | None = None) -> None:
+    """Add a family's probes, and named sets of them. A family may replace its own probes."""
+    for probe in family.probes:
+        if not probe.name or set(probe.name) & set(",=:"):
+            raise ValueError(f"A probe needs a name without , = or : but got {probe.name!r}.")
+        rival = _probes.get(probe.name)
+        if probe.name in _sets or (rival and rival[1].name != family.name):
+            raise ValueError(f"The name {probe.name!r} is taken. Give the probe another.")
+    _probes.update({probe.name: (probe, family) for probe in family.probes})
+    _sets.update(sets or {})
+    for watcher in list(watchers):
+        watcher()
+
+
+def known_probes() -> list[Probe]:
+    return [probe for probe, _ in _probes.values()]
+
+
+def known_sets() -> Mapping[str, ProbeSet]:
+    return _sets
+
+
+def look_up(name: str) -> tuple[Probe, ProbeFamily]:
+    if name not in _probes:
+        close = difflib.get_close_matches(str(name).lower(), [*_probes, *_sets], n=1)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        raise ValueError(f"There is no probe {name!r}. {hint}`nearsets probes` lists them all.")
+    return _probes[name]
+
+
+def balanced(*names: str) -> dict[str, float]:
+    """Weights that give probes an equal say: unweighted, their spreads differ thirtyfold."""
+    return {name: round(0.25 / look_up(name)[0].spread, 2) for name in names}
+
+
+def _register_built_ins() -> None:
+    for family in (Colour(), Luv(), Entropy(), Edges(), Cooccurrence(), Zernike()):
+        register_family(family)
+
+    def plain(*starts: str) -> dict[str, float]:
+        return {name: 1.0 for start in starts for name in _probes if name.startswith(start)}
+
+    texture = ("edge_count", "shannon", "edge_orientation", "glcm_contrast")
+    _sets.update(
+        colour=ProbeSet("Mean red, green and blue", plain("red", "green", "blue")),
+        brightness=ProbeSet("Mean brightness", plain("grey")),
+        balanced=ProbeSet(
+            "Colour and texture, with an equal say",
+            balanced("luv_l", "luv_u", "luv_v", "norm_g", "norm_b", *texture),
+        ),
+        texture=ProbeSet(
+            "Roughness and edges, whatever the colour",
+            balanced(*texture, "glcm_homogeneity", "zernike_1_1", "zernike_2_2"),
+        ),
+        shape=ProbeSet("Spots, bars and other shapes within a tile", balanced(*plain("zernike"))),
+        paper=ProbeSet("The two probes of Henry and Peters' paper", plain("shannon", "norm_g")),
+        near18=ProbeSet(
+            "The NEAR system's 18 probes",
+            plain("norm", "luv_u", "luv_v", "edge_count", "glcm", "zernike"),
+        ),
+        all=ProbeSet("All 27 built-in probes", plain("")),
+    )
+
+
+_register_built_ins()

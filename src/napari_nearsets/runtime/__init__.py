@@ -1,0 +1,1 @@
+"""What every long computation needs: progress, cancelling, threads and compiled kernels."""
