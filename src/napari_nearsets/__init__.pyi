@@ -1,3 +1,5 @@
+from .annotation.propagation import Propagator as Propagator
+from .annotation.propagation import propagate as propagate
 from .description import Description as Description
 from .description import describe as describe
 from .equivalence.morphology import dilate as dilate
@@ -5,6 +7,10 @@ from .equivalence.morphology import erode as erode
 from .equivalence.morphology import nsi as nsi
 from .equivalence.quotient import QuotientSet as QuotientSet
 from .equivalence.quotient import quotient_set as quotient_set
+from .evaluation.evaluator import Evaluation as Evaluation
+from .evaluation.evaluator import Evaluator as Evaluator
+from .evaluation.evaluator import evaluate as evaluate
+from .evaluation.mean_shift import mean_shift as mean_shift
 from .images.picture import Picture as Picture
 from .images.reading import read_image as read_image
 from .images.reading import read_labels as read_labels

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from .probes.family import ProbeFamily
 from .probes.selection import Column, Parameters, ProbeChoice, default_epsilon, select
 from .runtime.progress import Progress, part, silent
 from .runtime.threads import run_each
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 DEFAULT_WINDOW = 10
 MAX_VALUES = 500_000_000
@@ -78,6 +81,17 @@ class Description:
         present: Mask = ~np.isnan(self.table[:, 0])
         return present
 
+    @property
+    def limits(self) -> list[tuple[float, float]]:
+        """For each probe, a range that shows its values well: from 0 to 1 if they are all equal."""
+        lows, highs = np.fmin.reduce(self.table).tolist(), np.fmax.reduce(self.table).tolist()
+        return [(a, b) if b - a > 1e-6 else (0.0, 1.0) for a, b in zip(lows, highs, strict=True)]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How it was made, in a form that JSON can hold."""
+        return {"window": self.window, "probes": {c.name: c.weight for c in self.columns}}
+
     def tile_at(self, *position: float) -> int:
         """The number of the tile that holds the pixel at (y, x), or (..., y, x) in a stack."""
         return self.grid.tile_at(*position)
@@ -95,6 +109,16 @@ class Description:
             return image
         blank = per_tile.dtype.type(np.nan if per_tile.dtype.kind == "f" else 0)
         return np.where(self.missing, blank, image)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each tile: its number, its place in the grid, and its unweighted values."""
+        import pandas as pd
+
+        axes = [f"plane_{k}" for k in range(len(self.grid.shape) - 2)] + ["row", "column"]
+        tiles = np.arange(self.grid.count)
+        places = dict(zip(axes, np.unravel_index(tiles, self.grid.shape), strict=True))
+        values = dict(zip(self.probes, self.table.T, strict=True))
+        return pd.DataFrame({"tile": tiles, **places, **values})
 
     def subset(self, keep: Sequence[int]) -> "Description":
         """The description by some of its columns."""

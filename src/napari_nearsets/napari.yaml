@@ -1,1 +1,74 @@
 name: napari-nearsets
+display_name: Near sets
+visibility: public
+categories: [Annotation, Segmentation, Measurement]
+contributions:
+  commands:
+    - id: napari-nearsets.annotate
+      title: Annotate
+      python_name: napari_nearsets._widgets.annotate:AnnotateWidget
+    - id: napari-nearsets.evaluate
+      title: Evaluate segmentation
+      python_name: napari_nearsets._widgets.evaluate:EvaluateWidget
+    - id: napari-nearsets.compare
+      title: Compare images
+      python_name: napari_nearsets._widgets.compare:CompareWidget
+    - id: napari-nearsets.query
+      title: Folder query
+      python_name: napari_nearsets._widgets.query:FolderQueryWidget
+    - id: napari-nearsets.tolerance_classes
+      title: Tolerance classes
+      python_name: napari_nearsets._widgets.tolerance_classes:ToleranceClassesWidget
+    - id: napari-nearsets.quotient_set
+      title: Quotient set
+      python_name: napari_nearsets._widgets.quotient_set:QuotientSetWidget
+    - id: napari-nearsets.morphology
+      title: Perceptual morphology
+      python_name: napari_nearsets._widgets.morphology:MorphologyWidget
+    - id: napari-nearsets.probe_maps
+      title: Probe maps
+      python_name: napari_nearsets._widgets.probe_maps:ProbeMapsWidget
+    - id: napari-nearsets.sample_photograph
+      title: Photograph with a segment
+      python_name: napari_nearsets._viewer.samples:photograph
+    - id: napari-nearsets.sample_pair
+      title: Pair of photographs
+      python_name: napari_nearsets._viewer.samples:pair
+    - id: napari-nearsets.sample_octagon
+      title: Octagon
+      python_name: napari_nearsets._viewer.samples:octagon
+    - id: napari-nearsets.sample_five_discs
+      title: Five discs
+      python_name: napari_nearsets._viewer.samples:five_discs
+    - id: napari-nearsets.open_image
+      title: Open image in true colour…
+      python_name: napari_nearsets._viewer.opening:ask_and_open
+  widgets:
+    - {command: napari-nearsets.annotate, display_name: Annotate, tabify: true}
+    - {command: napari-nearsets.evaluate, display_name: Evaluate segmentation, tabify: true}
+    - {command: napari-nearsets.compare, display_name: Compare images, tabify: true}
+    - {command: napari-nearsets.query, display_name: Folder query, tabify: true}
+    - {command: napari-nearsets.tolerance_classes, display_name: Tolerance classes, tabify: true}
+    - {command: napari-nearsets.quotient_set, display_name: Quotient set, tabify: true}
+    - {command: napari-nearsets.morphology, display_name: Perceptual morphology, tabify: true}
+    - {command: napari-nearsets.probe_maps, display_name: Probe maps, tabify: true}
+  sample_data:
+    - {command: napari-nearsets.sample_photograph, key: photograph, display_name: Photograph with a segment}
+    - {command: napari-nearsets.sample_pair, key: pair, display_name: Pair of photographs}
+    - {command: napari-nearsets.sample_octagon, key: octagon, display_name: Octagon}
+    - {command: napari-nearsets.sample_five_discs, key: five_discs, display_name: Five discs}
+  menus:
+    napari/layers/annotate:
+      - command: napari-nearsets.annotate
+    napari/layers/segment:
+      - command: napari-nearsets.tolerance_classes
+      - command: napari-nearsets.quotient_set
+      - command: napari-nearsets.morphology
+    napari/layers/measure:
+      - command: napari-nearsets.evaluate
+      - command: napari-nearsets.compare
+      - command: napari-nearsets.query
+    napari/layers/visualize:
+      - command: napari-nearsets.probe_maps
+    napari/file/io_utilities:
+      - command: napari-nearsets.open_image

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..images.arrays import AnyArray, Floats, Integers
+from ..images.arrays import AnyArray, Floats, Integers, Mask
 from ..images.sources import as_labels, segment_of
 from .quotient import QuotientSet
 
@@ -17,17 +17,17 @@ def dilate(quotient: QuotientSet, mask: Any, *, enrichment: float = 0.0) -> AnyA
     On a photograph that is nearly everything. With `enrichment`, a class must be at least that
     many times as common in the segment as in the image: 1 keeps the over-represented ones.
     """
-    kept = dilated_classes(quotient, mask, enrichment=enrichment)
+    kept = dilated_classes(class_counts(quotient, mask), quotient.count_pixels(), enrichment)
     return quotient.description.to_pixels(kept[quotient.tile_labels] * quotient.tile_labels)
 
 
-def dilated_classes(quotient: QuotientSet, mask: Any, *, enrichment: float = 0.0) -> Any:
-    """For each class number from 0, whether `dilate` keeps it."""
+def dilated_classes(inside: Integers, overall: Integers, enrichment: float) -> Mask:
+    """Whether `dilate` keeps each class, from its pixels in the segment and in the image."""
     if not enrichment >= 0:
         raise ValueError(f"The enrichment must be 0 or more, not {enrichment}.")
-    inside, overall = class_counts(quotient, mask), quotient.count_pixels()
     common = inside / inside.sum() >= enrichment * (overall / overall.sum()) * (1 - 1e-12)
-    return (inside > 0) & common
+    kept: Mask = (inside > 0) & common
+    return kept
 
 
 def erode(quotient: QuotientSet, mask: Any) -> AnyArray:
@@ -45,7 +45,10 @@ def nsi(quotient: QuotientSet, mask: Any, *, entropy: Entropy = "shannon") -> fl
     >>> nsi(quotient, [[1, 1, 0, 0]]), nsi(quotient, [[0, 1, 1, 0]])
     (0.0, 1.0)
     """
-    counts = class_counts(quotient, mask)
+    return nsi_of_counts(class_counts(quotient, mask), entropy)
+
+
+def nsi_of_counts(counts: Integers, entropy: Entropy = "shannon") -> float:
     return float(entropy_terms(counts[counts > 0] / counts.sum(), entropy).sum()) + 0.0
 
 

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,16 @@ def read_labels(path: FilePath) -> AnyArray:
             colours, numbers = np.unique(red << 32 | green << 16 | blue, return_inverse=True)
             labels = numbers.reshape(picture.shape).astype(np.uint32) + bool(colours[0])
         return labels if picture.alpha is None else np.where(picture.alpha == 0, 0, labels)
+
+
+@lru_cache(maxsize=256)
+def mode_and_orientation(path: str) -> tuple[str, int]:
+    """Pillow's colour mode and the EXIF orientation, from a file's header if it has one."""
+    try:
+        with Image.open(path) as image:
+            return image.mode, image.getexif().get(ExifTags.Base.Orientation, 1)
+    except (OSError, Image.DecompressionBombError):
+        return "", 1
 
 
 @contextmanager
@@ -155,12 +166,13 @@ def _read_tiff(tiff: Any, keep_indices: bool) -> _Raster:
     return _Raster(array, has_colour_axis=colour, has_channel_axis=bool(last) and not colour)
 
 
+def turn_for(orientation: int) -> tuple[bool, tuple[int, ...]]:
+    """To undo an EXIF or TIFF orientation: whether to swap the axes, then which to mirror."""
+    mirrored = (-2,) * (orientation in (3, 4, 7, 8)) + (-1,) * (orientation in (2, 3, 6, 7))
+    return orientation in (5, 6, 7, 8), mirrored
+
+
 def _upright(array: AnyArray, orientation: int, row_axis: int) -> AnyArray:
-    """Undo an EXIF or TIFF orientation, 1 to 8."""
-    if orientation in (5, 6, 7, 8):
-        array = array.swapaxes(row_axis, row_axis + 1)
-    if orientation in (3, 4, 7, 8):
-        array = np.flip(array, row_axis)
-    if orientation in (2, 3, 6, 7):
-        array = np.flip(array, row_axis + 1)
-    return array
+    swap, mirrored = turn_for(orientation)
+    array = array.swapaxes(row_axis, row_axis + 1) if swap else array
+    return np.flip(array, tuple(row_axis + 2 + axis for axis in mirrored))

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from .arrays import AnyArray, as_array, is_lazy, shape_text
 from .picture import Picture, picture_from_array
 from .ranges import checked_range
-from .reading import read_image, read_labels
+from .reading import FilePath, read_image, read_labels
+
+_LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".avif", ".webp")
 
 
 def as_picture(
@@ -64,6 +67,13 @@ def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "la
 def segment_of(labels: AnyArray, label: int | None = None) -> AnyArray:
     """The pixels of one label, or of all that is painted."""
     return labels != 0 if label is None else labels == label
+
+
+def read_segment(path: FilePath, shape: tuple[int, ...], label: int | None = None) -> AnyArray:
+    """The pixels of one label of a file, or of all that is painted in it."""
+    if label is None and Path(path).suffix.lower() in _LOSSY_SUFFIXES:
+        return as_labels(segment_of_mask_image(read_image(path)), shape) != 0
+    return segment_of(as_labels(path, shape), label)
 
 
 def segment_of_mask_image(picture: Picture) -> AnyArray:

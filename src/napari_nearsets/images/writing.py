@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,15 +11,20 @@ import pandas as pd
 import tifffile
 from PIL import Image
 
-from .arrays import AnyArray
+from .arrays import AnyArray, Floats
 from .reading import FilePath
 
+LABEL_SUFFIXES = (".tif", ".tiff", ".png")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> Path:
+def check_output(
+    path: FilePath, inputs: Iterable[FilePath] = (), *, suffixes: Sequence[str] = ()
+) -> Path:
     """Refuse an output that cannot be written or is an input, before any work is spent on it."""
     target = Path(path)
+    if suffixes and target.suffix.lower() not in suffixes:
+        raise ValueError(f"Cannot write {target}: end the name in {' or '.join(suffixes)}.")
     if not target.parent.is_dir():
         raise ValueError(f"Cannot write {target}: there is no folder {target.parent}.")
     if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):
@@ -45,9 +50,7 @@ def write_labels(path: FilePath, labels: AnyArray, *, inputs: Iterable[FilePath]
     """Save a label image as TIFF or PNG, in a type that holds its largest label."""
     largest = int(labels.max())
     array = np.asarray(labels.astype(np.min_scalar_type(largest)))
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".tif", ".tiff", ".png"):
-        raise ValueError(f"Cannot write labels as {os.fspath(path)}: end the name in .tif or .png.")
+    suffix = check_output(path, suffixes=LABEL_SUFFIXES).suffix.lower()
     if suffix == ".png" and (array.ndim != 2 or largest > 65535):
         raise ValueError("A PNG holds one plane with labels up to 65,535. End the name in .tif.")
     with replacing(path, inputs) as draft:
@@ -55,6 +58,14 @@ def write_labels(path: FilePath, labels: AnyArray, *, inputs: Iterable[FilePath]
             Image.fromarray(array).save(draft)
         else:
             tifffile.imwrite(draft, array, photometric="minisblack", compression="zlib")
+
+
+def write_maps(path: FilePath, values: Floats, names: Sequence[str]) -> None:
+    """Save (..., rows, columns, maps) as a TIFF with a channel for each map."""
+    maps = np.moveaxis(values, -1, -3).astype(np.float32)
+    metadata = {"axes": "Q" * (maps.ndim - 3) + "CYX", "channels": list(names)}
+    with replacing(path) as draft:
+        tifffile.imwrite(draft, maps, photometric="minisblack", metadata=metadata)
 
 
 def write_table(path: FilePath, table: pd.DataFrame, *, inputs: Iterable[FilePath] = ()) -> None:

@@ -21,6 +21,22 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise. NaN keeps its meaning."""
+    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract"})(function))
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def bare_step(function: Function) -> Function:
+    """A part of a bare kernel, which LLVM inlines. Python cannot call it."""
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
 def inlined(function: Function) -> Function:
     """A kernel's helper that is pasted into its caller: passing arrays costs in a hot loop."""
     return cast(Function, numba.njit(**_OPTIONS, inline="always")(function))

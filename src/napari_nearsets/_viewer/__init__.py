@@ -1,0 +1,1 @@
+"""Between napari and the core: layers as arrays and back, clicks, edits and background jobs."""

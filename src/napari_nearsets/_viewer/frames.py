@@ -1,0 +1,163 @@
+"""Where a layer's pixels lie: in its array, in the array that the core gets, and in the world."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Layer
+
+from ..images.arrays import AnyArray, Floats, is_lazy, load
+
+LARGEST_PLANE = 2**25
+"""A result with more pixels a plane is shown coarser: napari would load all of it."""
+_LARGEST_IN_MEMORY = 2**27
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A result in the axes of its source, with the transform that lays it over that."""
+
+    data: AnyArray
+    transform: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A snapshot of a layer's geometry, safe to use on any thread.
+
+    The *working array* is what the core gets: the plane in view, or all planes with the two
+    displayed axes last.
+    """
+
+    layer_shape: tuple[int, ...]
+    order: tuple[int, ...]
+    """The layer's axes, those of the plane last."""
+    plane: tuple[int, ...] | None
+    """Which plane is worked on; None for all of them."""
+    to_world: Floats
+    """From the layer's array to the world, as a homogeneous matrix."""
+    transform: dict[str, Any]
+    mirrored: tuple[int, ...] = ()
+    """The working axes, -2 or -1, that run backwards."""
+
+    @classmethod
+    def of(cls, layer: Layer, viewer: Viewer, *, all_planes: bool = False) -> "Frame":
+        if viewer.dims.ndisplay != 2:
+            raise ValueError("This needs the 2-D view. Switch the viewer back from 3-D.")
+        shown = sorted(axis - (viewer.dims.ndim - layer.ndim) for axis in viewer.dims.displayed)
+        if shown[0] < 0:
+            raise ValueError(f"“{layer.name}” is seen edge on. Roll the axes back to its plane.")
+        shape = tuple(int(length) for length in layer.data.shape[: layer.ndim])
+        leading = [axis for axis in range(layer.ndim) if axis not in shown]
+        plane = None
+        if not (all_planes and leading):
+            point = layer.world_to_data(viewer.dims.point)
+            plane = tuple(round(point[axis]) for axis in leading)
+            if not all(0 <= at < shape[axis] for at, axis in zip(plane, leading, strict=True)):
+                raise ValueError(f"“{layer.name}” has no plane here. Move the slider onto it.")
+        origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
+        to_world = np.eye(layer.ndim + 1)
+        to_world[:-1, -1] = origin
+        to_world[:-1, :-1] = (np.array([*map(layer.data_to_world, np.eye(layer.ndim))]) - origin).T
+        names = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
+        transform = {name: getattr(layer, name) for name in names}
+        transform["affine"] = layer.affine.affine_matrix.copy()
+        return cls(shape, (*leading, *shown), plane, to_world, transform)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        geometry = self.to_world.tobytes(), str(self.transform["units"])
+        return self.layer_shape, self.order, self.plane, self.mirrored, geometry
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """The layer's axis for each working axis."""
+        return self.order[len(self.plane or ()) :]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.layer_shape[axis] for axis in self.axes)
+
+    @property
+    def from_working(self) -> Floats:
+        """From the working array to the layer's, as a homogeneous matrix."""
+        matrix = np.zeros((len(self.order) + 1, len(self.axes) + 1))
+        matrix[[*self.axes, -1], range(len(self.axes) + 1)] = 1
+        matrix[list(self.order[: -len(self.axes)]), -1] = self.plane or ()
+        for axis in self.mirrored:
+            matrix[self.axes[axis], [axis - 1, -1]] = -1, self.shape[axis] - 1
+        return matrix
+
+    @property
+    def pixel_size(self) -> float:
+        """The area of a pixel in the layer's units; its volume, if all planes are worked on."""
+        steps = (self.to_world @ self.from_working)[:-1, :-1]
+        return math.sqrt(np.linalg.det(steps.T @ steps))
+
+    def coarser(self, shape: tuple[int, ...], factors: Floats) -> "Frame":
+        """The frame of an array whose every pixel covers `factors` of ours along each axis."""
+        step = np.diag([*factors, 1.0])
+        step[:-1, -1] = (factors - 1) / 2
+        to_world = self.to_world @ step
+        physical = np.linalg.solve(self.transform["affine"], to_world)
+        moved = {"scale": self.transform["scale"] * factors, "translate": physical[:-1, -1]}
+        plane = self.plane and tuple(
+            min(int((at + 0.5) / factors[axis]), shape[axis] - 1)
+            for at, axis in zip(self.plane, self.order, strict=False)
+        )
+        transform = self.transform | moved
+        return replace(self, layer_shape=shape, plane=plane, to_world=to_world, transform=transform)
+
+    def take(self, array: AnyArray) -> AnyArray:
+        """The working array, as a view of the layer's."""
+        working = array.transpose(self.order)[self.plane or ()]
+        for axis in self.mirrored:
+            working = np.flip(working, axis)
+        return working
+
+    def pixel_at(self, position: tuple[float, ...]) -> tuple[int, ...]:
+        """The working array's pixel at a world position. It may lie outside the array."""
+        data = np.linalg.solve(self.to_world, [*position[-len(self.order) :], 1])
+        working = np.linalg.pinv(self.from_working[[*self.axes, -1]]) @ data[[*self.axes, -1]]
+        return tuple(math.floor(at + 0.5) for at in working[:-1])
+
+    def in_layer(self, point: tuple[float, ...]) -> Floats:
+        """A point of the working array in the layer's own coordinates."""
+        return np.asarray(self.from_working[:-1] @ [*point, 1.0])
+
+    def in_world(self, point: tuple[float, ...]) -> Floats:
+        return np.asarray(self.to_world[:-1] @ [*self.in_layer(point), 1.0])
+
+    def place(self, working: AnyArray, *, covers: tuple[float, float] = (1, 1)) -> Placed:
+        """A result in the layer's axes, blank on the planes that were not worked on.
+
+        Each of its pixels `covers` so many of the working array's, down and across.
+        """
+        skip = math.ceil(math.sqrt(math.prod(working.shape[-2:]) / LARGEST_PLANE))
+        working = working[..., ::skip, ::skip]
+        for axis in self.mirrored:
+            working = np.flip(working, axis)
+        shape, factors = list(self.layer_shape), np.ones(len(self.order))
+        for axis, length, cover in zip(self.order[-2:], working.shape[-2:], covers, strict=True):
+            shape[axis], factors[axis] = length, cover * skip
+        frame = self.coarser(tuple(shape), factors) if (factors != 1).any() else self
+        stack_shape = tuple(shape[axis] for axis in self.order)
+        stack = _in_stack(working, self.plane or (), stack_shape)
+        return Placed(stack.transpose(np.argsort(self.order).tolist()), frame.transform)
+
+
+def _in_stack(working: AnyArray, plane: tuple[int, ...], shape: tuple[int, ...]) -> AnyArray:
+    """Always a new array: the user may paint on it, and the core's results are cached."""
+    if math.prod(shape) <= _LARGEST_IN_MEMORY or not (plane or is_lazy(working)):
+        stack = np.zeros(shape, working.dtype)
+        (stack[plane],) = load([working])
+        return stack
+    if not plane:
+        return working
+    import dask.array
+
+    stack = dask.array.zeros(shape, dtype=working.dtype, chunks=(1,) * len(plane) + shape[-2:])
+    stack[plane] = np.array(working)
+    return stack

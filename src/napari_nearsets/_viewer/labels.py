@@ -1,0 +1,165 @@
+"""A Labels layer seen on an image's pixels: reading it, following its edits, and writing to it."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Labels
+from numpy.typing import NDArray
+
+from ..images.arrays import AnyArray, Floats, Mask, as_array, is_lazy, shape_text
+from ..images.resampling import resample_labels
+from .frames import LARGEST_PLANE, Frame
+from .source import Source
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class LabelsView:
+    """Labels matched with a source in world coordinates. Any thread may `read`."""
+
+    layer: Labels
+    array: AnyArray
+    frame: Frame
+    image_frame: Frame
+
+    @classmethod
+    def of(cls, layer: Labels, source: Source, viewer: Viewer) -> "LabelsView":
+        frame = Frame.of(layer, viewer, all_planes=source.frame.plane is None)
+        array = as_array(layer.data[0] if layer.multiscale else layer.data)
+        view = cls(layer, array, frame, source.frame)
+        if not view._fits(has_larger_image=_has_larger_image(source.layer, viewer)):
+            raise ValueError(
+                f"“{layer.name}” ({shape_text(frame.layer_shape)}) does not fit "
+                f"“{source.names[0]}” ({shape_text(source.frame.layer_shape)}). Choose the labels "
+                "of this image, or give them the scale and translation that lay them over it."
+            )
+        return view
+
+    def read(self, array: AnyArray | None = None) -> AnyArray:
+        """The labels, or an array of their shape, in the source's working shape.
+
+        Where the two grids agree, it is a live view.
+        """
+        array = self.array if array is None else array
+        shape = self.image_frame.shape
+        lazy = is_lazy(array) or math.prod(shape[-2:]) > LARGEST_PLANE
+        to_labels = _between(self.image_frame, self.frame)
+        return resample_labels(self.frame.take(array), to_labels, shape, lazy=lazy)
+
+    def box_on_image(self, box: Box) -> Box:
+        """The part of `read()` that an edit within `box` of the layer's array can change."""
+        if len(self.frame.shape) != len(self.image_frame.shape):
+            return tuple(slice(0, length) for length in self.image_frame.shape)
+        ends = [(box[axis].start - 0.5, box[axis].stop - 0.5) for axis in self.frame.axes]
+        corners = _between(self.frame, self.image_frame) @ _corners(ends)
+        return tuple(
+            slice(*np.clip([math.ceil(at.min()), math.floor(at.max()) + 1], 0, length).tolist())
+            for at, length in zip(corners, self.image_frame.shape, strict=False)
+        )
+
+    def write(self, values: NDArray[Any] | int, where: Mask) -> int:
+        """Set the pixels `where`, in the source's working shape, as one undo step.
+
+        It honours `preserve_labels` as the brush does, and returns how many pixels changed.
+        """
+        layer = self.layer
+        if not layer.editable or hasattr(getattr(layer.data, "data", layer.data), "dask"):
+            raise ValueError(f"“{layer.name}” cannot be edited. Use a new Labels layer.")
+        if len(self.frame.shape) != len(self.image_frame.shape):
+            raise ValueError(f"“{layer.name}” has too few axes to hold labels for all planes.")
+        to_image = _between(self.frame, self.image_frame)
+        where = resample_labels(where, to_image, self.frame.shape)
+        working = np.nonzero(where)
+        if isinstance(values, np.ndarray):
+            new = resample_labels(values, to_image, self.frame.shape)[working]
+        else:
+            new = np.full(len(working[0]), values)
+        if new.size and new.max() > _largest_label(self.array.dtype):
+            raise ValueError(
+                f"Label {new.max()} is too large for “{layer.name}” ({self.array.dtype}). Choose a "
+                "smaller label, or right-click the layer and convert its data type."
+            )
+        old = np.asarray(self.frame.take(self.array))[working]
+        changes = old != new
+        if layer.preserve_labels:
+            background = layer.colormap.background_value
+            changes &= old == np.where(new == background, layer.selected_label, background)
+        indices = [np.full(changes.sum(), at) for at in self.frame.plane or ()]
+        indices += [at[changes] for at in working]
+        in_layer = tuple(indices[k] for k in np.argsort(self.frame.order))
+        _set_pixels(layer, in_layer, new[changes])
+        return int(changes.sum())
+
+    def _fits(self, has_larger_image: bool) -> bool:
+        to_labels = _between(self.image_frame, self.frame)
+        own, image = self.frame.shape, self.image_frame.shape[-len(self.frame.shape) :]
+        if len(own) > len(image):
+            return False
+        if np.allclose(to_labels[:, -len(to_labels) :], np.eye(len(to_labels))):
+            # napari makes a new Labels layer as large as all images together.
+            return own == image or (has_larger_image and all(np.greater_equal(own, image)))
+        corners = to_labels @ _corners([(-0.5, n - 0.5) for n in self.image_frame.shape])
+        return all(
+            at.max() > -0.5 and at.min() < length - 0.5
+            for at, length in zip(corners, own, strict=False)
+        )
+
+
+def edited_box(event: Any) -> Box | None:
+    """The box of the layer's array that a `paint` event changes; None for other events."""
+    if event.type != "paint":
+        return None
+    ends = [
+        [(at.start, at.stop) if isinstance(at, slice) else (np.min(at), np.max(at) + 1) for at in i]
+        for i, *_ in event.value
+    ]
+    spans = zip(np.min(ends, axis=0)[:, 0], np.max(ends, axis=0)[:, 1], strict=True)
+    return tuple(slice(int(start), int(stop)) for start, stop in spans)
+
+
+def _set_pixels(layer: Labels, indices: tuple[NDArray[Any], ...], values: NDArray[Any]) -> None:
+    if hasattr(layer.data, "dims"):  # xarray takes plain index arrays for an outer product
+        import xarray
+
+        indices = tuple(xarray.DataArray(at, dims="pixel") for at in indices)
+    by_value = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[by_value], return_index=True)
+    with layer.block_history():
+        for value, chosen in zip(distinct, np.split(by_value, starts[1:]), strict=False):
+            layer.data_setitem(tuple(at[chosen] for at in indices), int(value), refresh=False)
+    layer.refresh()
+
+
+def _largest_label(dtype: Any) -> int:
+    return 1 if dtype == np.bool_ else int(np.iinfo(dtype).max)
+
+
+def _has_larger_image(image: Image, viewer: Viewer) -> bool:
+    reach = image.extent.world[1]
+    return any(
+        isinstance(other, Image) and (other.extent.world[1, -2:] > reach[-2:]).any()
+        for other in viewer.layers
+    )
+
+
+def _between(start: Frame, end: Frame) -> Floats:
+    """The homogeneous matrix from one frame's working array to another's."""
+
+    def to_world(frame: Frame, axes: list[int]) -> Floats:
+        return (frame.to_world @ frame.from_working)[[axis - 1 for axis in axes] + [-1]]
+
+    # Layers share the world's last axes, so those are counted from the end.
+    axes = [
+        axis - len(end.order) for axis in end.axes if axis - len(end.order) >= -len(start.order)
+    ]
+    matrix: Floats = np.linalg.pinv(to_world(end, axes)) @ to_world(start, axes)
+    return matrix
+
+
+def _corners(ends: list[tuple[float, float]]) -> Floats:
+    return np.array([(*corner, 1.0) for corner in itertools.product(*ends)]).T

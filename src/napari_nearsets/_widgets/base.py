@@ -1,0 +1,174 @@
+"""What every widget does alike: its layout, its job, its messages, and when it listens."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from napari import Viewer
+from napari.layers import Layer
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from .._viewer.events import Subscriptions, on_click, unwrapped
+from .._viewer.jobs import Jobs
+from .._viewer.results import Results
+from ..runtime.errors import Fixable
+from .controls.basic import Control, Fold, Form, hint
+from .controls.status import Status
+
+_GATHER_MS = 15
+
+
+class Panel(QWidget):
+    """A dock widget. A subclass fills `body` and `more`, implements `refresh`, and calls `start`.
+
+    It listens to the viewer only while it is open, so a closed one costs nothing.
+    """
+
+    def __init__(self, napari_viewer: Viewer, introduction: str) -> None:
+        super().__init__()
+        self.viewer: Viewer = unwrapped(napari_viewer)
+        self.results = Results(self.viewer)
+        self.subscriptions = Subscriptions()
+        self.status = Status()
+        self.jobs = self.new_jobs()
+        self.body = Form()
+        self.more = Fold("More settings")
+        self._listening = False
+        self._gather = QTimer(self)
+        self._gather.setSingleShot(True)
+        self._gather.setInterval(_GATHER_MS)
+        self._gather.timeout.connect(self._refresh)
+        self.status.cancelled.connect(self._cancel)
+
+        page = QWidget()
+        self.column = QVBoxLayout(page)
+        self.column.setContentsMargins(6, 4, 6, 4)
+        for part in (hint(introduction), self.body, self.status, self.more):
+            self.column.addWidget(part)
+        self.column.addStretch()
+        scroll = QScrollArea()
+        scroll.setWidget(page)
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        outer = QVBoxLayout(self)
+        outer.setContentsMargins(0, 0, 0, 0)
+        outer.addWidget(scroll)
+        self.page = page
+        self.setMinimumWidth(340)
+
+    # For subclasses to implement
+
+    def refresh(self) -> None:
+        """Read the controls and start the job. A `ValueError` becomes the status message."""
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """Blank the readouts: the inputs are now ones that give no result."""
+
+    def listen(self) -> None:
+        """Hook into the viewer through `subscriptions`. Called each time the dock opens."""
+
+    # For subclasses to call
+
+    def start(self) -> None:
+        """Begin listening, and compute the first result."""
+        if self._listening:
+            return
+        self._listening = True
+        for control in self.findChildren(Control):
+            control.listen(self.subscriptions)
+        self.listen()
+        self.schedule()
+
+    def add_output(self, widget: QWidget, stretch: int = 0) -> None:
+        """Put a readout, table or plot below the status, above the folded settings."""
+        self.column.insertWidget(self.column.indexOf(self.more), widget, stretch)
+
+    def new_jobs(self) -> Jobs:
+        """A runner that reports to the status. A second one is for work beside the main job."""
+        jobs = Jobs(self)
+        jobs.progressed.connect(self.status.show_progress)
+        jobs.ended.connect(self.status.hide_progress)
+        jobs.failed.connect(self._fail)
+        return jobs
+
+    def refresh_on(self, *signals: Any) -> None:
+        for signal in signals:
+            signal.connect(self.schedule)
+
+    def schedule(self, *_: object) -> None:
+        """Drop the job in hand, and refresh once this burst of changes has passed."""
+        self.jobs.cancel()
+        if self._listening and not self._gather.isActive():
+            self._gather.start()
+
+    def listen_to_clicks(self, clicked: Callable[[tuple[float, ...], list[Layer]], None]) -> None:
+        def relay(position: tuple[float, ...], layers: list[Layer]) -> None:
+            behind_another_tab = self.isVisible() and self.visibleRegion().isEmpty()
+            if not behind_another_tab:
+                with self.showing_errors():
+                    clicked(position, layers)
+
+        self.subscriptions.append(self.viewer.mouse_drag_callbacks, on_click(relay))
+
+    @contextmanager
+    def showing_errors(self) -> Iterator[None]:
+        """Round a button's or a click's work on the main thread. The result in view stays."""
+        try:
+            yield
+        except ValueError as error:
+            self.status.warn(str(error))
+
+    @property
+    def busy(self) -> bool:
+        return self._gather.isActive() or any(jobs.busy for jobs in self.findChildren(Jobs))
+
+    # The dock's life
+
+    def sizeHint(self) -> QSize:
+        return QSize(380, 640)
+
+    def event(self, event: QEvent | None) -> bool:
+        # Closing a dock hides its widget and orphans it; no close event comes.
+        if event is not None and not event.spontaneous() and hasattr(self, "page"):
+            orphaned = event.type() == QEvent.Type.ParentChange and self.parent() is None
+            if orphaned or event.type() in (QEvent.Type.Hide, QEvent.Type.DeferredDelete):
+                self._stop()
+            elif event.type() == QEvent.Type.Show:
+                self.start()
+        return super().event(event)
+
+    def _stop(self) -> None:
+        self._listening = False
+        self.subscriptions.clear()
+        self._halt()
+
+    def _halt(self) -> None:
+        self._gather.stop()
+        for jobs in self.findChildren(Jobs):
+            jobs.cancel()
+
+    def _cancel(self) -> None:
+        self._halt()
+        self.status.say("Cancelled.", "Run again", self.schedule)
+
+    def _refresh(self) -> None:
+        self.status.say("")
+        try:
+            self.refresh()
+        except ValueError as error:
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self.forget()
+        if isinstance(error, Fixable):
+            remedy = error.remedy
+            self.status.warn(
+                str(error), error.offer, lambda: self.jobs.start(remedy, self.schedule)
+            )
+        elif isinstance(error, MemoryError):
+            self.status.warn("There is not enough memory. Use larger tiles, or a smaller image.")
+        else:
+            self.status.warn(str(error))

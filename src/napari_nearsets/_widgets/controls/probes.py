@@ -1,0 +1,125 @@
+"""Choosing what "looks alike" means: a named set of probes, or single ones with weights."""
+
+from collections.abc import Mapping
+
+from qtpy.QtCore import QSignalBlocker, Qt, Signal
+from qtpy.QtWidgets import QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem
+
+from ..._viewer.events import Subscriptions
+from ...probes import registry
+from ...probes.selection import ProbeChoice, weights_of
+from .basic import Control, choice, spin_box, tip
+from .source import SourcePicker
+
+_AUTOMATIC, _OWN = "automatic", "my own choice"
+_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+
+
+def window_box(value: int) -> QSpinBox:
+    help = "The image is cut into square tiles this wide (the window). Small tiles see more detail."
+    return spin_box(1, 4096, value, help, " px")
+
+
+def levels_box(value: int) -> QSpinBox:
+    help = "Into how many steps each probe is cut. More steps give more and smaller classes."
+    return spin_box(1, 256, value, help)
+
+
+class ProbePicker(Control):
+    """A drop-down of sets. Its last entry opens a list of all probes, with their weights."""
+
+    changed = Signal()
+
+    def __init__(self, *sources: SourcePicker, listed: bool = False) -> None:
+        """With `listed`, the list is always open and has no weights."""
+        super().__init__()
+        self._sources, self._listed = sources, listed
+        self._own: dict[str, float] = {}
+        self._offered: list[str] = []
+        self.sets = choice({}, "What makes two tiles look alike: their colour, texture, and so on.")
+        self.tree: QTreeWidget = tip(
+            QTreeWidget(), "Tick the probes to use. Double-click a weight to change it."
+        )
+        self.tree.setHeaderLabels(["Probe", "Weight"])
+        self.tree.setHeaderHidden(listed)
+        self.tree.setRootIsDecorated(False)
+        self.tree.setColumnHidden(1, listed)
+        self.tree.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
+        self.tree.setFixedHeight(260 if listed else 170)
+        if header := self.tree.header():
+            header.setStretchLastSection(False)
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+            header.resizeSection(1, 60)
+        self.add("Probes", self.sets)
+        self.add(None, self.tree)
+        self._offer()
+        self.sets.currentIndexChanged.connect(self._choose_set)
+        self.tree.itemChanged.connect(self._edit)
+        self.tree.itemDoubleClicked.connect(lambda item, _: self.tree.editItem(item, 1))
+        for source in sources:
+            source.changed.connect(self._offer)
+
+    def listen(self, subscriptions: Subscriptions) -> None:
+        subscriptions.append(registry.watchers, self._offer)
+        self._offer()
+
+    def value(self) -> ProbeChoice:
+        """None when automatic, which leaves the choice to the function that is called."""
+        name: str = self.sets.currentText()
+        if name == _OWN:
+            return {probe: weight for probe, weight in self._own.items() if probe in self._offered}
+        return None if name == _AUTOMATIC else name
+
+    def set_value(self, probes: str | Mapping[str, float] | None) -> None:
+        if isinstance(probes, Mapping):
+            self._own = dict(probes)
+        with QSignalBlocker(self.sets):
+            self.sets.setCurrentText(_OWN if isinstance(probes, Mapping) else probes or _AUTOMATIC)
+        self._choose_set()
+
+    @property
+    def _has_colour(self) -> bool:
+        return any(source.has_colour for source in self._sources)
+
+    def _offer(self) -> None:
+        probes = [p for p in registry.known_probes() if self._has_colour or not p.needs_colour]
+        names = [probe.name for probe in probes]
+        if names == self._offered:
+            return
+        self._offered, before = names, self.sets.currentText()
+        sets = {_AUTOMATIC: "What suits this image and this task"}
+        for name, found in registry.known_sets().items():
+            if set(found.weights) & set(names):
+                sets[name] = found.help
+        sets[_OWN] = "Tick single probes, and weigh them"
+        with QSignalBlocker(self.sets), QSignalBlocker(self.tree):
+            self.sets.clear()
+            self.sets.addItems(list(sets))
+            for k, help in enumerate(sets.values()):
+                self.sets.setItemData(k, help, Qt.ItemDataRole.ToolTipRole)
+            self.sets.setCurrentText(before)
+            self.tree.clear()
+            for probe in probes:
+                item = QTreeWidgetItem(self.tree, [f"{probe.name} – {probe.help}"])
+                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        self._choose_set()
+
+    def _choose_set(self) -> None:
+        name = self.sets.currentText()
+        if name != _OWN:
+            start = ("colour" if self._has_colour else "brightness") if name == _AUTOMATIC else name
+            self._own = weights_of(start, colour=self._has_colour)
+        with QSignalBlocker(self.tree):
+            for probe, item in self._items().items():
+                item.setCheckState(0, _CHECKED if probe in self._own else _UNCHECKED)
+                item.setData(1, Qt.ItemDataRole.EditRole, float(self._own.get(probe, 1)))
+        self.show_row(self.tree, self._listed or name == _OWN)
+        self.changed.emit()
+
+    def _edit(self) -> None:
+        ticked = {name: at for name, at in self._items().items() if at.checkState(0) == _CHECKED}
+        self.set_value({name: at.data(1, Qt.ItemDataRole.EditRole) for name, at in ticked.items()})
+
+    def _items(self) -> dict[str, QTreeWidgetItem]:
+        items = map(self.tree.topLevelItem, range(len(self._offered)))
+        return {name: item for name, item in zip(self._offered, items, strict=True) if item}

@@ -1,0 +1,81 @@
+"""Named figures, small plots, and saving them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyqtgraph
+from qtpy.QtWidgets import QFileDialog, QWidget
+
+from .basic import Form, text_label, tip
+
+BLANK = "–"
+# Okabe and Ito's colours, which suit colour-blind eyes and both of napari's themes.
+LINE_COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#0072b2")
+_INK = "#8a8f98"
+
+
+class Readouts(Form):
+    """Rows of a name and a figure, made from each key's (name, tooltip)."""
+
+    def __init__(self, rows: Mapping[str, tuple[str, str]], headline: str | None = None) -> None:
+        super().__init__()
+        self.labels = {key: tip(text_label(BLANK), help) for key, (_, help) in rows.items()}
+        for key, (name, _) in rows.items():
+            self.add(name, self.labels[key])
+        if headline:
+            self.labels[headline].setStyleSheet("font-size: 16px; font-weight: bold")
+
+    def set_texts(self, texts: Mapping[str, str]) -> None:
+        """Rows that are not named go blank."""
+        for key, label in self.labels.items():
+            label.setText(texts.get(key, BLANK))
+
+    def __getitem__(self, key: str) -> str:
+        return str(self.labels[key].text())
+
+
+class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
+    """A small plot of named lines, which lets the mouse wheel scroll the dock."""
+
+    def __init__(self, x_name: str, help: str, height: int = 150) -> None:
+        super().__init__(background=None, enableMenu=False)
+        self.setFixedHeight(height)
+        self.setMinimumWidth(200)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        self.setLabel("bottom", x_name)
+        for side in ("left", "bottom"):
+            axis = self.getAxis(side)
+            axis.setPen(_INK)
+            axis.setTextPen(_INK)
+            axis.enableAutoSIPrefix(False)
+        self._legend = self.addLegend(offset=(-2, 2), labelTextColor=_INK, verSpacing=-8)
+        self.lines: dict[str, Any] = {}
+        tip(self, help)
+
+    def set_lines(self, x: Sequence[float] | Any, lines: Mapping[str, Any]) -> None:
+        """The names are shown as rich text, so they must not be a user's."""
+        if list(lines) != list(self.lines):
+            self.getPlotItem().clear()
+            self.lines = {
+                name: self.plot(name=name, pen=pyqtgraph.mkPen(colour, width=2), antialias=True)
+                for name, colour in zip(lines, LINE_COLOURS, strict=False)
+            }
+            self._legend.setVisible(len(lines) > 1)
+        for name, y in lines.items():
+            self.lines[name].setData(x, y, connect="finite")
+
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()
+
+
+def ask_where_to_save(parent: QWidget, title: str, name: str) -> Path | None:
+    """A save dialog for files of the suggested name's type, which asks before it replaces one."""
+    suffix = Path(name).suffix
+    dialog = QFileDialog(parent, title, name, f"{suffix[1:].upper()} (*{suffix})")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    chosen = dialog.selectedFiles() if dialog.exec() else []
+    dialog.deleteLater()
+    return Path(chosen[0]) if chosen else None

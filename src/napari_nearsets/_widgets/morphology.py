@@ -1,0 +1,165 @@
+"""Perceptual erosion and dilation of a segment, with its Near Set Index."""
+
+from typing import Any
+
+import pandas as pd
+from napari import Viewer
+from napari.layers import Layer
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel, QSlider
+
+from .._viewer.frames import Placed
+from .._viewer.labels import LabelsView
+from .._viewer.source import Source
+from ..equivalence.morphology import class_counts, dilated_classes, erode, nsi_of_counts
+from ..equivalence.quotient import DEFAULT_LEVELS, quotient_set
+from ..images.sources import segment_of, segment_of_mask_image
+from ..runtime.progress import Progress
+from .base import Panel
+from .controls.basic import choice, row, spin_box, tip
+from .controls.layers import LayerPicker, is_labels
+from .controls.probes import ProbePicker, levels_box, window_box
+from .controls.readouts import Readouts
+from .controls.source import SourcePicker, is_image
+
+_REACH_STEPS = 100
+_OVER_REPRESENTED = 50
+_READOUTS = {
+    "nsi": (
+        "NSI",
+        "The Near Set Index: how mixed the segment is. Lower is purer. It notices a segment that "
+        "spills over, but not one that stops short.",
+    ),
+    "classes": ("Classes", "How many of the image's classes the result holds."),
+    "area": ("Covers", "The share of the image in the result, and in the segment."),
+}
+
+
+class MorphologyWidget(Panel):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(
+            napari_viewer,
+            "Dilating finds all that looks like a segment. Eroding shows what it is made of.",
+        )
+        self.image = SourcePicker(self.viewer, prefers=lambda layer: layer.data.dtype != bool)
+        self.segment = LayerPicker(
+            self.viewer,
+            "Segment",
+            lambda layer: is_labels(layer) or is_image(layer),
+            "A Labels layer, or a black-and-white image whose white part is the segment.",
+            prefers=is_labels,
+        )
+        self.label = spin_box(0, 2**31 - 1, 0, "One label of the layer, or all that is painted.")
+        self.label.setSpecialValueText("all that is painted")
+        self.operation = choice(
+            {"Dilate": "dilation", "Erode": "erosion"},
+            "Dilate: the segment's classes, wherever they are. Erode: only within the segment.",
+        )
+        self.reach = QSlider(Qt.Orientation.Horizontal)
+        self.reach.setRange(0, _REACH_STEPS)
+        self.reach.setValue(_OVER_REPRESENTED)
+        self.reach_text = QLabel()
+        self._reach_row = tip(
+            row(self.reach),
+            "Which classes dilation takes: those most typical of the segment (left), those that "
+            "are more common in it than in the image (middle), or every class it touches (right).",
+        )
+        self.probes = ProbePicker(self.image)
+        self.tile_size = window_box(2)
+        self.levels = levels_box(DEFAULT_LEVELS)
+        self.entropy = choice({"Shannon": "shannon", "Pal": "pal"}, "The formula of the NSI.")
+        self.readouts = Readouts(_READOUTS, headline="nsi")
+        self.body.add(None, self.image)
+        self.body.add(None, self.segment)
+        self.body.add("Label", self.label)
+        self.body.add("Operation", self.operation)
+        self.body.add("Reach", self._reach_row)
+        self.body.add("", self.reach_text)
+        self.body.add(None, self.probes)
+        self.body.add("Tile size", self.tile_size)
+        self.add_output(self.readouts)
+        self.more.add("Levels", self.levels)
+        self.more.add("Entropy", self.entropy)
+        self.more.add(None, self.image.details)
+        self.refresh_on(
+            *(self.image.changed, self.probes.changed, self.segment.changed, self.segment.touched),
+            *(box.valueChanged for box in (self.label, self.reach, self.tile_size, self.levels)),
+            *(box.currentIndexChanged for box in (self.operation, self.entropy)),
+        )
+        self.start()
+
+    def forget(self) -> None:
+        self.readouts.set_texts({})
+
+    def refresh(self) -> None:
+        operation, enrichment = self.operation.currentData(), self._enrichment()
+        for control in (self._reach_row, self.reach_text):
+            self.body.show_row(control, operation == "dilation")
+        source, layer = self.image.source(), self.segment.layer
+        if layer is None or layer is source.layer:
+            raise ValueError("Add a Labels layer and paint a segment on it, or choose a mask.")
+        self.body.show_row(self.label, is_labels(layer))
+        label = self.label.value() or None
+        mask_image = None if is_labels(layer) else Source.of([layer], self.viewer)
+        view = LabelsView.of(layer, source, self.viewer)
+        window, probes, levels = self.tile_size.value(), self.probes.value(), self.levels.value()
+        entropy = self.entropy.currentData()
+
+        def work(progress: Progress) -> tuple[Placed, pd.DataFrame, dict[str, Any]]:
+            quotient = quotient_set(source.describe(window, probes, progress), levels=levels)
+            if mask_image is None:
+                segment = segment_of(view.read(), label)
+            else:
+                segment = view.read(segment_of_mask_image(mask_image.whole_picture()))
+            inside = class_counts(quotient, segment)
+            table = quotient.table().assign(in_segment=inside)
+            settings = source.settings | quotient.description.settings
+            settings |= {"label": label, "levels": levels, "entropy": entropy}
+            settings |= {"nsi": nsi_of_counts(inside, entropy), "image_pixels": table.pixels.sum()}
+            if operation == "dilation":
+                kept = dilated_classes(inside, table.pixels.to_numpy(), enrichment)
+                tiles = kept[quotient.tile_labels] * quotient.tile_labels
+                placed = source.place_tiles(quotient.description, tiles)
+                table["pixels"] *= kept
+                settings["enrichment"] = enrichment
+            else:
+                placed = source.frame.place(erode(quotient, segment))
+                table["pixels"] = inside
+            return placed, source.with_areas(table.drop(columns="tiles")), settings
+
+        self.jobs.start(work, lambda found: self._show(source, layer, operation, *found))
+
+    def _enrichment(self) -> float:
+        """From 4 at the left, through 1 in the middle, to 0 at the right."""
+        enrichment = ((_REACH_STEPS - self.reach.value()) / _OVER_REPRESENTED) ** 2
+        texts = {0.0: "every class that it touches", 1.0: "the classes over-represented in it"}
+        self.reach_text.setText(texts.get(enrichment, f"classes {enrichment:.2g}× as common in it"))
+        return enrichment
+
+    def _show(
+        self,
+        source: Source,
+        segment: Layer,
+        operation: str,
+        placed: Placed,
+        table: pd.DataFrame,
+        settings: dict[str, Any],
+    ) -> None:
+        whole = settings.pop("image_pixels")
+        self.results.show(
+            segment,
+            "morphology",
+            placed,
+            name=f"{segment.name} {operation}",
+            settings=settings | {"operation": operation},
+            features=table,
+        )
+        self.image.show_range(source.whole_picture())
+        result, inside = table.pixels.sum() / whole, table.in_segment.sum() / whole
+        self.readouts.set_texts(
+            {
+                "nsi": f"{settings['nsi']:.3f}" + " bits" * (settings["entropy"] == "shannon"),
+                "classes": f"{(table.pixels > 0).sum():,} of {len(table) - 1:,}",
+                "area": f"{result:.1%} (the segment: {inside:.1%})",
+            }
+        )

@@ -1,0 +1,62 @@
+"""What a command shows: results on standard output, progress on standard error."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import rich.console
+import rich.progress
+import typer
+
+from ..runtime.progress import Progress
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """A bar that shows in a terminal only, and leaves no trace. Ctrl+C cancels."""
+    from ..runtime.kernels import COMPILING, watch_compiling
+
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(
+        console=console, transient=True, disable=not console.is_terminal
+    ) as bars:
+        task = bars.add_task(title, total=1)
+        with watch_compiling(
+            lambda now: bars.update(task, description=COMPILING if now else title)
+        ):
+            yield lambda done: bars.update(task, completed=done)
+
+
+def report(fields: Mapping[str, Any], as_json: bool) -> None:
+    """Print named results, a line each. What is None is left out, or null in JSON."""
+    if as_json:
+        print_json(fields)
+        return
+    shown = {name: value for name, value in fields.items() if value is not None}
+    width = max(map(len, shown))
+    for name, value in shown.items():
+        typer.echo(f"{name:<{width}}  {_as_text(value)}")
+
+
+def print_json(value: Any) -> None:
+    typer.echo(json.dumps(_plain(value), indent=2, default=str))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}={_as_text(entry)}" for name, entry in value.items())
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers as Python's, and NaN as null, which JSON has instead."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {name: _plain(entry) for name, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,62 @@
+"""`nearsets probes`: the probes that there are, or their values on an image."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import print_json, progress_bar, report
+from .options import Json, Probes, Range, Window, parse_probes
+
+
+def probes(
+    image: Annotated[Path | None, typer.Argument(help="Leave it out to list the probes.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Save each tile's values, as .csv or as .tif maps."),
+    ] = None,
+    probes: Probes = None,
+    window: Window = 10,
+    value_range: Range = None,
+    json: Json = False,
+) -> None:
+    """List the probes, or describe an image's tiles with them."""
+    if image is None:
+        _list_probes(json)
+        return
+    import numpy as np
+
+    from ..description import describe
+    from ..images.writing import check_output, write_maps, write_table
+
+    if output:
+        check_output(output, [image], suffixes=(".csv", ".tif", ".tiff"))
+    with progress_bar("Describing") as progress:
+        description = describe(
+            image,
+            window=window,
+            probes=parse_probes(probes),
+            value_range=value_range,
+            progress=progress,
+        )
+    if output and output.suffix.lower() == ".csv":
+        write_table(output, description.to_frame())
+    elif output:
+        write_maps(output, description.values, description.probes)
+    means = np.ma.masked_invalid(description.table).mean(axis=0).tolist()
+    fields = {"window": window, "grid": description.grid.shape}
+    by_probe = dict(zip(description.probes, means, strict=True))
+    report(fields | ({"mean": by_probe} if json else by_probe), json)
+
+
+def _list_probes(as_json: bool) -> None:
+    from ..probes.registry import known_probes, known_sets
+
+    singles = {probe.name: probe.help for probe in known_probes()}
+    if as_json:
+        sets = {name: dict(found.weights) for name, found in known_sets().items()}
+        print_json({"probes": singles, "sets": sets})
+        return
+    report(singles, as_json=False)
+    typer.echo("\nSets:")
+    report({name: found.help for name, found in known_sets().items()}, as_json=False)

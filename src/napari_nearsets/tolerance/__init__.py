@@ -1,0 +1,1 @@
+"""Tiles that look alike within ε: neighbourhoods, and tolerance classes as maximal cliques."""

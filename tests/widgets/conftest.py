@@ -1,0 +1,15 @@
+import napari
+import pytest
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QApplication
+
+
+@pytest.fixture
+def viewer(qtbot):
+    """A real viewer on screen, fresh for each test. An exception in a Qt slot fails the test."""
+    viewer = napari.Viewer()
+    viewer.window.resize(1300, 900)
+    QApplication.processEvents()
+    yield viewer
+    viewer.close()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
