@@ -1,5 +1,11 @@
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
+from .comparison.matching import tile_matches as tile_matches
+from .comparison.measures import nearness as nearness
+from .comparison.relations import near as near
+from .comparison.relations import tolerance_near as tolerance_near
+from .comparison.relations import weakly_near as weakly_near
+from .comparison.result import Nearness as Nearness
 from .description import Description as Description
 from .description import describe as describe
 from .equivalence.morphology import dilate as dilate
@@ -22,3 +28,6 @@ from .probes.family import ProbeFamily as ProbeFamily
 from .probes.registry import register_family as register_family
 from .runtime.progress import Cancelled as Cancelled
 from .runtime.threads import set_threads as set_threads
+from .tolerance.classes import count_classes as count_classes
+from .tolerance.classes import tolerance_classes as tolerance_classes
+from .tolerance.neighbourhood import neighbourhood as neighbourhood

@@ -4,11 +4,12 @@ numba's own `parallel=True` can abort the process when it is called off napari's
 """
 
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import TypeVar, cast
 
-from .progress import Progress, silent
+from .progress import Cancelled, Progress, silent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,17 +34,37 @@ def run_each(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = silent
 ) -> list[Result]:
     """`work` of each item, in order. Cancelling waits only for the items in hand."""
+
+    def in_one_slice(item: Item) -> Generator[None, None, Result]:
+        yield
+        return work(item)
+
+    return run_in_slices(in_one_slice, items, progress)
+
+
+def run_in_slices(
+    work: Callable[[Item], Generator[None, None, Result]],
+    items: Sequence[Item],
+    progress: Progress = silent,
+) -> list[Result]:
+    """The same for long work, which yields wherever it may be stopped and returns its result."""
     progress(0.0)
     workers = min(thread_count(), len(items))
     if workers <= 1:
-        results = []
+        results: list[Result] = []
         for item in items:
-            results.append(work(item))
-            progress(len(results) / len(items))
+            results.append(_finish(work(item), lambda: progress(len(results) / len(items))))
+        progress(1.0)
         return results
+    stopped = threading.Event()
+
+    def go_on() -> None:
+        if stopped.is_set():
+            raise Cancelled
+
     pool = ThreadPoolExecutor(workers, thread_name_prefix="nearsets")
     try:
-        futures = [pool.submit(work, item) for item in items]
+        futures = [pool.submit(_finish, work(item), go_on) for item in items]
         pending = set(futures)
         while pending:
             finished, pending = wait(pending, _REPORT_SECONDS, FIRST_EXCEPTION)
@@ -52,4 +73,14 @@ def run_each(
             progress(1 - len(pending) / len(items))
         return [future.result() for future in futures]
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _finish(slices: Generator[None, None, Result], between: Callable[[], None]) -> Result:
+    while True:
+        try:
+            next(slices)
+        except StopIteration as end:
+            return cast(Result, end.value)
+        between()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,11 @@ class Space:
     def present(self) -> Integers:
         """The numbers of the tiles that are not missing."""
         return np.flatnonzero(~np.isnan(self.points[:, 0]))
+
+    @cached_property
+    def present_points(self) -> Floats:
+        gaps = np.isnan(self.points[:, 0])
+        return self.points[~gaps] if gaps.any() else self.points
 
     def checked_epsilon(self, epsilon: float | None) -> float:
         if epsilon is None:

@@ -1,0 +1,165 @@
+"""Tolerance classes, listed lazily, among any number of tiles."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..images.arrays import Floats, Integers
+from ..runtime.progress import Progress, silent
+from .exhaustive import count_by_size
+from .graph import conflict_matrix, distinct_rows
+from .neighbourhood import neighbourhood, squared_distances
+from .nodes import root_nodes
+from .search import Search
+from .space import Space, Tiles, squared_reach
+
+_LARGEST_MATRIX = 3000
+"""With more vertices than this, the first class would be slow to come from a conflict matrix."""
+_COUNTING_BUDGET = 300_000_000
+
+
+def tolerance_classes(
+    tiles: Tiles,
+    *,
+    epsilon: float | None = None,
+    containing: int | None = None,
+    progress: Progress = silent,
+) -> Iterator[Integers]:
+    """Each maximal set of tiles that are all within `epsilon` of one another, as sorted numbers.
+
+    There may be billions, so take only as many as you need. With `containing`, only the classes
+    that hold that tile. `progress` is there to cancel: the share done is not known.
+
+    >>> sorted(c.tolist() for c in tolerance_classes([[0.1], [0.2], [0.3], [0.5]], epsilon=0.1))
+    [[0, 1], [1, 2], [3]]
+    """
+    numbers, epsilon, points = _members(tiles, epsilon, containing)
+
+    def classes() -> Iterator[Integers]:
+        if not len(numbers):
+            return
+        vertices, vertex_of = distinct_rows(points)
+        by_vertex = numbers[np.argsort(vertex_of, kind="stable")]
+        sizes = np.bincount(vertex_of)
+        starts = np.cumsum(sizes) - sizes
+        for clique in _cliques(vertices, epsilon, progress):
+            own = sizes[clique]
+            offsets = np.repeat(starts[clique] - (np.cumsum(own) - own), own)
+            yield np.sort(by_vertex[offsets + np.arange(len(offsets))])
+
+    return classes()
+
+
+def count_classes(
+    tiles: Tiles,
+    *,
+    epsilon: float | None = None,
+    containing: int | None = None,
+    progress: Progress = silent,
+) -> int | None:
+    """How many `tolerance_classes` would give, or None if they cannot be counted in a moment."""
+    numbers, epsilon, points = _members(tiles, epsilon, containing)
+    if not len(numbers):
+        return 0
+    vertices, _ = distinct_rows(points)
+    if all_tolerant(vertices, epsilon):
+        return 1
+    if len(vertices) > 3 * _LARGEST_MATRIX:
+        return None
+    conflicts = conflict_matrix(vertices, epsilon, progress)
+    no_weights = np.zeros(len(vertices), np.int64)
+    table = count_by_size(conflicts, no_weights, _COUNTING_BUDGET, progress)
+    return None if table is None else round(table.counts.sum())
+
+
+def all_tolerant(points: Floats, epsilon: float) -> bool:
+    """Whether even the corners of the points' bounding box are within `epsilon`."""
+    if math.dist(points[0], points[-1]) ** 2 > squared_reach(epsilon):
+        return False
+    return bool((np.ptp(points, axis=0) ** 2).sum() <= squared_reach(epsilon))
+
+
+def _members(
+    tiles: Tiles, epsilon: float | None, containing: int | None
+) -> tuple[Integers, float, Floats]:
+    """A tile's classes are just the classes of its neighbourhood, since it is in each of those."""
+    space = Space.of(tiles)
+    epsilon = space.checked_epsilon(epsilon)
+    if containing is None:
+        numbers = space.present
+    else:
+        numbers = neighbourhood(space, containing, epsilon=epsilon)
+    return numbers, epsilon, space.points[numbers]
+
+
+@dataclass(frozen=True)
+class _Node:
+    candidates: Integers
+    excluded: Integers
+    members: tuple[Integers, ...]
+
+
+def _cliques(points: Floats, epsilon: float, progress: Progress) -> Iterator[Integers]:
+    """The same search as the kernel's, from distances alone until a node is small enough for it."""
+    everything = np.arange(len(points), dtype=np.int32)
+    stack = [iter([_Node(everything, everything[:0], ())])]
+    while stack:
+        progress(0.0)
+        node = next(stack[-1], None)
+        if node is None:
+            stack.pop()
+        elif not len(node.candidates):
+            if not len(node.excluded):
+                yield np.concatenate(node.members)
+        elif len(node.candidates) + len(node.excluded) > _LARGEST_MATRIX:
+            stack.append(_children(points, epsilon, node))
+        else:
+            vertices = np.concatenate([node.candidates, node.excluded])
+            conflicts = conflict_matrix(points[vertices], epsilon)
+            for _, batch in Search(conflicts, root_nodes(conflicts, len(node.excluded))).batches():
+                progress(0.0)
+                at = 0
+                while at < len(batch):
+                    start, at = at + 1, at + 1 + batch[at]
+                    yield np.concatenate([*node.members, vertices[batch[start:at]]])
+
+
+def _children(points: Floats, epsilon: float, node: _Node) -> Iterator[_Node]:
+    vertices, count = np.concatenate([node.candidates, node.excluded]), len(node.candidates)
+    reach = squared_reach(epsilon)
+    pivots, universal = _pivots(points[vertices], count, epsilon)
+    if universal[count:].any():
+        return
+    if universal.any():
+        taken = universal[:count]
+        yield _Node(node.candidates[~taken], node.excluded, (*node.members, node.candidates[taken]))
+        return
+
+    def tolerant_with(position: int) -> Integers:
+        near = squared_distances(points[vertices], points[vertices[position]]) <= reach
+        near[position] = False
+        return near
+
+    branches = min((np.flatnonzero(~tolerant_with(at)[:count]) for at in pivots), key=len)
+    is_candidate = np.arange(len(vertices)) < count
+    for position in [at for at in pivots if at in branches] + [*np.setdiff1d(branches, pivots)]:
+        near = tolerant_with(position)
+        members = (*node.members, vertices[position : position + 1])
+        yield _Node(vertices[near & is_candidate], vertices[near & ~is_candidate], members)
+        is_candidate[position] = False
+
+
+def _pivots(points: Floats, candidates: int, epsilon: float) -> tuple[list[int], Integers]:
+    """Vertices to try as the pivot, and those that the triangle inequality shows to fit with all.
+
+    A class is about a ball of diameter ε, so a candidate on such a ball's rim cuts off the most.
+    """
+    radii = np.sqrt(squared_distances(points, points[:candidates].mean(axis=0)))
+    pivots = [int(np.abs(radii[:candidates] - epsilon / 2).argmin())]
+    if len(points) > candidates:
+        pivots.append(candidates + int(radii[candidates:].argmin()))
+    universal = radii + radii[:candidates].max() <= epsilon
+    universal[:candidates] &= radii[:candidates] + radii.max() <= epsilon
+    return pivots, universal
