@@ -1,0 +1,82 @@
+"""Fit the constants of the *regions* fill, and print them for annotation/constants.py.
+
+Only the 40 images of scribbles/ are used: with their own strokes, and with strokes simulated from
+three more people's segmentations of them, the last on grey copies.
+The search is an evolution strategy on the logarithms.
+"""
+
+import dataclasses
+import time
+
+import numpy as np
+from annotation_data import given_tasks, in_grey, mean_iou, simulated_tasks, tuning_names
+from common import parser
+
+from napari_nearsets import as_picture
+from napari_nearsets.annotation.appearance import Recipe
+from napari_nearsets.annotation.borders import Ballot
+from napari_nearsets.annotation.constants import FITTED, Constants
+from napari_nearsets.annotation.fill import Fill
+from napari_nearsets.annotation.regions import spread
+from napari_nearsets.annotation.strokes import read_strokes
+
+PAIRS, BATCH = 8, 32
+SAMPLE = slice(1, None, 3), slice(1, None, 3)
+
+
+def prepare(task):
+    appearance = Recipe().appearance_of(as_picture(task.image))
+    return appearance, read_strokes(task.scribbles, appearance.grid), task.truth[SAMPLE]
+
+
+def constants_at(logarithms: np.ndarray) -> Constants:
+    return Constants(*(float(f"{value:.3g}") for value in np.exp(logarithms)))
+
+
+def score(constants: Constants, cases) -> float:
+    scores = []
+    for appearance, strokes, truth in cases:
+        appearance = dataclasses.replace(appearance, constants=constants)
+        fill = Fill(Ballot(appearance, spread(appearance, strokes)), strokes.labels)
+        scores.append(mean_iou(fill.draw(SAMPLE), truth))
+    return float(np.mean(scores))
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--minutes", type=float, default=10)
+    options = arguments.parse_args()
+    tasks = given_tasks(options.data)
+    for person in (1, 2):
+        tasks += simulated_tasks(options.data, tuning_names(options.data), person)
+    for task in simulated_tasks(options.data, tuning_names(options.data), 3):
+        tasks.append(in_grey(task))
+    cases = [prepare(task) for task in tasks]
+    rng = np.random.default_rng(0)
+    centre = np.log(dataclasses.astuple(FITTED))
+    # Powers and scales change the result far more than weights do.
+    names = [field.name for field in dataclasses.fields(Constants)]
+    steps = np.array([0.12 if name.endswith(("power", "scale")) else 0.25 for name in names])
+    steps[names.index("floor")] = 1.0
+    start, generation = time.monotonic(), 0
+    while (done := (time.monotonic() - start) / (60 * options.minutes)) < 1:
+        if generation % 8 == 0:
+            now = constants_at(centre)
+            print(f"{score(now, cases[:40]):.4f} {score(now, cases[40:]):.4f} {now}", flush=True)
+        batch = [cases[k] for k in rng.choice(len(cases), BATCH, replace=False)]
+        moves = rng.normal(size=(PAIRS, len(centre))) * steps
+        gains = np.array(
+            [
+                score(constants_at(centre + move), batch)
+                - score(constants_at(centre - move), batch)
+                for move in moves
+            ]
+        )
+        centre += (0.9 - 0.7 * done) * gains @ moves / (PAIRS * np.sqrt(np.mean(gains**2)))
+        generation += 1
+    best = constants_at(centre)
+    print(f"{score(best, cases[:40]):.4f} {score(best, cases[40:]):.4f} {best}")
+
+
+if __name__ == "__main__":
+    main()

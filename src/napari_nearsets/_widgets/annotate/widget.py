@@ -1,0 +1,170 @@
+"""The dock: the layers and settings that both tools share, and which tool is in hand."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.utils.key_bindings import coerce_keybinding
+from qtpy.QtWidgets import QTabBar
+
+from ..._viewer.events import Subscriptions
+from ..._viewer.labels import LabelsView
+from ..base import Panel
+from ..controls.basic import check_box, spin_box
+from ..controls.layers import LayerPicker, is_labels
+from ..controls.probes import ProbePicker
+from ..controls.source import SourcePicker
+from .scribbles import ACCEPT_KEY, ScribbleTool
+from .target import Target
+from .wand import WandTool
+
+WAND_KEY = "W"
+_SCRIBBLES, _WAND = range(2)
+_PAINTING = ("labels_update", "paint", "set_data", "visible")
+
+
+class AnnotateWidget(Panel):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, "A few strokes or a click, and the segment fills in.")
+        self._wand_hooks = Subscriptions()
+        self.image = SourcePicker(self.viewer)
+        self.labels = LayerPicker(
+            self.viewer, "Labels", is_labels, "The Labels layer that you paint in."
+        )
+        self.tool = QTabBar()
+        self.tool.setDrawBase(False)
+        self.tool.addTab("Scribbles")
+        self.tool.addTab(f"Wand ({WAND_KEY})")
+        self.tool.setTabToolTip(_SCRIBBLES, "Paint a few strokes in each label; the rest fills in.")
+        self.tool.setTabToolTip(_WAND, "Click to paint what looks like the clicked spot.")
+        self.scribbles = ScribbleTool(self, self.image, self._target)
+        self.wand = WandTool(self, self.image, self._target)
+        self.detail = spin_box(
+            0,
+            4096,
+            0,
+            "The size of the tiles that are compared. Smaller ones keep finer detail; "
+            "larger ones see more texture, and are quicker.",
+            " px tiles",
+        )
+        self.detail.setSpecialValueText("automatic")
+        self.probes = ProbePicker(self.image)
+        self.plain = check_box(
+            "With tone and texture",
+            "Scribbles use the chosen probes together with the usual tone and texture. "
+            "Untick to use the probes alone.",
+            checked=True,
+        )
+        for control in (self.image, self.labels, self.tool, self.scribbles, self.wand):
+            self.body.add(None, control)
+        self.body.add("Detail", self.detail)
+        self.more.add(None, self.probes)
+        self.more.add("", self.plain)
+        self.more.add("Background", self.scribbles.background)
+        self.more.add(None, self.image.details)
+        self.body.show_row(self.wand, False)
+
+        for signal in (
+            *(self.image.changed, self.labels.changed, self.probes.changed),
+            *(self.detail.valueChanged, self.plain.toggled),
+        ):
+            signal.connect(self._start_afresh)
+        for signal in (self.image.picker.changed, self.probes.changed):
+            signal.connect(self.wand.epsilon.reset)
+        self.labels.touched.connect(self._labels_touched)
+        self.tool.currentChanged.connect(self._change_tool)
+        self.start()
+
+    @property
+    def _has_wand(self) -> bool:
+        return self.tool.currentIndex() == _WAND
+
+    def listen(self) -> None:
+        self.scribbles.listen()
+        self._bind(self.subscriptions, WAND_KEY, lambda viewer: self._swap_tool())
+        self._bind(self.subscriptions, ACCEPT_KEY, lambda viewer: self._accept())
+        self.subscriptions.on_clear(self._wand_hooks.clear)
+        self._hook_wand()
+
+    def refresh(self) -> None:
+        self.more.form.show_row(self.plain, self.probes.value() is not None and not self._has_wand)
+        self.image.source()
+        if self.labels.layer is None:
+            self.forget()
+            self.status.say("You need a layer to paint in.", "Add a Labels layer", self._add_labels)
+        else:
+            (self.wand if self._has_wand else self.scribbles).refresh(self._target())
+
+    def forget(self) -> None:
+        self.scribbles.forget()
+        self.wand.forget()
+
+    def _target(self) -> Target:
+        source = self.image.source()
+        layer = self.labels.required("Add a Labels layer to paint in.")
+        probes = self.probes.value()
+        return Target(
+            source,
+            LabelsView.of(layer, source, self.viewer),
+            self.detail.value() or None,
+            probes,
+            probes is None or self.plain.isChecked(),
+        )
+
+    def _start_afresh(self, *_: object) -> None:
+        self.scribbles.drop_actions()
+        self.wand.drop_edits()
+        self.schedule()
+
+    def _labels_touched(self, event: Any) -> None:
+        # The brush sends `labels_update` at each move, and `paint` when its stroke ends.
+        # The wand minds no painting, but does mind a new array or a new place for it.
+        ignored = _PAINTING if self._has_wand else ("labels_update",)
+        if event.type not in ignored:
+            self._start_afresh()
+
+    def _add_labels(self) -> None:
+        with self.showing_errors():
+            source = self.image.source()
+            blank = np.zeros(source.frame.layer_shape, np.uint16)
+            name = f"{source.layer.name} labels"
+            layer = self.viewer.add_labels(blank, name=name, **source.frame.transform)
+            layer.brush_size = max(3, min(source.frame.shape[-2:]) // 80)
+            layer.mode = "pan_zoom" if self._has_wand else "paint"
+            self.labels.choose(layer)
+
+    def _swap_tool(self) -> None:
+        self.tool.setCurrentIndex(_SCRIBBLES if self._has_wand else _WAND)
+
+    def _accept(self) -> None:
+        if self.scribbles.accept_all.isEnabled():
+            self.scribbles.accept_all.click()
+
+    def _change_tool(self) -> None:
+        self.forget()
+        self.body.show_row(self.scribbles, not self._has_wand)
+        self.more.form.show_row(self.scribbles.background, not self._has_wand)
+        self.body.show_row(self.wand, self._has_wand)
+        self.image.all_planes.setEnabled(not self._has_wand)
+        if self._has_wand:
+            self.image.all_planes.setChecked(False)
+        if (layer := self.labels.layer) is not None:
+            self.viewer.layers.selection.active = layer
+            layer.mode = "pan_zoom" if self._has_wand else "paint"
+        self._hook_wand()
+        self._start_afresh()
+
+    def _hook_wand(self) -> None:
+        self._wand_hooks.clear()
+        if self._has_wand:
+            self._wand_hooks.append(self.viewer.mouse_drag_callbacks, self.wand.on_drag)
+            self._wand_hooks.on_clear(self.wand.drop_edits)
+            self._bind(self._wand_hooks, "Space", self.wand.hold_to_pan)
+
+    def _bind(self, hooks: Subscriptions, key: str, pressed: Callable[[Viewer], object]) -> None:
+        """Bind a key in this viewer, unless the user or another plugin has."""
+        binding, keymap = coerce_keybinding(key), self.viewer.keymap
+        if binding not in keymap:
+            self.viewer.bind_key(key, pressed)
+            hooks.on_clear(lambda: keymap.get(binding) is pressed and keymap.pop(binding))

@@ -1,0 +1,1 @@
+"""Turning a click or a few strokes into whole segments."""

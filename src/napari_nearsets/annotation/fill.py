@@ -1,0 +1,115 @@
+"""The outcome of a fill: held by tile, and drawn at the pixels that are asked for."""
+
+import math
+import uuid
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..images.arrays import AnyArray, Integers, is_lazy, load
+from ..images.grid import READ_SIDE, Region, TileGrid
+from ..runtime.progress import Progress, silent
+from ..runtime.threads import run_each
+from .borders import Ballot
+from .maps import Maps, blurred
+
+EVERYTHING = slice(None), slice(None)
+SCREEN_PIXELS = 1_200_000
+_BLOCK_SIDE = 1024
+
+
+def thinned(region: Region) -> Region:
+    """The region with steps that leave it about as many pixels as a viewer's canvas shows.
+
+    >>> thinned((slice(0, 3000), slice(0, 4000)))
+    (slice(2, 3000, 4), slice(2, 4000, 4))
+    """
+    lengths = [span.stop - span.start for span in region]
+    step = min(*lengths, math.ceil(math.sqrt(math.prod(lengths) / SCREEN_PIXELS)))
+    rows, columns = (
+        slice(span.start + step // 2, span.stop - length % step, step)
+        for span, length in zip(region, lengths, strict=True)
+    )
+    return rows, columns
+
+
+@dataclass(frozen=True, eq=False)
+class Fill:
+    """Labels for a whole image. Painted pixels keep their label, and other missing ones get 0."""
+
+    ballot: Ballot
+    labels: Integers
+    """The label of each of the ballot's candidates."""
+    scribbles: AnyArray | None = None
+
+    @property
+    def grid(self) -> TileGrid:
+        return self.ballot.appearance.grid
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """That of the scribbles, or else the smallest that holds every label."""
+        if self.scribbles is None:
+            return np.min_scalar_type(int(self.labels.max()))
+        return np.dtype(str(self.scribbles.dtype.name))
+
+    def draw(self, region: Region = EVERYTHING, plane: tuple[int, ...] = ()) -> Integers:
+        """The labels of `image[plane][region]`. With steps in the slices, a quick overview."""
+        # The last entry serves MISSING, which is -1.
+        palette = np.append(self.labels, 0).astype(self.dtype)
+        drawn: Integers = palette.take(self.ballot.choices(plane, region))
+        if self.scribbles is not None:
+            (painted,) = load([self.scribbles[(*plane, *region)]])
+            np.copyto(drawn, painted, where=painted != 0)
+        return drawn
+
+    def to_array(self, progress: Progress = silent) -> AnyArray:
+        """The whole label image: a dask array if the image or the scribbles are lazy."""
+        scribbles_are_lazy = self.scribbles is not None and is_lazy(self.scribbles)
+        if self.ballot.appearance.picture.is_lazy or scribbles_are_lazy:
+            return self.to_lazy_array()
+        out = np.empty(self.grid.image_shape, self.dtype)
+
+        def draw_block(piece: tuple[tuple[int, ...], Region, Region]) -> None:
+            plane, pixels, _ = piece
+            out[plane][pixels] = self.draw(pixels, plane)
+
+        run_each(draw_block, list(self.grid.regions(_BLOCK_SIDE)), progress)
+        return out
+
+    def to_lazy_array(self) -> AnyArray:
+        """The whole label image as a dask array, of which only what is read is drawn."""
+        import dask.array
+
+        shape = self.grid.image_shape
+        sides = (1,) * (len(shape) - 2) + (READ_SIDE, READ_SIDE)
+
+        def draw_block(block_info: Any) -> Integers:
+            *plane, rows, columns = block_info[None]["array-location"]
+            drawn = self.draw((slice(*rows), slice(*columns)), tuple(at for at, _ in plane))
+            return drawn.reshape(block_info[None]["chunk-shape"])
+
+        return dask.array.map_blocks(
+            draw_block,
+            name=f"fill-{uuid.uuid4().hex}",  # or dask would hash the whole image for a name
+            chunks=dask.array.core.normalize_chunks(sides, shape),
+            dtype=self.dtype,
+            meta=np.empty((0,) * len(shape), self.dtype),
+        )
+
+    @cached_property
+    def doubt(self) -> Maps:
+        """For each tile, from 0 where one label has every vote to 1 where two are level."""
+        first = np.zeros(self.grid.shape, np.float32)
+        second = first.copy()
+        for votes in self.ballot.votes:
+            np.maximum(second, np.minimum(first, votes), out=second)
+            np.maximum(first, votes, out=first)
+        doubt: Maps = second / first * self.ballot.appearance.plain.present
+        return doubt
+
+    def least_sure(self) -> tuple[float, ...]:
+        """The middle of the widest doubt, as (..., y, x): the best place for the next stroke."""
+        return self.grid.centre(int(blurred(self.doubt, 3).argmax()))

@@ -1,0 +1,167 @@
+"""`nearsets propagate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from ..runtime.progress import Progress, part
+from .console import progress_bar, report
+from .options import ImageFile, Json, OptionalWindow, Probes, Range, parse_probes
+
+if TYPE_CHECKING:
+    from ..annotation.lesson import Lesson
+    from ..images.arrays import AnyArray
+
+
+class Way(StrEnum):
+    REGIONS = "regions"
+    EVERYWHERE = "everywhere"
+
+
+def propagate(
+    image: ImageFile,
+    scribbles: Annotated[Path, Argument(help="A label image, with 0 where nothing is painted.")],
+    output: Annotated[
+        Path,
+        Option(
+            "--output", "-o", help="Save the labels here, as .tif or .png. With --apply, a folder."
+        ),
+    ],
+    mode: Annotated[
+        Way | None,
+        Option(
+            help="regions (the default): a label spreads from its strokes. "
+            "everywhere: it takes all that looks like them."
+        ),
+    ] = None,
+    apply: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Label every image in this folder and its subfolders by what the strokes taught. "
+            "The mode is then everywhere.",
+        ),
+    ] = None,
+    objects: Annotated[
+        bool, Option("--objects", help="Give each separate object its own number.")
+    ] = False,
+    background: Annotated[
+        int | None,
+        Option(help="With --objects, the label that is no object. Default: the one at the rim."),
+    ] = None,
+    window: OptionalWindow = None,
+    probes: Probes = None,
+    plain: Annotated[
+        bool, Option(help="Use tone and texture as well as the probes, or the probes alone.")
+    ] = True,
+    value_range: Range = None,
+    json: Json = False,
+) -> None:
+    """Fill in an image, or a whole folder, from a few strokes in each label."""
+    from ..annotation.objects import likely_background
+    from ..annotation.propagation import Propagator
+    from ..images.sources import as_labels, as_picture
+    from ..images.writing import LABEL_SUFFIXES, check_output
+
+    if apply and mode is Way.REGIONS:
+        raise ValueError("Regions spread from strokes, so --apply needs --mode everywhere.")
+    if background is not None and not objects:
+        raise ValueError("--background is for splitting into objects. Add --objects.")
+    if apply:
+        jobs = _plan(apply, output, [image, scribbles])
+    else:
+        check_output(output, [image, scribbles], suffixes=LABEL_SUFFIXES)
+    picture = as_picture(image, value_range=value_range)
+    painted = as_labels(scribbles, picture.shape, "scribbles")
+    with progress_bar("Filling in") as progress:
+        propagator = Propagator(
+            picture,
+            window=window,
+            probes=parse_probes(probes),
+            plain=plain,
+            progress=part(progress, 0, 0.5),
+        )
+        fill = propagator.fill(
+            painted,
+            mode="everywhere" if apply or mode is Way.EVERYWHERE else "regions",
+            progress=part(progress, 0.5, 0.8),
+        )
+        if len(fill.labels) < 2:
+            raise ValueError("Only one label is painted. Mark the background too, in another.")
+        if background is not None and background not in fill.labels:
+            raise ValueError(f"No stroke has the label {background}. Choose a painted one.")
+        labels = fill.to_array(part(progress, 0.8, 1))
+    if objects and background is None:
+        background = likely_background(labels)
+    summary: dict[str, Any] = {"labels": len(fill.labels), "window": propagator.window}
+    if not apply:
+        report(summary | {"objects": _save(output, labels, background)}, json)
+        return
+    with progress_bar("Labelling the folder") as progress:
+        skipped = _apply(propagator.learn(painted), jobs, background, value_range, progress)
+    report(summary | {"written": len(jobs) - skipped, "skipped": skipped}, json)
+    if skipped:
+        raise typer.Exit(1)
+
+
+def _plan(folder: Path, output: Path, inputs: list[Path]) -> dict[Path, Path]:
+    """Each image's output. It keeps the image's suffix, so that a.png and a.jpg stay apart."""
+    from ..images.reading import IMAGE_SUFFIXES
+
+    if not folder.is_dir():
+        raise ValueError(f"There is no folder {folder}.")
+    if output.is_file() or folder.resolve().is_relative_to(output.resolve()):
+        raise ValueError(f"With --apply, the output must be a folder of its own, not {output}.")
+    jobs = {
+        path: output / f"{path.relative_to(folder)}.labels.tif"
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in IMAGE_SUFFIXES
+        and path.is_file()
+        and not any(name.startswith(".") for name in path.relative_to(folder).parts)
+        and not path.parent.resolve().is_relative_to(output.resolve())
+        and path.resolve() != inputs[-1].resolve()
+    }
+    if not jobs:
+        raise ValueError(f"There are no images in {folder}.")
+    read = {path.resolve() for path in (*inputs, *jobs)}
+    if clashes := [target for target in jobs.values() if target.resolve() in read]:
+        raise ValueError(f"{clashes[0]} is an input. Choose another folder for the output.")
+    return jobs
+
+
+def _apply(
+    lesson: "Lesson",
+    jobs: dict[Path, Path],
+    background: int | None,
+    value_range: tuple[float, float] | None,
+    progress: Progress,
+) -> int:
+    """Label each image, and count those that could not be. One bad file does not stop the rest."""
+    skipped = 0
+    for done, (path, target) in enumerate(jobs.items()):
+        share = part(progress, done / len(jobs), (done + 1) / len(jobs))
+        try:
+            labels = lesson.apply(path, value_range=value_range, progress=share)
+        except ValueError as error:
+            typer.echo(f"nearsets: skipped {path}. {error}", err=True)
+            skipped += 1
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _save(target, labels, background)
+    return skipped
+
+
+def _save(path: Path, labels: "AnyArray", background: int | None) -> int | None:
+    """With a `background`, save the separate objects, and return their number."""
+    from ..annotation.objects import split_objects
+    from ..images.writing import write_labels
+
+    if background is None:
+        write_labels(path, labels)
+        return None
+    objects = split_objects(labels, background=background)
+    write_labels(path, objects)
+    return int(objects.max())

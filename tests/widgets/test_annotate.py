@@ -1,0 +1,220 @@
+import numpy as np
+import pytest
+from gui import click, dock, drag, settle
+from napari.settings import get_settings
+from napari.utils.key_bindings import coerce_keybinding
+from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
+from skimage import draw
+
+from napari_nearsets._widgets.annotate.scribbles import ACCEPT_KEY
+from napari_nearsets._widgets.annotate.widget import WAND_KEY
+
+KEYS = Qt.KeyboardModifier
+NUMBERS = np.zeros((150, 250), np.uint8)
+for number, x in enumerate((45, 125, 205), 1):
+    NUMBERS[draw.disk((80, x), 27.5)] = number
+DISCS = np.array([50, 200, 200, 200], np.uint8)[NUMBERS]
+STROKES = np.zeros_like(NUMBERS)
+STROKES[14:17, 20:200], STROKES[79:82, 30:60] = 1, 2
+
+
+def annotate(viewer, labels=STROKES, image=DISCS, **transform):
+    viewer.add_image(image, name="discs", **transform)
+    layer = viewer.add_labels(labels.copy(), name="mine", **transform)
+    return dock(viewer, "Annotate"), layer
+
+
+def with_wand(viewer, image=DISCS, **transform):
+    widget, layer = annotate(viewer, np.zeros(image.shape, np.uint8), image, **transform)
+    press(viewer, Qt.Key.Key_W)
+    return settle(widget), layer
+
+
+def press(viewer, key, modifiers=KEYS.NoModifier, how=QTest.keyClick):
+    how(viewer.window._qt_viewer.canvas.native, key, modifiers)
+
+
+def preview(viewer):
+    return viewer.layers["discs preview"].data
+
+
+def test_from_an_image_to_accepted_labels_with_the_brush(viewer):
+    viewer.add_image(DISCS, name="discs")
+    widget = dock(viewer, "Annotate")
+    widget.status.action.click()
+    layer = settle(widget).labels.layer
+    drag(viewer, (80, 30), (80, 45), (80, 60))
+    assert "background too" in settle(widget).status.text()
+    layer.selected_label = 2
+    drag(viewer, (15, 20), (15, 100), (15, 200))
+    settle(widget)
+    expected, strokes = np.where(NUMBERS == 1, 1, 2), layer.data.copy()
+    np.testing.assert_array_equal(preview(viewer), expected)
+    assert (viewer.layers.selection.active, layer.mode) == (layer, "paint")
+
+    press(viewer, Qt.Key.Key_F, KEYS.ShiftModifier)
+    settle(widget)
+    np.testing.assert_array_equal(layer.data, expected)
+    layer.undo()
+    np.testing.assert_array_equal(layer.data, strokes)
+    layer.undo()
+    settle(widget)
+    assert "discs preview" not in viewer.layers
+
+
+def test_the_preview_follows_erasing_and_outlives_its_deletion(viewer):
+    widget, layer = annotate(viewer)
+    viewer.layers.remove("discs preview")
+    layer.brush_size = 5
+    layer.paint((80, 125), 3)
+    settle(widget)
+    np.testing.assert_array_equal(preview(viewer) == 3, NUMBERS == 2)
+    layer.paint((80, 125), 0)
+    settle(widget)
+    assert preview(viewer).max() == 2
+    np.testing.assert_array_equal(layer.data, STROKES)
+
+
+def test_accepting_the_selected_label_only(viewer):
+    widget, layer = annotate(viewer)
+    layer.selected_label = 2
+    settle(widget).scribbles.accept_selected.click()
+    settle(widget)
+    np.testing.assert_array_equal(layer.data, np.where(NUMBERS == 1, 2, STROKES))
+    assert not layer.preserve_labels
+
+
+def test_everywhere_objects_doubt_and_another_image(viewer):
+    widget, layer = annotate(viewer, scale=(2, 3))
+    tool = widget.scribbles
+    tool.show_doubt.setChecked(True)
+    settle(widget)
+    doubt = viewer.layers["discs doubt"]
+    assert doubt.get_value((160, 375), world=True) > 10 * doubt.get_value((160, 135), world=True)
+    tool.mode.setCurrentIndex(1)
+    settle(widget)
+    np.testing.assert_array_equal(preview(viewer), (NUMBERS > 0) + 1)
+    tool.split.click()
+    settle(widget)
+    objects = viewer.layers["discs objects"]
+    np.testing.assert_array_equal(objects.data, NUMBERS)
+    assert objects.features.area[1] == pytest.approx(6 * (NUMBERS == 1).sum())
+    viewer.add_image(DISCS[30:, :170], name="other")
+    settle(widget)
+    tool.apply.click()
+    settle(widget)
+    np.testing.assert_array_equal(viewer.layers["other fill"].data, (NUMBERS[30:, :170] > 0) + 1)
+    np.testing.assert_array_equal(layer.data, STROKES)
+
+
+def test_strokes_on_one_plane_fill_the_stack(viewer):
+    strokes = np.zeros((5, *DISCS.shape), np.uint8)
+    strokes[0] = STROKES
+    widget, layer = annotate(viewer, strokes, np.stack([DISCS] * 5))
+    assert "All planes" in widget.status.text()
+    widget.image.all_planes.setChecked(True)
+    settle(widget).scribbles.accept_all.click()
+    settle(widget)
+    np.testing.assert_array_equal(layer.data, np.stack([(NUMBERS == 1) + 1] * 5))
+    viewer.dims.ndisplay = 3
+    assert "2-D" in settle(widget).status.text()
+
+
+def test_a_large_image_is_previewed_where_the_view_is(viewer):
+    large = np.ones((12, 12), np.uint8)
+    widget, _ = annotate(viewer, np.kron(STROKES, large), np.kron(DISCS, large), translate=(7, 90))
+    assert preview(viewer).size < 1_500_000
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (970, 310), 4
+    QTest.qWait(300)
+    settle(widget)
+    shown = viewer.layers["discs preview"]
+    assert tuple(shown.scale) == (1, 1)
+    top, left = (shown.translate - (7, 90)).round().astype(int)
+    truth = np.kron((NUMBERS == 1) + 1, large)[top:, left:][*map(slice, shown.data.shape)]
+    assert set(truth.ravel()) == {1, 2}
+    np.testing.assert_array_equal(shown.data, truth)
+
+
+def test_wand_clicks_add_and_subtract_one_undo_step_each(viewer):
+    widget, layer = with_wand(viewer, scale=(2, 2), translate=(50, -30))
+    layer.selected_label = 7
+    click(viewer, (210, 60))
+    click(viewer, (210, 220), keys=KEYS.ShiftModifier)
+    settle(widget)
+    np.testing.assert_array_equal(layer.data, 7 * np.isin(NUMBERS, (1, 2)))
+    click(viewer, (210, 60), keys=KEYS.ControlModifier)
+    settle(widget)
+    np.testing.assert_array_equal(layer.data, 7 * (NUMBERS == 2))
+    layer.undo()
+    layer.undo()
+    np.testing.assert_array_equal(layer.data, 7 * (NUMBERS == 1))
+
+    layer.selected_label, layer.preserve_labels = 9, True
+    widget.wand.reach.setCurrentIndex(1)
+    click(viewer, (210, 220))
+    settle(widget)
+    np.testing.assert_array_equal(layer.data, np.array([0, 7, 9, 9])[NUMBERS])
+
+
+def test_a_label_too_large_for_the_layer_is_refused(viewer):
+    widget, layer = annotate(viewer, np.zeros(DISCS.shape, np.uint16))
+    layer.selected_label, layer.visible = 300, False  # napari cannot draw what follows
+    layer.data = layer.data.astype(np.uint8)
+    widget.tool.setCurrentIndex(1)
+    settle(widget)
+    click(viewer, (80, 45))
+    assert "too large" in settle(widget).status.text()
+    assert not layer.data.any()
+
+
+def test_dragging_sets_the_tolerance_and_space_pans(viewer):
+    widget, layer = with_wand(viewer, np.tile(np.arange(250, dtype=np.uint8), (150, 1)))
+    camera, areas, added = viewer.scene.camera, [], []
+    centre = camera.center
+    viewer.layers.events.inserted.connect(lambda event: added.append(event.value.name))
+    for end in (125, 155, 95):
+        widget.wand.epsilon.reset()
+        drag(viewer, *[(75, x) for x in np.linspace(125, end, 12)])
+        settle(widget)
+        areas.append(layer.data.sum())
+        layer.undo()
+    assert areas[1] > 1.5 * areas[0] > 2.25 * areas[2] > 0
+    assert "discs wand" in added
+    assert len(viewer.layers) == 2
+    assert camera.center == centre
+
+    press(viewer, Qt.Key.Key_Space, how=QTest.keyPress)
+    drag(viewer, (75, 125), (75, 135), (75, 150))
+    press(viewer, Qt.Key.Key_Space, how=QTest.keyRelease)
+    settle(widget)
+    assert camera.center != centre
+    assert not layer.data.any()
+
+
+def test_grow_and_shrink_change_the_selected_label(viewer):
+    widget, layer = with_wand(viewer)
+    layer.data[74:86, 40:50] = 1
+    widget.wand.grow.click()
+    settle(widget)
+    assert 120 < layer.data.sum() == layer.data[NUMBERS == 1].sum()
+    layer.data[NUMBERS == 1] = layer.data[76:84, 70:75] = 1
+    for _ in range(3):
+        widget.wand.shrink.click()
+    settle(widget)
+    np.testing.assert_array_equal(layer.data, NUMBERS == 1)
+
+
+def test_closing_unhooks_everything_and_loses_no_stroke(viewer):
+    hooks = len(viewer.mouse_drag_callbacks), set(viewer.keymap)
+    widget, layer = annotate(viewer)
+    widget.tool.setCurrentIndex(1)
+    viewer.window.remove_dock_widget(widget)
+    assert (len(viewer.mouse_drag_callbacks), set(viewer.keymap)) == hooks
+    np.testing.assert_array_equal(layer.data, STROKES)
+
+
+def test_the_shortcuts_are_free_in_napari():
+    taken = {str(key) for keys in get_settings().shortcuts.shortcuts.values() for key in keys}
+    assert str(coerce_keybinding("Space")) in taken
+    assert not {str(coerce_keybinding(key)) for key in (WAND_KEY, ACCEPT_KEY)} & taken
