@@ -1,0 +1,1 @@
+"""Scoring segmentations, with or without references, and making candidates to score."""

@@ -1,0 +1,133 @@
+"""Segmentations to choose among: a sweep over one setting of a segmenter."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skimage import segmentation
+
+from ..images.picture import Picture
+from ..images.resizing import one_plane
+from ..images.sources import as_picture
+from ..runtime.progress import Progress, part, silent
+from .evaluation import HIGHER_IS_BETTER, Evaluation
+from .mean_shift import check_size, mean_shift
+
+Segmentation = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A segmenter with all its settings fixed but one."""
+
+    title: str
+    setting: str
+    values: tuple[float, ...]
+    """A range that is worth trying."""
+    segment: Callable[[Picture, float, Progress], Segmentation]
+
+
+def _by_scikit_image(method: Callable[..., Any], picture: Picture, **options: Any) -> Segmentation:
+    check_size(picture)
+    pixels = np.moveaxis(picture.scaled(), 0, -1)
+    missing = np.isnan(pixels[..., 0])
+    labels: Segmentation = np.zeros(picture.shape, np.int32)
+    found = method(np.nan_to_num(pixels), channel_axis=-1, **options)
+    labels[~missing] = np.unique(found[~missing], return_inverse=True)[1] + 1
+    return labels
+
+
+def _felzenszwalb(picture: Picture, scale: float = 400, min_size: float = 100) -> Segmentation:
+    options = {"scale": scale, "sigma": 0.8, "min_size": round(min_size)}
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of many channels
+        return _by_scikit_image(segmentation.felzenszwalb, picture, **options)
+
+
+def _slic(picture: Picture, count: float = 100, compactness: float = 10) -> Segmentation:
+    colour = picture.kind == "colour"
+    # Compactness is weighed against L*, which runs to 100 where other pixels run to 1.
+    options = {"convert2lab": colour, "compactness": compactness / (1 if colour else 100)}
+    return _by_scikit_image(segmentation.slic, picture, n_segments=max(1, round(count)), **options)
+
+
+SWEEPS = {
+    "mean-shift-colour": Sweep(
+        "Mean shift",
+        "colour bandwidth",
+        (3, 7, 11, 15, 19, 23),
+        lambda picture, value, progress: mean_shift(picture, colour=value, progress=progress),
+    ),
+    "mean-shift-spatial": Sweep(
+        "Mean shift",
+        "spatial bandwidth",
+        (3, 5, 7, 10, 14),
+        lambda picture, value, progress: mean_shift(picture, spatial=value, progress=progress),
+    ),
+    "felzenszwalb-scale": Sweep(
+        "Felzenszwalb",
+        "scale",
+        (50, 150, 400, 1000, 2500),
+        lambda picture, value, _: _felzenszwalb(picture, scale=value),
+    ),
+    "felzenszwalb-size": Sweep(
+        "Felzenszwalb",
+        "smallest size",
+        (20, 60, 200, 600, 2000),
+        lambda picture, value, _: _felzenszwalb(picture, min_size=value),
+    ),
+    "slic-segments": Sweep(
+        "SLIC",
+        "segments",
+        (5, 10, 25, 50, 100, 300),
+        lambda picture, value, _: _slic(picture, count=value),
+    ),
+    "slic-compactness": Sweep(
+        "SLIC",
+        "compactness",
+        (1, 3, 10, 30, 100),
+        lambda picture, value, _: _slic(picture, compactness=value),
+    ),
+}
+
+
+def sweep(
+    image: Any, name: str, values: Sequence[float] | None = None, *, progress: Progress = silent
+) -> Iterator[tuple[float, Segmentation]]:
+    """Each value of a setting, with the segmentation of one plane that it gives.
+
+    `name` is a key of `SWEEPS`. Labels are from 1, with 0 at missing pixels.
+    """
+    if name not in SWEEPS:
+        raise ValueError(f"There is no sweep {name!r}. Choose from: {', '.join(SWEEPS)}.")
+    values = SWEEPS[name].values if values is None else values
+    if not (len(values) and all(0 < value < np.inf for value in values)):
+        raise ValueError(f"Give one or more values of the {SWEEPS[name].setting}, all above 0.")
+    picture = as_picture(image)
+    plane = one_plane(picture)
+    for done, value in enumerate(values):
+        share = part(progress, done / len(values), (done + 1) / len(values))
+        share(0.0)
+        yield value, SWEEPS[name].segment(plane, value, share).reshape(picture.shape)
+
+
+def parse_values(text: str) -> list[float]:
+    """
+    >>> parse_values("3, 7 11.5")
+    [3.0, 7.0, 11.5]
+    """
+    try:
+        return [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        raise ValueError(f"The values must be numbers, such as 3, 7, 11, not {text!r}.") from None
+
+
+def best(evaluations: Sequence[Evaluation]) -> int:
+    """Which of some segmentations of one image is best, by their headline score."""
+    name = evaluations[0].headline
+    if name is None:
+        raise ValueError(f"The candidates cannot be ranked. {evaluations[0].caveat}")
+    scores = [getattr(evaluation, name) for evaluation in evaluations]
+    return int(np.argmax(scores) if name in HIGHER_IS_BETTER else np.argmin(scores))

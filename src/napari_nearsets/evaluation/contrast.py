@@ -1,0 +1,117 @@
+"""Where an image itself suggests a border: what a border costs there."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from ..description import Description
+from ..images.arrays import Floats
+from ..images.grid import Region, TileGrid, tile_means
+from ..runtime.progress import Progress, silent
+from ..runtime.threads import run_each
+from .scale import Scale
+
+FULL_PRICE = 1000
+"""Prices are whole numbers, so that their sums do not depend on the order of edits."""
+
+_CELLS_PER_LENGTH = 16
+_FINE, _COARSE = 0.07, 0.3  # the Gaussians' widths, as shares of the detail's length
+_NARROWEST = 0.5  # in cells: a narrower Gaussian has no slope to speak of
+_HALF_PRICE_CONTRAST = 0.25
+_BUSYNESS_POWER = 1.4
+_STEEPNESS = 2.3
+_LEAST_SHARE = 0.01
+_CREST_SHARE = 0.6
+_SHRINKAGE = 0.02
+_COMPONENTS = 6
+_SAMPLED_TILES = 200_000
+_BLOCK_SIDE = 512
+
+
+def border_prices(
+    description: Description, scale: Scale, progress: Progress = silent
+) -> tuple[NDArray[np.int16], int]:
+    """The price of a border in each cell of a grid, and the side of a cell in pixels.
+
+    It is `FULL_PRICE` where the image is flat. It falls where the descriptions change both
+    sharply and for good, as at an outline and not in a texture, and more so in a calm image.
+    Small objects stand out so much that all their blurred rim would be free, so among them part
+    of the price is for lying off the crest of the slope.
+    """
+    pooling = max(1, round(scale.length / _CELLS_PER_LENGTH / description.window))
+    cell = pooling * description.window
+    fine, coarse = (max(_NARROWEST, share * scale.length / cell) for share in (_FINE, _COARSE))
+    grid = TileGrid(description.grid.shape, pooling)
+    mean, whitening = _whitening(description)
+    margin = pooling * (int(4 * coarse) + 1)
+    contrast, off_crest = np.empty((2, *grid.shape), np.float32)
+
+    def measure(piece: tuple[tuple[int, ...], Region, Region]) -> float:
+        plane, tiles, cells = piece
+        padded = tuple(slice(max(0, span.start - margin), span.stop + margin) for span in tiles)
+        inner = tuple(
+            slice(span.start - outer.start // pooling, span.stop - outer.start // pooling)
+            for span, outer in zip(cells, padded, strict=True)
+        )
+        values = np.einsum("yxp,pc->cyx", description.values[plane][padded] - mean, whitening)
+        if pooling > 1:
+            values = np.array([tile_means(np.ascontiguousarray(v), pooling) for v in values])
+        planes, gaps = _filled(values)
+        sharp = _slope(planes, fine)
+        crest = ndimage.maximum_filter(sharp, 2 * round(coarse / 2 + 0.5) + 1)[inner]
+        sharp = sharp[inner]
+        off_crest[plane][cells] = 1 - np.nan_to_num(sharp / (crest + 1e-6))
+        contrast[plane][cells] = np.where(
+            gaps[inner], np.nan, sharp * _slope(planes, coarse)[inner]
+        )
+        return float(sharp[~gaps[inner]].sum(dtype=np.float64))
+
+    slopes = run_each(measure, list(grid.regions(_BLOCK_SIDE * pooling)), progress)
+    busyness = sum(slopes) / np.count_nonzero(~np.isnan(contrast))
+    np.nan_to_num(contrast, copy=False)
+    contrast /= _HALF_PRICE_CONTRAST * max(busyness, 1e-6) ** _BUSYNESS_POWER
+    share = _LEAST_SHARE + (1 - _LEAST_SHARE) / (1 + contrast**_STEEPNESS)
+    share += _CREST_SHARE * scale.objects * (off_crest - share)
+    return np.rint(FULL_PRICE * share).astype(np.int16), cell
+
+
+def sampled_tiles(description: Description) -> Floats:
+    """The descriptions of some tiles from all over the image, none of them missing."""
+    present = np.flatnonzero(description.present)
+    if len(present) > _SAMPLED_TILES:
+        present = np.random.default_rng(0).choice(present, _SAMPLED_TILES)
+    return description.table[present]
+
+
+def _whitening(description: Description) -> tuple[Floats, Floats]:
+    """A map to axes of about equal variance, 1 in all: a change of hue then counts like shading."""
+    sample = sampled_tiles(description)
+    covariance = np.atleast_2d(np.cov((sample * description.weights).T, bias=True))
+    variances, axes = np.linalg.eigh(covariance)
+    variances, axes = variances[-_COMPONENTS:].clip(0), axes[:, -_COMPONENTS:]
+    if variances.sum() < 1e-18:
+        return sample[0], np.zeros_like(axes)
+    damped = variances + _SHRINKAGE * variances.sum()
+    scales = 1 / np.sqrt(damped * (variances / damped).sum())
+    return sample.mean(axis=0), description.weights[:, None] * axes * scales
+
+
+def _filled(planes: Floats) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """Each gap takes its nearest value, so that its rim is no edge. Also where the gaps were."""
+    gaps = np.isnan(planes[0])
+    if gaps.any() and not gaps.all():
+        rows, columns = ndimage.distance_transform_edt(
+            gaps, return_distances=False, return_indices=True
+        )
+        planes = planes[:, rows, columns]
+    return planes.astype(np.float32), gaps
+
+
+def _slope(planes: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
+    """How much the smoothed planes change over `sigma`."""
+    squares = sum(
+        ndimage.gaussian_filter(planes, sigma, order=order, axes=(1, 2)) ** 2
+        for order in ((1, 0), (0, 1))
+    )
+    slope: NDArray[np.float32] = sigma * np.sqrt(np.sum(squares, axis=0))
+    return slope

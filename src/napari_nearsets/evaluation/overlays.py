@@ -1,0 +1,75 @@
+"""Pictures of an evaluation: where to look next."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..equivalence.quotient import QuotientSet
+from ..images.arrays import AnyArray, is_lazy, load
+from ..images.grid import READ_SIDE
+from .counting import blocks
+from .segments import foreign_entries
+from .tally import Longs, Tally
+
+MISSED, SPURIOUS = 1, 2
+
+
+def foreign_tiles(
+    quotient: QuotientSet, labels: AnyArray, table: Tally, class_sizes: Longs
+) -> NDArray[np.uint8]:
+    """1 for each tile whose class is foreign to the segment at its middle, in the grid's shape."""
+    grid = quotient.description.grid
+    is_foreign = np.append(foreign_entries(table, class_sizes), False)
+    foreign = np.empty(grid.shape, np.uint8)
+    for plane, pixels, tiles in grid.regions(READ_SIDE):
+        (block,) = load([labels[(*plane, *pixels)]])
+        for axis, length in enumerate(block.shape):
+            middles = np.arange(0, length, grid.window) + grid.window // 2
+            block = block.take(middles.clip(max=length - 1), axis)
+        classes = quotient.tile_labels[plane][tiles]
+        places, found = table.find(block.astype(np.int64).ravel(), classes.astype(np.int64).ravel())
+        foreign[plane][tiles] = (is_foreign[places] & found).reshape(classes.shape)
+    return foreign
+
+
+def paint_segments(labels: AnyArray, chosen: Longs, values: NDArray[Any], other: float) -> AnyArray:
+    """An image of `values` on the `chosen` labels, which are sorted, and `other` elsewhere."""
+    table = np.append(values, values.dtype.type(other))
+    bounded = np.append(chosen, -1)
+
+    def look_up(block: NDArray[Any]) -> NDArray[Any]:
+        places = np.searchsorted(chosen, block.astype(np.int64))
+        return table[np.where(bounded[places] == block, places, len(chosen))]
+
+    if is_lazy(labels):
+        return labels.map_blocks(look_up, dtype=table.dtype)
+    painted = np.empty(labels.shape, table.dtype)
+    for plane, box in blocks(labels.shape, lazy=False):
+        painted[plane][box] = look_up(labels[plane][box])
+    return painted
+
+
+def object_errors(
+    labels: AnyArray, spurious: Longs, reference: AnyArray, missed: Longs
+) -> AnyArray:
+    """`SPURIOUS` on the objects that match nothing, and `MISSED` on the rest of those missed."""
+    return np.maximum(
+        paint_segments(labels, spurious, np.full(len(spurious), SPURIOUS, np.uint8), 0),
+        paint_segments(reference, missed, np.full(len(missed), MISSED, np.uint8), 0),
+    )
+
+
+def locate(labels: AnyArray, label: int) -> tuple[int, ...] | None:
+    """A pixel in the thick of a segment: the middle one of its fullest row."""
+    most, best = 0, None
+    for plane, box in blocks(labels.shape, lazy=True):
+        inside = load([labels[(*plane, *box)]])[0] == label
+        widths = inside.sum(axis=1)
+        if widths.max() > most:
+            most = int(widths.max())
+            fullest = np.flatnonzero(widths == most)
+            row = int(fullest[len(fullest) // 2])
+            column = int(np.flatnonzero(inside[row])[most // 2])
+            best = (*plane, box[0].start + row, box[1].start + column)
+    return best

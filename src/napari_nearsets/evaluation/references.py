@@ -1,0 +1,123 @@
+"""Reference segmentations: reading them, and the agreement with them that chance would give."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import loadmat
+
+from ..images.arrays import AnyArray, load, shape_text
+from ..images.reading import IMAGE_SUFFIXES, FilePath, read_labels
+from ..images.sources import as_labels
+from ..runtime.progress import Progress, silent
+from ..runtime.threads import run_each
+from .agreement import compare_labels
+from .tally import LEFT_OUT, Longs
+
+REFERENCE_SUFFIXES = frozenset({*IMAGE_SUFFIXES, ".mat"})
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    """The references of one image."""
+
+    labels: tuple[AnyArray, ...] = ()
+    ignore_zero: bool = False
+    """Whether 0 in them means "not labelled", and not "background"."""
+
+    def scored(self, block: Longs) -> Longs:
+        """Some of a reference's pixels, with those that take no part marked."""
+        return np.where(block == 0, LEFT_OUT, block) if self.ignore_zero else block
+
+
+def as_references(sources: Any, shape: tuple[int, ...], *, ignore_zero: bool = False) -> References:
+    """An array or a file, or a list of them, as references for an image of `shape`."""
+    found = _segmentations(sources)
+    return References(tuple(as_labels(one, shape, "references") for one in found), ignore_zero)
+
+
+def read_references(path: FilePath) -> list[AnyArray]:
+    """The segmentations in a file: one in a label image, several in a `.mat` file of BSDS."""
+    if Path(path).suffix.lower() != ".mat":
+        return [read_labels(path)]
+    try:
+        contents = loadmat(os.fspath(path))
+        if "segs" in contents:
+            return list(contents["segs"].ravel())
+        return [entry["Segmentation"][0, 0] for entry in contents["groundTruth"].ravel()]
+    except Exception as error:  # the parser raises every kind of exception on a damaged file
+        reason = getattr(error, "strerror", None) or "it holds no BSDS groundTruth or segs"
+        raise ValueError(f"Cannot read {os.fspath(path)}: {reason}.") from error
+
+
+def files_in(folder: FilePath, suffixes: Iterable[str] = REFERENCE_SUFFIXES) -> list[Path]:
+    """The files of some kinds in a folder and its subfolders, hidden ones aside."""
+    if not Path(folder).is_dir():
+        raise ValueError(f"There is no folder {os.fspath(folder)}.")
+    return [
+        path
+        for path in sorted(Path(folder).rglob("*"))
+        if path.suffix.lower() in suffixes
+        and path.is_file()
+        and not any(name.startswith(".") for name in path.relative_to(folder).parts)
+    ]
+
+
+def expected_pr(
+    references: References, baseline: Any, missing: AnyArray | None, progress: Progress = silent
+) -> float:
+    """The PR that a reference of an arbitrary image gets: NPR's zero.
+
+    `baseline` is a folder with a file for each image, or a list with each image's references.
+    """
+    if not references.labels:
+        raise ValueError("A baseline is for NPR, which needs references. Give some.")
+    shape = references.labels[0].shape
+    if len(shape) > 2:
+        raise ValueError("NPR is for one plane. Choose a plane, or leave out the baseline.")
+    images = files_in(baseline) if isinstance(baseline, str | os.PathLike) else list(baseline)
+    if not images:
+        raise ValueError("The baseline has no segmentations. Give label images or .mat files.")
+    ours = [references.scored(np.array(r, np.int64, order="C")) for r in load(references.labels)]
+    for reference in ours if missing is not None else ():
+        reference[np.asarray(missing)] = LEFT_OUT
+
+    def mean_pr(image: Any) -> float:
+        theirs = [_fitted(as_labels(one), shape) for one in _segmentations(image)]
+        if not theirs:
+            raise ValueError("An image of the baseline has no segmentation. Leave it out.")
+        return float(np.mean([one.rand for a in theirs for one in compare_labels(a, ours)]))
+
+    return float(np.mean(run_each(mean_pr, images, progress)))
+
+
+def _segmentations(sources: Any) -> list[Any]:
+    if sources is None:
+        return []
+    if isinstance(sources, str | os.PathLike):
+        return read_references(sources)
+    if isinstance(sources, list | tuple) and not _is_nested_image(sources):
+        return [one for source in sources for one in _segmentations(source)]
+    return [sources]
+
+
+def _is_nested_image(items: Any) -> bool:
+    """Whether a list is the rows of one image, and not several images."""
+    first = items[0] if len(items) else None
+    return isinstance(first, list | tuple) and bool(first) and isinstance(first[0], int | float)
+
+
+def _fitted(labels: AnyArray, shape: tuple[int, ...]) -> Longs:
+    """Transposed if it has the other orientation, and resized by nearest neighbour."""
+    if labels.ndim != 2:
+        raise ValueError(f"A baseline needs planes, but one is {shape_text(labels.shape)}.")
+    if (labels.shape[0] - labels.shape[1]) * (shape[0] - shape[1]) < 0:
+        labels = labels.T
+    labels = np.asarray(labels)
+    for axis, (old, new) in enumerate(zip(labels.shape, shape, strict=True)):
+        if old != new:
+            labels = labels.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
+    return np.ascontiguousarray(labels, np.int64)

@@ -1,0 +1,80 @@
+"""How large an image's detail is, read from its variogram."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..images.arrays import Floats
+from ..images.picture import Picture
+
+_SCENE_SHARE = 0.1  # a scene has no size of its own, so its detail is this share of its side
+_LAGS_PER_OCTAVE = 2
+_SPAN = 3  # in lags: the variogram's rise is compared over about a threefold distance
+_LEVELLED, _RISING = 0.15, 0.35  # the later rise over the earlier one, for objects and for a scene
+_SILL_SHARE = 0.8
+_SAMPLED_PLANES = 4
+_SAMPLED_PIXELS = 250_000
+_FEWEST_LINES = 64
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The size of an image's detail. Enlarging the image enlarges it alike."""
+
+    length: float
+    """In pixels. For round objects it is about two thirds of their width."""
+    objects: float
+    """1 for many objects of one size, 0 for a scene with parts of every size, or between."""
+
+
+def detail_scale(picture: Picture) -> Scale:
+    """Pixels differ more the farther apart they are, until they are an object's width apart.
+
+    Among many small objects that curve levels off, and where it does is their size. In a
+    photograph it keeps rising. Only rises are compared, so noise, which lifts it all, is no matter.
+    """
+    side = math.sqrt(math.prod(picture.shape[-2:]))
+    scene = Scale(max(1.0, _SCENE_SHARE * side), 0.0)
+    # The lags count down from the image's size, so that they grow with an enlargement.
+    longest = min(side / 3, max(picture.shape[-2:]) / 3)
+    lags = longest / 2 ** np.arange(0, math.log2(longest * 2), 1 / _LAGS_PER_OCTAVE)[::-1]
+    if len(lags) <= 2 * _SPAN:
+        return scene
+    curve = np.maximum.accumulate(_variogram(picture, lags))
+    rises = curve[_SPAN:] - curve[:-_SPAN]
+    before, after = rises[:-_SPAN], rises[_SPAN:]
+    knee = int(np.argmax(before - after / _RISING))
+    if not before[knee] > 0.05 * curve[-1]:
+        return scene
+    objects = float(np.interp(after[knee] / before[knee], [_LEVELLED, _RISING], [1, 0]))
+    start, sill = curve[knee], curve[knee + _SPAN + 1]
+    length = float(np.interp(start + _SILL_SHARE * (sill - start), curve, lags))
+    return Scale(min(length, scene.length) ** objects * scene.length ** (1 - objects), objects)
+
+
+def _variogram(picture: Picture, lags: Floats) -> Floats:
+    """The mean squared difference of pixels that are `lags` apart, along some rows and columns."""
+    whole = np.unique(np.concatenate([np.floor(lags), np.ceil(lags)]).clip(1).astype(int))
+    sums, counts = np.zeros(len(whole)), np.zeros(len(whole))
+    for lines in _sampled_lines(picture):
+        for k, lag in enumerate(whole[whole < lines.shape[-1]]):
+            steps = (lines[..., lag:] - lines[..., :-lag]).ravel()
+            steps = steps[~np.isnan(steps)]
+            sums[k] += np.square(steps).sum()
+            counts[k] += steps.size
+    return np.interp(lags, whole, sums / np.maximum(counts, 1))
+
+
+def _sampled_lines(picture: Picture) -> list[np.ndarray]:
+    *leading, height, width = picture.shape
+    total = math.prod(leading)
+    count = min(total, _SAMPLED_PLANES)
+    wanted = _SAMPLED_PIXELS / count
+    down = math.ceil(height / max(_FEWEST_LINES, wanted / width))
+    across = math.ceil(width / max(_FEWEST_LINES, wanted / height))
+    lines = []
+    for number in (2 * np.arange(count) + 1) * total // (2 * count):
+        plane = picture[tuple(map(int, np.unravel_index(number, leading)))]
+        lines += [plane[::down].scaled(), plane[:, ::across].scaled().swapaxes(1, 2)]
+    return [np.ascontiguousarray(line, np.float32) for line in lines]

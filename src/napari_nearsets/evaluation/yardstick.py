@@ -1,0 +1,107 @@
+"""What scoring needs to know of an image. It is worked out once, for any number of labellings."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..description import Description, describe
+from ..equivalence.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
+from ..images.grid import Region
+from ..images.picture import Picture
+from ..probes.selection import Parameters, ProbeChoice
+from ..runtime.progress import Progress, part, silent
+from .contrast import border_prices, sampled_tiles
+from .scale import Scale, detail_scale
+from .tally import Longs
+
+Levels = int | Literal["auto"] | None
+
+_TILES_PER_LENGTH = 10, 16  # in a scene, and among small objects
+_FEWEST_TILES_PER_LENGTH = 2.5
+_MOST_TILES = 32_000_000
+_FEWEST_LEVELS_USED = 8
+_MOST_LEVELS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    """An image's classes, the size of its detail, and what a border costs where."""
+
+    quotient: QuotientSet
+    scale: Scale
+    prices: NDArray[np.int16]
+    cell: int
+    """The side, in pixels, of the square that has one price."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.quotient.description.grid.image_shape
+
+    @property
+    def window(self) -> int:
+        return self.quotient.description.window
+
+    @property
+    def caveat(self) -> str | None:
+        """Why the description length cannot be trusted on this image, if it cannot."""
+        if self.quotient.count < 2:
+            return "All of the image looks alike to these probes. Try others, or more levels."
+        widest = max(1, int(self.scale.length / _FEWEST_TILES_PER_LENGTH))
+        if self.window > widest:
+            return (
+                f"Tiles of {self.window} pixels are too coarse for this image's detail. "
+                f"Use a window of {widest} or less."
+            )
+        return None
+
+    def classes(self, plane: tuple[int, ...], region: Region) -> Longs:
+        """The class of each pixel in a region."""
+        rows, columns = (np.arange(span.start, span.stop) // self.window for span in region)
+        tiles = self.quotient.tile_labels[plane][self.quotient.description.grid.tiles_of(region)]
+        return tiles.astype(np.int64).take(columns - columns[0], 1).take(rows - rows[0], 0)
+
+
+def measure_image(
+    picture: Picture,
+    *,
+    window: int | None = None,
+    probes: ProbeChoice = None,
+    parameters: Parameters | None = None,
+    levels: Levels = "auto",
+    progress: Progress = silent,
+) -> Yardstick:
+    """Without a `window`, tiles follow the size of the detail, as far as memory allows."""
+    progress(0.0)
+    scale = detail_scale(picture)
+    if window is None:
+        smallest = math.ceil(math.sqrt(math.prod(picture.shape) / _MOST_TILES))
+        tiles = float(np.interp(scale.objects, (0, 1), _TILES_PER_LENGTH))
+        window = max(smallest, round(scale.length / tiles))
+    description = describe(
+        picture,
+        window=window,
+        probes=probes,
+        parameters=parameters,
+        progress=part(progress, 0.1, 0.6),
+    )
+    if not description.present.any():
+        raise ValueError("Every pixel of the image is NaN or transparent: there is none to score.")
+    if levels == "auto":
+        levels = _levels_for(description) if probes is None else DEFAULT_LEVELS
+    quotient = quotient_set(description, levels=levels)
+    prices, cell = border_prices(description, scale, part(progress, 0.7, 1))
+    return Yardstick(quotient, scale, prices, cell)
+
+
+def _levels_for(description: Description) -> int:
+    """The usual levels, or more for an image so dim or pale that it would use few of them."""
+    low, high = np.percentile(sampled_tiles(description), [0.1, 99.9], axis=0)
+    span = max(float((high - low).max()), _FEWEST_LEVELS_USED / _MOST_LEVELS)
+    return (
+        max(DEFAULT_LEVELS, round(_FEWEST_LEVELS_USED / span))
+        if any(high > low)
+        else DEFAULT_LEVELS
+    )

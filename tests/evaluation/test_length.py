@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+import skimage.data
+from scipy import ndimage
+from skimage.draw import disk
+from skimage.segmentation import expand_labels, felzenszwalb
+
+import napari_nearsets as ns
+from napari_nearsets.evaluation.scale import detail_scale
+
+
+def field(radius=6, side=18, noise=0.06, seed=0):
+    """Equally bright discs on a jittered grid. Some have a partner, with no edge between them."""
+    rng, pitch = np.random.default_rng(seed), 5 * radius
+    truth = np.zeros((side * pitch,) * 2, int)
+    for k, corner in enumerate(np.ndindex(side, side)):
+        y, x = np.multiply(corner, pitch) + rng.uniform([1, 1], [4, 2.2]) * radius
+        truth[disk((y, x), radius)] = 2 * k + 1
+        if k % 4 == 0:
+            truth[disk((y, x + 1.75 * radius), radius)] = 2 * k + 2
+    image = ndimage.gaussian_filter(1.0 * (truth > 0), 0.8) + rng.normal(0, noise, truth.shape)
+    return 0.2 + 0.5 * image, truth
+
+
+def candidates(truth):
+    return {
+        "truth": truth,
+        "empty": 0 * truth,
+        "half erased": truth * ((truth + 1) // 2 % 2),
+        "pairs merged": (truth + 1) // 2,
+        "swollen": expand_labels(truth, 2),
+        "shrunken": truth * ndimage.binary_erosion(truth, iterations=2),
+    }
+
+
+def ranking(image, options):
+    evaluator = ns.Evaluator(image)
+    return sorted(options, key=lambda name: evaluator.score(options[name]).description_length)
+
+
+def enlarged(array, factor):
+    return array.repeat(factor, 0).repeat(factor, 1)
+
+
+KINDS = {
+    "float": lambda image: image,
+    "12 bits": lambda image: (image * 3000 + 300).astype(np.uint16),
+    "dim 8 bits": lambda image: (image * 40 + 5).astype(np.uint8),
+    "dark on light": lambda image: 1 - image,
+    "uneven light": lambda image: image + np.linspace(0, 0.2, len(image)),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("radius", "noise"), [(4, 0.02), (7, 0.2)])
+def test_the_truth_wins_among_small_objects(kind, radius, noise):
+    image, truth = field(radius, noise=noise)
+    assert ranking(KINDS[kind](image), candidates(truth))[0] == "truth"
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+def test_enlarging_keeps_the_scale_and_the_ranking(factor):
+    image, truth = field()
+    photo = skimage.data.chelsea()
+    cuts = {scale: felzenszwalb(photo, scale, min_size=100) for scale in (30, 200, 1000)}
+    for small, options in ((image, candidates(truth)), (photo, cuts)):
+        large = enlarged(small, factor)
+        before, after = (detail_scale(ns.as_picture(one)).length for one in (small, large))
+        assert after == pytest.approx(factor * before, rel=0.1)
+        grown = {name: enlarged(labels, factor) for name, labels in options.items()}
+        assert ranking(large, grown) == ranking(small, options)
+
+
+def test_shrinking_a_true_segment_is_no_gain():
+    horse = ~skimage.data.horse()
+    image = np.random.default_rng(0).normal(0.3 + 0.3 * horse, 0.1).clip(0, 1)
+    steps = {k: ndimage.distance_transform_edt(horse) > k for k in (0, 2, 5, 12)}
+    assert ranking(image, steps) == [0, 2, 5, 12]
+
+
+def test_the_parts_are_what_they_say():
+    image, labels = skimage.data.coffee(), np.zeros((400, 600), int)
+    labels[50:300, 170:410] = 1
+    found = ns.evaluate(image, labels)
+    table = found.segments
+    assert found.length.contents == pytest.approx(np.average(table.nsi, weights=table.area))
+    assert ns.evaluate(image, 7 - labels).description_length == found.description_length
+    flat = ns.evaluate(np.zeros((400, 600)), labels).length
+    assert flat.borders == pytest.approx(7 * 0.1 * np.sqrt(labels.size) * 980 / labels.size)
+
+
+def test_tiles_too_coarse_for_the_objects_cost_the_headline():
+    image, truth = field()
+    assert ns.evaluate(image, truth).headline == "description_length"
+    coarse = ns.evaluate(image, truth, window=12)
+    assert coarse.headline is None
+    assert "too coarse" in coarse.caveat
