@@ -27,13 +27,13 @@ def watershed(image: np.ndarray) -> Filler:
 
 
 def random_walker(image: np.ndarray) -> Filler:
-    """On Lab smoothed at σ 2, solved directly."""
-    lab = ndimage.gaussian_filter(color.rgb2lab(image), (2, 2, 0)) / 100
+    """On Lab smoothed at σ 2, with chroma doubled, solved directly."""
+    lab = ndimage.gaussian_filter(color.rgb2lab(image) * [1, 2, 2], (2, 2, 0)) / 100
 
     def fill(scribbles: np.ndarray) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):
             return segmentation.random_walker(
-                lab, scribbles.astype(np.int32), beta=3000, mode="bf", channel_axis=-1
+                lab, scribbles.astype(np.int32), beta=100_000, mode="bf", channel_axis=-1
             )
 
     return fill

@@ -24,8 +24,6 @@ MAX_TILES = 8_000_000
 _FINE_WINDOW = 8  # leaves a whole tile inside a cell 20 px across
 _QUICK_TILES = 66_000
 _CONTEXT_SCALES = (1.0, 2.5)
-_CHOSEN_EPSILON = 1.0
-_CHOSEN_BORDER = 0.5
 
 
 def default_window(shape: tuple[int, ...]) -> int:
@@ -98,9 +96,7 @@ class Appearance:
             features = np.concatenate([self._look, self._surround, self._position()])
             views.append(features / np.float32(self.constants.epsilon))
         if self.chosen is not None:
-            views.append(
-                self._chosen_maps / np.float32((self.chosen.epsilon or 1) * _CHOSEN_EPSILON)
-            )
+            views.append(self._chosen_maps / np.float32(self.chosen.epsilon or 1))
         return views
 
     @cached_property
@@ -128,11 +124,10 @@ class Appearance:
         # A true border shows at a coarser scale too, and stands out from the edges round it.
         outline = slope(blurred(self._look, c.outline_scale))
         clutter = blurred(slope(sharp), c.clutter_scale)
-        salience: Maps = np.power(outline + 0.1, c.outline_power) / np.power(
-            clutter + 0.1, c.clutter_power
-        )
+        salience: Maps = np.power(outline + 0.1, c.outline_power)
+        salience /= np.power(clutter + 0.1, c.clutter_power)
         if self.chosen is not None:
-            salience *= slope(blurred(self._chosen_maps, c.outline_scale)) + _CHOSEN_BORDER
+            salience *= slope(blurred(self._chosen_maps, c.outline_scale)) + 0.5
         return measure_contrast(sharp, salience)
 
     def _weighted(self, chroma: float, hue: float, roughness: float) -> Maps:
