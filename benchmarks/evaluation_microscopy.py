@@ -12,10 +12,10 @@ import napari_nearsets as ns
 FIRST_SEED = 100  # the seeds below 24 were used for tuning
 
 
-def lengths(image, candidates, factor):
-    """The description lengths, with the image enlarged smoothly and the labels pixel by pixel."""
+def lengths(image, candidates, factor, order):
+    """The description lengths, with the image and the labels enlarged."""
     zoom = (factor, factor, 1)[: image.ndim]
-    evaluator = ns.Evaluator(ndimage.zoom(image, zoom, order=1, grid_mode=True, mode="nearest"))
+    evaluator = ns.Evaluator(ndimage.zoom(image, zoom, order=order, grid_mode=True, mode="nearest"))
     enlarged = (labels.repeat(factor, 0).repeat(factor, 1) for labels in candidates.values())
     return pd.Series([evaluator.score(one).description_length for one in enlarged], candidates)
 
@@ -24,13 +24,14 @@ if __name__ == "__main__":
     arguments = parser(__doc__, data=False)
     arguments.add_argument("--images", type=int, default=30)
     arguments.add_argument("--factor", type=int, default=2)
+    arguments.add_argument("--smooth", action="store_true", help="interpolate the larger image")
     options = arguments.parse_args()
     plain, large = [], []
     for seed in range(FIRST_SEED, FIRST_SEED + options.images):
         image, truth = nuclei(seed)
         candidates = {"truth": truth, **dict(spoiled(truth))}
-        plain.append(lengths(image, candidates, 1))
-        large.append(lengths(image, candidates, options.factor))
+        plain.append(lengths(image, candidates, 1, 0))
+        large.append(lengths(image, candidates, options.factor, int(options.smooth)))
     margins, large_margins = (
         table.drop(columns="truth").sub(table.truth, axis=0)
         for table in map(pd.DataFrame, (plain, large))

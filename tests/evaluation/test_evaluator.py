@@ -67,7 +67,10 @@ def test_a_stroke_reads_and_counts_only_its_own_box(monkeypatch):
 
 
 def test_a_cancelled_update_loses_nothing():
-    image, labels = skimage.data.retina()[:600, :1100], patches((600, 1100), side=50)
+    image, labels = (
+        np.tile(skimage.data.camera(), (2, 3))[:600, :1100],
+        patches((600, 1100), side=50),
+    )
     evaluator = ns.Evaluator(image)
     evaluator.update(labels.astype(np.uint8))
     labels = np.roll(labels, 3, axis=(0, 1)) * 1000

@@ -19,7 +19,7 @@ def field(radius=6, side=18, noise=0.06, seed=0):
         if k % 4 == 0:
             truth[disk((y, x + 1.75 * radius), radius)] = 2 * k + 2
     image = ndimage.gaussian_filter(1.0 * (truth > 0), 0.8) + rng.normal(0, noise, truth.shape)
-    return 0.2 + 0.5 * image, truth
+    return (0.2 + 0.5 * image).clip(0, 1), truth
 
 
 def candidates(truth):
@@ -95,3 +95,13 @@ def test_tiles_too_coarse_for_the_objects_cost_the_headline():
     coarse = ns.evaluate(image, truth, window=12)
     assert coarse.headline is None
     assert "too coarse" in coarse.caveat
+
+
+def test_objects_that_the_image_hides_cost_the_headline_until_their_width_is_given():
+    image, truth = field()
+    blotches = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=image.shape), 18)
+    image = 100 * (image + 0.17 * blotches / blotches.std())
+    assert ns.evaluate(image, truth).headline is None
+    told = ns.Evaluator(image, object_width=12)
+    assert told.score(truth).headline == "description_length"
+    assert told.score(truth).description_length < told.score(0 * truth).description_length

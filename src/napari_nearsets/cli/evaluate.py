@@ -45,6 +45,9 @@ def evaluate(
     levels: Annotated[
         int | None, Option(help="Into how many steps each probe is cut. Default: automatic.")
     ] = None,
+    object_width: Annotated[
+        float | None, Option(help="How wide the objects are, in pixels. Default: automatic.")
+    ] = None,
     entropy: Formula = Entropy.SHANNON,
     value_range: Range = None,
     json: Json = False,
@@ -69,6 +72,7 @@ def evaluate(
         "probes": parse_probes(probes),
         "window": window,
         "levels": "auto" if levels is None else levels,
+        "object_width": object_width,
         "entropy": entropy.value,
         "value_range": value_range,
     }

@@ -126,8 +126,11 @@ def parse_values(text: str) -> list[float]:
 
 def best(evaluations: Sequence[Evaluation]) -> int:
     """Which of some segmentations of one image is best, by their headline score."""
-    name = evaluations[0].headline
+    name = None
+    for evaluation in evaluations:
+        if (name := evaluation.headline) is None:
+            raise ValueError(f"The candidates cannot be ranked. {evaluation.caveat}")
     if name is None:
-        raise ValueError(f"The candidates cannot be ranked. {evaluations[0].caveat}")
+        raise ValueError("There is no candidate to choose.")
     scores = [getattr(evaluation, name) for evaluation in evaluations]
     return int(np.argmax(scores) if name in HIGHER_IS_BETTER else np.argmin(scores))

@@ -22,6 +22,7 @@ _BUSYNESS_POWER = 1.4
 _STEEPNESS = 2.3
 _LEAST_SHARE = 0.01
 _CREST_SHARE = 0.6
+_CREST_REACH = 0.65  # in widths of the coarse Gaussian
 _SHRINKAGE = 0.02
 _COMPONENTS = 6
 _SAMPLED_TILES = 200_000
@@ -58,7 +59,7 @@ def border_prices(
             values = np.array([tile_means(np.ascontiguousarray(v), pooling) for v in values])
         planes, gaps = _filled(values)
         sharp = _slope(planes, fine)
-        crest = ndimage.maximum_filter(sharp, 2 * round(coarse / 2 + 0.5) + 1)[inner]
+        crest = _greatest_within(sharp, _CREST_REACH * coarse)[inner]
         sharp = sharp[inner]
         off_crest[plane][cells] = 1 - np.nan_to_num(sharp / (crest + 1e-6))
         contrast[plane][cells] = np.where(
@@ -105,6 +106,13 @@ def _filled(planes: Floats) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         )
         planes = planes[:, rows, columns]
     return planes.astype(np.float32), gaps
+
+
+def _greatest_within(plane: NDArray[np.float32], reach: float) -> NDArray[np.float32]:
+    """A maximum filter whose reach need not be whole, so that it grows evenly with the image."""
+    near = ndimage.maximum_filter(plane, 2 * int(reach) + 1)
+    greatest: NDArray[np.float32] = near + reach % 1 * (ndimage.maximum_filter(near, 3) - near)
+    return greatest
 
 
 def _slope(planes: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:

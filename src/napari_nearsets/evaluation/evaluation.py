@@ -29,7 +29,7 @@ class Evaluation:
     per_reference: tuple[Agreement, ...]
     window: int
     caveat: str | None
-    """Why the description length cannot be trusted on this image, if it cannot."""
+    """Why the description length cannot be trusted here, if it cannot."""
     expected_pr: float | None
     pixel_area: float
 

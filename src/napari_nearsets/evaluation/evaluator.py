@@ -61,6 +61,8 @@ class Evaluator:
     window, probes, parameters, levels
         As for `describe` and `quotient_set`. The default window follows the image's detail.
         The default levels are 10, or more for a dim image under the default probes.
+    object_width
+        How wide the image's objects are, in pixels. By default that is read from the image.
     entropy
         The formula of the NSI. The description length always uses Shannon's.
     pixel_area
@@ -88,6 +90,7 @@ class Evaluator:
         probes: ProbeChoice = None,
         parameters: Parameters | None = None,
         levels: Levels = "auto",
+        object_width: float | None = None,
         entropy: Entropy = "shannon",
         pixel_area: float = 1,
         channel_axis: int | None = None,
@@ -105,6 +108,7 @@ class Evaluator:
             probes=probes,
             parameters=parameters,
             levels=levels,
+            object_width=object_width,
             progress=part(progress, 0, halfway),
         )
         quotient = self.yardstick.quotient
@@ -113,7 +117,7 @@ class Evaluator:
             missing, rest = quotient.description.missing, part(progress, halfway, 1)
             self._expected_pr = expected_pr(self.references, baseline, missing, rest)
         self._class_sizes = quotient.count_pixels().astype(np.int64)
-        self._entropy, self._pixel_area = entropy, pixel_area
+        self._entropy, self._pixel_area = entropy, float(pixel_area)
         self._live: tuple[KeptLabels, Counts, Segments] | None = None
         self._latest: Evaluation | None = None
 
@@ -177,7 +181,7 @@ class Evaluator:
             segments,
             tuple(map(agreement, counts.overlaps)),
             self.yardstick.window,
-            self.yardstick.caveat,
+            self.yardstick.caveat(segments),
             self._expected_pr,
             self._pixel_area,
         )

@@ -1,5 +1,7 @@
 """From the modes that mean shift finds to regions: like modes fuse, and small regions merge."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -39,7 +41,7 @@ class _Regions:
     def __init__(self, colours: Singles, neighbours: Integers) -> None:
         self.of_pixel = np.arange(len(colours), dtype=np.int32)
         self.neighbours = neighbours
-        self._sizes = np.ones(len(colours))
+        self._sizes: NDArray[Any] = np.ones(len(colours))
         self._colour_sums = colours.T
 
     def join(self, pairs: Integers) -> bool:

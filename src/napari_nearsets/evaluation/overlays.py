@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from ..equivalence.quotient import QuotientSet
 from ..images.arrays import AnyArray, is_lazy, load
@@ -13,6 +14,7 @@ from .segments import foreign_entries
 from .tally import Longs, Tally
 
 MISSED, SPURIOUS = 1, 2
+_SMALLEST_PATCH = 3  # foreign tiles among a tile and its eight neighbours
 
 
 def foreign_tiles(
@@ -30,6 +32,9 @@ def foreign_tiles(
         classes = quotient.tile_labels[plane][tiles]
         places, found = table.find(block.astype(np.int64).ravel(), classes.astype(np.int64).ravel())
         foreign[plane][tiles] = (is_foreign[places] & found).reshape(classes.shape)
+    # A lone tile is the texture's doing, and would hide the patches that matter.
+    across = ndimage.correlate1d(foreign, [1, 1, 1], axis=-1, mode="constant")
+    foreign[ndimage.correlate1d(across, [1, 1, 1], axis=-2, mode="constant") < _SMALLEST_PATCH] = 0
     return foreign
 
 

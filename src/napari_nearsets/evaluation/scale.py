@@ -11,7 +11,11 @@ from ..images.picture import Picture
 _SCENE_SHARE = 0.1  # a scene has no size of its own, so its detail is this share of its side
 _LAGS_PER_OCTAVE = 2
 _SPAN = 3  # in lags: the variogram's rise is compared over about a threefold distance
-_LEVELLED, _RISING = 0.15, 0.35  # the later rise over the earlier one, for objects and for a scene
+_LEVEL_AND_RISING = 0.1, 0.22  # the later rise over the earlier one, for objects and for a scene
+# A photograph may level off by chance at a few large parts, but hardly ever at many small ones.
+# There, some later rise is allowed, as uneven light gives.
+_FEW_AND_MANY_ACROSS, _LENIENCE = (12, 30), 0.2
+_LEAST_RISE = 0.05
 _SILL_SHARE = 0.8
 _SAMPLED_PLANES = 4
 _SAMPLED_PIXELS = 250_000
@@ -23,9 +27,15 @@ class Scale:
     """The size of an image's detail. Enlarging the image enlarges it alike."""
 
     length: float
-    """In pixels. For round objects it is about two thirds of their width."""
+    """In pixels. For round objects it is about 0.8 of their width."""
     objects: float
     """1 for many objects of one size, 0 for a scene with parts of every size, or between."""
+
+    @classmethod
+    def of_objects(cls, width: float) -> "Scale":
+        if not 0 < width < math.inf:
+            raise ValueError(f"The width of the objects must be above 0, not {width}.")
+        return cls(max(1.0, _SILL_SHARE * width), 1.0)
 
 
 def detail_scale(picture: Picture) -> Scale:
@@ -44,10 +54,15 @@ def detail_scale(picture: Picture) -> Scale:
     curve = np.maximum.accumulate(_variogram(picture, lags))
     rises = curve[_SPAN:] - curve[:-_SPAN]
     before, after = rises[:-_SPAN], rises[_SPAN:]
-    knee = int(np.argmax(before - after / _RISING))
-    if not before[knee] > 0.05 * curve[-1]:
+    many = np.interp(side / lags[_SPAN:-_SPAN], _FEW_AND_MANY_ACROSS, (0, 1))
+    later = after / np.maximum(before, 1e-30) - _LENIENCE * many
+    levelling = np.interp(later, _LEVEL_AND_RISING, (1, 0))
+    strength = levelling * (before - 2 * after) * (before > _LEAST_RISE * curve[-1])
+    # Where it levels off twice, the first time is for the objects, the second for blotches.
+    knee = int(np.argmax(strength * (0.1 + many)))
+    if not strength[knee] > 0:
         return scene
-    objects = float(np.interp(after[knee] / before[knee], [_LEVELLED, _RISING], [1, 0]))
+    objects = float(levelling[knee])
     start, sill = curve[knee], curve[knee + _SPAN + 1]
     length = float(np.interp(start + _SILL_SHARE * (sill - start), curve, lags))
     return Scale(min(length, scene.length) ** objects * scene.length ** (1 - objects), objects)

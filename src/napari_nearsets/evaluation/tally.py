@@ -34,7 +34,7 @@ class Tally:
         """From entries in any order, with repeats. Those with a negative key are left out."""
         labels, others, sums = _combine(labels, others, sums)
         order = np.lexsort((others, labels))
-        order = order[sums.any(axis=1)[order]]
+        order = order[np.count_nonzero(sums, axis=1)[order] > 0]
         return cls(labels[order], others[order], sums[order])
 
     @classmethod

@@ -15,12 +15,15 @@ from ..probes.selection import Parameters, ProbeChoice
 from ..runtime.progress import Progress, part, silent
 from .contrast import border_prices, sampled_tiles
 from .scale import Scale, detail_scale
+from .segments import Segments
 from .tally import Longs
 
 Levels = int | Literal["auto"] | None
 
 _TILES_PER_LENGTH = 10, 16  # in a scene, and among small objects
 _FEWEST_TILES_PER_LENGTH = 2.5
+_MANY_OBJECTS = 30
+_WIDTHS_PER_LENGTH = 3
 _MOST_TILES = 32_000_000
 _FEWEST_LEVELS_USED = 8
 _MOST_LEVELS = 128
@@ -44,11 +47,18 @@ class Yardstick:
     def window(self) -> int:
         return self.quotient.description.window
 
-    @property
-    def caveat(self) -> str | None:
-        """Why the description length cannot be trusted on this image, if it cannot."""
+    def caveat(self, segments: Segments) -> str | None:
+        """Why the description length of these segments cannot be trusted, if it cannot."""
         if self.quotient.count < 2:
             return "All of the image looks alike to these probes. Try others, or more levels."
+        if len(segments.labels) > _MANY_OBJECTS and segments.labels[0] == 0:
+            width = 2 * math.sqrt(np.median(segments.pixels) / math.pi)
+            on_background = segments.pixels[0] > segments.pixels.sum() / 4
+            if on_background and width < self.scale.length / _WIDTHS_PER_LENGTH:
+                return (
+                    f"These objects, about {width:.0f} pixels wide, are far smaller than the "
+                    "detail found in the image. If they are real, set the object width."
+                )
         widest = max(1, int(self.scale.length / _FEWEST_TILES_PER_LENGTH))
         if self.window > widest:
             return (
@@ -60,8 +70,9 @@ class Yardstick:
     def classes(self, plane: tuple[int, ...], region: Region) -> Longs:
         """The class of each pixel in a region."""
         rows, columns = (np.arange(span.start, span.stop) // self.window for span in region)
-        tiles = self.quotient.tile_labels[plane][self.quotient.description.grid.tiles_of(region)]
-        return tiles.astype(np.int64).take(columns - columns[0], 1).take(rows - rows[0], 0)
+        within = self.quotient.description.grid.tiles_of(region)
+        tiles: Longs = self.quotient.tile_labels[plane][within].astype(np.int64)
+        return tiles.take(columns - columns[0], 1).take(rows - rows[0], 0)
 
 
 def measure_image(
@@ -71,11 +82,12 @@ def measure_image(
     probes: ProbeChoice = None,
     parameters: Parameters | None = None,
     levels: Levels = "auto",
+    object_width: float | None = None,
     progress: Progress = silent,
 ) -> Yardstick:
     """Without a `window`, tiles follow the size of the detail, as far as memory allows."""
     progress(0.0)
-    scale = detail_scale(picture)
+    scale = detail_scale(picture) if object_width is None else Scale.of_objects(object_width)
     if window is None:
         smallest = math.ceil(math.sqrt(math.prod(picture.shape) / _MOST_TILES))
         tiles = float(np.interp(scale.objects, (0, 1), _TILES_PER_LENGTH))

@@ -1,0 +1,5 @@
+"""The Evaluate segmentation widget."""
+
+from .widget import EvaluateWidget
+
+__all__ = ["EvaluateWidget"]

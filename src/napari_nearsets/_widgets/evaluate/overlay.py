@@ -1,0 +1,90 @@
+"""The layer that shows an evaluation on the image."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Labels
+from napari.utils.colormaps import DirectLabelColormap
+
+from ..._viewer.frames import Placed
+from ..._viewer.results import Results
+from ..._viewer.source import Source
+from ...evaluation.evaluator import Evaluation, Evaluator
+from ...evaluation.overlays import MISSED, SPURIOUS, object_errors, paint_segments
+from ...images.arrays import AnyArray
+from ..controls.readouts import LINE_COLOURS
+
+FOREIGN, NSI, ERRORS = "foreign tiles", "NSI", "missed and spurious"
+OVERLAYS = {
+    "nothing": None,
+    "foreign tiles: spilling over": FOREIGN,
+    "segments coloured by NSI": NSI,
+    "missed (blue), spurious (orange)": ERRORS,
+}
+_ORANGE, _BLUE = LINE_COLOURS[:2]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    role: str
+    placed: Placed
+    top_nsi: float
+
+
+def draw(
+    role: str, source: Source, evaluator: Evaluator, found: Evaluation, labels: AnyArray
+) -> Drawing:
+    """Off the main thread."""
+    if role == FOREIGN:
+        description = evaluator.yardstick.quotient.description
+        placed = source.place_tiles(description, evaluator.foreign_tiles().ravel())
+    elif role == NSI:
+        painted = found.per_segment.labels > 0
+        chosen, nsi = found.per_segment.labels[painted], found.per_segment.nsi[painted]
+        placed = source.frame.place(paint_segments(labels, chosen, nsi.astype(np.float32), np.nan))
+    else:
+        reference = evaluator.references.labels[0]
+        errors = object_errors(labels, found.spurious, reference, found.missed[0])
+        placed = source.frame.place(errors)
+    return Drawing(role, placed, found.nsi)
+
+
+class Overlay:
+    """At most one layer, which goes when it is no longer true."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._shown: tuple[Labels, str] | None = None
+
+    def show(self, layer: Labels, drawing: Drawing, settings: dict[str, Any]) -> None:
+        if self._shown != (layer, drawing.role):
+            self.remove()
+        self._shown = layer, drawing.role
+        self._results.show(
+            layer, drawing.role, drawing.placed, settings=settings, **_looks(drawing)
+        )
+
+    def remove(self) -> None:
+        shown, self._shown = self._shown, None
+        if shown is not None:
+            self._results.remove(*shown)
+
+
+def _looks(drawing: Drawing) -> dict[str, Any]:
+    if drawing.role == NSI:
+        style = {
+            "colormap": "inferno",
+            "opacity": 0.8,
+            "contrast_limits": (0, drawing.top_nsi or 1),
+        }
+        return {"kind": "image", "style": style}
+    marks = {MISSED: ("missed", _BLUE), SPURIOUS: ("spurious", _ORANGE)}
+    if drawing.role == FOREIGN:
+        marks = {1: ("foreign", "magenta")}
+    colours = {None: "transparent"} | {label: colour for label, (_, colour) in marks.items()}
+    return {
+        "style": {"colormap": DirectLabelColormap(color_dict=colours), "opacity": 0.7},
+        "features": pd.DataFrame({"what": ["", *(name for name, _ in marks.values())]}),
+    }

@@ -1,0 +1,73 @@
+"""What the widget hands to its background jobs: how to score, and where the labels changed."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._viewer.labels import Box, LabelsView, edited_box
+from ..._viewer.source import Source
+from ...evaluation.evaluator import Evaluator
+from ...runtime.progress import Progress
+
+
+@dataclass(eq=False)
+class Scoring:
+    """An image, its references and the settings. It outlives strokes, and so does its evaluator."""
+
+    source: Source
+    references: list[LabelsView]
+    revision: int
+    """Changes when the references do."""
+    options: dict[str, Any]
+    _evaluator: Evaluator | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        frames = [view.frame.key for view in self.references]
+        return self.source.key, frames, self.revision, self.options
+
+    @property
+    def scope(self) -> str:
+        """Which part of a stack is scored; nothing for a single image."""
+        plane = self.source.frame.plane
+        if plane is None:
+            return "all planes, a label being one segment through them"
+        return f"plane {', '.join(map(str, plane))} only" if plane else ""
+
+    def evaluator(self, progress: Progress) -> Evaluator:
+        """Made on first use, off the main thread."""
+        with self._lock:
+            self._evaluator = self._evaluator or Evaluator(
+                self.source.picture(),
+                references=[view.read() for view in self.references],
+                pixel_area=float(f"{self.source.frame.pixel_size:.12g}"),  # 4, not 3.999…
+                progress=progress,
+                **self.options,
+            )
+            return self._evaluator
+
+
+class Unscored:
+    """Where a layer was edited since its scores were last shown."""
+
+    def __init__(self) -> None:
+        self._boxes: list[Box] | None = None
+
+    def note(self, event: Any = None) -> None:
+        """An event that names no box, such as an undo, or none at all, may mean anywhere."""
+        box = None if event is None else edited_box(event)
+        self._boxes = None if box is None or self._boxes is None else [*self._boxes, box]
+
+    def clear(self) -> None:
+        self._boxes = []
+
+    def region(self, view: LabelsView) -> Box | None:
+        if not self._boxes:
+            return None
+        return view.box_on_image(
+            tuple(
+                slice(min(span.start for span in spans), max(span.stop for span in spans))
+                for spans in zip(*self._boxes, strict=True)
+            )
+        )
