@@ -84,7 +84,7 @@ def growth():
             "default": lambda image=image, labels=labels: ns.evaluate(image, labels),
             "window 4": lambda image=image, labels=labels: ns.evaluate(image, labels, window=4),
         }
-        seconds = race(entrants, 2)
+        seconds = race(entrants, 3)
         steps = {f"{name} grew": s / rows[-1][name] for name, s in seconds.items() if rows}
         rows.append({"megapixels": labels.size / 1e6, **seconds, **steps})
     show("evaluate with 1,000 segments, in seconds", rows)

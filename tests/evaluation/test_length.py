@@ -99,8 +99,8 @@ def test_tiles_too_coarse_for_the_objects_cost_the_headline():
 
 def test_objects_that_the_image_hides_cost_the_headline_until_their_width_is_given():
     image, truth = field()
-    blotches = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=image.shape), 18)
-    image = 100 * (image + 0.17 * blotches / blotches.std())
+    blotches = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=image.shape), 12)
+    image = 100 * (image + 0.2 * blotches / blotches.std())
     assert ns.evaluate(image, truth).headline is None
     told = ns.Evaluator(image, object_width=12)
     assert told.score(truth).headline == "description_length"

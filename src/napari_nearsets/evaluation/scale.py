@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..images.arrays import Floats
 from ..images.picture import Picture
@@ -14,11 +15,12 @@ _SPAN = 3  # in lags: the variogram's rise is compared over about a threefold di
 _LEVEL_AND_RISING = 0.1, 0.22  # the later rise over the earlier one, for objects and for a scene
 # A photograph may level off by chance at a few large parts, but hardly ever at many small ones.
 # There, some later rise is allowed, as uneven light gives.
-_FEW_AND_MANY_ACROSS, _LENIENCE = (12, 30), 0.2
+_FEW_AND_MANY_ACROSS, _LENIENCE = (12, 30), 0.14
 _LEAST_RISE = 0.05
 _SILL_SHARE = 0.8
 _SAMPLED_PLANES = 4
 _SAMPLED_PIXELS = 250_000
+_SAMPLED_SHARE = 0.2
 _FEWEST_LINES = 64
 
 
@@ -73,23 +75,25 @@ def _variogram(picture: Picture, lags: Floats) -> Floats:
     whole = np.unique(np.concatenate([np.floor(lags), np.ceil(lags)]).clip(1).astype(int))
     sums, counts = np.zeros(len(whole)), np.zeros(len(whole))
     for lines in _sampled_lines(picture):
-        for k, lag in enumerate(whole[whole < lines.shape[-1]]):
-            steps = (lines[..., lag:] - lines[..., :-lag]).ravel()
-            steps = steps[~np.isnan(steps)]
-            sums[k] += np.square(steps).sum()
+        has_gaps = np.isnan(lines).any()
+        for k, lag in enumerate(whole[whole < len(lines)]):
+            steps = (lines[lag:] - lines[:-lag]).ravel()
+            steps = steps[~np.isnan(steps)] if has_gaps else steps
+            sums[k] += np.einsum("i,i", steps, steps)
             counts[k] += steps.size
     return np.interp(lags, whole, sums / np.maximum(counts, 1))
 
 
-def _sampled_lines(picture: Picture) -> list[np.ndarray]:
+def _sampled_lines(picture: Picture) -> list[NDArray[np.float32]]:
+    """Arrays whose first axis runs along the lines, so that a lag is one shift in memory."""
     *leading, height, width = picture.shape
     total = math.prod(leading)
     count = min(total, _SAMPLED_PLANES)
-    wanted = _SAMPLED_PIXELS / count
+    wanted = min(_SAMPLED_PIXELS / count, _SAMPLED_SHARE * height * width)
     down = math.ceil(height / max(_FEWEST_LINES, wanted / width))
     across = math.ceil(width / max(_FEWEST_LINES, wanted / height))
     lines = []
     for number in (2 * np.arange(count) + 1) * total // (2 * count):
         plane = picture[tuple(map(int, np.unravel_index(number, leading)))]
-        lines += [plane[::down].scaled(), plane[:, ::across].scaled().swapaxes(1, 2)]
+        lines += [plane[::down].scaled().T, plane[:, ::across].scaled().swapaxes(0, 1)]
     return [np.ascontiguousarray(line, np.float32) for line in lines]
