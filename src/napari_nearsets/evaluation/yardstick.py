@@ -71,8 +71,9 @@ class Yardstick:
         """The class of each pixel in a region."""
         rows, columns = (np.arange(span.start, span.stop) // self.window for span in region)
         within = self.quotient.description.grid.tiles_of(region)
-        tiles: Longs = self.quotient.tile_labels[plane][within].astype(np.int64)
-        return tiles.take(columns - columns[0], 1).take(rows - rows[0], 0)
+        tiles = self.quotient.tile_labels[plane][within].astype(np.int64)
+        classes: Longs = tiles.take(columns - columns[0], 1).take(rows - rows[0], 0)
+        return classes
 
 
 def measure_image(
