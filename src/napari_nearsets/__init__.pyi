@@ -1,5 +1,9 @@
+from .annotation.objects import split_objects as split_objects
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
+from .annotation.wand import Wand as Wand
+from .comparison.images import Comparison as Comparison
+from .comparison.images import compare as compare
 from .comparison.matching import tile_matches as tile_matches
 from .comparison.measures import nearness as nearness
 from .comparison.relations import near as near
@@ -26,6 +30,7 @@ from .probes.custom import register_probe as register_probe
 from .probes.family import Probe as Probe
 from .probes.family import ProbeFamily as ProbeFamily
 from .probes.registry import register_family as register_family
+from .retrieval.index import FolderIndex as FolderIndex
 from .runtime.progress import Cancelled as Cancelled
 from .runtime.threads import set_threads as set_threads
 from .tolerance.classes import count_classes as count_classes

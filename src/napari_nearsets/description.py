@@ -98,9 +98,17 @@ class Description:
 
     def count_pixels(self, mask: AnyArray | None = None) -> Integers:
         """For each tile, its pixels that are not missing, and are in `mask` if one is given."""
-        if self.missing is not None:
-            mask = ~self.missing if mask is None else ~self.missing & mask
-        return (self.grid.areas() if mask is None else self.grid.count_pixels(mask)).ravel()
+        if mask is None:
+            return self._areas
+        return self.grid.count_pixels(
+            mask if self.missing is None else ~self.missing & mask
+        ).ravel()
+
+    @cached_property
+    def _areas(self) -> Integers:
+        if self.missing is None:
+            return self.grid.areas().ravel()
+        return self.grid.count_pixels(~self.missing).ravel()
 
     def to_pixels(self, per_tile: NDArray[Any], *, lazy: bool = False) -> AnyArray:
         """A value for each tile as an image, with 0 at missing pixels (NaN for real values)."""
@@ -119,6 +127,19 @@ class Description:
         places = dict(zip(axes, np.unravel_index(tiles, self.grid.shape), strict=True))
         values = dict(zip(self.probes, self.table.T, strict=True))
         return pd.DataFrame({"tile": tiles, **places, **values})
+
+    def summary(self, tile_labels: NDArray[Any], highest: int) -> "pd.DataFrame":
+        """A row for each label from 0 to `highest`: its tiles, pixels and mean probe values."""
+        import pandas as pd
+
+        labels, length = tile_labels.ravel().astype(np.intp), highest + 1
+        tiles = np.bincount(labels, minlength=length)
+        pixels = np.bincount(labels, self.count_pixels(), length).astype(np.int64)
+        means = {
+            name: np.bincount(labels, values, length) / np.where(tiles, tiles, np.nan)
+            for name, values in zip(self.probes, self.table.T, strict=True)
+        }
+        return pd.DataFrame({"label": np.arange(length), "tiles": tiles, "pixels": pixels, **means})
 
     def subset(self, keep: Sequence[int]) -> "Description":
         """The description by some of its columns."""
@@ -235,4 +256,4 @@ def _channel_block(block: Block, channel: int) -> Block:
     """One channel as a grey block, missing wherever any channel is."""
     missing = block.picture.missing()
     grey: Picture = block.picture.channel(channel)
-    return replace(block, picture=grey if missing is None else replace(grey, alpha=~missing))
+    return replace(block, picture=grey if missing is None else grey.within(~missing))

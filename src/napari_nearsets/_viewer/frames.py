@@ -94,12 +94,12 @@ class Frame:
     def pixel_size(self) -> float:
         """The area of a pixel in the layer's units; its volume, if all planes are worked on."""
         steps = (self.to_world @ self.from_working)[:-1, :-1]
-        return math.sqrt(np.linalg.det(steps.T @ steps))
+        return float(f"{math.sqrt(np.linalg.det(steps.T @ steps)):.12g}")  # 4, not 3.999…
 
-    def coarser(self, shape: tuple[int, ...], factors: Floats) -> "Frame":
-        """The frame of an array whose every pixel covers `factors` of ours along each axis."""
+    def coarser(self, shape: tuple[int, ...], factors: Floats, start: Any = 0) -> "Frame":
+        """The frame of an array that begins at our pixel `start`, each pixel `factors` of ours."""
         step = np.diag([*factors, 1.0])
-        step[:-1, -1] = (factors - 1) / 2
+        step[:-1, -1] = start + (factors - 1) / 2
         to_world = self.to_world @ step
         physical = np.linalg.solve(self.transform["affine"], to_world)
         moved = {"scale": self.transform["scale"] * factors, "translate": physical[:-1, -1]}
@@ -123,6 +123,9 @@ class Frame:
         working = np.linalg.pinv(self.from_working[[*self.axes, -1]]) @ data[[*self.axes, -1]]
         return tuple(math.floor(at + 0.5) for at in working[:-1])
 
+    def holds(self, pixel: tuple[int, ...]) -> bool:
+        return all(0 <= at < length for at, length in zip(pixel, self.shape, strict=True))
+
     def in_layer(self, point: tuple[float, ...]) -> Floats:
         """A point of the working array in the layer's own coordinates."""
         return np.asarray(self.from_working[:-1] @ [*point, 1.0])
@@ -130,19 +133,33 @@ class Frame:
     def in_world(self, point: tuple[float, ...]) -> Floats:
         return np.asarray(self.to_world[:-1] @ [*self.in_layer(point), 1.0])
 
-    def place(self, working: AnyArray, *, covers: tuple[float, float] = (1, 1)) -> Placed:
+    def place(
+        self,
+        working: AnyArray,
+        *,
+        covers: tuple[float, float] = (1, 1),
+        corner: tuple[int, int] = (0, 0),
+    ) -> Placed:
         """A result in the layer's axes, blank on the planes that were not worked on.
 
-        Each of its pixels `covers` so many of the working array's, down and across.
+        Each of its pixels `covers` so many of the working array's, down and across, from `corner`.
         """
         skip = math.ceil(math.sqrt(math.prod(working.shape[-2:]) / LARGEST_PLANE))
         working = working[..., ::skip, ::skip]
-        for axis in self.mirrored:
-            working = np.flip(working, axis)
-        shape, factors = list(self.layer_shape), np.ones(len(self.order))
-        for axis, length, cover in zip(self.order[-2:], working.shape[-2:], covers, strict=True):
-            shape[axis], factors[axis] = length, cover * skip
-        frame = self.coarser(tuple(shape), factors) if (factors != 1).any() else self
+        shape = list(self.layer_shape)
+        factors, start = np.ones(len(shape)), np.zeros(len(shape))
+        for at in (-2, -1):
+            axis = self.order[at]
+            shape[axis], factors[axis], start[axis] = (
+                working.shape[at],
+                covers[at] * skip,
+                corner[at],
+            )
+            if at in self.mirrored:
+                working = np.flip(working, at)
+                start[axis] = self.shape[at] - corner[at] - shape[axis] * factors[axis]
+        moved = (factors != 1).any() or start.any()
+        frame = self.coarser(tuple(shape), factors, start) if moved else self
         stack_shape = tuple(shape[axis] for axis in self.order)
         stack = _in_stack(working, self.plane or (), stack_shape)
         return Placed(stack.transpose(np.argsort(self.order).tolist()), frame.transform)

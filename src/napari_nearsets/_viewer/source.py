@@ -120,7 +120,7 @@ class Source:
     def pixel_clicked(self, position: tuple[float, ...], layers: list[Layer]) -> tuple[int, ...]:
         """The working array's pixel under a click that fell on the image or on a result of it."""
         pixel = self.frame.pixel_at(position)
-        inside = all(0 <= at < length for at, length in zip(pixel, self.frame.shape, strict=True))
+        inside = self.frame.holds(pixel)
         if not (inside and any(at is self.layer or is_result_of(at, self.layer) for at in layers)):
             raise ValueError(f"That click was outside “{self.layer.name}”.")
         return pixel

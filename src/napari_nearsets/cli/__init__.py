@@ -10,13 +10,17 @@ import typer
 
 from ..runtime.errors import Fixable
 from ..runtime.threads import set_threads
-from . import gui, morphology, probes
+from . import classes, compare, evaluate, gui, morphology, probes, propagate
 from .console import progress_bar
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in (
     gui.gui,
+    propagate.propagate,
+    evaluate.evaluate,
+    compare.compare,
     probes.probes,
+    classes.classes,
     morphology.erode,
     morphology.dilate,
 ):

@@ -8,6 +8,16 @@ from ..images.arrays import Floats, Integers
 from ..tolerance.space import SLACK, Tiles
 from .pair import spaces_of
 
+NEAR_CAVEAT = "an image is not near its exact copy"
+
+
+def all_relations(x: Tiles, y: Tiles, epsilon: float | None) -> dict[str, bool]:
+    return {
+        "weakly_near": weakly_near(x, y),
+        "near": near(x, y),
+        "tolerance_near": tolerance_near(x, y, epsilon=epsilon),
+    }
+
 
 def weakly_near(x: Tiles, y: Tiles, *, levels: int | None = DEFAULT_LEVELS) -> bool:
     """Whether some tile of `x` and some tile of `y` are indiscernible under at least one probe."""

@@ -41,6 +41,11 @@ class Nearness:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
+    def score(self) -> float | None:
+        """The headline, from 0 to 1. It is nNM, which is never estimated by sampling."""
+        return self.nnm
+
+    @property
     def tnm(self) -> float | None:
         """How evenly the classes are shared between the two, from 0 to 1."""
         return self._value("tnm")

@@ -40,16 +40,7 @@ class QuotientSet:
 
     def table(self) -> "pd.DataFrame":
         """A row for each label from 0: its tiles, its pixels and the mean of each probe."""
-        import pandas as pd
-
-        labels = self.tile_labels.ravel()
-        tiles = np.bincount(labels, minlength=self.count + 1)
-        means = {
-            name: np.bincount(labels, values, self.count + 1) / np.where(tiles, tiles, np.nan)
-            for name, values in zip(self.description.probes, self.description.table.T, strict=True)
-        }
-        sizes = {"label": np.arange(self.count + 1), "tiles": tiles, "pixels": self.count_pixels()}
-        return pd.DataFrame(sizes | means)
+        return self.description.summary(self.tile_labels, self.count)
 
 
 def quotient_set(description: Description, *, levels: int | None = DEFAULT_LEVELS) -> QuotientSet:

@@ -47,6 +47,10 @@ class Picture:
     def channel(self, number: int) -> "Picture":
         return Picture((self.bands[number],), (self.ranges[number],), "grey", self.alpha)
 
+    def within(self, region: AnyArray) -> "Picture":
+        """The picture with every pixel outside a mask missing."""
+        return replace(self, alpha=region if self.alpha is None else region & (self.alpha != 0))
+
     def loaded(self) -> "Picture":
         if self.alpha is None:
             return replace(self, bands=tuple(load(self.bands)))

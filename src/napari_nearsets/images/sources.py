@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import AnyArray, as_array, is_lazy, shape_text
-from .picture import Picture, picture_from_array
+from .picture import Picture, picture_from_array, with_shared_range
 from .ranges import checked_range
 from .reading import FilePath, read_image, read_labels
 
@@ -41,6 +41,20 @@ def as_picture(
     if value_range is None:
         return image
     return replace(image, ranges=(checked_range(value_range),) * len(image.bands))
+
+
+def as_pair(x: Any, y: Any, **options: Any) -> tuple[Picture, Picture]:
+    """Two images as for `as_picture`, on one value range if their types agree.
+
+    A `Picture` has its range already, and keeps it.
+    """
+    pair = as_picture(x, **options), as_picture(y, **options)
+    scaled_already = isinstance(x, Picture) or isinstance(y, Picture)
+    return (
+        pair
+        if scaled_already or options.get("value_range") is not None
+        else with_shared_range(*pair)
+    )
 
 
 def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "labels") -> AnyArray:

@@ -40,7 +40,7 @@ def frontier(conflicts: Words, roots: Words) -> Words:
         if not heap or steps > _SPLITTING_STEPS:
             break
         node = heapq.heappop(heap)[2]
-        pivot, _, cost = assess(conflicts, node, _NO_TUNING)
+        pivot, _, cost = assess(conflicts, node)
         if pivot == COMPLETE:
             finished.append(node)
         elif pivot != DEAD:
@@ -53,9 +53,6 @@ def frontier(conflicts: Words, roots: Words) -> Words:
             steps += cost + 1000 * len(children)
     nodes = [node for *_, node in sorted(heap)] + finished
     return np.array(nodes, np.int64).reshape(-1, *roots.shape[1:])
-
-
-_NO_TUNING = np.zeros(6)
 
 
 @kernel
@@ -71,7 +68,7 @@ def vertices_of(bits: Words, out: Words) -> int:
 
 
 @kernel
-def assess(conflicts: Words, node: Words, T: Words) -> tuple[int, float, int]:
+def assess(conflicts: Words, node: Words) -> tuple[int, float, int]:
     """Take in the candidates that conflict with no other, as the exact search does.
 
     Gives the pivot (or DEAD or COMPLETE), a guess at the log of the number of classes below, and
@@ -103,24 +100,17 @@ def assess(conflicts: Words, node: Words, T: Words) -> tuple[int, float, int]:
             if degree + 1 < fewest:
                 pivot, fewest = vertex, degree + 1
     # An excluded vertex with few conflicts is likely to spoil a class: `threat` sums those odds.
-    threat, nx = 0.0, 0
+    threat = 0.0
     for k in range(stride):
         word = excluded[k]
         while word and pivot != DEAD:
             vertex, word = 64 * k + lowest_bit(word), without_lowest(word)
             degree = count_common(pointer(conflicts, vertex * stride + first), used, width)
             scanned += 1
-            nx += 1
             if degree < fewest:
                 pivot, fewest = vertex if degree else DEAD, degree
             threat += math.exp(-degree * chances / max(1, open_count))
-    guess = (
-        T[0] * math.log1p(links)
-        - T[1] * math.log1p(threat)
-        + T[2] * math.log1p(nx)
-        + T[3] * math.log(max(fewest, 1))
-        + T[4] * math.sqrt(chances)
-    )
+    guess = 1.25 * math.log1p(links) - 1.5 * math.log1p(threat)  # fitted on pairs of photographs
     return pivot, guess, scanned * (width // 2 + 8) + 4 * stride + 100
 
 

@@ -23,7 +23,6 @@ REPEATS = 16
 _FEWEST_REPEATS = 2
 _WIDEST = 4000
 _ASSESSED_PER_KEPT = 2
-T = np.array([0.75, 1.5, 0, 0, 0, 3.0])
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def _walk(
     nodes, log_weights, steps = root_nodes(conflicts), np.zeros(1), 0
     found, found_weights = nodes[:0, MEMBERS], log_weights[:0]
     while len(nodes):
-        pivots, guesses, cost = _assess_all(conflicts, nodes, T)
+        pivots, guesses, cost = _assess_all(conflicts, nodes)
         if (complete := pivots == COMPLETE).any():
             found = np.concatenate([found, nodes[complete, MEMBERS]])
             found_weights = np.concatenate([found_weights, log_weights[complete]])
@@ -81,7 +80,7 @@ def _walk(
                 )
                 found = found[kept]
         nodes, log_weights, more = _next_level(
-            conflicts, nodes, log_weights, pivots, guesses, width, random.random(2), T
+            conflicts, nodes, log_weights, pivots, guesses, width, random.random(2)
         )
         steps += cost + more
         yield
@@ -90,10 +89,10 @@ def _walk(
 
 
 @kernel
-def _assess_all(conflicts: Words, nodes: Words, T: Floats) -> tuple[Words, Floats, int]:
+def _assess_all(conflicts: Words, nodes: Words) -> tuple[Words, Floats, int]:
     pivots, guesses, steps = np.empty(len(nodes), np.int64), np.empty(len(nodes)), 0
     for k in range(len(nodes)):
-        pivots[k], guesses[k], cost = assess(conflicts, nodes[k], T)
+        pivots[k], guesses[k], cost = assess(conflicts, nodes[k])
         steps += cost
         guesses[k] = guesses[k] if pivots[k] >= 0 else -np.inf
     return pivots, guesses, steps
@@ -140,7 +139,6 @@ def _next_level(
     guesses: Floats,
     width: int,
     offsets: Floats,
-    T: Floats,
 ) -> tuple[Words, Floats, int]:
     """Thin the nodes, then thin their children by a cheaper guess before making them."""
     stride = conflicts.shape[1]
@@ -154,7 +152,7 @@ def _next_level(
     weights, masses, end = np.empty(total), np.empty(total), 0
     for k in range(len(parents)):
         start, end = end, end + len(branches[k])
-        _log_shares(conflicts, nodes[parents[k]], branches[k], masses[start:end], T)
+        _log_shares(conflicts, nodes[parents[k]], branches[k], masses[start:end])
         for child in range(start, end):
             weights[child] = parent_weights[k]
             masses[child] += parent_weights[k] + guesses[parents[k]] - log_weights[parents[k]]
@@ -174,14 +172,14 @@ def _next_level(
 
 
 @kernel
-def _log_shares(conflicts: Words, node: Words, branches: Words, out: Floats, T: Floats) -> None:
+def _log_shares(conflicts: Words, node: Words, branches: Words, out: Floats) -> None:
     """A guess at each branch's share of the node's classes, from the candidates that it keeps."""
     stride = conflicts.shape[1]
     left, total = node[CANDIDATES].copy(), 0.0
     count = count_common(pointer(left, 0), pointer(left, 0), stride)
     for k in range(len(branches)):
         row = pointer(conflicts, branches[k] * stride)
-        out[k] = float(count - k - count_common(row, pointer(left, 0), stride)) ** T[5]
+        out[k] = float(count - k - count_common(row, pointer(left, 0), stride)) ** 2
         left[branches[k] >> 6] &= ~(1 << (branches[k] & 63))
         total += out[k]
     for k in range(len(branches)):

@@ -24,7 +24,7 @@ class EpsilonSlider(QWidget):
         self.number.setDecimals(3)
         self.number.setSingleStep(0.01)
         self.number.setKeyboardTracking(False)
-        self.number.setFixedWidth(96)
+        self.number.setFixedWidth(112)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.slider)

@@ -48,7 +48,7 @@ class LayerPicker(Control):
         self.box = choice({}, help)
         self.add(name, self.box)
         self.layer: Layer | None = None
-        self._viewer, self._accepts, self._prefers, self._none = viewer, accepts, prefers, none
+        self._viewer, self.accepts, self._prefers, self._none = viewer, accepts, prefers, none
         self._offered: list[Layer | None] = []
         self._chosen_by_user = False
         self._on_layer = Subscriptions()
@@ -71,7 +71,7 @@ class LayerPicker(Control):
         return self.layer
 
     def _update(self, event: Any = None) -> None:
-        layers = [layer for layer in reversed(self._viewer.layers) if self._accepts(layer)]
+        layers = [layer for layer in reversed(self._viewer.layers) if self.accepts(layer)]
         self._offered = ([None] if self._none else []) + layers
         with QSignalBlocker(self.box):
             self.box.clear()

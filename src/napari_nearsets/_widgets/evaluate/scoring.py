@@ -41,7 +41,7 @@ class Scoring:
             self._evaluator = self._evaluator or Evaluator(
                 self.source.picture(),
                 references=[view.read() for view in self.references],
-                pixel_area=float(f"{self.source.frame.pixel_size:.12g}"),  # 4, not 3.999…
+                pixel_area=self.source.frame.pixel_size,
                 progress=progress,
                 **self.options,
             )

@@ -1,0 +1,5 @@
+"""Compare images."""
+
+from .widget import CompareWidget
+
+__all__ = ["CompareWidget"]

@@ -1,0 +1,84 @@
+"""The figures of a comparison: on screen, on the clipboard and in a file."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qtpy.QtWidgets import QApplication
+
+from ...comparison.relations import NEAR_CAVEAT
+from ...comparison.result import MEASURES, Nearness
+from ...images.writing import replacing
+from ..controls.basic import Fold, Form, text_label, tip
+from ..controls.readouts import Plot, Readouts
+
+_ROWS = {
+    "nnm": ("Score (nNM)", "From 0 to 1: how common each tile's like is in the other image."),
+    "tnm": ("tNM", "From 0 to 1: how evenly the classes of alike tiles are shared by the two."),
+    "thd": ("tHD", "Higher when the two sides of each class lie close together."),
+    "thm": ("tHM", "From 0 to 1: the share of classes whose two sides look the same on average."),
+    "classes": ("Classes", "How many classes of alike tiles the two have together."),
+}
+_RELATIONS = {
+    "weakly_near": ("Weakly near", "Some tile of each is the same under at least one probe."),
+    "near": ("Near", f"Each has a class of its own, and one probe joins those; {NEAR_CAVEAT}."),
+    "tolerance_near": ("Within ε", "Tolerance near: some tile of each is within ε of the other."),
+}
+
+
+class Answers(Form):
+    def __init__(self) -> None:
+        super().__init__()
+        self.record: dict[str, Any] = {}
+        self.figures = Readouts(_ROWS, headline="nnm")
+        self.aspects = tip(text_label(), "The score by one kind of probe alone.")
+        self.relations = Readouts(_RELATIONS)
+        self.plot = Plot("ε", "The measures as the tolerance grows. tHD is shown divided by √l.")
+        self.details = Fold("As ε grows, and yes-or-no relations")
+        self.details.add(None, self.plot)
+        self.details.add(None, self.relations)
+        self.add(None, self.figures)
+        self.add("Why", self.aspects)
+
+    def clear(self) -> None:
+        self.record = {}
+        self.figures.set_texts({})
+        self.relations.set_texts({})
+        self.aspects.setText("–")
+
+    def show_nearness(self, result: Nearness, inputs: list[dict[str, Any]]) -> None:
+        """Measures that are still to come show as dots."""
+        self.figures.set_texts(dict.fromkeys(_ROWS, "…") | result.texts())
+        self.record |= {"score": result.score, **result.to_dict(), "inputs": inputs}
+
+    def show_reasons(self, aspects: dict[str, float], relations: dict[str, bool]) -> None:
+        self.aspects.setText(",  ".join(f"{name}\u00a0{at:.2f}" for name, at in aspects.items()))
+        texts = {name: "yes" if holds else "no" for name, holds in relations.items()}
+        if not relations["near"]:
+            texts["near"] += f" ({NEAR_CAVEAT})"
+        self.relations.set_texts(texts)
+        self.record |= {"aspects": aspects, **relations}
+
+    def show_sweep(self, results: Sequence[Nearness], diameter: float = 1.0) -> None:
+        lines = {}
+        for name, title in MEASURES.items():
+            figures = [result.figures[name] for result in results]
+            values = [at.value if at.reliable else np.nan for at in figures]
+            estimated = any(at.interval for at in figures)
+            lines["≈ " * estimated + title] = np.divide(values, diameter if name == "thd" else 1)
+        self.plot.set_lines([result.settings["epsilon"] for result in results], lines)
+
+    def as_text(self) -> str:
+        if not self.record:
+            raise ValueError("There is no result yet.")
+        return json.dumps(self.record, indent=2, ensure_ascii=False)
+
+    def copy(self) -> None:
+        if clipboard := QApplication.clipboard():
+            clipboard.setText(self.as_text())
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_text(self.as_text(), encoding="utf-8", errors="backslashreplace")

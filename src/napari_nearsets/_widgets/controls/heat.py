@@ -1,0 +1,45 @@
+"""Heat maps of how well tiles are matched, from 0 to 1, and their legend."""
+
+from typing import Any, Literal
+
+import numpy as np
+from napari.utils import Colormap
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QWidget
+
+from .basic import tip
+
+Lit = Literal["differences", "matches"]
+
+# From clear to bright, as red, green, blue and alpha: the image shows wherever nothing is lit.
+_GLOW = np.array([[60, 0, 110, 0], [130, 20, 170, 50], [235, 40, 130, 150], [255, 225, 40, 215]])
+
+
+def _colours(lit: Lit) -> Any:
+    return _GLOW[::-1] if lit == "differences" else _GLOW
+
+
+def heat_style(lit: Lit = "matches") -> dict[str, Any]:
+    """Properties for an Image layer of matches."""
+    colormap = Colormap(_colours(lit) / 255, name=f"nearsets {lit}")
+    return {
+        "colormap": colormap,
+        "contrast_limits": (0, 1),
+        "rgb": False,
+        "blending": "translucent",
+    }
+
+
+class Legend(QWidget):
+    def __init__(self, lit: Lit = "matches") -> None:
+        super().__init__()
+        colours = _colours(lit).tolist()
+        stops = [f"stop:{k / (len(colours) - 1)} rgba{tuple(at)}" for k, at in enumerate(colours)]
+        bar = QLabel()
+        bar.setFixedHeight(12)
+        bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        bar.setStyleSheet(f"background: qlineargradient(x1:0, x2:1, {', '.join(stops)})")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (QLabel("0 unmatched"), bar, QLabel("1 matched")):
+            layout.addWidget(part)
+        tip(self, "1: tiles like this one are as common in the other image. 0: it has none.")
