@@ -50,9 +50,9 @@ def probes(
 
 
 def _list_probes(as_json: bool) -> None:
-    from ..probes.registry import known_probes, known_sets
+    from ..probes.registry import known_sets, listed_probes
 
-    singles = {probe.name: probe.help for probe in known_probes()}
+    singles = listed_probes()
     if as_json:
         sets = {name: dict(found.weights) for name, found in known_sets().items()}
         print_json({"probes": singles, "sets": sets})

@@ -24,6 +24,8 @@ class Probe:
     resolution: float = 1.0
     """The share of a quotient set's levels that it is cut into. At 0 it splits no class."""
     needs_colour: bool = False
+    part_of: str | None = None
+    """The set that stands for it in lists, if it means little alone."""
 
 
 @dataclass(frozen=True)

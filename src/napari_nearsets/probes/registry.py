@@ -9,6 +9,7 @@ from .cooccurrence import Cooccurrence
 from .edges import Edges
 from .entropy import Entropy
 from .family import Probe, ProbeFamily
+from .learned.dinov2 import Dinov2
 from .luv import Luv
 from .zernike import Zernike
 
@@ -33,6 +34,11 @@ def register_family(family: ProbeFamily, *, sets: Mapping[str, ProbeSet] | None 
         rival = _probes.get(probe.name)
         if probe.name in _sets or (rival and rival[1].name != family.name):
             raise ValueError(f"The name {probe.name!r} is taken. Give the probe another.")
+        if probe.part_of is not None and probe.part_of not in {*_sets, *(sets or {})}:
+            raise ValueError(
+                f"The probe {probe.name!r} is part of {probe.part_of!r}, which is no set. "
+                "Pass that set in `sets`."
+            )
     _probes.update({probe.name: (probe, family) for probe in family.probes})
     _sets.update(sets or {})
     for watcher in list(watchers):
@@ -41,6 +47,16 @@ def register_family(family: ProbeFamily, *, sets: Mapping[str, ProbeSet] | None 
 
 def known_probes() -> list[Probe]:
     return [probe for probe, _ in _probes.values()]
+
+
+def listed_probes(*, colour: bool = True) -> dict[str, str]:
+    """The help of each probe that means something alone, and of each set that stands for others."""
+    listed = {}
+    for probe in known_probes():
+        if colour or not probe.needs_colour:
+            whole = probe.part_of
+            listed[whole or probe.name] = _sets[whole].help if whole else probe.help
+    return listed
 
 
 def known_sets() -> Mapping[str, ProbeSet]:
@@ -89,4 +105,11 @@ def _register_built_ins() -> None:
     )
 
 
+def _register_learned() -> None:
+    family = Dinov2()
+    help = "What a tile shows, such as fur, sky or a wheel, as a pretrained network sees it"
+    register_family(family, sets={family.name: ProbeSet(help, family.weights)})
+
+
 _register_built_ins()
+_register_learned()

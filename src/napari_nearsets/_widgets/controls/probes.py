@@ -13,6 +13,7 @@ from .source import SourcePicker
 
 _AUTOMATIC, _OWN = "automatic", "my own choice"
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+_PARTS_SHOWN = 4
 
 
 def window_box(value: int) -> QSpinBox:
@@ -31,7 +32,10 @@ class ProbePicker(Control):
     changed = Signal()
 
     def __init__(self, *sources: SourcePicker, listed: bool = False) -> None:
-        """With `listed`, the list is always open and has no weights."""
+        """`listed` is for looking at probes one by one.
+
+        The list is then always open and has no weights, and a row for many gives their first few.
+        """
         super().__init__()
         self._sources, self._listed = sources, listed
         self._own: dict[str, float] = {}
@@ -66,8 +70,11 @@ class ProbePicker(Control):
     def value(self) -> ProbeChoice:
         """None when automatic, which leaves the choice to the function that is called."""
         name: str = self.sets.currentText()
+        own = {probe: weight for probe, weight in self._own.items() if probe in self._offered}
+        if self._listed and (name == _OWN or name in self._offered):
+            return {part: 1.0 for row in own for part in list(weights_of(row))[:_PARTS_SHOWN]}
         if name == _OWN:
-            return {probe: weight for probe, weight in self._own.items() if probe in self._offered}
+            return own
         return None if name == _AUTOMATIC else name
 
     def set_value(self, probes: str | Mapping[str, float] | None) -> None:
@@ -82,14 +89,14 @@ class ProbePicker(Control):
         return any(source.has_colour for source in self._sources)
 
     def _offer(self) -> None:
-        probes = [p for p in registry.known_probes() if self._has_colour or not p.needs_colour]
-        names = [probe.name for probe in probes]
+        probes = registry.listed_probes(colour=self._has_colour)
+        names = list(probes)
         if names == self._offered:
             return
         self._offered, before = names, self.sets.currentText()
         sets = {_AUTOMATIC: "What suits this image and this task"}
         for name, found in registry.known_sets().items():
-            if set(found.weights) & set(names):
+            if {name, *found.weights} & set(names):
                 sets[name] = found.help
         sets[_OWN] = "Tick single probes, and weigh them"
         with QSignalBlocker(self.sets), QSignalBlocker(self.tree):
@@ -99,8 +106,8 @@ class ProbePicker(Control):
                 self.sets.setItemData(k, help, Qt.ItemDataRole.ToolTipRole)
             self.sets.setCurrentText(before)
             self.tree.clear()
-            for probe in probes:
-                item = QTreeWidgetItem(self.tree, [f"{probe.name} – {probe.help}"])
+            for name, help in probes.items():
+                item = QTreeWidgetItem(self.tree, [f"{name} – {help}"])
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
         self._choose_set()
 
@@ -108,7 +115,8 @@ class ProbePicker(Control):
         name = self.sets.currentText()
         if name != _OWN:
             start = ("colour" if self._has_colour else "brightness") if name == _AUTOMATIC else name
-            self._own = weights_of(start, colour=self._has_colour)
+            has_row = start in self._offered
+            self._own = {start: 1.0} if has_row else weights_of(start, colour=self._has_colour)
         with QSignalBlocker(self.tree):
             for probe, item in self._items().items():
                 item.setCheckState(0, _CHECKED if probe in self._own else _UNCHECKED)

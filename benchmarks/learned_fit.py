@@ -1,0 +1,63 @@
+"""Fit the axes and the vocabulary of the dinov2 probes, and write probes/learned/basis.npz.
+
+No label is used. The images are those of bsds/, every tenth of wang/, and some of scikit-image's
+samples, so that there are kinds for micrographs, textures and print too.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+from common import parser
+from scipy.cluster import hierarchy
+from sklearn.cluster import KMeans
+
+from napari_nearsets import as_picture
+from napari_nearsets.probes.learned.basis import FILE, unit
+from napari_nearsets.probes.learned.network import WIDTH, network_in
+from napari_nearsets.probes.learned.patches import network_input
+from napari_nearsets.probes.learned.store import find_model
+
+COMPONENTS, KINDS = 64, 128
+SAMPLES = [
+    *("brick", "grass", "gravel", "page", "text", "coins", "moon", "hubble_deep_field"),
+    *("cell", "immunohistochemistry", "microaneurysms", "retina"),
+]
+
+
+def fitting_images(data: Path) -> list:
+    wang = [data / "wang" / f"{number}.jpg" for number in range(0, 1000, 10)]
+    samples = [getattr(skimage.data, name)() for name in SAMPLES]
+    return [*sorted(data.glob("bsds/images/*.jpg")), *wang, *samples]
+
+
+def unit_tokens(images: list) -> np.ndarray:
+    network = network_in(find_model())
+    tokens = [network.tokens(network_input(as_picture(image), 256)) for image in images]
+    return unit(np.concatenate([own.reshape(-1, WIDTH) for own in tokens]), axis=1)
+
+
+def principal_axes(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    axes = np.linalg.eigh(np.cov(tokens.T))[1].T[::-1][:COMPONENTS]
+    largest = axes[np.arange(COMPONENTS), np.abs(axes).argmax(axis=1)]
+    return tokens.mean(axis=0), (axes * np.sign(largest)[:, None]).astype(np.float32)
+
+
+def vocabulary(directions: np.ndarray) -> np.ndarray:
+    """Typical directions in the order of their dendrogram, so that fewer levels merge like ones."""
+    centres = unit(KMeans(KINDS, random_state=0).fit(directions).cluster_centers_, axis=1)
+    tree = hierarchy.linkage(centres, "average", "cosine", optimal_ordering=True)
+    return centres[hierarchy.leaves_list(tree)]
+
+
+def main() -> None:
+    tokens = unit_tokens(fitting_images(parser(__doc__).parse_args().data))
+    mean, axes = principal_axes(tokens)
+    directions = unit((tokens - mean) @ axes.T, axis=1)
+    spreads = directions.std(axis=0)
+    np.savez(FILE, mean=mean, axes=axes, spreads=spreads, kinds=vocabulary(directions))
+    print(f"Fitted on {len(tokens):,} tokens: {FILE}")
+
+
+if __name__ == "__main__":
+    main()
