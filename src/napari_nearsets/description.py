@@ -188,13 +188,14 @@ def describe(
     local = {k: column for k, column in enumerate(columns) if overlaps[k] is not None}
     overlap = max(reach or 0 for reach in overlaps)
 
-    halfway = 0.9 if whole else 0.0
-    planes = list(np.ndindex(*picture.shape[:-2])) if whole else []
-    for done, plane in enumerate(planes):
-        progress(halfway * done / len(planes))
+    def describe_plane(plane: tuple[int, ...]) -> None:
         height, width = picture.shape[-2:]
         everything = Block(picture[plane], (slice(0, height), slice(0, width)), window)
         _probe_block(everything, whole, values[plane])
+
+    halfway = 0.9 if whole else 0.0
+    if whole:
+        run_each(describe_plane, list(np.ndindex(*picture.shape[:-2])), part(progress, 0, halfway))
 
     def describe_piece(piece: tuple[tuple[int, ...], Region, Region]) -> bool:
         plane, pixels, tiles = piece
