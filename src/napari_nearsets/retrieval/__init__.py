@@ -1,0 +1,1 @@
+"""Searching a folder of images: its index, and the rankings that the index serves."""

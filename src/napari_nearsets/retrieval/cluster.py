@@ -1,0 +1,71 @@
+"""Describing files on a dask.distributed cluster. Only this process writes to the index."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from .recipe import Recipe
+from .store import Entry, Skipped
+
+Batch = Sequence[tuple[str, str]]
+"""Names of files, with their stamps."""
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.2
+_BATCHES_PER_THREAD = 3  # enough to keep each busy, and few enough to bound the memory
+
+
+def described_on_cluster(
+    scheduler: Any, recipe: Recipe, folder: Path, batches: Sequence[Batch]
+) -> Iterator[list[Entry | Skipped]]:
+    """Each batch's entries as they come, and none while waiting, so that the caller can cancel.
+
+    `scheduler` is an address or a `distributed.Client`. It gives a dead worker's batches to others.
+    """
+    try:
+        import distributed
+    except ImportError:
+        raise ValueError(
+            "A cluster needs dask.distributed: pip install 'napari-nearsets[cluster]'."
+        ) from None
+    waiting = iter(batches)
+    running: set[Any] = set()
+    try:
+        with (
+            distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            if isinstance(scheduler, str)
+            else nullcontext(scheduler)
+        ) as client:
+            while True:
+                room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
+                for batch in itertools.islice(waiting, max(0, room)):
+                    task = recipe.probes, recipe.window, recipe.key, str(folder), batch
+                    running.add(client.submit(_describe_batch, *task, pure=False))
+                if not running:
+                    return
+                try:
+                    done, running = distributed.wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
+                except TimeoutError:
+                    done = set()
+                yield [entry for future in done for entry in future.result()]
+    except distributed.KilledWorker as error:
+        raise ValueError(
+            "Workers keep dying on the same files. Give them more memory, and run this again."
+        ) from error
+    except (OSError, distributed.CancelledError) as error:
+        raise ValueError(
+            f"Cannot work on the cluster at {scheduler}: {error}. Check that its scheduler runs."
+        ) from error
+
+
+def _describe_batch(
+    probes: dict[str, float] | None, window: int, key: str, folder: str, batch: Batch
+) -> list[Entry | Skipped]:
+    recipe = Recipe(probes, window)
+    if recipe.key != key:
+        raise ValueError("A worker has another napari-nearsets or other probes. Install the same.")
+    if not Path(folder).is_dir():
+        raise ValueError(f"A worker cannot see {folder}. Mount it at that path on every machine.")
+    return [recipe.entry(Path(folder), name, stamp) for name, stamp in batch]

@@ -1,0 +1,111 @@
+"""The default ranking: likeness of signatures, spread along the graph of nearest neighbours.
+
+An image that is like many images that are like the query moves up, even if it is not very like
+the query itself. The graph is made for each query, among the images that are nearest to it, so no
+graph of the whole folder is ever built or kept up to date.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import cg
+
+from ..images.arrays import Floats, Integers
+from .signatures import Vectors
+
+POOL = 1000
+"""How many images the graph has. The others follow them, by likeness alone."""
+
+_NEIGHBOURS = 10
+_ONE_SIDED = 0.1  # the weight of an edge that only one of its ends would choose
+_ONWARD = 0.95  # the share that each image passes on
+_FLOOR = 1e-3  # an image that is reached by less is judged by its distance alone
+_SHUNNING = 4  # how strongly lying nearer to the wrong images than to the right ones counts
+_TINY = 1e-6
+
+
+def diffused_scores(
+    signatures: Vectors,
+    likeness: Vectors,
+    *,
+    right: Sequence[int] = (),
+    wrong: Sequence[int] = (),
+    left_out: Sequence[int] = (),
+) -> Floats:
+    """A score from 0 to 1 for each row, given its `likeness` to the query; NaN if left out.
+
+    Rows marked `right` are queries too and score 1. Those marked `wrong` repel, and score 0.
+    """
+    to_query = _distances(likeness)
+    marked = np.array([*right, *wrong], np.int64)
+    to_marked = _distances(signatures[marked] @ signatures.T)
+    cost = _soft_minimum(np.vstack([to_query, to_marked[: len(right)]]))
+
+    priority = cost.copy()
+    priority[marked], priority[list(left_out)] = -1, np.inf
+    size = min(POOL + len(marked), int(np.isfinite(priority).sum()))
+    pool = np.sort(np.argpartition(priority, size - 1)[:size]) if size else marked[:0]
+    graph = _graph(signatures[pool], to_query[pool])
+    liked, disliked = np.full(len(cost), _FLOOR), np.zeros(len(cost))
+    liked[pool] += _spread(graph, np.append(np.isin(pool, right), True))[:-1]
+    if len(wrong):
+        disliked[pool] = _spread(graph, np.append(np.isin(pool, wrong), False))[:-1]
+        cost *= (cost / _soft_minimum(to_marked[len(right) :])) ** _SHUNNING
+    cost *= _FLOOR / liked * (1 + disliked / liked)
+
+    # Costs span many powers of ten. This only spreads them out: it changes no rank.
+    scores = np.clip(np.exp(-2 * np.cbrt(cost)), 1e-300, 1)
+    scores[list(right)], scores[list(wrong)], scores[list(left_out)] = 1, 0, np.nan
+    return np.asarray(scores)
+
+
+def _distances(likeness: Vectors) -> Floats:
+    return np.maximum(1 - likeness.astype(np.float64), _TINY)
+
+
+def _soft_minimum(distances: Floats) -> Floats:
+    """The harmonic mean down each column."""
+    return np.asarray(len(distances) / (1 / distances).sum(axis=0))
+
+
+def _graph(signatures: Vectors, to_query: Floats) -> sparse.csr_array:
+    """The normalised weights among these images and the query, which is the last vertex."""
+    count = len(signatures) + 1
+    if count == 1:
+        return sparse.csr_array((1, 1))
+    distances = np.empty((count, count), np.float32)
+    np.subtract(1, signatures @ signatures.T, out=distances[:-1, :-1])
+    distances[-1, :-1] = distances[:-1, -1] = to_query
+    np.fill_diagonal(distances, np.inf)
+    nearest, lengths = _nearest(distances, min(_NEIGHBOURS, count - 1))
+    # Each length is judged by those round its two ends, since images lie thickly in some places.
+    usual = lengths.mean(axis=1)
+    weights = np.exp(-2 * np.minimum(lengths / np.sqrt(usual[:, None] * usual[nearest]), 20))
+    weights /= np.sqrt(2 + np.arange(nearest.shape[1]))
+    starts = np.arange(0, nearest.size + 1, nearest.shape[1])
+    chosen = sparse.csr_array((weights.ravel(), nearest.ravel(), starts), shape=distances.shape)
+    edges = chosen.minimum(chosen.T) + _ONE_SIDED * (chosen + chosen.T)
+    scale = sparse.diags_array(edges.sum(axis=1) ** -0.5)
+    return sparse.csr_array(scale @ edges @ scale)
+
+
+def _nearest(distances: Vectors, count: int) -> tuple[Integers, Floats]:
+    """Each row's least columns in order, and their values. It spoils `distances`.
+
+    For so few, picking the least again and again is several times quicker than a partition.
+    """
+    rows = np.arange(len(distances))
+    nearest, lengths = np.empty((len(rows), count), np.int64), np.empty((len(rows), count))
+    for k in range(count):
+        nearest[:, k] = distances.argmin(axis=1)
+        lengths[:, k] = distances[rows, nearest[:, k]]
+        distances[rows, nearest[:, k]] = np.inf
+    return nearest, np.maximum(lengths, _TINY)
+
+
+def _spread(graph: sparse.csr_array, sources: np.typing.NDArray[np.bool_]) -> Floats:
+    """How much reaches each vertex, when the sources share one unit and all pass it on."""
+    system = sparse.eye_array(len(sources), format="csr") - _ONWARD * graph
+    reached, _ = cg(system, sources / max(1, sources.sum()), rtol=1e-5)
+    return np.asarray(np.maximum(reached, 0))

@@ -1,0 +1,277 @@
+"""`FolderIndex`: a folder's images, described once and ranked for any query."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..comparison.measures import nearness
+from ..comparison.result import Nearness
+from ..images.arrays import Floats, Integers
+from ..images.reading import FilePath
+from ..probes.selection import ProbeChoice
+from ..runtime.progress import Progress, part, silent
+from ..runtime.threads import run_each, thread_count
+from . import places
+from .cluster import Batch, described_on_cluster
+from .diffusion import diffused_scores
+from .files import UNSETTLED, scan, stamp_of
+from .matches import match_maps
+from .recipe import Query, Recipe
+from .report import DEFAULT, checked_rankings, measure_table, ranking_table
+from .store import Catalogue, Entry, Skipped, Store
+
+SHORTLIST = 200
+PAIR_BUDGET = 10_000_000
+"""Steps for each image, past which a measure over classes is estimated."""
+
+_FILES_PER_THREAD = 16  # in one batch
+_KEPT_DESCRIPTIONS = 512
+_ATTEMPTS = 5  # at catching up with a folder or a cache that others keep changing
+
+
+@dataclass(frozen=True)
+class Update:
+    images: int
+    """How many the index now holds."""
+    read: int
+    """How many files were new or changed."""
+    dropped: int
+    skipped: dict[str, str]
+    """Each file that cannot be read, with the reason."""
+
+
+class FolderIndex:
+    """The images in and below a folder. Nothing is ever written there.
+
+    Parameters
+    ----------
+    cache
+        Where the index is kept: by default `NEARSETS_CACHE`, or else the user's cache folder.
+    probes
+        What makes images alike, as for `describe`. The default is colour and texture.
+    window
+        The side of a tile at the working size. The default gives about 400 tiles.
+    """
+
+    def __init__(
+        self,
+        folder: FilePath,
+        cache: FilePath | None = None,
+        *,
+        probes: ProbeChoice = None,
+        window: int | None = None,
+    ) -> None:
+        self.folder = places.absolute(folder)
+        if not self.folder.is_dir():
+            raise ValueError(f"There is no folder {folder}. Choose a folder of images.")
+        recipe = self._recipe = Recipe.of(probes, window)
+        choice = repr(recipe.probes and (recipe.probes, recipe.window))
+        self._file = places.index_file(self.folder, cache, choice)
+        self._prefix = f"{self.folder}".rstrip(os.sep) + os.sep
+        self._loaded: Catalogue | None = None
+        # The stamp is there to miss the cache once the file has changed.
+        self._tiles = lru_cache(_KEPT_DESCRIPTIONS)(
+            lambda path, stamp: recipe.tiles(recipe.read(path))
+        )
+
+    def __len__(self) -> int:
+        return self._store.count()
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Each file that cannot be read, with the reason."""
+        return {self._path(name): reason for name, reason in self._store.skipped().items()}
+
+    def update(self, *, scheduler: Any = None, progress: Progress = silent) -> Update:
+        """Read what is new or changed, and drop what is gone. Cancelling keeps what is done.
+
+        `scheduler` is the address or the client of a dask.distributed cluster whose workers see
+        the folder at the same path.
+        """
+        found = scan(self.folder, progress)
+        for _ in range(_ATTEMPTS):
+            birth, known = self._store.state().birth, self._store.stamps()
+            gone = known.keys() - found.keys()
+            due = [
+                (name, at) for name, at in found.items() if at == UNSETTLED or at != known.get(name)
+            ]
+            self._store.write(gone=gone)
+            self._read(due, scheduler, progress)
+            if self._store.finish(birth):
+                return Update(len(self), len(due), len(gone), self.skipped)
+        raise ValueError(f"Another program keeps resetting {self._file}. Use another cache folder.")
+
+    def prepare(self, image: Any, region: Any = None) -> Query:
+        """Describe a query once, for several calls that would each take `image` and `region`."""
+        if isinstance(image, Query) and region is None:
+            return image
+        return self._recipe.query(image, region)
+
+    def query(
+        self, image: Any, top: int | None = 20, *, measure: str = DEFAULT, **options: Any
+    ) -> pd.DataFrame:
+        """The best `top` images, or all with None: columns `path` and `score`, best first.
+
+        `image` is an array or a file, in the folder or not. `measure` is "likeness", or one of
+        "tnm", "thd", "thm" and "nnm". See `rankings` for the other options.
+        """
+        (ranking,) = self.rankings(image, [measure], top=top, **options).values()
+        return ranking
+
+    def rankings(
+        self,
+        image: Any,
+        measures: Iterable[str],
+        *,
+        top: int | None = 20,
+        region: Any = None,
+        right: Iterable[FilePath] = (),
+        wrong: Iterable[FilePath] = (),
+        leave_out: Iterable[FilePath] = (),
+        epsilon: float | None = None,
+        shortlist: int | None = SHORTLIST,
+        budget: int = PAIR_BUDGET,
+        progress: Progress = silent,
+    ) -> dict[str, pd.DataFrame]:
+        """A ranking by each measure. The files returned are checked, so none is stale.
+
+        Parameters
+        ----------
+        region
+            A mask of the image's shape: find the images that contain this part.
+        right, wrong
+            Results that are, and are not, what is wanted. They steer the ranking by likeness.
+        leave_out
+            Files not to rank, such as the query's own.
+        epsilon, budget
+            For the nearness measures, as in `nearness`. Their tables also have the columns `exact`,
+            `low` and `high` (an estimate's 95% interval), and `shortlist`.
+        shortlist
+            They rank so many images, or `top` if that is more: the best by likeness. None is all.
+        """
+        names = checked_rankings(measures)
+        by_tiles = [name for name in names if name != DEFAULT]
+        if not all(count is None or count >= 1 for count in (top, shortlist)):
+            raise ValueError("Ask for 1 or more results, and a shortlist of 1 or more.")
+        query = self.prepare(image, region)
+        marks = [list(map(self._name, paths)) for paths in (right, wrong, leave_out)]
+        if both := set(marks[0]) & set(marks[1]):
+            raise ValueError(f"{min(both)} is marked both right and wrong. Choose one.")
+        listed = shortlist and max(shortlist, top or 0)
+        needed = top if not by_tiles else None if DEFAULT in names and top is None else listed
+        catalogue, scores, order = self._fresh_order(query, marks, needed, progress)
+
+        paths = [self._path(catalogue.names[row]) for row in order[:needed].tolist()]
+        tables = {DEFAULT: ranking_table(paths, scores[order[:needed]])}
+        if by_tiles:
+            paths = paths[:listed]
+            own = query.sought_tiles
+
+            def compare(path: str) -> Nearness:
+                other = self._tiles(path, stamp_of(path))
+                return nearness(own, other, epsilon=epsilon, measures=by_tiles, budget=budget)
+
+            found = run_each(compare, paths, progress)
+            for name in by_tiles:
+                tables[name] = measure_table(paths, [at.figures[name] for at in found], len(order))
+        for name, table in tables.items():
+            table.attrs = {"folder": str(self.folder), "measure": name, "images": len(order)}
+            table.attrs["ranked"] = len(order if name == DEFAULT else paths)
+        return {name: tables[name].iloc[:top] for name in names}
+
+    def matches(
+        self, image: Any, path: FilePath, *, region: Any = None, epsilon: float | None = None
+    ) -> tuple[Floats, Floats]:
+        """Where the query and a result match: two maps from 0 to 1, each covering its image."""
+        path = self._path(self._name(path))
+        return match_maps(self.prepare(image, region), self._tiles(path, stamp_of(path)), epsilon)
+
+    def thumbnails(self, paths: Iterable[FilePath]) -> list[bytes | None]:
+        """A small JPEG of each, or None for a file that the index does not hold."""
+        return self._store.thumbnails(list(map(self._name, paths)))
+
+    @property
+    def _store(self) -> Store:
+        return Store(self._file, self._recipe.key)
+
+    def _path(self, name: str) -> str:
+        return self._prefix + name.replace("/", os.sep)
+
+    def _name(self, path: FilePath) -> str:
+        """From a path that is absolute, from the working directory, or from the folder."""
+        given = Path(path)
+        for whole in (given, places.absolute(given.parent) / given.name):
+            if whole.is_relative_to(self.folder):
+                return whole.relative_to(self.folder).as_posix()
+        if given.is_absolute() or not (self.folder / given).exists():
+            raise ValueError(f"{path} is not in {self.folder}. Name a file among the results.")
+        return given.as_posix()
+
+    def _read(self, files: Batch, scheduler: Any, progress: Progress) -> None:
+        size = _FILES_PER_THREAD * (1 if scheduler else thread_count())
+        batches = [files[start : start + size] for start in range(0, len(files), size)]
+
+        def described_here() -> Iterator[list[Entry | Skipped]]:
+            for k, batch in enumerate(batches):
+                share = part(progress, k * size / len(files), (k * size + len(batch)) / len(files))
+                yield run_each(lambda file: self._recipe.entry(self.folder, *file), batch, share)
+
+        done = 0
+        for entries in (
+            described_on_cluster(scheduler, self._recipe, self.folder, batches)
+            if scheduler and batches
+            else described_here()
+        ):
+            self._store.write(entries)
+            done += len(entries)
+            progress(done / len(files))
+
+    def _catalogue(self, progress: Progress) -> Catalogue:
+        for _ in range(_ATTEMPTS):
+            if not self._store.state().complete:
+                self.update(progress=progress)
+            if self._loaded is None or self._loaded.state != self._store.state():
+                self._loaded = None  # two would not fit where one does
+                self._loaded = self._store.catalogue()
+            if self._loaded.state.complete:
+                return self._loaded
+        raise ValueError(f"Another program keeps resetting {self._file}. Use another cache folder.")
+
+    def _fresh_order(
+        self, query: Query, marks: Sequence[list[str]], needed: int | None, progress: Progress
+    ) -> tuple[Catalogue, Floats, Integers]:
+        """Rank by likeness, catching up with the folder until the rows `needed` are true to it."""
+        restless: list[str] = []
+        attempts = 0
+        while True:
+            catalogue = self._catalogue(progress)
+            if not catalogue.names:
+                raise ValueError(f"There is no readable image in {self.folder}. Choose another.")
+            right, wrong, left_out = (
+                [catalogue.rows[name] for name in names if name in catalogue.rows]
+                for names in (marks[0], marks[1], marks[2] + restless)
+            )
+            likeness = self._recipe.likeness(catalogue, query)
+            scores = diffused_scores(
+                catalogue.signatures, likeness, right=right, wrong=wrong, left_out=left_out
+            )
+            order = np.argsort(-scores, kind="stable")[: len(scores) - len(set(left_out))]
+            stale = [
+                catalogue.names[row]
+                for row in order[:needed].tolist()
+                if stamp_of(self._path(catalogue.names[row])) != catalogue.stamps[row]
+            ]
+            if not stale:
+                return catalogue, scores, order
+            del catalogue
+            attempts += 1
+            if attempts < _ATTEMPTS:
+                self.update(progress=progress)  # where one file has changed, others often have
+            else:
+                restless += stale  # they are being written all the time

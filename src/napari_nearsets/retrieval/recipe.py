@@ -1,0 +1,124 @@
+"""How one index turns a file into what it keeps. A recipe can be sent to another machine."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..description import Description, describe
+from ..images.arrays import Mask
+from ..images.grid import TileGrid
+from ..images.picture import Picture, picture_from_array
+from ..images.reading import read_image
+from ..images.sources import as_picture
+from ..probes.selection import ProbeChoice, columns_key, select, weights_of
+from . import signatures
+from .files import UNSETTLED
+from .layouts import layout_of, with_copies_nearer
+from .signatures import Vectors
+from .store import Catalogue, Entry, Skipped
+from .working import Pixels, thumbnail, working_pixels, working_region
+
+_VERSION = 1  # raise it with any change to what is kept of a file
+_RESEMBLING = 0.3  # how much it counts that an image is like a region as a whole, beside holding it
+_DEFAULT_TILE_PROBES = "balanced"
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """An image, or a region of one, in the terms of an index."""
+
+    pixels: Pixels
+    region: Mask | None
+    signature: Vectors
+    tiles: Description
+
+    @property
+    def sought_tiles(self) -> Description:
+        """The tiles, with those outside the region missing."""
+        inside = signatures.tiles_of_region(self.tiles, self.region)
+        table = np.where(inside[:, None], self.tiles.table, np.nan)
+        return replace(self.tiles, values=table.reshape(self.tiles.values.shape))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    probes: dict[str, float] | None
+    """None for the default histograms."""
+    window: int
+
+    @classmethod
+    def of(cls, probes: ProbeChoice, window: int | None) -> "Recipe":
+        window = (8 if probes is None else 16) if window is None else window
+        TileGrid((1, 1), window)  # refuses a bad window now, and not at the first file
+        return cls(None if probes is None else weights_of(probes), int(window))
+
+    @property
+    def area(self) -> int:
+        """The working size. Chosen probes get more detail, of which a learned one has need."""
+        return 128 * 192 if self.probes is None else 256 * 384
+
+    @cached_property
+    def key(self) -> str:
+        """Equal keys promise equal entries."""
+        any_colour = picture_from_array(np.eye(3)[None])
+        columns = select(self.probes or signatures.PROBES, any_colour)
+        constants = signatures.constants_key(columns if self.probes else None)
+        window = self.window if self.probes else signatures.WINDOW
+        release = version("napari-nearsets")
+        return repr((release, _VERSION, self.area, window, columns_key(columns), constants))
+
+    def read(self, path: str | os.PathLike[str]) -> Pixels:
+        return working_pixels(self._open(path), self.area)
+
+    def tiles(self, pixels: Pixels) -> Description:
+        """What the nearness measures and the heat map compare."""
+        return describe(pixels, window=self.window, probes=self.probes or _DEFAULT_TILE_PROBES)
+
+    def query(self, image: Any, region: Any = None) -> Query:
+        # A region has the file's full size, and a query by file must equal that file's entry.
+        is_file = isinstance(image, str | os.PathLike)
+        picture = self._open(image) if is_file and region is None else as_picture(image)
+        pixels = working_pixels(picture, self.area)
+        inside = None if region is None else working_region(region, picture, pixels)
+        tiles = self.tiles(pixels)
+        return Query(pixels, inside, self._signature(pixels, inside, tiles), tiles)
+
+    def likeness(self, catalogue: Catalogue, query: Query) -> Vectors:
+        """At most 1 for each image: how like the query it is, or how much of a region it holds."""
+        likeness = catalogue.signatures @ query.signature
+        if query.region is None:
+            return with_copies_nearer(likeness, catalogue.layouts, layout_of(query.pixels))
+        if self.probes:
+            return likeness
+        share = float(query.region.mean())
+        held = signatures.histograms_holding(catalogue.signatures, query.signature, share)
+        return np.asarray(held + _RESEMBLING * (likeness - held), np.float32)
+
+    def entry(self, folder: Path, name: str, stamp: str) -> Entry | Skipped:
+        """The stamp is from before the reading, so a file that changes meanwhile is read again."""
+        path = folder / name
+        try:
+            pixels = self.read(path)
+        except ValueError as error:
+            cause = error.__cause__
+            may_pass = isinstance(cause, MemoryError) or getattr(cause, "errno", None)
+            reason = str(error).removeprefix(f"Cannot read {path}: ")
+            return Skipped(name, UNSETTLED if may_pass else stamp, reason)
+        return Entry(name, stamp, self._signature(pixels), layout_of(pixels), thumbnail(pixels))
+
+    def _open(self, path: str | os.PathLike[str]) -> Picture:
+        # This is the working picture's shorter side, if it is 3 by 2.
+        return read_image(path, reduce_to=round(math.sqrt(self.area / 1.5)))
+
+    def _signature(
+        self, pixels: Pixels, region: Mask | None = None, tiles: Description | None = None
+    ) -> Vectors:
+        if self.probes is None:
+            return signatures.histogram_signature(pixels, region)
+        return signatures.wave_signature(tiles or self.tiles(pixels), region)

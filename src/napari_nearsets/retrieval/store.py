@@ -1,0 +1,220 @@
+"""Signatures and thumbnails in SQLite. It is only a cache: whatever is wrong with it, it goes.
+
+Each call is one transaction on a connection of its own. So threads and processes can share the
+file, and one that is killed loses only the call in hand.
+"""
+
+import os
+import sqlite3
+import uuid
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from .layouts import LAYOUT_LENGTH
+from .signatures import LENGTH, Vectors
+
+Result = TypeVar("Result")
+
+_PATIENCE_SECONDS = 60
+_ATTEMPTS = 3
+# Names are bytes, since not every file name is valid Unicode.
+_TABLES = {
+    "state": "key TEXT, birth TEXT, revision TEXT, complete INTEGER",
+    "images": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, vectors BLOB",
+    "thumbnails": "name BLOB PRIMARY KEY, jpeg BLOB",
+    "skipped": "name BLOB PRIMARY KEY, stamp TEXT, reason BLOB",
+}
+_NOT_DAMAGE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str
+    stamp: str
+    signature: Vectors
+    layout: Vectors
+    thumbnail: bytes
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    stamp: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class State:
+    birth: str
+    """New whenever the cache starts afresh."""
+    revision: str
+    """New whenever its images change."""
+    complete: bool
+    """Whether an update has run to its end since the birth."""
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """The images in memory, in the order of their names."""
+
+    state: State
+    names: list[str]
+    stamps: list[str]
+    signatures: Vectors
+    layouts: Vectors
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.names)}
+
+
+class Store:
+    def __init__(self, path: Path, key: str) -> None:
+        """What was stored under another `key` is dropped."""
+        self.path = path
+        self._key = key
+
+    def state(self) -> State:
+        return self._transact(_state)
+
+    def stamps(self) -> dict[str, str]:
+        """Of every file that is known, whether it was described or skipped."""
+        both = "SELECT name, stamp FROM images UNION ALL SELECT name, stamp FROM skipped"
+        return self._transact(lambda db: {os.fsdecode(name): at for name, at in db.execute(both)})
+
+    def skipped(self) -> dict[str, str]:
+        select = "SELECT name, reason FROM skipped ORDER BY name"
+        return self._transact(
+            lambda db: {os.fsdecode(name): os.fsdecode(why) for name, why in db.execute(select)}
+        )
+
+    def count(self) -> int:
+        return self._transact(_count)
+
+    def catalogue(self) -> Catalogue:
+        return self._transact(_catalogue)
+
+    def thumbnails(self, names: Sequence[str]) -> list[bytes | None]:
+        def read(db: sqlite3.Connection) -> list[bytes | None]:
+            select = "SELECT jpeg FROM thumbnails WHERE name = ?"
+            rows = (db.execute(select, [os.fsencode(name)]).fetchone() for name in names)
+            return [row and row[0] for row in rows]
+
+        return self._transact(read)
+
+    def write(self, entries: Sequence[Entry | Skipped] = (), gone: Iterable[str] = ()) -> None:
+        outdated = [[os.fsencode(name)] for name in (*gone, *(entry.name for entry in entries))]
+
+        def change(db: sqlite3.Connection) -> None:
+            dropped = db.executemany("DELETE FROM images WHERE name = ?", outdated).rowcount
+            db.executemany("DELETE FROM thumbnails WHERE name = ?", outdated)
+            db.executemany("DELETE FROM skipped WHERE name = ?", outdated)
+            for entry in entries:
+                _insert(db, entry)
+            if dropped or any(isinstance(entry, Entry) for entry in entries):
+                db.execute("UPDATE state SET revision = ?", [uuid.uuid4().hex])
+
+        if outdated:
+            self._transact(change, writing=True)
+
+    def finish(self, birth: str) -> bool:
+        """Note that an update has ended; or say no, if the cache started afresh during it."""
+        mark = "UPDATE state SET complete = 1 WHERE birth = ?"
+        return self._transact(lambda db: db.execute(mark, [birth]).rowcount > 0, writing=True)
+
+    def _transact(
+        self, work: Callable[[sqlite3.Connection], Result], writing: bool = False
+    ) -> Result:
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                with closing(sqlite3.connect(self.path, _PATIENCE_SECONDS)) as db, db:
+                    self._begin(db, writing)
+                    return work(db)
+            # Damaged bytes can also come out as text that is no UTF-8, or as the wrong type.
+            except (sqlite3.DatabaseError, OSError, UnicodeError, TypeError) as error:
+                code = getattr(error, "sqlite_errorcode", 0)
+                if isinstance(error, OSError) or code & 0xFF in _NOT_DAMAGE or attempt == _ATTEMPTS:
+                    raise ValueError(
+                        f"Cannot use the index in {self.path.parent}: {error}. "
+                        "Try again, or choose another cache folder."
+                    ) from error
+                if code != sqlite3.SQLITE_READONLY_DBMOVED:  # another process has replaced it
+                    delete(self.path)
+        raise AssertionError
+
+    def _begin(self, db: sqlite3.Connection, writing: bool) -> None:
+        # Only a power cut can then damage the file, and a damaged file is rebuilt.
+        db.execute("PRAGMA synchronous = OFF")
+        db.execute("PRAGMA page_size = 16384")  # a smaller page holds only one signature
+        db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        if self._is_ours(db):
+            return
+        db.rollback()
+        db.execute("BEGIN IMMEDIATE")
+        if not self._is_ours(db):  # unless another process has just done the same
+            for table, columns in _TABLES.items():
+                db.execute(f"DROP TABLE IF EXISTS {table}")
+                db.execute(f"CREATE TABLE {table} ({columns})")
+            birth = uuid.uuid4().hex
+            db.execute("INSERT INTO state VALUES (?, ?, ?, 0)", [self._key, birth, birth])
+
+    def _is_ours(self, db: sqlite3.Connection) -> bool:
+        if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone() is None:
+            return False
+        return db.execute("SELECT key FROM state").fetchall() == [(self._key,)]
+
+
+def delete(path: Path) -> None:
+    """Remove a store's file, and the journal that a killed process may have left."""
+    try:
+        for leftover in (path.with_name(f"{path.name}-journal"), path):
+            leftover.unlink(missing_ok=True)
+    except OSError as error:
+        raise ValueError(f"Cannot remove the index {path}: {error.strerror}.") from error
+
+
+def _state(db: sqlite3.Connection) -> State:
+    birth, revision, complete = db.execute("SELECT birth, revision, complete FROM state").fetchone()
+    return State(birth, revision, bool(complete))
+
+
+def _count(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM images").fetchone()[0])
+
+
+def _insert(db: sqlite3.Connection, entry: Entry | Skipped) -> None:
+    name = os.fsencode(entry.name)
+    if isinstance(entry, Skipped):
+        reason = os.fsencode(entry.reason)
+        db.execute("INSERT INTO skipped VALUES (?, ?, ?)", [name, entry.stamp, reason])
+        return
+    vectors = np.concatenate([entry.signature, entry.layout]).astype("<f2").tobytes()
+    checksum = zlib.crc32(name + vectors)
+    db.execute("INSERT INTO images VALUES (?, ?, ?, ?)", [name, entry.stamp, checksum, vectors])
+    db.execute("INSERT INTO thumbnails VALUES (?, ?)", [name, entry.thumbnail])
+
+
+def _catalogue(db: sqlite3.Connection) -> Catalogue:
+    matrix = np.empty((_count(db), LENGTH + LAYOUT_LENGTH), np.float32)
+    names, stamps = [], []
+    rows = db.execute("SELECT name, stamp, checksum, vectors FROM images ORDER BY name")
+    for out, (name, stamp, checksum, vectors) in zip(matrix, rows, strict=False):
+        if zlib.crc32(name + vectors) != checksum:  # SQLite does not check what a row holds
+            break
+        out[:] = np.frombuffer(vectors, "<f2")
+        names.append(os.fsdecode(name))
+        stamps.append(stamp)
+    if len(names) != len(matrix):
+        raise sqlite3.DatabaseError("a signature is damaged")
+    signatures, layouts = matrix[:, :LENGTH], matrix[:, LENGTH:]
+    # Half precision has changed their lengths a little.
+    signatures /= np.sqrt(np.einsum("ij,ij->i", signatures, signatures))[:, None]
+    return Catalogue(_state(db), names, stamps, signatures, layouts)
