@@ -10,7 +10,7 @@ from napari import Viewer
 from napari.layers import Image, Labels
 from numpy.typing import NDArray
 
-from ..images.arrays import AnyArray, Floats, Mask, as_array, is_lazy, shape_text
+from ..images.arrays import AnyArray, Floats, Mask, as_array, bounding_box, is_lazy, shape_text
 from ..images.resampling import resample_labels
 from .frames import LARGEST_PLANE, Frame
 from .source import Source
@@ -74,26 +74,28 @@ class LabelsView:
             raise ValueError(f"“{layer.name}” has too few axes to hold labels for all planes.")
         to_image = _between(self.frame, self.image_frame)
         where = resample_labels(where, to_image, self.frame.shape)
-        working = np.nonzero(where)
+        if not where.any():
+            return 0
+        # All else happens within the box round the change, so a click costs the same on any image.
+        box = bounding_box(where)
+        where, old = where[box], np.asarray(self.frame.take(self.array)[box])
         if isinstance(values, np.ndarray):
-            new = resample_labels(values, to_image, self.frame.shape)[working]
+            new = resample_labels(values, to_image, self.frame.shape)[box]
         else:
-            new = np.full(len(working[0]), values)
-        if new.size and new.max() > _largest_label(self.array.dtype):
+            new = np.broadcast_to(values, where.shape)
+        if (largest := new.max(where=where, initial=0)) > _largest_label(self.array.dtype):
             raise ValueError(
-                f"Label {new.max()} is too large for “{layer.name}” ({self.array.dtype}). Choose a "
+                f"Label {largest} is too large for “{layer.name}” ({self.array.dtype}). Choose a "
                 "smaller label, or right-click the layer and convert its data type."
             )
-        old = np.asarray(self.frame.take(self.array))[working]
-        changes = old != new
+        changes = where & (old != new)
         if layer.preserve_labels:
             background = layer.colormap.background_value
             changes &= old == np.where(new == background, layer.selected_label, background)
-        indices = [np.full(changes.sum(), at) for at in self.frame.plane or ()]
-        indices += [at[changes] for at in working]
-        in_layer = tuple(indices[k] for k in np.argsort(self.frame.order))
-        _set_pixels(layer, in_layer, new[changes])
-        return int(changes.sum())
+        working = [at + span.start for at, span in zip(np.nonzero(changes), box, strict=True)]
+        indices = [np.full(len(working[0]), at) for at in self.frame.plane or ()] + working
+        _set_pixels(layer, tuple(indices[k] for k in np.argsort(self.frame.order)), new[changes])
+        return len(working[0])
 
     def _fits(self, has_larger_image: bool) -> bool:
         to_labels = _between(self.image_frame, self.frame)
@@ -127,11 +129,7 @@ def _set_pixels(layer: Labels, indices: tuple[NDArray[Any], ...], values: NDArra
         import xarray
 
         indices = tuple(xarray.DataArray(at, dims="pixel") for at in indices)
-    by_value = np.argsort(values, kind="stable")
-    distinct, starts = np.unique(values[by_value], return_index=True)
-    with layer.block_history():
-        for value, chosen in zip(distinct, np.split(by_value, starts[1:]), strict=False):
-            layer.data_setitem(tuple(at[chosen] for at in indices), int(value), refresh=False)
+    layer.data_setitem(indices, values, refresh=False)
     layer.refresh()
 
 

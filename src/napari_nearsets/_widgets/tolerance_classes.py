@@ -157,7 +157,12 @@ class ToleranceClassesWidget(Panel):
             _CROSS,
             Placed(centre[None], source.frame.transform),
             kind="points",
-            style={"symbol": "x", "face_color": "yellow", "border_color": "black"}
+            style={
+                "symbol": "x",
+                "border_width": 0,
+                "face_color": "yellow",
+                "border_color": "yellow",
+            }
             | {"canvas_size_limits": (16, 40)},
             size=description.window,
         )

@@ -55,7 +55,7 @@ def compare(
         comparison = Comparison(x, y, regions=masks, progress=progress, **settings)
         how = {"epsilon": epsilon} if levels is None else {"levels": levels}
         result = comparison.nearness(measures=names, exact=exact, progress=progress, **how)
-        relations = all_relations(*comparison.descriptions, epsilon)
+        relations = all_relations(*comparison.descriptions, result.settings.get("epsilon", epsilon))
         aspects = comparison.by_aspect(epsilon, progress)
     if json:
         print_json({"score": result.score, **result.to_dict(), **relations, "aspects": aspects})

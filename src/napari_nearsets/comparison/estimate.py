@@ -12,7 +12,7 @@ from .result import Figure
 from .sums import CLASSES, RATIOS, ClassSums
 
 _NARROWEST_TRUSTED = 16  # nodes a level
-_UNSURE_MARGIN = 0.15
+_UNSURE_MARGIN = 0.1
 
 
 def estimate(
@@ -50,7 +50,8 @@ def _ratio(
     residuals = shares[denominators > 0] * (own - value)
     weighted = math.sqrt((residuals**2).sum() * effective / max(effective - 1, 1))
     plain = math.sqrt(((own - value) ** 2).sum() / max(len(own) - 1, 1) / effective)
-    margin = stdtrit(max(effective - 1, 1), 0.975) * max(weighted, plain)
+    t_weighted, t_plain = stdtrit([max(effective - 1, 3), max(len(own) - 1, 1)], 0.975)
+    margin = max(t_weighted * weighted, t_plain * plain)
     margin = math.hypot(margin, 3 * largest / drawn)  # for a kind of class that no sample met
     reliable = bool(is_wide and effective >= REPEATS / 4)
     if not reliable:

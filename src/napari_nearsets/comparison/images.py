@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..description import Description, describe
-from ..images.arrays import AnyArray, Floats, load
+from ..images.arrays import AnyArray, Floats, bounding_box
 from ..images.grid import Region, TileGrid
 from ..images.picture import Picture
 from ..images.resizing import one_plane, resized
@@ -28,6 +28,7 @@ REPORT_PRESET: dict[str, Any] = {"probes": "near18", "window": 20, "resize": Fal
 REPORT_EPSILON = 0.7
 """The NEAR system's own setting."""
 
+_DEFAULT_LEEWAY = 1.7  # across images, like things differ more than they do within one
 _SWEEP_BUDGET = 40_000_000
 _SWEEP_STOPS = 14
 
@@ -80,6 +81,7 @@ class Comparison:
         if "channels" in (x.kind, y.kind) and (x.kind, len(x.bands)) != (y.kind, len(y.bands)):
             raise ValueError("Both images must have the same separate channels, or neither any.")
         self._has_colour = "colour" in (x.kind, y.kind)
+        leeway = _DEFAULT_LEEWAY if probes is None else 1.0
         probes = weights_of("balanced", colour=self._has_colour) if probes is None else probes
         crops = [_cropped(picture, region) for picture, region in zip((x, y), regions, strict=True)]
         factors = _working_factors((x, y), crops) if resize else [1.0, 1.0]
@@ -97,6 +99,8 @@ class Comparison:
             description = describe(picture, window=window, probes=probes, progress=step)
             sides.append(Side((x, y)[k], picture, description, box))
         self.x, self.y = self.sides = sides
+        self.epsilon = leeway * self.x.description.epsilon
+        """The default ε."""
 
     @property
     def descriptions(self) -> tuple[Description, Description]:
@@ -109,6 +113,8 @@ class Comparison:
 
     def nearness(self, **options: Any) -> Nearness:
         """As `nearness`, with the settings of the whole comparison in the result."""
+        if options.get("epsilon") is None and options.get("levels") is None:
+            options["epsilon"] = self.epsilon
         result = nearness(*self.descriptions, **({"budget": QUICK_BUDGET} | options))
         sizes = {"sizes": [list(side.picture.shape) for side in self.sides]}
         return replace(result, settings=self.x.description.settings | sizes | dict(result.settings))
@@ -121,7 +127,7 @@ class Comparison:
         Each uses the chosen probes of its kind or, if there are none, the built-in ones.
         """
         chosen = self.x.description
-        leeway = 1.0 if epsilon is None else epsilon / chosen.epsilon
+        leeway = (self.epsilon if epsilon is None else epsilon) / chosen.epsilon
         built_in = [look_up(name)[0] for name in known_sets()["all"].weights]
         scores = {}
         for aspect in dict.fromkeys(
@@ -226,13 +232,10 @@ def _cropped(picture: Picture, region: AnyArray | None) -> tuple[Picture, Region
     if region is None:
         return picture, (slice(0, height), slice(0, width)), height * width
     mask = segment_of(as_labels(region, picture.shape, "region"))
-    per_row, per_column = load([mask.sum(axis=1), mask.sum(axis=0)])
-    if not per_row.any():
+    if not (area := int(mask.sum())):
         raise ValueError("A region is empty. Paint it, or choose another label.")
-    rows, columns = (
-        slice(int(at[0]), int(at[-1]) + 1) for at in map(np.flatnonzero, (per_row, per_column))
-    )
-    return picture.within(mask)[rows, columns], (rows, columns), int(per_row.sum())
+    rows, columns = bounding_box(mask)
+    return picture.within(mask)[rows, columns], (rows, columns), area
 
 
 def _working_factors(

@@ -25,7 +25,7 @@ from .result import MEASURES, Figure, Nearness
 from .sums import CLASSES, RATIOS, SIZE, ClassSums, sums_of_sizes
 
 DEFAULT_BUDGET = 1_000_000_000
-"""Steps for each of counting, listing and sampling: each about a second on one core."""
+"""Steps for counting the classes, and again for listing them: about a second on one core."""
 MAX_CLASS_TILES = 16_000
 """The most distinct descriptions in a pair, for the measures that need its classes."""
 

@@ -40,5 +40,12 @@ def load(arrays: Sequence[AnyArray]) -> list[NDArray[Any]]:
     return [np.asarray(array) for array in dask.compute(*arrays, scheduler="synchronous")]
 
 
+def bounding_box(mask: AnyArray) -> tuple[slice, ...]:
+    """The least box that holds all of a mask, which must not be empty."""
+    axes = set(range(mask.ndim))
+    used = map(np.flatnonzero, load([mask.any(axis=tuple(axes - {k})) for k in sorted(axes)]))
+    return tuple(slice(int(at[0]), int(at[-1]) + 1) for at in used)
+
+
 def shape_text(shape: Sequence[int]) -> str:
     return " × ".join(f"{length:,}" for length in shape)

@@ -110,7 +110,7 @@ def assess(conflicts: Words, node: Words) -> tuple[int, float, int]:
             if degree < fewest:
                 pivot, fewest = vertex if degree else DEAD, degree
             threat += math.exp(-degree * chances / max(1, open_count))
-    guess = 1.25 * math.log1p(links) - 1.5 * math.log1p(threat)  # fitted on pairs of photographs
+    guess = 1.5 * math.log1p(links) - 1.5 * math.log1p(threat)  # fitted on pairs of photographs
     return pivot, guess, scanned * (width // 2 + 8) + 4 * stride + 100
 
 

@@ -21,6 +21,7 @@ from .nodes import CANDIDATES, MEMBERS, assess, branches_of, make_children, root
 
 REPEATS = 16
 _FEWEST_REPEATS = 2
+_BUDGETS = 3  # its steps are quicker than the exact search's, and it is the last resort
 _WIDEST = 4000
 _ASSESSED_PER_KEPT = 2
 
@@ -39,7 +40,8 @@ class Sample:
 def sample_classes(
     conflicts: Words, budget: int, seed: int, progress: Progress = silent
 ) -> list[Sample]:
-    """Independent samples that cost about `budget` steps together. Their spread gives the error."""
+    """Independent samples that cost a few times `budget` in all. Their spread gives the error."""
+    budget *= _BUDGETS
 
     def draw(width: int, count: int, progress: Progress) -> list[Sample]:
         seeds = np.random.SeedSequence([seed, width]).spawn(count)

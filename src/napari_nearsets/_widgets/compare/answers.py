@@ -35,7 +35,10 @@ class Answers(Form):
         self.figures = Readouts(_ROWS, headline="nnm")
         self.aspects = tip(text_label(), "The score by one kind of probe alone.")
         self.relations = Readouts(_RELATIONS)
-        self.plot = Plot("ε", "The measures as the tolerance grows. tHD is shown divided by √l.")
+        self.plot = Plot(
+            "ε",
+            "The measures as ε grows. ≈ marks rough estimates; tHD is divided by √l.",
+        )
         self.details = Fold("As ε grows, and yes-or-no relations")
         self.details.add(None, self.plot)
         self.details.add(None, self.relations)
@@ -65,7 +68,7 @@ class Answers(Form):
         lines = {}
         for name, title in MEASURES.items():
             figures = [result.figures[name] for result in results]
-            values = [at.value if at.reliable else np.nan for at in figures]
+            values = [at.value for at in figures]
             estimated = any(at.interval for at in figures)
             lines["≈ " * estimated + title] = np.divide(values, diameter if name == "thd" else 1)
         self.plot.set_lines([result.settings["epsilon"] for result in results], lines)

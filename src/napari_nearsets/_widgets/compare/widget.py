@@ -134,7 +134,7 @@ class CompareWidget(Panel):
         def work(progress: Progress) -> Iterator[Update]:
             comparison = comparison_of(inputs[0], inputs[1], settings, progress)
             pair = comparison.descriptions
-            epsilon = pair[0].epsilon if chosen is None else chosen
+            epsilon = comparison.epsilon if chosen is None else chosen
             headline = comparison.nearness(epsilon=epsilon, measures="nnm", progress=progress)
             matches = tile_matches(*pair, epsilon=epsilon, progress=progress)
             heat = [

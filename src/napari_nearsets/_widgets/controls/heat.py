@@ -11,7 +11,7 @@ from .basic import tip
 Lit = Literal["differences", "matches"]
 
 # From clear to bright, as red, green, blue and alpha: the image shows wherever nothing is lit.
-_GLOW = np.array([[60, 0, 110, 0], [130, 20, 170, 50], [235, 40, 130, 150], [255, 225, 40, 215]])
+_GLOW = np.array([[60, 0, 110, 0], [130, 20, 170, 30], [235, 40, 130, 100], [255, 225, 40, 165]])
 
 
 def _colours(lit: Lit) -> Any:

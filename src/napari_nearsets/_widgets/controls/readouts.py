@@ -50,7 +50,7 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
             axis.setPen(_INK)
             axis.setTextPen(_INK)
             axis.enableAutoSIPrefix(False)
-        self._legend = self.addLegend(offset=(-2, 2), labelTextColor=_INK, verSpacing=-8)
+        self._legend = self.addLegend(offset=(2, 1), labelTextColor=_INK, verSpacing=-8)
         self.lines: dict[str, Any] = {}
         tip(self, help)
 

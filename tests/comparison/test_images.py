@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+import skimage.data
+from PIL import Image
+
+import napari_nearsets as ns
+
+COFFEE, CAT, ROCKET = skimage.data.coffee(), skimage.data.chelsea(), skimage.data.rocket()
+
+
+def score(*images, **options):
+    return ns.compare(*images, measures="nnm", **options).score
+
+
+def test_size_alone_is_no_difference():
+    halves = [(at, np.asarray(Image.fromarray(at).reduce(2))) for at in (COFFEE, CAT, ROCKET)]
+    assert np.mean([score(*pair) for pair in halves]) > 0.9
+    assert score(COFFEE, ROCKET) == score(ROCKET, COFFEE) < 0.3
+
+
+def test_the_smaller_image_is_never_enlarged():
+    sizes = ns.compare(COFFEE, CAT[:50, :75], measures="nnm").settings["sizes"]
+    assert sizes[0] == pytest.approx([50, 75], abs=2)
+    assert np.less_equal(sizes[1], [50, 75]).all()
+
+
+def test_a_pasted_patch_lights_up():
+    forged = COFFEE.copy()
+    forged[250:350, 60:160] = ROCKET[20:120, 100:200]
+    comparison = ns.Comparison(COFFEE, forged)
+    matches = ns.tile_matches(*comparison.descriptions, epsilon=comparison.epsilon)[1]
+    assert matches[comparison.y.tile_at(300, 110)] < 0.1
+    assert np.median(matches) > 0.9
+
+
+def test_aspects_tell_why():
+    aspects = ns.Comparison(COFFEE, COFFEE[..., [2, 1, 0]]).by_aspect()
+    assert list(aspects) == ["colour", "texture", "edges", "shape"]
+    assert aspects["colour"] < 0.4 < 0.8 < aspects["shape"]
+
+
+def test_regions_of_one_image_compare_as_images_do():
+    both = np.concatenate([COFFEE[:300, :300], CAT[:, :300]], axis=1)
+    left = np.indices(both.shape[:2])[1] < 300
+    as_regions = score(both, both, regions=(left, ~left))
+    assert as_regions == pytest.approx(score(COFFEE[:300, :300], CAT[:, :300]))
+    with pytest.raises(ValueError, match="region is empty"):
+        ns.compare(both, both, regions=(left, left & ~left))
+
+
+def test_the_reports_setting_is_a_preset():
+    x, y = COFFEE[:100, :160], CAT[:120, :100]
+    described = (ns.describe(at, window=20, probes="near18") for at in (x, y))
+    assert ns.compare(x, y, preset="report").figures == ns.nearness(*described, epsilon=0.7).figures
+
+
+def test_a_pair_of_one_type_shares_its_value_range():
+    dim = skimage.data.coins().astype(np.uint16) * 4
+    assert score(dim, dim * 3) < 0.5
+    assert score(dim, (dim * 3).astype(np.int32)) > 0.99
+
+
+def test_the_sweep_rises_from_nothing_in_common():
+    results = list(ns.Comparison(COFFEE[:60, :60], CAT[:60, :60], window=10).sweep())
+    assert np.all(np.diff([result.settings["epsilon"] for result in results]) > 0)
+    assert results[0].tnm == 0 < results[-1].tnm
+
+
+def test_a_stack_is_refused():
+    with pytest.raises(ValueError, match="Choose a plane"):
+        ns.compare(np.zeros((5, 20, 20)), np.zeros((20, 20)))

@@ -1,0 +1,180 @@
+import struct
+import zlib
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pandas as pd
+import pytest
+import skimage.data
+import tifffile
+from PIL import ExifTags, Image, ImageOps
+
+import napari_nearsets as ns
+from napari_nearsets.images.writing import replacing, write_table
+
+PALETTE = Image.fromarray(skimage.data.chelsea()[100:140, 150:210]).quantize(40)
+COLOUR = np.asarray(PALETTE.convert("RGB"))
+GREY = np.asarray(PALETTE.convert("L"))
+
+
+def pillow(array, mode, **options):
+    return lambda path: Image.fromarray(array).convert(mode).save(path, **options)
+
+
+def wide(array):
+    return array.astype(np.uint16) * 257
+
+
+SAME_PICTURES = {
+    "a.png": (COLOUR, pillow(COLOUR, "RGB")),
+    "b.BMP": (COLOUR, pillow(COLOUR, "RGB")),
+    "c.webp": (COLOUR, pillow(COLOUR, "RGB", lossless=True)),
+    "lzw.TIF": (COLOUR, pillow(COLOUR, "RGB", compression="tiff_lzw")),
+    "cmyk.tif": (COLOUR, pillow(COLOUR, "CMYK")),
+    "rgba.png": (COLOUR, pillow(COLOUR, "RGBA")),
+    "rgba.tif": (COLOUR, pillow(COLOUR, "RGBA")),
+    "palette.png": (COLOUR, PALETTE.save),
+    "palette.tif": (COLOUR, PALETTE.save),
+    "palette.gif": (COLOUR, PALETTE.save),
+    "wide.png": (COLOUR, lambda path: path.write_bytes(imagecodecs.png_encode(wide(COLOUR)))),
+    "planar.tif": (
+        COLOUR,
+        lambda path: tifffile.imwrite(path, wide(COLOUR).transpose(2, 0, 1), photometric="rgb"),
+    ),
+    "grey.png": (GREY, pillow(GREY, "L")),
+    "grey alpha.png": (GREY, pillow(GREY, "LA")),
+    "grey alpha.tif": (GREY, pillow(GREY, "LA")),
+    "three equal.png": (GREY, pillow(GREY, "RGB")),
+    "wide grey.png": (GREY, lambda path: Image.fromarray(wide(GREY)).save(path)),
+    "dark wide.tif": (GREY // 8, lambda path: tifffile.imwrite(path, wide(GREY // 8))),
+    "inverted.tif": (GREY, lambda path: tifffile.imwrite(path, ~GREY, photometric="miniswhite")),
+    "one bit.png": (GREY > 99, lambda path: Image.fromarray(GREY > 99).save(path)),
+}
+
+
+@pytest.mark.parametrize("name", SAME_PICTURES)
+def test_the_same_picture_however_it_is_saved(tmp_path, name):
+    array, save = SAME_PICTURES[name]
+    save(tmp_path / name)
+    np.testing.assert_array_equal(ns.describe(tmp_path / name).values, ns.describe(array).values)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_tags_are_obeyed(tmp_path, suffix, orientation):
+    image = Image.fromarray(COLOUR)
+    image.getexif()[ExifTags.Base.Orientation] = orientation
+    image.save(tmp_path / f"a{suffix}", exif=image.getexif(), lossless=True)
+    upright = np.asarray(ImageOps.exif_transpose(image))
+    assert np.array_equal(np.dstack(ns.read_image(tmp_path / f"a{suffix}").bands), upright)
+
+
+@pytest.mark.parametrize(("mode", "options"), [("CMYK", {}), ("RGB", {"progressive": True})])
+def test_unusual_jpegs(tmp_path, mode, options):
+    pillow(COLOUR, mode, quality=98, **options)(tmp_path / "a.jpg")
+    assert np.abs(np.dstack(ns.read_image(tmp_path / "a.jpg").bands) - 1.0 * COLOUR).mean() < 4
+
+
+def test_twelve_bits_survive_in_a_colour_png(tmp_path):
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(COLOUR.astype(np.uint16) * 16))
+    assert np.array_equal(
+        ns.read_image(tmp_path / "a.png").bands[1], COLOUR[..., 1] * np.uint16(16)
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "bands", "planes"),
+    [
+        ({"imagej": True, "metadata": {"axes": "ZCYX"}}, 3, (2,)),
+        ({"ome": True, "metadata": {"axes": "CZYX"}, "photometric": "minisblack"}, 2, (3,)),
+        ({"metadata": None, "photometric": "minisblack"}, 1, (6,)),
+    ],
+)
+def test_tiff_axes_tell_channels_from_planes(tmp_path, options, bands, planes):
+    tifffile.imwrite(tmp_path / "a.tif", np.broadcast_to(GREY, (2, 3, 40, 60)), **options)
+    picture = ns.read_image(tmp_path / "a.tif")
+    assert (len(picture.bands), picture.shape) == (bands, (*planes, 40, 60))
+
+
+def test_appended_pages_are_a_stack(tmp_path):
+    for page in range(3):
+        tifffile.imwrite(tmp_path / "a.tif", GREY + page, append=True)
+    assert ns.read_image(tmp_path / "a.tif").shape == (3, 40, 60)
+
+
+def test_palette_labels_keep_their_indices_and_colour_labels_are_numbered(tmp_path):
+    PALETTE.save(tmp_path / "a.png")
+    assert np.array_equal(ns.read_labels(tmp_path / "a.png"), PALETTE)
+    Image.fromarray(np.array([[[0, 0, 0], [9, 0, 0], [0, 9, 0]]], np.uint8)).save(
+        tmp_path / "b.png"
+    )
+    assert ns.read_labels(tmp_path / "b.png").tolist() == [[0, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "largest"), [("a.png", (4, 3), 300), ("a.TIF", (3, 5, 3), 5_000_000)]
+)
+def test_large_labels_survive_saving(tmp_path, name, shape, largest):
+    labels = np.linspace(0, largest, np.prod(shape), dtype=int).reshape(shape)
+    ns.write_labels(tmp_path / name, labels)
+    assert np.array_equal(ns.read_labels(tmp_path / name), labels)
+
+
+def test_labels_that_a_png_cannot_hold_are_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"65,535.*\.tif"):
+        ns.write_labels(tmp_path / "a.png", np.full((2, 2), 70_000))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
+    def fill_the_disk():
+        with replacing(tmp_path / "a.csv") as draft:
+            draft.write_text("half")
+            raise OSError(28, "No space left on device")
+
+    (tmp_path / "a.csv").write_text("old")
+    with pytest.raises(ValueError, match="No space left"):
+        fill_the_disk()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_text_in_a_table_stays_text(tmp_path):
+    write_table(tmp_path / "a.csv", pd.DataFrame({"=x": ["=1+1", Path("@é")], "n": [-1, 2]}))
+    lines = (tmp_path / "a.csv").read_text(encoding="utf-8").splitlines()
+    assert lines == ["\ufeff'=x,n", "'=1+1,-1", "'@é,2"]
+
+
+def png_that_claims(side):
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT") + chunk(b"IEND")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("text.jpg", b"not a picture", "not an image"),
+        ("text.tif", b"not a picture", "not a TIFF"),
+        ("empty.png", b"", "not an image"),
+        ("cut.png", bytes(imagecodecs.png_encode(COLOUR))[:900], ""),
+        ("cut.jpg", bytes(imagecodecs.jpeg_encode(COLOUR))[:900], "truncated"),
+        ("huge.png", png_that_claims(100_000), "claims over .* TIFF or zarr"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_is_named_with_the_reason(tmp_path, name, content, reason):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=f"Cannot read .*{name}: .*{reason}"):
+        ns.read_image(tmp_path / name)
+
+
+def test_a_small_tiff_that_claims_to_be_enormous_is_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", GREY, metadata=None, compression="zlib")
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+            tiff.pages[0].tags[tag].overwrite(500_000, dtype=4)
+    with pytest.raises(ValueError, match=r"claims 500,000 × 500,000.*zarr"):
+        ns.read_image(tmp_path / "a.tif")

@@ -1,0 +1,106 @@
+import json
+
+import numpy as np
+import pytest
+import skimage.data
+from gui import click, dock, settle
+from PIL import ExifTags, Image
+from qtpy.QtWidgets import QApplication
+
+import napari_nearsets as ns
+
+CUP, CAT = skimage.data.coffee()[::4, ::4], skimage.data.chelsea()[::3, ::3]
+PLACE = {"scale": (2, 2), "translate": (40, -25)}
+
+
+def value_at(layer, world):
+    return layer.data[tuple(np.round(layer.world_to_data(world)).astype(int))]
+
+
+def test_a_pasted_patch_lights_up_and_a_click_shows_a_class_in_both(viewer):
+    forged = CUP.copy()
+    forged[60:90, 15:45] = (20, 90, 230)
+    first = viewer.add_image(CUP, name="cup", **PLACE)
+    second = viewer.add_image(forged, name="forged", **PLACE)
+    widget = dock(viewer, "Compare images")
+    known = ns.compare(CUP, forged).texts()
+    assert {name: widget.answers.figures[name] for name in known} == known
+    patch, coffee = second.data_to_world((75, 30)), second.data_to_world((36, 72))
+    heat = viewer.layers["forged match"]
+    assert value_at(heat, patch) < 0.1 < 0.8 < value_at(heat, coffee)
+    assert value_at(viewer.layers["cup match"], patch) > 0.7
+
+    def click_on(layer, world):
+        cell = viewer.canvas.grid.position(viewer.layers.index(layer), viewer.layers)
+        click(viewer, world, viewbox=cell)
+        settle(widget)
+        return [viewer.layers[f"{name} shared class"] for name in ("cup", "forged")]
+
+    assert [value_at(layer, coffee) for layer in click_on(first, coffee)] == [1, 1]
+    assert [layer.data.any() for layer in click_on(second, patch)] == [False, True]
+    cells = [viewer.canvas.grid.position(k, viewer.layers) for k in range(6)]
+    assert cells == [(0, 0)] * 3 + [(0, 1)] * 3
+    viewer.window.remove_dock_widget(widget)
+    assert (viewer.canvas.grid.enabled, viewer.canvas.grid.stride) == (False, 1)
+
+
+def test_estimates_are_marked_until_made_exact_and_can_be_copied(viewer, tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_nearsets.comparison.images.QUICK_BUDGET", 100_000)
+    viewer.add_image(CUP, name="<b>cup")
+    viewer.add_image(CAT, name="cat")
+    widget = dock(viewer, "Compare images")
+    widget.tile_size.setValue(10)
+    assert settle(widget).answers.figures["tnm"].startswith("≈")
+    widget.answers.copy()
+    assert "tnm" in json.loads(QApplication.clipboard().text())["estimates"]
+    widget.exact.click()
+    known = ns.compare(CUP, CAT, window=10, exact=True)
+    assert settle(widget).answers.figures["tnm"] == f"{known.tnm:.3f}"
+    widget.answers.save(tmp_path / "a.json")
+    saved = json.loads((tmp_path / "a.json").read_text())
+    assert (saved["exact"], saved["settings"]["window"]) == (True, 10)
+    assert saved["inputs"][0]["image"] == ["<b>cup"]
+    widget.answers.details.toggle.click()
+    epsilons, scores = settle(widget).answers.plot.lines["nNM"].getData()
+    assert scores[5] == ns.compare(CUP, CAT, window=10, epsilon=epsilons[5], measures="nnm").score
+
+
+def test_a_long_job_shows_progress_and_cancels(viewer, qtbot):
+    viewer.add_image(skimage.data.grass())
+    viewer.add_image(skimage.data.gravel())
+    widget = dock(viewer, "Compare images")
+    widget.probes.set_value("all")
+    widget.tile_size.setValue(4)
+    widget.epsilon.set_value(0.3)
+    settle(widget).exact.click()
+    qtbot.waitUntil(widget.status.cancel.isVisible, timeout=20_000)
+    widget.status.cancel.click()
+    assert (widget.busy, widget.status.text()) == (False, "Cancelled.")
+    assert widget.answers.figures["tnm"].startswith("≈")
+
+
+def test_two_regions_of_one_image(viewer):
+    image = viewer.add_image(CUP, name="cup", **PLACE)
+    labels = np.zeros(CUP.shape[:2], np.uint8)
+    labels[26:46, 56:90], labels[60:90, 5:45] = 1, 2
+    layer = viewer.add_labels(labels, **PLACE)
+    widget = dock(viewer, "Compare images")
+    assert "second image" in widget.status.text()
+    for label, region in enumerate(widget.regions, 1):
+        region.labels.choose(layer)
+        region.label.setValue(label)
+    known = ns.compare(CUP, CUP, regions=(labels == 1, labels == 2), measures="nnm")
+    assert settle(widget).answers.record["score"] == known.score
+    corners = [image.data_to_world(at) for at in [(60, 5), (89, 44)]]
+    assert viewer.layers["cup match 2"].extent.world == pytest.approx(np.array(corners), abs=0.5)
+
+
+def test_a_photograph_matches_its_twin_that_only_a_tag_turns_upright(viewer, tmp_path):
+    twin = Image.fromarray(np.rot90(CUP))
+    twin.getexif()[ExifTags.Base.Orientation] = 6
+    twin.save(tmp_path / "twin.png", exif=twin.getexif())
+    viewer.add_image(CUP, name="cup")
+    (layer,) = viewer.open(tmp_path / "twin.png", plugin="napari")
+    assert layer.data.shape[:2] == (150, 100)
+    assert dock(viewer, "Compare images").answers.record["score"] == 1
+    assert viewer.layers["twin match"].data.shape == (150, 100)

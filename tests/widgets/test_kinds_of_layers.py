@@ -1,0 +1,155 @@
+"""What all widgets get from the one path between layers and pixels."""
+
+import dask.array
+import numpy as np
+import pytest
+import skimage.data
+from gui import click, dock, settle
+from npe2 import PluginManifest
+from PIL import Image
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
+
+import napari_nearsets as ns
+from napari_nearsets._viewer import cache
+
+CONTRIBUTIONS = PluginManifest.from_distribution("napari-nearsets").contributions
+GREY = skimage.data.coins()[:120, :150]
+STACK = np.stack([np.roll(GREY, 9 * k, 1) // (1 + k % 3) for k in range(12)]).astype(np.int16)
+
+
+def classes_of(image, **options):
+    return ns.quotient_set(ns.describe(image, **options)).labels
+
+
+def callbacks(viewer):
+    groups = [viewer.layers.events, viewer.dims.events, *(at.events for at in viewer.layers)]
+    hooks = sum(len(at.callbacks) for group in groups for at in group.emitters.values())
+    return hooks + len(viewer.mouse_drag_callbacks) + len(viewer.keymap)
+
+
+@pytest.mark.parametrize("name", [widget.display_name for widget in CONTRIBUTIONS.widgets])
+def test_every_widget_behaves_alike(viewer, name):
+    widget = dock(viewer, name)
+    assert widget.status.text()
+    assert not viewer.layers
+    viewer.open_sample("napari-nearsets", "five_discs")
+    settle(widget).more.toggle.click()
+    assert settle(widget).page.minimumSizeHint().width() <= 380
+    for control in widget.findChildren((QAbstractButton, QComboBox, QAbstractSpinBox)):
+        if control.isVisible() and type(control) is not QAbstractButton:
+            assert control.toolTip() or control.parent().toolTip(), control
+    counts = []
+    for _ in range(3):
+        viewer.window.remove_dock_widget(widget)
+        counts.append(callbacks(viewer))
+        widget = dock(viewer, name)
+    assert len(set(counts)) == 1
+
+
+@pytest.mark.parametrize("key", [sample.key for sample in CONTRIBUTIONS.sample_data])
+def test_samples_open(viewer, key):
+    assert viewer.open_sample("napari-nearsets", key)[0].ndim == 2
+
+
+def test_a_stack_by_plane_by_swapped_axes_and_whole(viewer):
+    image = viewer.add_image(STACK, scale=(5, 1, 2), translate=(10, 0, 7))
+    widget, limits = dock(viewer, "Quotient set"), ns.as_picture(STACK).ranges[0]
+    result = viewer.layers[1]
+    viewer.dims.set_current_step(0, 4)
+    settle(widget)
+    assert np.array_equal(result.data[4], classes_of(STACK[4], value_range=limits))
+    assert np.flatnonzero(result.data.any(axis=(1, 2))).tolist() == [4]
+    viewer.dims.order = (1, 0, 2)
+    viewer.dims.set_current_step(1, 30)
+    settle(widget)
+    assert np.array_equal(result.data[:, 30], classes_of(STACK[:, 30], value_range=limits))
+    viewer.dims.order = (0, 1, 2)
+    viewer.dims.set_current_step(0, 7)
+    viewer.reset_view()
+    widget.image.all_planes.click()
+    assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(STACK))
+    click(viewer, image.data_to_world((7, 55, 95)))
+    assert result.selected_label == result.data[7, 55, 95]
+    viewer.dims.ndisplay = 3
+    assert "needs the 2-D view" in settle(widget).status.text()
+
+
+def test_selected_channels_are_described_together_without_colour_probes(viewer):
+    viewer.layers.selection = viewer.add_image(STACK[:3], channel_axis=0, name=list("abc"))
+    widget = dock(viewer, "Quotient set")
+    result = viewer.layers[-1]
+    order = ["abc".index(name) for name in result.metadata["nearsets"]["image"]]
+    assert sorted(order) == [0, 1, 2]
+    assert np.array_equal(result.data, classes_of(STACK[order], channel_axis=0))
+    assert widget.probes.sets.findText("colour") == -1
+
+
+def test_the_range_is_shown_and_can_come_from_the_contrast_limits(viewer):
+    viewer.add_image(GREY, contrast_limits=(50, 150))
+    widget = dock(viewer, "Quotient set")
+    assert widget.image.range.text() == "0 to 255"
+    widget.image.range_button.click()
+    assert settle(widget).image.range.text() == "50 to 150"
+    assert np.array_equal(viewer.layers[1].data, classes_of(GREY, value_range=(50, 150)))
+
+
+def test_results_follow_changed_data_and_an_affine(viewer):
+    image = viewer.add_image(GREY.copy())
+    widget = dock(viewer, "Quotient set")
+    image.data = GREY[::-1].copy()
+    assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(image.data))
+    image.data[:40] = 0
+    image.refresh()
+    assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(image.data))
+    image.affine, image.rotate = [[1, 0.3, 5], [0, 2, 9], [0, 0, 1]], 30
+    settle(widget)
+    assert viewer.layers[1].data_to_world((7, 9)) == pytest.approx(image.data_to_world((7, 9)))
+
+
+def test_descriptions_are_shared_between_widgets_and_go_with_the_data(viewer):
+    def kept():
+        return [at for at, _ in cache._entries.values() if isinstance(at, ns.Description)]
+
+    cache._entries.clear()
+    image = viewer.add_image(GREY)
+    widgets = dock(viewer, "Quotient set"), dock(viewer, "Tolerance classes")
+    assert len(kept()) == 1
+    image.data = GREY.T
+    assert not kept()
+    settle(*widgets)
+
+
+def test_a_pyramid_says_its_level_and_the_result_lies_over_it(viewer):
+    image = viewer.add_image([GREY, GREY[::2, ::2]], scale=(3, 3), rotate=20)
+    widget = dock(viewer, "Quotient set")
+    widget.image.level.setCurrentText("1: 60 × 75")
+    result = settle(widget).viewer.layers[1]
+    assert np.array_equal(result.data, classes_of(GREY[::2, ::2]))
+    assert result.data_to_world((59, 74)) == pytest.approx(image.data_to_world((118.5, 148.5)))
+
+
+def test_a_huge_image_gets_a_result_at_tile_resolution(viewer, monkeypatch):
+    monkeypatch.setattr("napari_nearsets._viewer.source.LARGEST_PLANE", 1000)
+    viewer.add_image(dask.array.from_array(GREY, chunks=50))
+    dock(viewer, "Quotient set")
+    result = viewer.layers[1]
+    assert np.array_equal(result.data, classes_of(GREY)[::10, ::10])
+    click(viewer, (58, 91))
+    assert result.selected_label == result.get_value((58, 91), world=True)
+
+
+@pytest.mark.parametrize(("mode", "name"), [("CMYK", "a.jpg"), ("LA", "a.png")])
+def test_a_file_that_napari_misreads_is_named_and_can_be_reopened(
+    viewer, tmp_path, mode, name, monkeypatch
+):
+    from napari_nearsets._viewer import opening
+
+    Image.fromarray(GREY).convert(mode).save(tmp_path / name)
+    viewer.open(tmp_path / name, plugin="napari")
+    widget = dock(viewer, "Quotient set")
+    assert "Open image in true colour" in widget.status.text()
+    monkeypatch.setattr(opening.QFileDialog, "getOpenFileNames", lambda *_: ([tmp_path / name], ""))
+    menu = next(at for at in viewer.window.file_menu.actions() if "IO Utilities" in at.text())
+    next(at for at in menu.menu().actions() if "true colour" in at.text()).trigger()
+    del viewer.layers[0]
+    assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(tmp_path / name))

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import skimage.data
+import xarray
+from gui import dock, drag, settle
+
+import napari_nearsets as ns
+
+PHOTO = skimage.data.coffee()[::4, ::4]
+QUOTIENT = ns.quotient_set(ns.describe(PHOTO, window=2))
+LABELS = np.zeros((100, 150), np.int32)
+LABELS[26:46, 56:90], LABELS[80:90, 10:30] = 1, 2
+PLACE = {"scale": (2, 3), "translate": (40, -25)}
+
+
+@pytest.fixture(autouse=True)
+def photo(viewer):
+    return viewer.add_image(PHOTO, name="photo", **PLACE)
+
+
+def test_dilating_and_eroding(viewer):
+    viewer.add_labels(LABELS.copy(), name="cup", **PLACE)
+    widget = dock(viewer, "Perceptual morphology")
+    result = viewer.layers["cup dilation"]
+    assert np.array_equal(result.data, ns.dilate(QUOTIENT, LABELS, enrichment=1))
+    widget.reach.setValue(widget.reach.maximum())
+    widget.label.setValue(1)
+    settle(widget)
+    assert np.array_equal(result.data, ns.dilate(QUOTIENT, LABELS == 1))
+    widget.operation.setCurrentText("Erode")
+    settle(widget)
+    assert np.array_equal(viewer.layers["cup erosion"].data, ns.erode(QUOTIENT, LABELS == 1))
+    assert widget.readouts["nsi"] == f"{ns.nsi(QUOTIENT, LABELS == 1):.3f} bits"
+    counts = np.bincount(result.data.ravel(), minlength=QUOTIENT.count + 1)
+    assert result.features["pixels"][1:].tolist() == counts[1:].tolist()
+
+
+def test_it_follows_the_brush_and_undo_and_leaves_the_brush_in_hand(viewer, photo):
+    labels = viewer.add_labels(LABELS.copy(), name="cup", **PLACE)
+    labels.mode = "paint"
+    widget = dock(viewer, "Perceptual morphology")
+    before = widget.readouts["nsi"]
+    drag(viewer, photo.data_to_world((60, 20)), photo.data_to_world((60, 120)))
+    settle(widget)
+    assert before != widget.readouts["nsi"] == f"{ns.nsi(QUOTIENT, labels.data):.3f} bits"
+    labels.undo()
+    assert settle(widget).readouts["nsi"] == before
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda at: at.add_labels(LABELS[::2, ::2], scale=(4, 6), translate=(40, -25)),
+        lambda at: at.add_labels(LABELS[20:, 6:], scale=(2, 3), translate=(80, -7)),
+        lambda at: at.add_labels(
+            np.rot90(LABELS, -1), scale=(3, 2), translate=(238, -25), rotate=90
+        ),
+        lambda at: at.add_labels(xarray.DataArray(LABELS), **PLACE),
+        lambda at: at.add_image((LABELS > 0) * np.uint8(255), **PLACE),
+    ],
+    ids=["half size", "cropped", "rotated", "xarray", "mask image"],
+)
+def test_the_segment_is_matched_in_the_world(viewer, photo, add):
+    segment = add(viewer)
+    widget = dock(viewer, "Perceptual morphology")
+    widget.image.picker.choose(photo)
+    widget.segment.choose(segment)
+    widget.operation.setCurrentText("Erode")
+    settle(widget)
+    assert np.array_equal(viewer.layers[-1].data, ns.erode(QUOTIENT, LABELS))
+    assert np.array_equal(viewer.layers[-1].extent.world, photo.extent.world)
+
+
+@pytest.mark.parametrize(
+    ("labels", "place", "message"),
+    [
+        (LABELS * 0, PLACE, "segment is empty"),
+        (LABELS[:50, :70], PLACE, "does not fit “photo”"),
+        (np.ones((120, 200), int), PLACE, "does not fit “photo”"),
+        (LABELS, {"translate": (5000, 0)}, "does not fit “photo”"),
+    ],
+)
+def test_a_bad_segment_gets_a_message_and_changes_nothing(viewer, labels, place, message):
+    viewer.add_labels(labels, **place)
+    widget = dock(viewer, "Perceptual morphology")
+    assert message in widget.status.text()
+    assert (len(viewer.layers), widget.readouts["nsi"]) == (2, "–")
