@@ -25,7 +25,7 @@ from .store import Catalogue, Entry, Skipped
 from .working import Pixels, thumbnail, working_pixels, working_region
 
 _VERSION = 1  # raise it with any change to what is kept of a file
-_RESEMBLING = 0.3  # how much it counts that an image is like a region as a whole, beside holding it
+_RESEMBLING = 0.2  # how much it counts that an image is like a region as a whole, beside holding it
 _DEFAULT_TILE_PROBES = "balanced"
 
 

@@ -1,0 +1,5 @@
+"""The Folder query widget."""
+
+from .widget import FolderQueryWidget
+
+__all__ = ["FolderQueryWidget"]

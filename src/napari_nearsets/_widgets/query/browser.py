@@ -1,0 +1,114 @@
+"""The results: their gallery, what can be done with one, and their plot."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QAction, QMenu, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
+
+from ...retrieval.report import RANKINGS, printable
+from ..controls.basic import Fold, button, check_box, row, tip
+from ..controls.heat import Legend
+from ..controls.readouts import Plot
+from .gallery import Gallery
+from .search import Found
+
+_PLOTTED_RANKS = 400
+
+
+class Browser(QWidget):
+    rerank = Signal()
+    save = Signal()
+
+    def __init__(self, actions: dict[str, Callable[[str], None]]) -> None:
+        """`actions` are the menu's texts, each with what it does to the current result's path."""
+        super().__init__()
+        self.marks: dict[str, bool] = {}
+        self.gallery: Gallery = tip(
+            Gallery(self.marks),
+            "Click a result, or step with the arrow keys. Right-click for more.",
+        )
+        several = " Shift or Ctrl selects several; pressing again takes the mark off."
+        self.right = button("✓ Right", "More like this." + several, lambda: self._mark(True))
+        self.wrong = button("✗ Wrong", "Fewer like this." + several, lambda: self._mark(False))
+        self.again = button("Rank again", "Rank the folder with your marks.", self.rerank.emit)
+        self.this: QPushButton = tip(QPushButton("More"), "What to do with the selected result.")
+        self.menu = QMenu(self)
+        self.this.setMenu(self.menu)
+        for text, act in actions.items():
+            self._offer(text, lambda act=act: self.gallery.current and act(self.gallery.current))  # type: ignore[misc]
+        self._offer("Clear all marks", self._clear_marks)
+        self.heat = check_box(
+            "Heat map", "Light the parts of the result that match the query.", True
+        )
+        self.plot = Plot("rank", "Each ranking's scores, from its best image to its worst.", 170)
+        self.plot.getPlotItem().legend.setColumnCount(3)
+        self.save_button = button("Save CSV…", "Save each ranking, best first.", self.save.emit)
+        self.scores = Fold("Plot and CSV")
+        self.scores.add(None, self.plot)
+        self.scores.add(None, self.save_button)
+        self.skipped: QPlainTextEdit = tip(
+            QPlainTextEdit(), "Files that could not be read, and why."
+        )
+        self.skipped.setReadOnly(True)
+        self.skipped.setFixedHeight(90)
+        self.unread = Fold("Skipped files")
+        self.unread.add(None, self.skipped)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.gallery, 1)
+        buttons = row(self.right, self.wrong, self.again, self.this)
+        for part in (buttons, row(self.heat, Legend("matches")), self.scores, self.unread):
+            layout.addWidget(part)
+        for pressed in (self.right, self.wrong, self.again):
+            pressed.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # the arrow keys stay with the gallery
+        self.clear()
+
+    def show_found(self, found: Found, measure: str) -> None:
+        self.setEnabled(True)
+        self.gallery.show_ranking(found.rankings[measure], found.index.thumbnails)
+        count = len(found.rankings[measure])
+        # The best ranks matter most, and a line through a hundred thousand points is slow.
+        ranks = np.unique(np.geomspace(1, max(1, count), _PLOTTED_RANKS).round().astype(int))
+        ranks = np.arange(1, count + 1) if count <= _PLOTTED_RANKS else ranks
+        lines = {
+            RANKINGS[name]: ranking["score"].to_numpy()[ranks - 1]
+            for name, ranking in found.rankings.items()
+            if len(ranking) >= count
+        }
+        if "tHD" in lines:  # it runs to √l, and would flatten the others
+            lines["tHD ÷ √l"] = lines.pop("tHD") / found.query.tiles.diameter
+        self.plot.set_lines(ranks, lines)
+        self.skipped.setPlainText(
+            "\n".join(printable(f"{path}: {why}") for path, why in found.skipped.items())
+        )
+        self.unread.setVisible(bool(found.skipped))
+        self.again.setEnabled(False)
+
+    def clear(self) -> None:
+        self.gallery.show_ranking(pd.DataFrame(), None)
+        self.plot.set_lines([], {})
+        self.unread.hide()
+        self.setEnabled(False)
+
+    def _offer(self, text: str, act: Callable[[], object]) -> None:
+        action = QAction(text, self)
+        action.triggered.connect(lambda: act())
+        self.menu.addAction(action)
+        self.gallery.addAction(action)
+
+    def _mark(self, is_right: bool) -> None:
+        paths = self.gallery.selected
+        if all(self.marks.get(path) == is_right for path in paths):
+            for path in paths:
+                del self.marks[path]
+        else:
+            self.marks.update(dict.fromkeys(paths, is_right))
+        self.again.setEnabled(True)
+        self.gallery.repaint_cells()
+
+    def _clear_marks(self) -> None:
+        self.marks.clear()
+        self.rerank.emit()

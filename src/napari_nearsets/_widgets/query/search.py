@@ -1,0 +1,90 @@
+"""One search, as the controls asked for it. It runs off the main thread."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..._viewer.labels import LabelsView
+from ..._viewer.source import Source
+from ...images.arrays import Floats
+from ...images.reading import read_image
+from ...images.sources import segment_of
+from ...probes.selection import ProbeChoice
+from ...retrieval.index import FolderIndex
+from ...retrieval.recipe import Query
+from ...retrieval.report import DEFAULT, RANKINGS
+from ...retrieval.working import Pixels, display_pixels
+from ...runtime.progress import Progress
+
+_ALWAYS_RESCANNED = 5000  # looking at so few files again is too quick to notice
+_SHOWN_SIDE = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    index: FolderIndex
+    source: Source
+    query: Query
+    epsilon: float
+    rankings: dict[str, pd.DataFrame]
+    skipped: dict[str, str]
+
+    def view_of(self, path: str) -> tuple[Pixels, Floats]:
+        """A result's picture and heat map."""
+        pixels = display_pixels(read_image(path, reduce_to=_SHOWN_SIDE // 2), _SHOWN_SIDE**2)
+        return pixels, self.index.matches(self.query, path, epsilon=self.epsilon)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    source: Source
+    region: LabelsView | None
+    measure: str
+    marks: dict[str, bool]
+    shortlist: int
+    tolerance: float
+    """ε, as a multiple of the probes' default."""
+
+    @property
+    def settings(self) -> tuple[object, ...]:
+        return self.marks, self.shortlist, self.tolerance
+
+    def run(self, index: FolderIndex, progress: Progress) -> Found:
+        mask = None if self.region is None else segment_of(self.region.read())
+        query = index.prepare(self.source.picture(), mask)
+        epsilon = self.tolerance * query.tiles.epsilon
+        # One search of a pair's classes gives the three measures that need them.
+        names = {DEFAULT: [DEFAULT], "nnm": [DEFAULT, "nnm"]}.get(self.measure, list(RANKINGS))
+        rankings = index.rankings(
+            query,
+            names,
+            top=None,
+            right=[path for path, is_right in self.marks.items() if is_right],
+            wrong=[path for path, is_right in self.marks.items() if not is_right],
+            epsilon=epsilon,
+            shortlist=self.shortlist,
+            progress=progress,
+        )
+        return Found(index, self.source, query, epsilon, rankings, index.skipped)
+
+
+class Indexes:
+    """Keeps the last index in memory, and knows when it is due an update."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, FolderIndex] | None = None
+
+    def current(
+        self, folder: str, probes: ProbeChoice, rescans: int, progress: Progress
+    ) -> FolderIndex:
+        """`rescans` counts the times that the user has asked to look for new files."""
+        key = folder, probes, rescans
+        if self._last is not None and self._last[0] == key:
+            index = self._last[1]
+            if len(index) > _ALWAYS_RESCANNED:
+                return index
+        else:
+            self._last, index = None, FolderIndex(folder, probes=probes)
+        index.update(progress=progress)
+        self._last = key, index
+        return index
