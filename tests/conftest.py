@@ -18,6 +18,13 @@ settings.load_profile("seeded")
 TESTS = Path(__file__).parent
 
 
+@pytest.fixture(autouse=True)
+def _own_cache_folder(tmp_path_factory, monkeypatch):
+    """No test may touch the user's indexes."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: folder)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of the Wang and BSDS images, which are not part of the project."""

@@ -24,7 +24,18 @@ def files(nearsets):
 
 def test_help_names_every_command(nearsets):
     listing = nearsets("--help").out
-    for name in ["gui", "probes", "classes", "erode", "dilate", "compare", "evaluate", "propagate"]:
+    for name in [
+        "gui",
+        "query",
+        "index",
+        "probes",
+        "classes",
+        "erode",
+        "dilate",
+        "compare",
+        "evaluate",
+        "propagate",
+    ]:
         assert name in listing
         assert nearsets(name, "--help").status == 0
 

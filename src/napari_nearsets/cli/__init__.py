@@ -10,7 +10,7 @@ import typer
 
 from ..runtime.errors import Fixable
 from ..runtime.threads import set_threads
-from . import classes, compare, evaluate, gui, morphology, probes, propagate
+from . import classes, compare, download, evaluate, gui, morphology, probes, propagate, query
 from .console import progress_bar
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
@@ -19,10 +19,13 @@ for command in (
     propagate.propagate,
     evaluate.evaluate,
     compare.compare,
+    query.query,
+    query.index,
     probes.probes,
     classes.classes,
     morphology.erode,
     morphology.dilate,
+    download.download,
 ):
     app.command()(command)
 

@@ -1,0 +1,36 @@
+site_name: napari-nearsets
+theme: readthedocs
+markdown_extensions: [tables, fenced_code]
+validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+nav:
+  - Start: index.md
+  - Walk-throughs:
+      - Annotate: annotate.md
+      - Evaluate: evaluate.md
+      - Compare: compare.md
+      - Query a folder: query.md
+      - Explore an image: explore.md
+  - Guides:
+      - The ideas: ideas.md
+      - Probes, tile size and ε: choosing.md
+      - Your images: images.md
+      - Learned probes: learned.md
+      - Writing a probe: writing-a-probe.md
+  - Reference:
+      - Python: api.md
+      - Command: command.md
+      - Definitions: definitions.md
+  - Methods:
+      - Annotation: methods/annotation.md
+      - Evaluation: methods/evaluation.md
+      - Tolerance classes: methods/tolerance.md
+      - Retrieval: methods/retrieval.md
+  - Benchmarks:
+      - Machine and data: benchmarks/index.md
+      - Annotation: benchmarks/annotation.md
+      - Evaluation: benchmarks/evaluation.md
+      - Comparison: benchmarks/comparison.md
+      - Retrieval: benchmarks/retrieval.md
+      - Describing: benchmarks/description.md
+      - Learned probes: benchmarks/learned.md
+  - Architecture: architecture.md
