@@ -18,7 +18,7 @@ from napari_nearsets.probes.learned.network import WIDTH, network_in
 from napari_nearsets.probes.learned.patches import network_input
 from napari_nearsets.probes.learned.store import find_model
 
-COMPONENTS, KINDS = 64, 128
+COMPONENTS, KINDS, POSITION_AXES = 64, 128, 32
 SAMPLES = [
     *("brick", "grass", "gravel", "page", "text", "coins", "moon", "hubble_deep_field"),
     *("cell", "immunohistochemistry", "microaneurysms", "retina"),
@@ -31,16 +31,27 @@ def fitting_images(data: Path) -> list:
     return [*sorted(data.glob("bsds/images/*.jpg")), *wang, *samples]
 
 
-def unit_tokens(images: list) -> np.ndarray:
+def unit_tokens(images: list, patches: int = 256) -> np.ndarray:
     network = network_in(find_model())
-    tokens = [network.tokens(network_input(as_picture(image), 256)) for image in images]
+    tokens = [network.tokens(network_input(as_picture(image), patches)) for image in images]
     return unit(np.concatenate([own.reshape(-1, WIDTH) for own in tokens]), axis=1)
 
 
-def principal_axes(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    axes = np.linalg.eigh(np.cov(tokens.T))[1].T[::-1][:COMPONENTS]
-    largest = axes[np.arange(COMPONENTS), np.abs(axes).argmax(axis=1)]
-    return tokens.mean(axis=0), (axes * np.sign(largest)[:, None]).astype(np.float32)
+def principal_axes(tokens: np.ndarray, count: int) -> np.ndarray:
+    axes = np.linalg.eigh(np.cov(tokens.T))[1].T[::-1][:count]
+    largest = axes[np.arange(count), np.abs(axes).argmax(axis=1)]
+    return (axes * np.sign(largest)[:, None]).astype(np.float32)
+
+
+def position_axes() -> np.ndarray:
+    """A token also tells where its patch lies. In images of noise it tells little else."""
+    rng = np.random.default_rng(0)
+    tokens = []
+    for patches, shapes in {256: [(182, 280), (224, 224)], 1024: [(364, 546)]}.items():
+        noise = [rng.random((*shape[::turn], 3)) for shape in shapes * 2 for turn in (1, -1)]
+        own = unit_tokens(noise, patches)
+        tokens.append(own - own.mean(axis=0))
+    return principal_axes(np.concatenate(tokens), POSITION_AXES)
 
 
 def vocabulary(directions: np.ndarray) -> np.ndarray:
@@ -52,7 +63,8 @@ def vocabulary(directions: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     tokens = unit_tokens(fitting_images(parser(__doc__).parse_args().data))
-    mean, axes = principal_axes(tokens)
+    mean, places = tokens.mean(axis=0), position_axes()
+    axes = principal_axes(tokens - tokens @ places.T @ places, COMPONENTS)
     directions = unit((tokens - mean) @ axes.T, axis=1)
     spreads = directions.std(axis=0)
     np.savez(FILE, mean=mean, axes=axes, spreads=spreads, kinds=vocabulary(directions))

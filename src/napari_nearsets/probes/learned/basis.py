@@ -20,7 +20,7 @@ class Basis:
     mean: Singles
     """The mean of tokens of unit length."""
     axes: Singles
-    """(components, token's width): their principal axes."""
+    """(components, token's width): their principal axes, square to those that tell position."""
     spreads: Singles
     """The standard deviation of each component of a direction."""
     kinds: Singles
