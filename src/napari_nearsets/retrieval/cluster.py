@@ -1,7 +1,8 @@
 """Describing files on a dask.distributed cluster. Only this process writes to the index."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Generator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,13 @@ Batch = Sequence[tuple[str, str]]
 """Names of files, with their stamps."""
 
 _CONNECT_SECONDS = 10
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 _BATCHES_PER_THREAD = 3  # enough to keep each busy, and few enough to bound the memory
 
 
 def described_on_cluster(
     scheduler: Any, recipe: Recipe, folder: Path, batches: Sequence[Batch]
-) -> Iterator[list[Entry | Skipped]]:
+) -> Generator[list[Entry | Skipped], None, None]:
     """Each batch's entries as they come, and none while waiting, so that the caller can cancel.
 
     `scheduler` is an address or a `distributed.Client`. It gives a dead worker's batches to others.
@@ -45,10 +46,9 @@ def described_on_cluster(
                     running.add(client.submit(_describe_batch, *task, pure=False))
                 if not running:
                     return
-                try:
-                    done, running = distributed.wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
-                except TimeoutError:
-                    done = set()
+                time.sleep(_POLL_SECONDS)
+                done = {future for future in running if future.done()}
+                running -= done
                 yield [entry for future in done for entry in future.result()]
     except distributed.KilledWorker as error:
         raise ValueError(

@@ -1,8 +1,9 @@
 """`FolderIndex`: a folder's images, described once and ranked for any query."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -111,7 +112,11 @@ class FolderIndex:
         """Describe a query once, for several calls that would each take `image` and `region`."""
         if isinstance(image, Query) and region is None:
             return image
-        return self._recipe.query(image, region)
+        query = self._recipe.query(image, region)
+        if region is None and self._loaded and isinstance(image, str | os.PathLike):
+            name = str(Path(image).absolute()).removeprefix(self._prefix).replace(os.sep, "/")
+            return replace(query, stored=self._loaded.signature_of(name, stamp_of(Path(image))))
+        return query
 
     def query(
         self, image: Any, top: int | None = 20, *, measure: str = DEFAULT, **options: Any
@@ -217,20 +222,19 @@ class FolderIndex:
         size = _FILES_PER_THREAD * (1 if scheduler else thread_count())
         batches = [files[start : start + size] for start in range(0, len(files), size)]
 
-        def described_here() -> Iterator[list[Entry | Skipped]]:
+        def described_here() -> Generator[list[Entry | Skipped], None, None]:
             for k, batch in enumerate(batches):
                 share = part(progress, k * size / len(files), (k * size + len(batch)) / len(files))
                 yield run_each(lambda file: self._recipe.entry(self.folder, *file), batch, share)
 
-        done = 0
-        for entries in (
-            described_on_cluster(scheduler, self._recipe, self.folder, batches)
-            if scheduler and batches
-            else described_here()
-        ):
-            self._store.write(entries)
-            done += len(entries)
-            progress(done / len(files))
+        described, done = described_here(), 0
+        if scheduler and batches:
+            described = described_on_cluster(scheduler, self._recipe, self.folder, batches)
+        with closing(described):
+            for entries in described:
+                self._store.write(entries)
+                done += len(entries)
+                progress(done / len(files))
 
     def _catalogue(self, progress: Progress) -> Catalogue:
         for _ in range(_ATTEMPTS):
@@ -257,7 +261,7 @@ class FolderIndex:
                 [catalogue.rows[name] for name in names if name in catalogue.rows]
                 for names in (marks[0], marks[1], marks[2] + restless)
             )
-            likeness = self._recipe.likeness(catalogue, query)
+            likeness = query.likeness(catalogue)
             scores = diffused_scores(
                 catalogue.signatures, likeness, right=right, wrong=wrong, left_out=left_out
             )

@@ -29,23 +29,6 @@ _RESEMBLING = 0.2  # how much it counts that an image is like a region as a whol
 _DEFAULT_TILE_PROBES = "balanced"
 
 
-@dataclass(frozen=True, eq=False)
-class Query:
-    """An image, or a region of one, in the terms of an index."""
-
-    pixels: Pixels
-    region: Mask | None
-    signature: Vectors
-    tiles: Description
-
-    @property
-    def sought_tiles(self) -> Description:
-        """The tiles, with those outside the region missing."""
-        inside = signatures.tiles_of_region(self.tiles, self.region)
-        table = np.where(inside[:, None], self.tiles.table, np.nan)
-        return replace(self.tiles, values=table.reshape(self.tiles.values.shape))
-
-
 @dataclass(frozen=True)
 class Recipe:
     probes: dict[str, float] | None
@@ -80,25 +63,13 @@ class Recipe:
         """What the nearness measures and the heat map compare."""
         return describe(pixels, window=self.window, probes=self.probes or _DEFAULT_TILE_PROBES)
 
-    def query(self, image: Any, region: Any = None) -> Query:
+    def query(self, image: Any, region: Any = None) -> "Query":
         # A region has the file's full size, and a query by file must equal that file's entry.
         is_file = isinstance(image, str | os.PathLike)
         picture = self._open(image) if is_file and region is None else as_picture(image)
         pixels = working_pixels(picture, self.area)
         inside = None if region is None else working_region(region, picture, pixels)
-        tiles = self.tiles(pixels)
-        return Query(pixels, inside, self._signature(pixels, inside, tiles), tiles)
-
-    def likeness(self, catalogue: Catalogue, query: Query) -> Vectors:
-        """At most 1 for each image: how like the query it is, or how much of a region it holds."""
-        likeness = catalogue.signatures @ query.signature
-        if query.region is None:
-            return with_copies_nearer(likeness, catalogue.layouts, layout_of(query.pixels))
-        if self.probes:
-            return likeness
-        share = float(query.region.mean())
-        held = signatures.histograms_holding(catalogue.signatures, query.signature, share)
-        return np.asarray(held + _RESEMBLING * (likeness - held), np.float32)
+        return Query(self, pixels, inside)
 
     def entry(self, folder: Path, name: str, stamp: str) -> Entry | Skipped:
         """The stamp is from before the reading, so a file that changes meanwhile is read again."""
@@ -110,15 +81,51 @@ class Recipe:
             may_pass = isinstance(cause, MemoryError) or getattr(cause, "errno", None)
             reason = str(error).removeprefix(f"Cannot read {path}: ")
             return Skipped(name, UNSETTLED if may_pass else stamp, reason)
-        return Entry(name, stamp, self._signature(pixels), layout_of(pixels), thumbnail(pixels))
+        return Entry(
+            name, stamp, Query(self, pixels).signature, layout_of(pixels), thumbnail(pixels)
+        )
 
     def _open(self, path: str | os.PathLike[str]) -> Picture:
         # This is the working picture's shorter side, if it is 3 by 2.
         return read_image(path, reduce_to=round(math.sqrt(self.area / 1.5)))
 
-    def _signature(
-        self, pixels: Pixels, region: Mask | None = None, tiles: Description | None = None
-    ) -> Vectors:
-        if self.probes is None:
-            return signatures.histogram_signature(pixels, region)
-        return signatures.wave_signature(tiles or self.tiles(pixels), region)
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """An image, or a region of one, in the terms of an index. Its parts are made on demand."""
+
+    recipe: Recipe
+    pixels: Pixels
+    region: Mask | None = None
+    stored: Vectors | None = None
+    """Its signature, if the index holds that already."""
+
+    @cached_property
+    def tiles(self) -> Description:
+        return self.recipe.tiles(self.pixels)
+
+    @property
+    def sought_tiles(self) -> Description:
+        """The tiles, with those outside the region missing."""
+        inside = signatures.tiles_of_region(self.tiles, self.region)
+        table = np.where(inside[:, None], self.tiles.table, np.nan)
+        return replace(self.tiles, values=table.reshape(self.tiles.values.shape))
+
+    @cached_property
+    def signature(self) -> Vectors:
+        if self.recipe.probes is None:
+            return signatures.histogram_signature(self.pixels, self.region)
+        if self.stored is not None:  # chosen probes may be slow: a network, or a user's function
+            return self.stored
+        return signatures.wave_signature(self.tiles, self.region)
+
+    def likeness(self, catalogue: Catalogue) -> Vectors:
+        """At most 1 for each image: how like the query it is, or how much of a region it holds."""
+        likeness = catalogue.signatures @ self.signature
+        if self.region is None:
+            return with_copies_nearer(likeness, catalogue.layouts, layout_of(self.pixels))
+        if self.recipe.probes:
+            return likeness
+        share = float(self.region.mean())
+        held = signatures.histograms_holding(catalogue.signatures, self.signature, share)
+        return np.asarray(held + _RESEMBLING * (likeness - held), np.float32)

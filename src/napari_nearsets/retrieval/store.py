@@ -74,6 +74,11 @@ class Catalogue:
     def rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
 
+    def signature_of(self, name: str, stamp: str | None) -> Vectors | None:
+        """None unless it is of the file as it is now."""
+        row = self.rows.get(name)
+        return None if row is None or self.stamps[row] != stamp else self.signatures[row].copy()
+
 
 class Store:
     def __init__(self, path: Path, key: str) -> None:

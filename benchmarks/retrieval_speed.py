@@ -1,0 +1,125 @@
+"""What indexing costs beside Pillow's decoding, and a query beside one of 1,000 images."""
+
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import parser, race, show
+from PIL import Image
+
+import napari_nearsets as ns
+from napari_nearsets.retrieval import places
+from napari_nearsets.retrieval.files import stamp_of
+from napari_nearsets.retrieval.recipe import Recipe
+from napari_nearsets.retrieval.store import Entry, Store
+
+CROP = (96, 64)
+
+
+def first_index(wang: Path, cache: Path) -> None:
+    paths = sorted(wang.glob("*.jpg"))
+
+    def index(threads: int | None) -> None:
+        ns.set_threads(threads)
+        places.clear(wang, cache)
+        ns.FolderIndex(wang, cache).update()
+
+    seconds = race(
+        {
+            "Pillow decodes, one thread": lambda: all(Image.open(at).load() for at in paths),
+            "first index, one thread": lambda: index(1),
+            "first index, all threads": lambda: index(None),
+            "update, nothing changed": lambda: ns.FolderIndex(wang, cache).update(),
+        }
+    )
+    decoding, first = seconds["Pillow decodes, one thread"], seconds["first index, all threads"]
+    rows = [
+        {"work": name, "seconds": at, "÷ Pillow": at / decoding, "÷ first index": at / first}
+        for name, at in seconds.items()
+    ]
+    show("Wang", rows)
+
+
+def make_crops(wang: Path, folder: Path, count: int) -> None:
+    """Seeded crops and flips, shrunk to small JPEGs. Those that exist already are kept."""
+    for number in range(1000):
+        image = Image.open(wang / f"{number}.jpg")
+        (own := folder / str(number)).mkdir(parents=True, exist_ok=True)
+        for k in range(count // 1000):
+            if (path := own / f"{k}.jpg").exists():
+                continue
+            random = np.random.default_rng([number, k])
+            size = random.uniform(0.3, 0.8) * np.array(image.size)
+            corner = random.uniform(0, image.size - size)
+            shape = CROP if image.width > image.height else CROP[::-1]
+            crop = image.resize(shape, Image.Resampling.BILINEAR, (*corner, *(corner + size)))
+            (crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if k % 2 else crop).save(path)
+
+
+def multiply(crops: Path, cache: Path, times: int) -> None:
+    """Give each crop more names, as hard links, and enter those without describing it again."""
+    (file,) = places.index_files(crops, cache)
+    store = Store(file, Recipe.of(None, None).key)
+    known = store.catalogue()
+    for start in range(0, len(known.names), 1000):
+        names, entries = known.names[start : start + 1000], []
+        for row, (name, jpeg) in enumerate(zip(names, store.thumbnails(names), strict=True), start):
+            links = [name.replace(".jpg", f" link {k}.jpg") for k in range(1, times)]
+            for link in links:
+                (crops / link).hardlink_to(crops / name)
+            kept = known.signatures[row], known.layouts[row], jpeg
+            entries += [Entry(at, stamp_of(crops / at), *kept) for at in (name, *links)]
+        store.write(entries)
+
+
+def queries(wang: Path, crops: Path, cache: Path) -> None:
+    indexes = [ns.FolderIndex(folder, cache) for folder in (wang, crops)]
+    seconds: list[list[float]] = [[], []]
+    for number in range(5, 1000, 25):
+        for index, times in zip(indexes, seconds, strict=True):
+            start = time.perf_counter()
+            index.query(wang / f"{number}.jpg")
+            times.append(time.perf_counter() - start)
+    warm = [np.median(times[1:]) for times in seconds]
+    rows = [
+        {
+            "images": len(index),
+            "first query, s": times[0],
+            "warm query, ms": 1000 * median,
+            "ratio": median / warm[0],
+            "update, s": race({"": index.update}, 1)[""],
+            "cache, MB": sum(at.stat().st_size for at in places.index_files(index.folder, cache))
+            / 1e6,
+        }
+        for index, times, median in zip(indexes, seconds, warm, strict=True)
+    ]
+    show("Queries", rows)
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("part", choices=["index", "crops", "queries"])
+    arguments.add_argument("--images", type=int, default=20_000, help="how many crops")
+    arguments.add_argument("--names", type=int, default=5, help="under how many names each lies")
+    arguments.add_argument("--work", type=Path, help="keeps the crops and indexes between runs")
+    chosen = arguments.parse_args()
+    wang = chosen.data / "wang"
+    with tempfile.TemporaryDirectory() as scratch:
+        work = chosen.work or Path(scratch)
+        crops, cache = work / "crops", work / "cache"
+        if chosen.part == "index":
+            first_index(wang, cache)
+            return
+        if chosen.part == "crops" or not crops.exists():
+            make_crops(wang, crops, chosen.images)
+            if ns.FolderIndex(crops, cache).update().images == chosen.images:
+                multiply(crops, cache, chosen.names)
+        if chosen.part == "queries":
+            queries(wang, crops, cache)
+
+
+if __name__ == "__main__":
+    main()
