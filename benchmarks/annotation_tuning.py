@@ -24,13 +24,21 @@ PAIRS, BATCH = 8, 32
 SAMPLE = slice(1, None, 3), slice(1, None, 3)
 
 
-def prepare(task):
-    appearance = Recipe().appearance_of(as_picture(task.image))
-    return appearance, read_strokes(task.scribbles, appearance.grid), task.truth[SAMPLE]
+def prepared(tasks, probes) -> list[tuple]:
+    appearances = {}
+    cases = []
+    for task in tasks:
+        key = task.image.tobytes()
+        if key not in appearances:
+            appearances[key] = Recipe(probes=probes).appearance_of(as_picture(task.image))
+        strokes = read_strokes(task.scribbles, appearances[key].grid)
+        cases.append((appearances[key], strokes, task.truth[SAMPLE]))
+    return cases
 
 
-def constants_at(logarithms: np.ndarray) -> Constants:
-    return Constants(*(float(f"{value:.3g}") for value in np.exp(logarithms)))
+def constants_at(names: list[str], logarithms: np.ndarray) -> Constants:
+    values = (float(f"{value:.3g}") for value in np.exp(logarithms))
+    return dataclasses.replace(FITTED, **dict(zip(names, values, strict=True)))
 
 
 def score(constants: Constants, cases) -> float:
@@ -45,36 +53,38 @@ def score(constants: Constants, cases) -> float:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--minutes", type=float, default=10)
+    arguments.add_argument("--probes", help="fill with this set too, and fit only its say")
     options = arguments.parse_args()
     tasks = given_tasks(options.data)
     for person in (1, 2):
         tasks += simulated_tasks(options.data, tuning_names(options.data), person)
     for task in simulated_tasks(options.data, tuning_names(options.data), 3):
         tasks.append(in_grey(task))
-    cases = [prepare(task) for task in tasks]
+    cases = prepared(tasks, options.probes)
     rng = np.random.default_rng(0)
-    centre = np.log(dataclasses.astuple(FITTED))
-    # Powers and scales change the result far more than weights do.
     names = [field.name for field in dataclasses.fields(Constants)]
+    names = [name for name in names if name.startswith("probe_") == bool(options.probes)]
+    centre = np.log([getattr(FITTED, name) for name in names])
+    # Powers and scales change the result far more than weights do.
     steps = np.array([0.12 if name.endswith(("power", "scale")) else 0.25 for name in names])
-    steps[names.index("floor")] = 1.0
+    steps[np.equal(names, "floor")] = 1.0
     start, generation = time.monotonic(), 0
     while (done := (time.monotonic() - start) / (60 * options.minutes)) < 1:
         if generation % 8 == 0:
-            now = constants_at(centre)
+            now = constants_at(names, centre)
             print(f"{score(now, cases[:40]):.4f} {score(now, cases[40:]):.4f} {now}", flush=True)
         batch = [cases[k] for k in rng.choice(len(cases), BATCH, replace=False)]
         moves = rng.normal(size=(PAIRS, len(centre))) * steps
         gains = np.array(
             [
-                score(constants_at(centre + move), batch)
-                - score(constants_at(centre - move), batch)
+                score(constants_at(names, centre + move), batch)
+                - score(constants_at(names, centre - move), batch)
                 for move in moves
             ]
         )
         centre += (0.9 - 0.7 * done) * gains @ moves / (PAIRS * np.sqrt(np.mean(gains**2)))
         generation += 1
-    best = constants_at(centre)
+    best = constants_at(names, centre)
     print(f"{score(best, cases[:40]):.4f} {score(best, cases[40:]):.4f} {best}")
 
 

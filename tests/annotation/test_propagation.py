@@ -212,6 +212,18 @@ def test_any_family_of_probes_can_help(monkeypatch, mode, plain):
     assert iou(helped == 1, truth) > 0.93
 
 
+def test_with_probes_a_background_goes_on_behind_what_cuts_it_in_two():
+    image = np.random.default_rng(0).normal(0.8, 0.02, (90, 150))
+    image[:, 50:100] -= 0.6
+    image[35:55, 78:95] += 0.6  # as bright as the background, but enclosed
+    scribbles = np.zeros(image.shape, np.uint8)
+    scribbles[10:80, 20:23], scribbles[10:80, 60:63] = 1, 2
+    assert (ns.propagate(image, scribbles)[:, 55:] == 2).all()
+    labels = ns.propagate(image, scribbles, probes="grey")
+    assert (labels[:, 105:] == 1).all()
+    assert (labels[:, 55:98] == 2).all()
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -89,15 +89,18 @@ class Appearance:
         return 8 * (self.plain.tones.nbytes + self.plain.textures.nbytes) + 4 * chosen
 
     @cached_property
-    def views(self) -> list[Maps]:
-        """For *regions*: the features of each description in use, scaled so that its ε is 1."""
-        views = []
-        if self.recipe.plain:
-            features = np.concatenate([self._look, self._surround, self._position()])
-            views.append(features / np.float32(self.constants.epsilon))
-        if self.chosen is not None:
-            views.append(self._chosen_maps / np.float32(self.chosen.epsilon or 1))
-        return views
+    def plain_view(self) -> Maps:
+        """For *regions*: the plain description's features, scaled so that its ε is 1."""
+        features = np.concatenate([self._look, self._surround, self._position()])
+        return features / np.float32(self.constants.epsilon)
+
+    @cached_property
+    def chosen_view(self) -> Maps:
+        """The same for the chosen probes."""
+        assert self.chosen is not None
+        maps = np.ascontiguousarray(self.chosen.points.T, np.float32)
+        maps /= np.float32(self.chosen.epsilon or 1)
+        return fill_gaps(maps.reshape(-1, *self.grid.shape), self.plain.present)
 
     @cached_property
     def features(self) -> list[Maps]:
@@ -105,7 +108,7 @@ class Appearance:
 
         They are unweighted, and mean the same in any image.
         """
-        chosen = [] if self.chosen is None else [self._chosen_maps]
+        chosen = [] if self.chosen is None else [self.chosen_view * (self.chosen.epsilon or 1)]
         if not self.recipe.plain:
             return chosen
         lightness, chromas, hues = self.plain.colours()
@@ -119,7 +122,7 @@ class Appearance:
         """How strong a border lies between neighbouring tiles."""
         c = self.constants
         if not self.recipe.plain:
-            return measure_contrast(self._chosen_maps, np.ones(self.grid.shape, np.float32))
+            return measure_contrast(self.chosen_view, np.ones(self.grid.shape, np.float32))
         sharp = self._weighted(c.border_chroma, c.border_hue, c.border_roughness)
         # A true border shows at a coarser scale too, and stands out from the edges round it.
         outline = slope(blurred(self._look, c.outline_scale))
@@ -127,7 +130,7 @@ class Appearance:
         salience: Maps = np.power(outline + 0.1, c.outline_power)
         salience /= np.power(clutter + 0.1, c.clutter_power)
         if self.chosen is not None:
-            salience *= slope(blurred(self._chosen_maps, c.outline_scale)) + 0.5
+            salience *= np.power(slope(self.chosen_view) + 0.5, c.probe_outline_power)
         return measure_contrast(sharp, salience)
 
     def _weighted(self, chroma: float, hue: float, roughness: float) -> Maps:
@@ -160,9 +163,3 @@ class Appearance:
         rows, columns = self.grid.shape[-2:]
         places = np.indices(self.grid.shape, np.float32)[-2:]
         return places * np.float32(self.constants.position / math.sqrt(rows * columns))
-
-    @cached_property
-    def _chosen_maps(self) -> Maps:
-        assert self.chosen is not None
-        maps = np.ascontiguousarray(self.chosen.points.T, np.float32)
-        return fill_gaps(maps.reshape(-1, *self.grid.shape), self.plain.present)

@@ -48,5 +48,14 @@ class Constants:
     pixel_noise: float = 1.37
     pixel_reach: float = 2.7
 
+    # The say of chosen probes, in units of their ε.
+    probe_shrinkage: float = 0.01
+    probe_epsilon: float = 2.0
+    probe_power: float = 1.7
+    probe_outline_power: float = 0.75
+    probe_smoothing: float = 60.0
+    probe_smoothing_border: float = 0.18
+    probe_vote_power: float = 0.8
+
 
 FITTED = Constants()

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 from scipy.spatial.distance import pdist
 
 from ..images.arrays import AnyArray, Floats, Integers
@@ -16,13 +15,12 @@ from .borders import Ballot
 from .fill import Fill
 from .likeness import features_at, normalised, tolerant_shares
 from .maps import Maps
+from .metric import telling_axes
 from .smoothing import smoothed
 from .strokes import Strokes
 
 _MEASURED, _EXAMPLES = 1024, 96  # tiles of each label: to fit the metric, and to compare with
-_AXES = 12
 _SHRINKAGE = 0.01
-_IDLE_WEIGHT = 0.2
 _EPSILON = 1.5
 _WELL_APART = 4.0  # standard deviations between the two labels that look most alike
 _SMOOTHING, _SMOOTHING_BORDER = 3.0, 2.0
@@ -80,7 +78,7 @@ def learn(appearance: Appearance, strokes: Strokes) -> Lesson:
         features = np.concatenate(appearance.features[:reach])
         spreads = _spreads(features)
         groups = [group / spreads[:, None] for group in features_at(features, measured)]
-        axes = _telling_axes(groups)
+        axes = telling_axes(groups, _SHRINKAGE)
         centres = np.array([axes @ group.mean(axis=1) for group in groups])
         if pdist(centres).min(initial=np.inf) >= _WELL_APART:
             break
@@ -96,29 +94,6 @@ def _spreads(features: Maps) -> Floats:
     spreads: Floats = flat[:, :: flat.shape[1] // 4099 | 1].std(axis=1, dtype=np.float64)
     # A feature that hardly varies in this image must not swamp the rest in another.
     return spreads.clip(0.03 * spreads.max() + 1e-6)
-
-
-def _telling_axes(groups: list[Floats]) -> Floats:
-    """Directions in which the labels differ much, and the tiles of one label little.
-
-    This is the metric of Hastie and Tibshirani's discriminant adaptive nearest neighbours (IEEE
-    Trans. PAMI 18(6), 1996). Directions in which the labels' means agree keep a small weight,
-    since a label may have two looks, with another label's between them.
-    """
-    within = np.mean([_covariance(group) for group in groups], axis=0)
-    within += _SHRINKAGE * np.eye(len(within))
-    between = _covariance(np.stack([group.mean(axis=1) for group in groups], axis=1))
-    # Among the directions that do not part the means, prefer those in which the strokes vary.
-    ratios, directions = linalg.eigh(between - 1e-3 * _SHRINKAGE * np.eye(len(within)), within)
-    ratios, directions = ratios[::-1][:_AXES].clip(0), directions[:, ::-1][:, :_AXES]
-    axes: Floats = (directions * np.sqrt(_IDLE_WEIGHT + ratios / (1 + ratios))).T
-    return axes
-
-
-def _covariance(points: Floats) -> Floats:
-    centred = points - points.mean(axis=1, keepdims=True)
-    covariance: Floats = centred @ centred.T / points.shape[1]
-    return covariance
 
 
 def _kind_of(picture: Picture) -> str:
