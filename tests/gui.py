@@ -5,6 +5,7 @@ import time
 import numpy as np
 from qtpy.QtCore import QEvent, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
+from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
@@ -56,6 +57,10 @@ def drag(viewer, *path, keys=NO_KEYS, viewbox=None):
         time.sleep(0.02)  # napari drops moves that follow one another too closely
         send_mouse(viewer, QEvent.Type.MouseMove, point, keys)
     send_mouse(viewer, QEvent.Type.MouseButtonRelease, points[-1], keys)
+
+
+def press(viewer, key, modifiers=NO_KEYS, how=QTest.keyClick):
+    how(viewer.window._qt_viewer.canvas.native, key, modifiers)
 
 
 def click(viewer, world, **options):

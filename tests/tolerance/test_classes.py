@@ -70,6 +70,12 @@ def test_classes_among_65000_tiles_come_lazily_and_are_maximal():
     assert cdist(points[others], points[firsts[2]]).max(axis=1).min() > reach
 
 
+def test_the_ends_of_epsilon_among_many_tiles():
+    points = np.random.default_rng(0).random((20_000, 3))
+    assert listed(points, epsilon=0) == [(tile,) for tile in range(20_000)]
+    assert listed(points, epsilon=3**0.5) == [tuple(range(20_000))]
+
+
 def test_too_many_to_count_is_none_and_products_are_counted_without_listing():
     *sides, epsilon = oracles.cross_polytope(50)
     assert ns.count_classes(np.concatenate(sides), epsilon=epsilon) == 2**50

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from gui import click, dock, drag, settle
+from gui import click, dock, drag, press, settle
 from napari.settings import get_settings
 from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtCore import Qt
@@ -29,10 +29,6 @@ def with_wand(viewer, image=DISCS, **transform):
     widget, layer = annotate(viewer, np.zeros(image.shape, np.uint8), image, **transform)
     press(viewer, Qt.Key.Key_W)
     return settle(widget), layer
-
-
-def press(viewer, key, modifiers=KEYS.NoModifier, how=QTest.keyClick):
-    how(viewer.window._qt_viewer.canvas.native, key, modifiers)
 
 
 def preview(viewer):

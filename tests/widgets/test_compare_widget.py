@@ -91,6 +91,9 @@ def test_two_regions_of_one_image(viewer):
         region.label.setValue(label)
     known = ns.compare(CUP, CUP, regions=(labels == 1, labels == 2), measures="nnm")
     assert settle(widget).answers.record["score"] == known.score
+    click(viewer, image.data_to_world((36, 72)))
+    settle(widget)
+    assert value_at(viewer.layers["cup shared class 1"], image.data_to_world((36, 72))) == 1
     corners = [image.data_to_world(at) for at in [(60, 5), (89, 44)]]
     assert viewer.layers["cup match 2"].extent.world == pytest.approx(np.array(corners), abs=0.5)
 

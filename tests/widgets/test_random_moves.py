@@ -28,7 +28,10 @@ class Monkey:
         self.widgets = {name: self.open(name) for name in _TITLES.values()}
 
     def open(self, name):
-        return self.viewer.window.add_plugin_dock_widget("napari-nearsets", name)[1]
+        widget = self.viewer.window.add_plugin_dock_widget("napari-nearsets", name)[1]
+        if name == "Compare images":  # in napari's grid, each change of layers is slow
+            widget.side_by_side.setChecked(False)
+        return widget
 
     def any_of(self, items):
         items = list(items)
@@ -90,7 +93,9 @@ class Monkey:
             time.sleep(self.random.random() * 0.02)  # so that moves meet jobs at every stage
             QApplication.processEvents()
             if move % 50 == 0:
+                self.widgets["Compare images"].side_by_side.setChecked(True)
                 self.check()
+                self.widgets["Compare images"].side_by_side.setChecked(False)
 
     def check(self):
         settle(*self.widgets.values())

@@ -23,7 +23,7 @@ _QUIET_SECONDS = 0.4
 class _Job:
     """All that the two threads share. The worker never touches a Qt object."""
 
-    deliver: Callable[[Any], None]
+    deliver: Callable[[Any], object]
     started: float = field(default_factory=time.monotonic)
     results: queue.SimpleQueue[Any] = field(default_factory=queue.SimpleQueue)
     done: float = 0.0
@@ -63,12 +63,14 @@ class Jobs(QObject):
     def busy(self) -> bool:
         return self._current is not None
 
-    def start(self, work: Callable[[Progress], Result], deliver: Callable[[Result], None]) -> None:
+    def start(
+        self, work: Callable[[Progress], Result], deliver: Callable[[Result], object]
+    ) -> None:
         """Run `work` in the background, then `deliver` its result on the main thread."""
         self.stream(lambda progress: [work(progress)], deliver)
 
     def stream(
-        self, work: Callable[[Progress], Iterable[Result]], deliver: Callable[[Result], None]
+        self, work: Callable[[Progress], Iterable[Result]], deliver: Callable[[Result], object]
     ) -> None:
         """The same for work that yields its results one after another."""
         self.cancel()

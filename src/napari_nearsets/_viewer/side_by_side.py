@@ -15,14 +15,17 @@ class SideBySide:
         """The grid gives each cell a run of so many layers, so both groups go to the bottom."""
         layers, grid = self._viewer.layers, self._viewer.canvas.grid
         groups = sorted((first, second), key=len, reverse=True)
-        selected = list(layers.selection)
-        for place, layer in enumerate(groups[0] + groups[1]):
-            if layers.index(layer) != place:
-                layers.move(layers.index(layer), place)
-        layers.selection = selected
+        wanted = groups[0] + groups[1]
         opening = self._before is None
         if opening:
             self._before = {name: getattr(grid, name) for name in ("enabled", "stride")}
+        if list(layers)[: len(wanted)] != wanted:
+            grid.enabled = False  # napari rebuilds the whole grid at each move
+            selected = list(layers.selection)
+            for place, layer in enumerate(wanted):
+                if layers.index(layer) != place:
+                    layers.move(layers.index(layer), place)
+            layers.selection = selected
         grid.stride, grid.enabled = len(groups[0]), True
         if opening:
             self._viewer.fit_to_view()

@@ -115,7 +115,8 @@ class Comparison:
         """As `nearness`, with the settings of the whole comparison in the result."""
         if options.get("epsilon") is None and options.get("levels") is None:
             options["epsilon"] = self.epsilon
-        result = nearness(*self.descriptions, **({"budget": QUICK_BUDGET} | options))
+        options.setdefault("budget", QUICK_BUDGET)
+        result = nearness(*self.descriptions, **options)
         sizes = {"sizes": [list(side.picture.shape) for side in self.sides]}
         return replace(result, settings=self.x.description.settings | sizes | dict(result.settings))
 

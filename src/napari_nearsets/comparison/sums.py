@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..images.arrays import Floats
+from ..images.arrays import Floats, Mask
 from ..runtime.kernels import bare_step, summing_kernel
 from ..tolerance.bits import Words, pointer
 from ..tolerance.space import squared_reach
@@ -96,7 +96,7 @@ def _add_classes(
 
 @bare_step
 def _move(
-    vertex: int, sign: int, points: Floats, tiles: Words, inside: Words, totals: Floats
+    vertex: int, sign: int, points: Floats, tiles: Words, inside: Mask, totals: Floats
 ) -> None:
     """Put a vertex into the class or take it out: each side's summed points, then its tiles."""
     axes = points.shape[1]
@@ -112,7 +112,7 @@ def _move(
 
 @bare_step
 def _hausdorff(
-    members: Words, points: Floats, tiles: Words, inside: Words, partners: Words, gaps: Floats
+    members: Words, points: Floats, tiles: Words, inside: Mask, partners: Words, gaps: Floats
 ) -> tuple[float, int]:
     """The squared Hausdorff distance between a class's two sides, and the steps spent.
 

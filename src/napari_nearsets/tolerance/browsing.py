@@ -25,7 +25,7 @@ class ClassBrowser:
         self._listing: Iterator[Integers] | None = None
         self._recent: deque[Integers] = deque(maxlen=_REMEMBERED)
         self._listed = 0
-        self._progress = silent
+        self._progress: Progress = silent
 
     def get(self, number: int, progress: Progress = silent) -> tuple[int, Integers]:
         """A class and its number from 0. Past the last comes the first again."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..images.arrays import Floats, Integers
+from ..images.arrays import Floats, Integers, Mask
 from ..runtime.progress import Progress, silent
 from .exhaustive import count_by_size
 from .graph import conflict_matrix, distinct_rows
@@ -103,8 +103,12 @@ class _Node:
 
 def _cliques(points: Floats, epsilon: float, progress: Progress) -> Iterator[Integers]:
     """The same search as the kernel's, from distances alone until a node is small enough for it."""
-    everything = np.arange(len(points), dtype=np.int32)
-    stack = [iter([_Node(everything, everything[:0], ())])]
+    if all_tolerant(points, epsilon):
+        yield np.arange(len(points))
+        return
+    stack: list[Iterator[_Node]] = [
+        (_Node(group, group[:0], ()) for group in _unconnected_groups(points, epsilon))
+    ]
     while stack:
         progress(0.0)
         node = next(stack[-1], None)
@@ -126,6 +130,15 @@ def _cliques(points: Floats, epsilon: float, progress: Progress) -> Iterator[Int
                     yield np.concatenate([*node.members, vertices[batch[start:at]]])
 
 
+def _unconnected_groups(points: Floats, epsilon: float) -> list[Integers]:
+    """Cut at gaps wider than ε along one axis, which no class spans: at a tiny ε there are many."""
+    along = points[:, points.std(axis=0).argmax()]
+    order = along.argsort(kind="stable").astype(np.int32)
+    gaps = 1 + np.flatnonzero(np.diff(along[order]) ** 2 > squared_reach(epsilon))
+    _, firsts = np.unique(4 * gaps // _LARGEST_MATRIX, return_index=True)
+    return list(np.split(order, gaps[firsts]))
+
+
 def _children(points: Floats, epsilon: float, node: _Node) -> Iterator[_Node]:
     vertices, count = np.concatenate([node.candidates, node.excluded]), len(node.candidates)
     reach = squared_reach(epsilon)
@@ -137,7 +150,7 @@ def _children(points: Floats, epsilon: float, node: _Node) -> Iterator[_Node]:
         yield _Node(node.candidates[~taken], node.excluded, (*node.members, node.candidates[taken]))
         return
 
-    def tolerant_with(position: int) -> Integers:
+    def tolerant_with(position: int) -> Mask:
         near = squared_distances(points[vertices], points[vertices[position]]) <= reach
         near[position] = False
         return near
@@ -151,7 +164,7 @@ def _children(points: Floats, epsilon: float, node: _Node) -> Iterator[_Node]:
         is_candidate[position] = False
 
 
-def _pivots(points: Floats, candidates: int, epsilon: float) -> tuple[list[int], Integers]:
+def _pivots(points: Floats, candidates: int, epsilon: float) -> tuple[list[int], Mask]:
     """Vertices to try as the pivot, and those that the triangle inequality shows to fit with all.
 
     A class is about a ball of diameter ε, so a candidate on such a ball's rim cuts off the most.

@@ -56,7 +56,7 @@ def walk_everything(
     quick = attempt([roots], min(budget, SLICE - 1), silent)
     if quick is not None or budget < SLICE:
         return quick
-    nodes = frontier(conflicts, roots)
+    nodes = frontier(conflicts, roots, progress)
     parts = [np.ascontiguousarray(nodes[k::_TASKS]) for k in range(min(_TASKS, len(nodes)))]
     return attempt(parts, budget, progress)
 

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from ..runtime.kernels import kernel
+from ..runtime.progress import Progress
 from .bits import Words, add, count_common, discard, has, lowest_bit, pack, pointer, without_lowest
 from .levels import COMPLETE, DEAD
 
@@ -27,7 +28,7 @@ def root_nodes(conflicts: Words, excluded: int = 0) -> Words:
     return pack(flags, stride)
 
 
-def frontier(conflicts: Words, roots: Words) -> Words:
+def frontier(conflicts: Words, roots: Words, progress: Progress) -> Words:
     """Nodes that have the classes of `roots` between them, none much larger than the rest.
 
     The largest come first. They depend on the graph alone, so the work done below them is the
@@ -39,6 +40,7 @@ def frontier(conflicts: Words, roots: Words) -> Words:
     for _ in range(_MOST_SPLITS):
         if not heap or steps > _SPLITTING_STEPS:
             break
+        progress(0.0)
         node = heapq.heappop(heap)[2]
         pivot, _, cost = assess(conflicts, node)
         if pivot == COMPLETE:
@@ -48,9 +50,9 @@ def frontier(conflicts: Words, roots: Words) -> Words:
             children = np.empty((len(branches), *node.shape), np.int64)
             make_children(conflicts, node, branches, np.arange(len(branches)), children)
             sizes = np.bitwise_count(children[:, CANDIDATES].view(np.uint64)).sum(axis=1, dtype=int)
-            heap += zip((-sizes).tolist(), serial, children, strict=False)
-            heapq.heapify(heap)
-            steps += cost + 1000 * len(children)
+            for entry in zip((-sizes).tolist(), serial, children, strict=False):
+                heapq.heappush(heap, entry)
+            steps += cost + 2000 * len(children) + 10 * children.size
     nodes = [node for *_, node in sorted(heap)] + finished
     return np.array(nodes, np.int64).reshape(-1, *roots.shape[1:])
 

@@ -48,6 +48,7 @@ class Overlays:
     def follow(self, inputs: list[Input]) -> None:
         """An overlay tells of a pair, so it goes when either of the two is replaced."""
         if [at.source.layer for at in inputs] != [at.source.layer for at in self._inputs]:
+            self._grid.restore()
             self.remove(HEAT)
             self.remove(CLASS)
         self._inputs = inputs

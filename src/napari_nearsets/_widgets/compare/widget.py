@@ -126,7 +126,6 @@ class CompareWidget(Panel):
             inputs = self._inputs()
         finally:
             self._overlays.follow(inputs)
-            self._arrange()
         settings = {"probes": self.probes.value(), "window": self.tile_size.value() or None}
         settings["resize"] = self.one_size.isChecked()
         chosen, names = self.epsilon.value, [given.settings for given in inputs]
