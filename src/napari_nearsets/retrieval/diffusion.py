@@ -29,6 +29,7 @@ def diffused_scores(
     signatures: Vectors,
     likeness: Vectors,
     *,
+    products: Vectors | None = None,
     right: Sequence[int] = (),
     wrong: Sequence[int] = (),
     left_out: Sequence[int] = (),
@@ -36,6 +37,7 @@ def diffused_scores(
     """A score from 0 to 1 for each row, given its `likeness` to the query; NaN if left out.
 
     Rows marked `right` are queries too and score 1. Those marked `wrong` repel, and score 0.
+    `products`, of every signature with every other, saves most of the time if it is at hand.
     """
     to_query = _distances(likeness)
     marked = np.array([*right, *wrong], np.int64)
@@ -46,7 +48,11 @@ def diffused_scores(
     priority[marked], priority[list(left_out)] = -1, np.inf
     size = min(POOL + len(marked), int(np.isfinite(priority).sum()))
     pool = np.sort(np.argpartition(priority, size - 1)[:size]) if size else marked[:0]
-    graph = _graph(signatures[pool], to_query[pool])
+    if products is None:
+        members = signatures[pool]
+        graph = _graph(members @ members.T, to_query[pool])
+    else:
+        graph = _graph(products[pool].take(pool, axis=1), to_query[pool])
     liked, disliked = np.full(len(cost), _FLOOR), np.zeros(len(cost))
     liked[pool] += _spread(graph, np.append(np.isin(pool, right), True))[:-1]
     if len(wrong):
@@ -69,13 +75,13 @@ def _soft_minimum(distances: Floats) -> Floats:
     return np.asarray(len(distances) / (1 / distances).sum(axis=0))
 
 
-def _graph(signatures: Vectors, to_query: Floats) -> sparse.csr_array:
+def _graph(products: Vectors, to_query: Floats) -> sparse.csr_array:
     """The normalised weights among these images and the query, which is the last vertex."""
-    count = len(signatures) + 1
+    count = len(products) + 1
     if count == 1:
         return sparse.csr_array((1, 1))
     distances = np.empty((count, count), np.float32)
-    np.subtract(1, signatures @ signatures.T, out=distances[:-1, :-1])
+    np.subtract(1, products, out=distances[:-1, :-1])
     distances[-1, :-1] = distances[:-1, -1] = to_query
     np.fill_diagonal(distances, np.inf)
     nearest, lengths = _nearest(distances, min(_NEIGHBOURS, count - 1))

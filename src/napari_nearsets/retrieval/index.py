@@ -263,7 +263,12 @@ class FolderIndex:
             )
             likeness = query.likeness(catalogue)
             scores = diffused_scores(
-                catalogue.signatures, likeness, right=right, wrong=wrong, left_out=left_out
+                catalogue.signatures,
+                likeness,
+                products=catalogue.products,
+                right=right,
+                wrong=wrong,
+                left_out=left_out,
             )
             order = np.argsort(-scores, kind="stable")[: len(scores) - len(set(left_out))]
             stale = [

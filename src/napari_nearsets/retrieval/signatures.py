@@ -16,6 +16,7 @@ from ..images.arrays import Floats, Mask
 from ..images.grid import tile_means
 from ..probes.registry import balanced
 from ..probes.selection import Column, default_epsilon
+from ..runtime.kernels import kernel
 from .patterns import BINS, colour_counts, pattern_counts
 from .working import Pixels, present
 
@@ -101,10 +102,19 @@ def _landmarks() -> dict[str, Floats]:
         return {view: stored[view].astype(np.float64) for view in VIEWS}
 
 
-def _nearest_counts(points: Floats, landmarks: Floats) -> NDArray[np.intp]:
-    closeness = points @ landmarks.T
-    closeness -= (landmarks**2).sum(axis=1) / 2
-    return np.bincount(closeness.argmax(axis=1), minlength=BINS)
+@kernel
+def _nearest_counts(points: Floats, landmarks: Floats) -> Floats:
+    """A product of matrices would wake BLAS's threads, which then fight with the other files'."""
+    axes = np.ascontiguousarray(landmarks.T)
+    counts, squares = np.zeros(BINS), np.empty(BINS)
+    for point in points:
+        squares[:] = 0.0
+        for axis in range(len(axes)):
+            value = point[axis]
+            for k in range(BINS):
+                squares[k] += (axes[axis, k] - value) ** 2
+        counts[squares.argmin()] += 1
+    return counts
 
 
 def _waves(columns: Sequence[Column]) -> Vectors:

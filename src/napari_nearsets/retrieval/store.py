@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 60
 _ATTEMPTS = 3
+_MOST_FOR_PRODUCTS = 2000
 # Names are bytes, since not every file name is valid Unicode.
 _TABLES = {
     "state": "key TEXT, birth TEXT, revision TEXT, complete INTEGER",
@@ -73,6 +74,12 @@ class Catalogue:
     @cached_property
     def rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
+
+    @cached_property
+    def products(self) -> Vectors | None:
+        """Of every signature with every other, if they are few enough to be worth keeping."""
+        few = len(self.names) <= _MOST_FOR_PRODUCTS
+        return self.signatures @ self.signatures.T if few else None
 
     def signature_of(self, name: str, stamp: str | None) -> Vectors | None:
         """None unless it is of the file as it is now."""
