@@ -1,6 +1,7 @@
 """The figures of a comparison: on screen, on the clipboard and in a file."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,10 @@ class Answers(Form):
 
     def show_nearness(self, result: Nearness, inputs: list[dict[str, Any]]) -> None:
         """Measures that are still to come show as dots."""
-        self.figures.set_texts(dict.fromkeys(_ROWS, "…") | result.texts())
+        texts = result.texts()
+        if "thd" in texts:  # the one measure that does not end at 1
+            texts["thd"] += f" of {math.hypot(*result.settings['probes'].values()):.2f}"
+        self.figures.set_texts(dict.fromkeys(_ROWS, "…") | texts)
         self.record |= {"score": result.score, **result.to_dict(), "inputs": inputs}
 
     def show_reasons(self, aspects: dict[str, float], relations: dict[str, bool]) -> None:

@@ -50,7 +50,6 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
             axis.setPen(_INK)
             axis.setTextPen(_INK)
             axis.enableAutoSIPrefix(False)
-        self._legend = self.addLegend(offset=(2, 1), labelTextColor=_INK, verSpacing=-8)
         self.lines: dict[str, Any] = {}
         tip(self, help)
 
@@ -62,7 +61,10 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
                 name: self.plot(name=name, pen=pyqtgraph.mkPen(colour, width=2), antialias=True)
                 for name, colour in zip(lines, LINE_COLOURS, strict=False)
             }
-            self._legend.setVisible(len(lines) > 1)
+            # The title serves as the legend: in so small a plot a real one covers the lines.
+            named = zip(lines, LINE_COLOURS, strict=False)
+            keys = [f'<span style="color: {colour}">━ {name}</span>' for name, colour in named]
+            self.setTitle(" &nbsp; ".join(keys) if len(lines) > 1 else None, size="9pt")
         for name, y in lines.items():
             self.lines[name].setData(x, y, connect="finite")
 
