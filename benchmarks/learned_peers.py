@@ -21,6 +21,6 @@ def model_input(image: Image.Image, shape: tuple[int, int] = (224, 224)) -> torc
     return torch.from_numpy(pixels.astype(np.float32)).permute(2, 0, 1)[None].contiguous()
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def class_token(pixels: torch.Tensor) -> np.ndarray:
-    return bare_model()(pixels).pooler_output[0].numpy().copy()
+    return bare_model()(pixels).pooler_output[0].float().numpy().copy()

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import torch
 from common import parser, show
 from learned_peers import class_token, model_input
 from PIL import Image
@@ -16,10 +17,11 @@ HORSES = 7
 FOAL = (175, 300)  # a pixel on it
 
 
-def class_tokens(paths: list[Path], cache: Path) -> np.ndarray:
-    file = cache / "class_tokens.npy"
+def class_tokens(paths: list[Path], cache: Path, quick: bool) -> np.ndarray:
+    file = cache / f"class_tokens_{16 if quick else 32}.npy"
     if not file.exists():
-        np.save(file, [class_token(model_input(Image.open(path))) for path in paths])
+        with torch.autocast("cpu", torch.bfloat16, enabled=quick):
+            np.save(file, [class_token(model_input(Image.open(path))) for path in paths])
     tokens = np.load(file)
     return tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
 
@@ -52,12 +54,13 @@ def regions(data: Path, index: ns.FolderIndex) -> None:
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--cache", type=Path, help="a folder that keeps the model's work")
+    arguments.add_argument("--quick", action="store_true", help="run the peer in bfloat16")
     options = arguments.parse_args()
     paths = [options.data / "wang" / f"{number}.jpg" for number in range(1000)]
     with tempfile.TemporaryDirectory() as scratch:
         cache = options.cache or Path(scratch)
         cache.mkdir(parents=True, exist_ok=True)
-        tokens = class_tokens(paths, cache)
+        tokens = class_tokens(paths, cache, options.quick)
         index = ns.FolderIndex(options.data / "wang", cache, probes="dinov2")
         index.update()
         whole_images(index, paths, tokens)

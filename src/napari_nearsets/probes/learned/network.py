@@ -1,15 +1,21 @@
 """Running DINOv2 with torch. Import this only when the model is needed: that takes seconds."""
 
 import json
+import os
 import threading
 from functools import lru_cache
 from pathlib import Path
+
+# Read as torch loads. By default its threads spin so long for one another that a busy core, such as
+# the viewer's, slows the network tenfold.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 import torch
 from safetensors import SafetensorError
 from transformers import Dinov2Config, Dinov2Model
 from transformers.utils import logging
 
+from ...runtime.threads import thread_count
 from .batching import Batcher, Singles
 from .patches import PATCH
 from .store import CONFIG, REPOSITORY, fingerprint
@@ -35,11 +41,15 @@ class Network:
         return self._batcher(pixels).reshape(rows, columns, WIDTH)
 
     def _run(self, batch: Singles) -> Singles:
+        usual = torch.get_num_threads()
+        torch.set_num_threads(min(usual, thread_count()))
         try:
             with torch.inference_mode():
                 states = self._model(torch.from_numpy(batch).to(self.device)).last_hidden_state
         except torch.OutOfMemoryError as error:
             raise MemoryError(str(error)) from error
+        finally:
+            torch.set_num_threads(usual)
         tokens: Singles = states[:, 1:].cpu().numpy()  # the first is the class token
         return tokens
 
