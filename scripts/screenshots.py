@@ -10,9 +10,11 @@ import tempfile
 from pathlib import Path
 
 import napari
+import numpy as np
 import skimage.data
 from PIL import Image
-from skimage import filters, measure, morphology
+from scipy import ndimage
+from skimage import filters, measure, morphology, segmentation
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
@@ -60,12 +62,15 @@ def annotate(viewer):
 def evaluate(viewer):
     coins = skimage.data.coins()
     viewer.add_image(coins, name="coins")
-    found = morphology.closing(coins > filters.threshold_otsu(coins), morphology.disk(2))
-    viewer.add_labels(measure.label(morphology.opening(found, morphology.disk(3))), name="otsu")
+    seeds = np.select([coins < 30, coins > 150], [1, 2])
+    found = segmentation.watershed(filters.sobel(coins), seeds) == 2
+    labels = measure.label(morphology.opening(ndimage.binary_fill_holes(found), morphology.disk(3)))
+    labels[218:240, 60:200] = labels[195, 102]  # a spill, to be mended
+    viewer.add_labels(labels, name="watershed")
     widget = dock(viewer, "Evaluate segmentation")
     layer = widget.labels.layer
     layer.mode, layer.brush_size = "erase", 26
-    for path in ([(10, 10), (10, 130)], [(10, 130), (10, 300)], [(20, 8), (75, 8)]):
+    for path in ([(229, 205), (229, 180)], [(229, 180), (229, 160)], [(229, 160), (229, 140)]):
         drag(viewer, *path)
         settle(widget)
     return widget

@@ -24,7 +24,7 @@ def test_a_pasted_patch_lights_up_and_a_click_shows_a_class_in_both(viewer):
     second = viewer.add_image(forged, name="forged", **PLACE)
     widget = dock(viewer, "Compare images")
     known = ns.compare(CUP, forged).texts()
-    assert {name: widget.answers.figures[name] for name in known} == known
+    assert {name: widget.answers.figures[name].partition(" of ")[0] for name in known} == known
     patch, coffee = second.data_to_world((75, 30)), second.data_to_world((36, 72))
     heat = viewer.layers["forged match"]
     assert value_at(heat, patch) < 0.1 < 0.8 < value_at(heat, coffee)

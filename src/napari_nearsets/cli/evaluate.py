@@ -55,7 +55,8 @@ def evaluate(
     """Score a segmentation, or a folder of them, with or without ground truth."""
     import pandas as pd
 
-    from ..evaluation.references import files_in
+    from ..evaluation.references import REFERENCE_SUFFIXES
+    from ..images.reading import files_in
     from ..images.writing import check_output, write_table
 
     if baseline and not reference:
@@ -63,7 +64,8 @@ def evaluate(
     if output and segments and output.resolve() == segments.resolve():
         raise ValueError("--output and --segments are two tables. Give each its own name.")
     matches, unmatched = _matches(image, labels, reference or [])
-    inputs = [image, labels, *(reference or []), *(files_in(baseline) if baseline else [])]
+    inputs = [image, labels, *(reference or [])]
+    inputs += files_in(baseline, REFERENCE_SUFFIXES) if baseline else []
     for target in filter(None, (output, segments)):
         check_output(target, inputs, suffixes=(".csv",))
     options = {

@@ -109,19 +109,15 @@ def propagate(
 
 def _plan(folder: Path, output: Path, inputs: list[Path]) -> dict[Path, Path]:
     """Each image's output. It keeps the image's suffix, so that a.png and a.jpg stay apart."""
-    from ..images.reading import IMAGE_SUFFIXES
+    from ..images.reading import files_in
 
-    if not folder.is_dir():
-        raise ValueError(f"There is no folder {folder}.")
+    images = files_in(folder)
     if output.is_file() or folder.resolve().is_relative_to(output.resolve()):
         raise ValueError(f"With --apply, the output must be a folder of its own, not {output}.")
     jobs = {
         path: output / f"{path.relative_to(folder)}.labels.tif"
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and path.is_file()
-        and not any(name.startswith(".") for name in path.relative_to(folder).parts)
-        and not path.parent.resolve().is_relative_to(output.resolve())
+        for path in images
+        if not path.parent.resolve().is_relative_to(output.resolve())
         and path.resolve() != inputs[-1].resolve()
     }
     if not jobs:

@@ -1,12 +1,12 @@
 """Matching the files of folders of images, labels and references by name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..images.reading import IMAGE_SUFFIXES
-from .references import REFERENCE_SUFFIXES, files_in
+from ..images.reading import IMAGE_SUFFIXES, files_in
+from .references import REFERENCE_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def match_folders(
 
     left: dict[Path, str] = {}
 
-    def partners(folder: Path, suffixes: Iterable[str]) -> dict[Path, list[Path]]:
+    def partners(folder: Path, suffixes: Collection[str]) -> dict[Path, list[Path]]:
         found = defaultdict(list)
         for path in _files(folder, suffixes, folders):
             claimed = owners.get(str(path.relative_to(folder).with_suffix("")), [])
@@ -59,7 +59,7 @@ def match_folders(
     return matches, left
 
 
-def _files(folder: Path, suffixes: Iterable[str], folders: Sequence[Path]) -> list[Path]:
+def _files(folder: Path, suffixes: Collection[str], folders: Sequence[Path]) -> list[Path]:
     """A folder's files, less those of any of the other `folders` that lies within it."""
     root = folder.resolve()
     inner = [other for other in map(Path.resolve, folders) if root in other.parents]

@@ -1,7 +1,6 @@
 """Reference segmentations: reading them, and the agreement with them that chance would give."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from ..images.arrays import AnyArray, load, shape_text
-from ..images.reading import IMAGE_SUFFIXES, FilePath, read_labels
+from ..images.reading import IMAGE_SUFFIXES, FilePath, files_in, read_labels
 from ..images.sources import as_labels
 from ..runtime.progress import Progress, silent
 from ..runtime.threads import run_each
@@ -53,19 +52,6 @@ def read_references(path: FilePath) -> list[AnyArray]:
         raise ValueError(f"Cannot read {os.fspath(path)}: {reason}.") from error
 
 
-def files_in(folder: FilePath, suffixes: Iterable[str] = REFERENCE_SUFFIXES) -> list[Path]:
-    """The files of some kinds in a folder and its subfolders, hidden ones aside."""
-    if not Path(folder).is_dir():
-        raise ValueError(f"There is no folder {os.fspath(folder)}.")
-    return [
-        path
-        for path in sorted(Path(folder).rglob("*"))
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(name.startswith(".") for name in path.relative_to(folder).parts)
-    ]
-
-
 def expected_pr(
     references: References, baseline: Any, missing: AnyArray | None, progress: Progress = silent
 ) -> float:
@@ -78,7 +64,11 @@ def expected_pr(
     shape = references.labels[0].shape
     if len(shape) > 2:
         raise ValueError("NPR is for one plane. Choose a plane, or leave out the baseline.")
-    images = files_in(baseline) if isinstance(baseline, str | os.PathLike) else list(baseline)
+    images = (
+        files_in(baseline, REFERENCE_SUFFIXES)
+        if isinstance(baseline, str | os.PathLike)
+        else list(baseline)
+    )
     if not images:
         raise ValueError("The baseline has no segmentations. Give label images or .mat files.")
     ours = [references.scored(np.array(r, np.int64, order="C")) for r in load(references.labels)]

@@ -4,7 +4,7 @@ import io
 import math
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -69,6 +69,19 @@ def read_labels(path: FilePath) -> AnyArray:
             colours, numbers = np.unique(red << 32 | green << 16 | blue, return_inverse=True)
             labels = numbers.reshape(picture.shape).astype(np.uint32) + bool(colours[0])
         return labels if picture.alpha is None else np.where(picture.alpha == 0, 0, labels)
+
+
+def files_in(folder: FilePath, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
+    """The files of some kinds in a folder and its subfolders, hidden ones aside."""
+    if not Path(folder).is_dir():
+        raise ValueError(f"There is no folder {os.fspath(folder)}.")
+    return [
+        path
+        for path in sorted(Path(folder).rglob("*"))
+        if path.suffix.lower() in suffixes
+        and path.is_file()
+        and not any(name.startswith(".") for name in path.relative_to(folder).parts)
+    ]
 
 
 @lru_cache(maxsize=256)

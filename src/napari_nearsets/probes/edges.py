@@ -8,7 +8,7 @@ import numpy as np
 
 from ..images.arrays import Floats
 from ..images.grid import tile_means
-from ..runtime.kernels import inlined, kernel
+from ..runtime.kernels import kernel
 from .block import Block, reach_for
 from .family import Probe, ProbeFamily
 
@@ -59,28 +59,33 @@ class Edges(ProbeFamily):
         }
 
 
-@inlined
-def _add_scaled(total: Floats, line: Floats, weight: float) -> None:
-    for x in range(len(total)):
-        total[x] += weight * line[x]
-
-
 @kernel
 def _gradient(grey: Floats, smooth: Floats, slope: Floats) -> Floats:
-    """gy, gx and their length, wherever the filters fit: one row at a time, to stay in cache."""
-    taps = len(smooth)
-    out = np.zeros((3, grey.shape[0] - taps + 1, grey.shape[1] - taps + 1))
+    """gy, gx and their length, wherever the filters fit: one row at a time, to stay in cache.
+
+    One filter is even and the other odd, so each pass takes a tap from either side.
+    """
+    last, radius = len(smooth) - 1, len(smooth) // 2
+    out = np.empty((3, grey.shape[0] - last, grey.shape[1] - last))
     smoothed, sloped = np.empty(grey.shape[1]), np.empty(grey.shape[1])
     for y in range(out.shape[1]):
-        smoothed[:] = 0.0
-        sloped[:] = 0.0
-        for tap in range(taps):
-            _add_scaled(smoothed, grey[y + tap], smooth[tap])
-            _add_scaled(sloped, grey[y + tap], slope[tap])
-        gy, gx, length = out[0, y], out[1, y], out[2, y]
-        for tap in range(taps):
-            _add_scaled(gy, sloped[tap:], smooth[tap])
-            _add_scaled(gx, smoothed[tap:], slope[tap])
+        middle, weight = grey[y + radius], smooth[radius]
+        for x in range(len(middle)):
+            smoothed[x], sloped[x] = weight * middle[x], 0.0
+        for tap in range(radius):
+            before, after, even, odd = grey[y + tap], grey[y + last - tap], smooth[tap], slope[tap]
+            for x in range(len(before)):
+                smoothed[x] += even * (before[x] + after[x])
+                sloped[x] += odd * (before[x] - after[x])
+        gy, gx, length, middle = out[0, y], out[1, y], out[2, y], sloped[radius:]
+        for x in range(len(length)):
+            gy[x], gx[x] = weight * middle[x], 0.0
+        for tap in range(radius):
+            before, after, even, odd = sloped[tap:], sloped[last - tap :], smooth[tap], slope[tap]
+            left, right = smoothed[tap:], smoothed[last - tap :]
+            for x in range(len(length)):
+                gy[x] += even * (before[x] + after[x])
+                gx[x] += odd * (left[x] - right[x])
         for x in range(len(length)):
             length[x] = math.sqrt(gy[x] * gy[x] + gx[x] * gx[x])
     return out
@@ -90,7 +95,7 @@ def _gradient(grey: Floats, smooth: Floats, slope: Floats) -> Floats:
 def _maxima(gradient: Floats, threshold: float) -> Floats:
     """For all but the outermost pixels: 1 at an edge, and its folded orientation there."""
     height, width = gradient.shape[1] - 2, gradient.shape[2] - 2
-    out = np.zeros((2, height, width))
+    out, found = np.zeros((2, height, width)), np.empty(width, np.int64)
     for y in range(height):
         gy, gx = gradient[0, y + 1, 1:], gradient[1, y + 1, 1:]
         above, level, below = gradient[2, y], gradient[2, y + 1], gradient[2, y + 2]
@@ -109,7 +114,10 @@ def _maxima(gradient: Floats, threshold: float) -> Floats:
                 ahead, behind = other_ahead, other_behind
             here = level[x + 1]
             is_edge[x] = (here > threshold + _TIE) & (here >= ahead - _TIE) & (here > behind + _TIE)
-        for x in range(width):
-            if is_edge[x]:
-                angle[x] = math.atan(abs(gy[x] / gx[x])) * (2 / math.pi)
+        count = 0
+        for x in range(width):  # listing the edge pixels first spares a branch that often misses
+            found[count] = x
+            count += is_edge[x] > 0
+        for x in found[:count]:
+            angle[x] = math.atan(abs(gy[x] / gx[x])) * (2 / math.pi)
     return out

@@ -1,9 +1,11 @@
 """Colour in CIELUV, where equal distances look about equally different."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from ..images.arrays import Floats
 from ..images.grid import tile_means
@@ -11,12 +13,17 @@ from ..runtime.kernels import inlined, kernel
 from .block import Block
 from .family import Probe, ProbeFamily
 
-# Two interpolated tables stand in for a power and a cube root at each pixel. Every 8-bit value
-# is a knot of the first; between knots both are right to a millionth of their range.
-_ENCODED = np.linspace(0, 1, 255 * 16 + 1)
-_LINEAR = np.where(_ENCODED > 0.04045, ((_ENCODED + 0.055) / 1.055) ** 2.4, _ENCODED / 12.92)
-_LUMINANCE = np.linspace(0, 1, 16385)
-_LIGHTNESS = np.where(_LUMINANCE > 0.008856, 116 * np.cbrt(_LUMINANCE) - 16, 903.3 * _LUMINANCE)
+
+def _polynomial(function: Callable[[Floats], Floats], low: float) -> tuple[float, ...]:
+    """The factors, highest power first, that follow `function` from `low` to 1."""
+    fitted = Chebyshev.interpolate(function, 8, (low, 1)).convert(kind=Polynomial)
+    return tuple(map(float, fitted.coef[::-1]))
+
+
+# A power or a cube root at each pixel would take longer than all other probes together. Polynomials
+# in a square root vectorise, and are right to a ten-millionth.
+_GAMMA = _polynomial(lambda root: ((root**2 + 0.055) / 1.055) ** 2.4, 0.04045**0.5)
+_CUBE_ROOT = _polynomial(lambda fourth_root: fourth_root ** (4 / 3), 0.008856**0.25)
 
 _D65_SUM = 0.95047 + 15 + 3 * 1.08883
 _WHITE_U, _WHITE_V = 4 * 0.95047 / _D65_SUM, 9 / _D65_SUM
@@ -36,35 +43,34 @@ class Luv(ProbeFamily):
         return {"luv_l": lightness / 100, "luv_u": (u + 134) / 354, "luv_v": (v + 140) / 262}
 
 
-def to_luv(red: Floats, green: Floats, blue: Floats) -> Floats:
-    """sRGB planes in [0, 1] as L*, u* and v* under D65, of shape (3, height, width)."""
-    return _to_luv(red, green, blue, _LINEAR, _LIGHTNESS)
+@inlined
+def _horner(c: tuple[float, ...], x: float) -> float:
+    high = (((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]
+    return (((high * x + c[5]) * x + c[6]) * x + c[7]) * x + c[8]
 
 
 @inlined
-def _interpolate(table: Floats, value: float) -> float:
-    position = (value if value == value else 0.0) * (len(table) - 1)
-    knot = np.uint64(min(position, len(table) - 2.0))
-    low: float = table[knot]
-    high: float = table[knot + np.uint64(1)]
-    return low + (position - float(knot)) * (high - low)
+def _linear(encoded: float) -> float:
+    curved = _horner(_GAMMA, math.sqrt(encoded))
+    return curved if encoded > 0.04045 else encoded * (1 / 12.92)
 
 
 @kernel
-def _to_luv(red: Floats, green: Floats, blue: Floats, linear: Floats, lightness: Floats) -> Floats:
+def to_luv(red: Floats, green: Floats, blue: Floats) -> Floats:
+    """sRGB planes in [0, 1] as L*, u* and v* under D65, of shape (3, height, width)."""
     luv = np.empty((3, red.shape[0], red.shape[1]))
     for row in range(red.shape[0]):
-        for column in range(red.shape[1]):
-            r = _interpolate(linear, red[row, column])
-            g = _interpolate(linear, green[row, column])
-            b = _interpolate(linear, blue[row, column])
+        reds, greens, blues = red[row], green[row], blue[row]
+        lights, us, vs = luv[0, row], luv[1, row], luv[2, row]
+        for k in range(len(reds)):
+            r, g, b = _linear(reds[k]), _linear(greens[k]), _linear(blues[k])
             x = 0.412453 * r + 0.357580 * g + 0.180423 * b
             y = 0.212671 * r + 0.715160 * g + 0.072169 * b
             z = 0.019334 * r + 0.119193 * g + 0.950227 * b
-            # Adding 0 × red carries the NaN of a missing pixel through.
-            light = _interpolate(lightness, y) + 0.0 * red[row, column]
+            curved = 116.0 * _horner(_CUBE_ROOT, math.sqrt(math.sqrt(y))) - 16.0
+            light = curved if y > 0.008856 else 903.3 * y
             scale = 1.0 / (x + 15.0 * y + 3.0 * z + 1e-16)
-            luv[0, row, column] = light
-            luv[1, row, column] = 13.0 * light * (4.0 * x * scale - _WHITE_U)
-            luv[2, row, column] = 13.0 * light * (9.0 * y * scale - _WHITE_V)
+            lights[k] = light
+            us[k] = 13.0 * light * (4.0 * x * scale - _WHITE_U)
+            vs[k] = 13.0 * light * (9.0 * y * scale - _WHITE_V)
     return luv

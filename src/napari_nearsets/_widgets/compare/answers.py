@@ -39,6 +39,7 @@ class Answers(Form):
         self.plot = Plot(
             "ε",
             "The measures as ε grows. ≈ marks rough estimates; tHD is divided by √l.",
+            170,
         )
         self.details = Fold("As ε grows, and yes-or-no relations")
         self.details.add(None, self.plot)
