@@ -102,8 +102,8 @@ def queries(wang: Path, crops: Path, cache: Path) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("part", choices=["index", "crops", "queries"])
-    arguments.add_argument("--images", type=int, default=20_000, help="how many crops")
-    arguments.add_argument("--names", type=int, default=5, help="under how many names each lies")
+    arguments.add_argument("--images", type=int, default=4_000, help="how many crops")
+    arguments.add_argument("--names", type=int, default=25, help="under how many names each lies")
     arguments.add_argument("--work", type=Path, help="keeps the crops and indexes between runs")
     chosen = arguments.parse_args()
     wang = chosen.data / "wang"

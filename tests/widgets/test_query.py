@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skimage.data
+import tifffile
 from gui import LEFT, dock, drag, settle
 from PIL import Image
 from qtpy.QtCore import Qt
@@ -180,3 +181,13 @@ def test_a_huge_gallery_fetches_only_what_is_in_view(qtbot):
     gallery.scrollToBottom()
     qtbot.waitUntil(lambda: "99999.jpg" in fetched, timeout=60_000)
     assert len(fetched) < 100
+
+
+def test_a_file_of_channels_is_queried_with_all_of_them(viewer, folder, tmp_path):
+    channels = np.moveaxis(np.asarray(Image.open(folder / "rocket1.png")), -1, 0)
+    tifffile.imwrite(tmp_path / "stains.tif", channels, imagej=True, metadata={"axes": "CYX"})
+    widget = dock(viewer, "Folder query")
+    widget.folder.choose(folder)
+    widget.use_file(tmp_path / "stains.tif")
+    ranking = settle(widget).gallery.rows.ranking
+    pd.testing.assert_frame_equal(ranking, ns.FolderIndex(folder).query(folder / "rocket1.png"))

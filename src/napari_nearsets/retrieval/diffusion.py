@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import cg
 
-from ..images.arrays import Floats, Integers
+from ..images.arrays import Floats, Integers, Mask
 from .signatures import Vectors
 
 POOL = 1000
@@ -110,7 +110,7 @@ def _nearest(distances: Vectors, count: int) -> tuple[Integers, Floats]:
     return nearest, np.maximum(lengths, _TINY)
 
 
-def _spread(graph: sparse.csr_array, sources: np.typing.NDArray[np.bool_]) -> Floats:
+def _spread(graph: sparse.csr_array, sources: Mask) -> Floats:
     """How much reaches each vertex, when the sources share one unit and all pass it on."""
     system = sparse.eye_array(len(sources), format="csr") - _ONWARD * graph
     reached, _ = cg(system, sources / max(1, sources.sum()), rtol=1e-5)

@@ -113,7 +113,9 @@ class FolderQueryWidget(Panel):
 
         def choose(picture: Picture) -> None:
             self.region.choose(None)
-            self.image.picker.choose(self._stage.open_query(picture, str(path)))
+            layer = self._stage.open_query(picture, str(path))
+            self.image.picker.choose(None)  # it may have taken a first channel without the rest
+            self.image.picker.choose(layer)
 
         self._with_picture(str(path), choose)
 
