@@ -16,7 +16,7 @@ import napari_nearsets as ns
 def ratio(case: str, ours, images: list[np.ndarray], shape: tuple[int, int]) -> dict:
     """The bare model's input is made beforehand: only its forward pass is timed."""
     inputs = [model_input(Image.fromarray(image), shape) for image in images]
-    seconds = race({"ours": ours, "bare": lambda: list(map(class_token, inputs))}, rounds=5)
+    seconds = race({"ours": ours, "bare": lambda: list(map(class_token, inputs))})
     bare = f"{shape[0]} × {shape[1]}"
     return {"case": case, "bare model at": bare, "ratio": seconds["ours"] / seconds["bare"]}
 
@@ -43,7 +43,7 @@ def indexing(paths: list[Path], images: list[np.ndarray]) -> dict:
 
 if __name__ == "__main__":
     data = parser(__doc__).parse_args().data
-    paths = [data / "wang" / f"{number}.jpg" for number in range(5, 1000, 100)]
+    paths = [data / "wang" / f"{number}.jpg" for number in range(5, 1000, 250)]
     wang = [np.asarray(Image.open(path)) for path in paths]
     rows = [
         describing("Wang", wang, 10, (224, 224)),
