@@ -29,6 +29,7 @@ from .images.writing import write_labels as write_labels
 from .probes.custom import register_probe as register_probe
 from .probes.family import Probe as Probe
 from .probes.family import ProbeFamily as ProbeFamily
+from .probes.learned.store import download_model as download_model
 from .probes.registry import register_family as register_family
 from .retrieval.index import FolderIndex as FolderIndex
 from .runtime.progress import Cancelled as Cancelled
