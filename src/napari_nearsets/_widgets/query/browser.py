@@ -43,7 +43,6 @@ class Browser(QWidget):
             "Heat map", "Light the parts of the result that match the query.", True
         )
         self.plot = Plot("rank", "Each ranking's scores, from its best image to its worst.", 170)
-        self.plot.getPlotItem().legend.setColumnCount(3)
         self.save_button = button("Save CSV…", "Save each ranking, best first.", self.save.emit)
         self.scores = Fold("Plot and CSV")
         self.scores.add(None, self.plot)
