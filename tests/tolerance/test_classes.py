@@ -9,7 +9,7 @@ from hypothesis import given
 from scipy.spatial.distance import cdist, pdist
 
 import napari_nearsets as ns
-from napari_nearsets.tolerance import classes
+from napari_nearsets.tolerance import listing
 from napari_nearsets.tolerance.space import epsilon_stops
 
 
@@ -45,7 +45,7 @@ def test_classes_are_igraphs_maximal_cliques(cloud):
 @given(oracles.clouds(most=50))
 def test_the_search_without_a_matrix_finds_the_same(cloud):
     points, epsilon = cloud
-    with mock.patch.object(classes, "_LARGEST_MATRIX", 5):
+    with mock.patch.object(listing, "_LARGEST_MATRIX", 5):
         assert listed(points, epsilon=epsilon) == oracles.cliques(points, epsilon)
 
 
@@ -57,6 +57,12 @@ def test_a_tiles_classes_make_up_its_neighbourhood(cloud):
     assert ns.neighbourhood(points, 1, epsilon=epsilon).tolist() == sorted(set().union(*holding))
 
 
+def test_the_first_class_of_a_tile_holds_all_within_half_of_epsilon():
+    points = np.random.default_rng(0).random((2000, 3))
+    first = next(ns.tolerance_classes(points, epsilon=0.4, containing=7))
+    assert set(ns.neighbourhood(points, 7, epsilon=0.199)) <= set(first)
+
+
 def test_classes_among_65000_tiles_come_lazily_and_are_maximal():
     description = ns.describe(skimage.data.astronaut(), window=2)
     tile, points = description.tile_at(400, 100), description.points
@@ -64,7 +70,7 @@ def test_classes_among_65000_tiles_come_lazily_and_are_maximal():
     assert len({found.tobytes() for found in firsts}) == 3
     reach = description.epsilon + 1e-6
     others = np.setdiff1d(ns.neighbourhood(description, tile), firsts[2])
-    assert len(others) + len(firsts[2]) > classes._LARGEST_MATRIX
+    assert len(others) + len(firsts[2]) > listing._LARGEST_MATRIX
     assert tile in firsts[2]
     assert pdist(points[firsts[2]]).max() <= reach
     assert cdist(points[others], points[firsts[2]]).max(axis=1).min() > reach

@@ -7,7 +7,7 @@ import skimage.data
 from gui import click, dock, settle
 from npe2 import PluginManifest
 from PIL import Image
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
+from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QPushButton, QWidget
 
 import napari_nearsets as ns
 from napari_nearsets._viewer import cache
@@ -35,8 +35,9 @@ def test_every_widget_behaves_alike(viewer, name):
     viewer.open_sample("napari-nearsets", "five_discs")
     settle(widget).more.toggle.click()
     assert settle(widget).page.minimumSizeHint().width() <= 380
-    for control in widget.findChildren((QAbstractButton, QComboBox, QAbstractSpinBox)):
-        if control.isVisible() and type(control) is not QAbstractButton:
+    for control in widget.findChildren(QWidget):
+        is_control = isinstance(control, QPushButton | QCheckBox | QComboBox | QAbstractSpinBox)
+        if is_control and control.isVisible():
             assert control.toolTip() or control.parent().toolTip(), control
     counts = []
     for _ in range(3):

@@ -5,8 +5,7 @@ import numpy as np
 from ..images.arrays import Floats
 from ..runtime.progress import Progress, silent
 from ..tolerance.bits import Words
-from ..tolerance.classes import all_tolerant
-from ..tolerance.graph import tolerant_totals
+from ..tolerance.graph import all_tolerant, tolerant_totals
 from ..tolerance.space import Tiles
 from .pair import Pair, sides
 

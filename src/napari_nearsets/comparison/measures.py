@@ -11,9 +11,8 @@ from ..images.arrays import Floats
 from ..runtime.progress import Progress, part, silent
 from ..tolerance.approximate import approximate_conflicts
 from ..tolerance.bits import Words, unpack
-from ..tolerance.classes import all_tolerant
 from ..tolerance.exhaustive import count_by_size, walk_everything
-from ..tolerance.graph import conflict_matrix
+from ..tolerance.graph import all_tolerant, conflict_matrix
 from ..tolerance.sampling import sample_classes
 from ..tolerance.search import Search
 from ..tolerance.space import Tiles

@@ -1,22 +1,19 @@
 """Tolerance classes, listed lazily, among any number of tiles."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from ..images.arrays import Floats, Integers, Mask
+from ..images.arrays import Floats, Integers
+from ..runtime.kernels import summing_kernel
 from ..runtime.progress import Progress, silent
 from .exhaustive import count_by_size
-from .graph import conflict_matrix, distinct_rows
+from .graph import all_tolerant, conflict_matrix, distinct_rows
+from .listing import list_cliques
 from .neighbourhood import neighbourhood, squared_distances
-from .nodes import root_nodes
-from .search import Search
 from .space import Space, Tiles, squared_reach
 
-_LARGEST_MATRIX = 3000
-"""With more vertices than this, the first class would be slow to come from a conflict matrix."""
+_MOST_COUNTED = 9000  # vertices
 _COUNTING_BUDGET = 300_000_000
 
 
@@ -30,7 +27,8 @@ def tolerance_classes(
     """Each maximal set of tiles that are all within `epsilon` of one another, as sorted numbers.
 
     There may be billions, so take only as many as you need. With `containing`, only the classes
-    that hold that tile. `progress` is there to cancel: the share done is not known.
+    that hold that tile, the one centred on it first.
+    `progress` is there to cancel: the share done is not known.
 
     >>> sorted(c.tolist() for c in tolerance_classes([[0.1], [0.2], [0.3], [0.5]], epsilon=0.1))
     [[0, 1], [1, 2], [3]]
@@ -44,7 +42,11 @@ def tolerance_classes(
         by_vertex = numbers[np.argsort(vertex_of, kind="stable")]
         sizes = np.bincount(vertex_of)
         starts = np.cumsum(sizes) - sizes
-        for clique in _cliques(vertices, epsilon, progress):
+        cliques = list_cliques(vertices, epsilon, progress)
+        if containing is not None:
+            centre = points[np.searchsorted(numbers, containing)]
+            cliques = _with_first(_centred_clique(vertices, centre, epsilon), cliques)
+        for clique in cliques:
             own = sizes[clique]
             offsets = np.repeat(starts[clique] - (np.cumsum(own) - own), own)
             yield np.sort(by_vertex[offsets + np.arange(len(offsets))])
@@ -66,19 +68,12 @@ def count_classes(
     vertices, _ = distinct_rows(points)
     if all_tolerant(vertices, epsilon):
         return 1
-    if len(vertices) > 3 * _LARGEST_MATRIX:
+    if len(vertices) > _MOST_COUNTED:
         return None
     conflicts = conflict_matrix(vertices, epsilon, progress)
     no_weights = np.zeros(len(vertices), np.int64)
     table = count_by_size(conflicts, no_weights, _COUNTING_BUDGET, progress)
     return None if table is None else round(table.counts.sum())
-
-
-def all_tolerant(points: Floats, epsilon: float) -> bool:
-    """Whether even the corners of the points' bounding box are within `epsilon`."""
-    if math.dist(points[0], points[-1]) ** 2 > squared_reach(epsilon):
-        return False
-    return bool((np.ptp(points, axis=0) ** 2).sum() <= squared_reach(epsilon))
 
 
 def _members(
@@ -94,85 +89,31 @@ def _members(
     return numbers, epsilon, space.points[numbers]
 
 
-@dataclass(frozen=True)
-class _Node:
-    candidates: Integers
-    excluded: Integers
-    members: tuple[Integers, ...]
+def _with_first(first: Integers, cliques: Iterator[Integers]) -> Iterator[Integers]:
+    yield first
+    yield from (at for at in cliques if len(at) != len(first) or not np.isin(at, first).all())
 
 
-def _cliques(points: Floats, epsilon: float, progress: Progress) -> Iterator[Integers]:
-    """The same search as the kernel's, from distances alone until a node is small enough for it."""
-    if all_tolerant(points, epsilon):
-        yield np.arange(len(points))
-        return
-    stack: list[Iterator[_Node]] = [
-        (_Node(group, group[:0], ()) for group in _unconnected_groups(points, epsilon))
-    ]
-    while stack:
-        progress(0.0)
-        node = next(stack[-1], None)
-        if node is None:
-            stack.pop()
-        elif not len(node.candidates):
-            if not len(node.excluded):
-                yield np.concatenate(node.members)
-        elif len(node.candidates) + len(node.excluded) > _LARGEST_MATRIX:
-            stack.append(_children(points, epsilon, node))
-        else:
-            vertices = np.concatenate([node.candidates, node.excluded])
-            conflicts = conflict_matrix(points[vertices], epsilon)
-            for _, batch in Search(conflicts, root_nodes(conflicts, len(node.excluded))).batches():
-                progress(0.0)
-                at = 0
-                while at < len(batch):
-                    start, at = at + 1, at + 1 + batch[at]
-                    yield np.concatenate([*node.members, vertices[batch[start:at]]])
+def _centred_clique(points: Floats, centre: Floats, epsilon: float) -> Integers:
+    """The class that a click means. The search's first one can be a neighbourhood's rim."""
+    radii = np.sqrt(squared_distances(points, centre))
+    order = radii.argsort(kind="stable")
+    return order[_take_all_that_fit(points[order], radii[order], epsilon, squared_reach(epsilon))]
 
 
-def _unconnected_groups(points: Floats, epsilon: float) -> list[Integers]:
-    """Cut at gaps wider than ε along one axis, which no class spans: at a tiny ε there are many."""
-    along = points[:, points.std(axis=0).argmax()]
-    order = along.argsort(kind="stable").astype(np.int32)
-    gaps = 1 + np.flatnonzero(np.diff(along[order]) ** 2 > squared_reach(epsilon))
-    _, firsts = np.unique(4 * gaps // _LARGEST_MATRIX, return_index=True)
-    return list(np.split(order, gaps[firsts]))
-
-
-def _children(points: Floats, epsilon: float, node: _Node) -> Iterator[_Node]:
-    vertices, count = np.concatenate([node.candidates, node.excluded]), len(node.candidates)
-    reach = squared_reach(epsilon)
-    pivots, universal = _pivots(points[vertices], count, epsilon)
-    if universal[count:].any():
-        return
-    if universal.any():
-        taken = universal[:count]
-        yield _Node(node.candidates[~taken], node.excluded, (*node.members, node.candidates[taken]))
-        return
-
-    def tolerant_with(position: int) -> Mask:
-        near = squared_distances(points[vertices], points[vertices[position]]) <= reach
-        near[position] = False
-        return near
-
-    branches = min((np.flatnonzero(~tolerant_with(at)[:count]) for at in pivots), key=len)
-    is_candidate = np.arange(len(vertices)) < count
-    for position in [at for at in pivots if at in branches] + [*np.setdiff1d(branches, pivots)]:
-        near = tolerant_with(position)
-        members = (*node.members, vertices[position : position + 1])
-        yield _Node(vertices[near & is_candidate], vertices[near & ~is_candidate], members)
-        is_candidate[position] = False
-
-
-def _pivots(points: Floats, candidates: int, epsilon: float) -> tuple[list[int], Mask]:
-    """Vertices to try as the pivot, and those that the triangle inequality shows to fit with all.
-
-    A class is about a ball of diameter ε, so a candidate on such a ball's rim cuts off the most.
-    """
-    radii = np.sqrt(squared_distances(points, points[:candidates].mean(axis=0)))
-    pivots = [int(np.abs(radii[:candidates] - epsilon / 2).argmin())]
-    if len(points) > candidates:
-        pivots.append(candidates + int(radii[candidates:].argmin()))
-    universal = radii + radii[:candidates].max() <= epsilon
-    universal[:candidates] &= radii[:candidates] + radii.max() <= epsilon
-    return pivots, universal
+@summing_kernel
+def _take_all_that_fit(points: Floats, radii: Floats, epsilon: float, reach: float) -> Integers:
+    """Each point that is left out conflicts with one that is taken, so the result is maximal."""
+    taken, count = np.empty(len(points), np.int64), 0
+    for new in range(len(points)):
+        k, squared = count - 1, 0.0
+        # Two points whose radii sum to ε or less are tolerant, so only the outer ones are tried.
+        while k >= 0 and squared <= reach and radii[taken[k]] + radii[new] > epsilon:
+            squared = 0.0
+            for axis in range(points.shape[1]):
+                squared += (points[taken[k], axis] - points[new, axis]) ** 2
+            k -= 1
+        if squared <= reach:
+            taken[count] = new
+            count += 1
+    return taken[:count]

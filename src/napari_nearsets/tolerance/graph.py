@@ -3,6 +3,8 @@
 Wherever classes are many, conflicts are few, and the search works on those.
 """
 
+import math
+
 import numpy as np
 
 from ..images.arrays import Floats, Integers
@@ -27,6 +29,13 @@ def distinct_rows(points: Floats) -> tuple[Floats, Integers]:
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
     return points[firsts[order]], rank[vertex_of]
+
+
+def all_tolerant(points: Floats, epsilon: float) -> bool:
+    """Whether even the corners of the points' bounding box are within `epsilon`."""
+    if math.dist(points[0], points[-1]) ** 2 > squared_reach(epsilon):
+        return False
+    return bool((np.ptp(points, axis=0) ** 2).sum() <= squared_reach(epsilon))
 
 
 def conflict_matrix(points: Floats, epsilon: float, progress: Progress = silent) -> Words:
