@@ -149,6 +149,7 @@ def main() -> None:
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments.add_argument("--probes", help="a set of probes, in place of the default")
     arguments.add_argument("--step", type=int, help="take every so manieth query")
+    arguments.add_argument("--shortlist", type=int, default=200, help="for the measures")
     arguments.add_argument("--cache", type=Path, help="keep the indexes here between runs")
     chosen = arguments.parse_args()
     paths = [chosen.data / "wang" / f"{number}.jpg" for number in range(1000)]
@@ -169,7 +170,8 @@ def main() -> None:
         if "regions" in chosen.parts:
             regions(index, paths, chosen.step or 10)
         if "measures" in chosen.parts:
-            measures(index, paths, chosen.step or 50, "Measures, on the shortlist", top=None)
+            options = {"top": None, "shortlist": chosen.shortlist}
+            measures(index, paths, chosen.step or 50, "Measures, on the shortlist", **options)
         if "report" in chosen.parts:
             near18 = ns.FolderIndex(chosen.data / "wang", cache, probes="near18", window=20)
             options = {"top": None, "shortlist": None, "epsilon": 0.2}
