@@ -22,7 +22,8 @@ def growth():
         seconds = race(
             {
                 "describe": lambda at=image: ns.describe(at, probes="balanced"),
-                "quotient_set": lambda at=description: ns.quotient_set(at).labels,
+                "quotient_set": lambda at=description: ns.quotient_set(at),
+                "its labels": lambda at=description: ns.quotient_set(at).labels,
             },
             rounds=2 if height > 5000 else 5,
         )

@@ -27,7 +27,7 @@ DEFAULT_WINDOW = 10
 MAX_VALUES = 500_000_000
 """The most tiles × probes in one description, which is 4 GB."""
 
-_BLOCK_SIDE = 320  # a block's working arrays then fit the processor's cache
+_BLOCK_SIDE = 400  # smaller blocks spend their time in Python, and larger ones leave the cache
 
 
 @dataclass(frozen=True, eq=False)

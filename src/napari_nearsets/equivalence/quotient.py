@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 DEFAULT_LEVELS = 10
 _MAX_LEVELS = 2**24
 _MAX_CODE = 2**62
+_ROWS_IN_CACHE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,29 +76,36 @@ def class_numbers(table: Floats, steps: list[int | None]) -> tuple[NDArray[np.in
     rows = table if present.all() else table[present]
     # Reading the cut values as the digits of one number keeps their order, and needs no row sort.
     codes, bound = np.zeros(len(rows), np.int64), 1
-    for values, levels in zip(rows.T, steps, strict=True):
-        if levels is None:
-            distinct, digits = np.unique(values, return_inverse=True)
-            levels = max(1, len(distinct))
-        elif levels > 1:
-            digits = np.minimum(values * levels + 1e-6, levels - 1).astype(np.int64)
-        else:
-            continue
-        if bound * levels > _MAX_CODE:
+    digits, bases = _digits(rows, steps)
+    for digit, base in zip(digits, bases, strict=True):
+        if bound * base > _MAX_CODE:
             codes, bound = _ranks(codes, bound)
-        codes *= levels
-        codes += digits
-        bound *= levels
+        codes *= base
+        codes += digit
+        bound *= base
     ranks, count = _ranks(codes, bound)
     labels = np.zeros(len(table), np.int32)
     labels[present] = ranks + 1
     return labels, count
 
 
+def _digits(rows: Floats, steps: list[int | None]) -> tuple[Integers, list[int]]:
+    """The cut values as (probes, rows), and how many values each probe can have."""
+    if None in steps:
+        exact = np.array([np.unique(values, return_inverse=True)[1] for values in rows.T])
+        return exact, (exact.max(axis=1, initial=0) + 1).tolist()
+    levels = np.array(steps)
+    digits = np.empty(rows.shape[::-1], np.min_scalar_type(levels.max()))
+    for start in range(0, len(rows), _ROWS_IN_CACHE):
+        part = slice(start, start + _ROWS_IN_CACHE)
+        digits[:, part] = np.minimum(rows[part] * levels + 1e-6, levels - 1).T
+    return digits, levels.tolist()
+
+
 def _ranks(codes: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], int]:
     if bound > 4 * len(codes) + 4096:
-        distinct, ranks = np.unique(codes, return_inverse=True)
-        return ranks, len(distinct)
+        distinct = np.unique(codes)
+        return np.searchsorted(distinct, codes), len(distinct)
     used = np.zeros(bound, bool)
     used[codes] = True
     return (np.cumsum(used) - 1)[codes], int(used.sum())

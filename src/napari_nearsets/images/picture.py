@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..runtime.kernels import kernel
 from .arrays import AnyArray, Floats, as_array, is_lazy, load, shape_text
 from .ranges import ValueRange, checked_range, default_range
 
@@ -38,7 +40,8 @@ class Picture:
     def map(self, change: Callable[[AnyArray], AnyArray]) -> "Picture":
         """The picture with each band sliced or turned by `change`, and scaled as before."""
         alpha = None if self.alpha is None else change(self.alpha)
-        return replace(self, bands=tuple(map(change, self.bands)), alpha=alpha)
+        bands = tuple(map(change, self.bands))
+        return Picture(bands, self.ranges, self.kind, alpha, self.channel_names)
 
     def __getitem__(self, index: Any) -> "Picture":
         """A plane or a crop. It keeps the whole picture's value range."""
@@ -52,6 +55,8 @@ class Picture:
         return replace(self, alpha=region if self.alpha is None else region & (self.alpha != 0))
 
     def loaded(self) -> "Picture":
+        if not self.is_lazy and (self.alpha is None or not is_lazy(self.alpha)):
+            return self
         if self.alpha is None:
             return replace(self, bands=tuple(load(self.bands)))
         *bands, alpha = load([*self.bands, self.alpha])
@@ -75,16 +80,29 @@ class Picture:
         picture = self.loaded()
         pixels = np.empty((len(self.bands), *self.shape))
         for band, (low, high), out in zip(picture.bands, self.ranges, pixels, strict=True):
-            out[...] = band
-            if low:
-                out -= low
-            out /= high - low
-            if (band.dtype, low, high) != (np.uint8, 0, 255):
-                np.clip(out, 0, 1, out=out)
+            if band.dtype == np.uint8 and band.ndim == 2:
+                _look_up(_scale(np.arange(256.0), low, high), band, out)
+            else:
+                out[...] = band
+                _scale(out, low, high)
         missing = picture.missing()
         if missing is not None and missing.any():
             pixels[:, missing] = np.nan
         return pixels
+
+
+def _scale(values: Floats, low: float, high: float) -> Floats:
+    values -= low
+    values /= high - low
+    return np.clip(values, 0, 1, out=values)
+
+
+@kernel
+def _look_up(table: Floats, band: NDArray[np.uint8], out: Floats) -> None:
+    """Most images are 8-bit, and for those this is several times quicker than arithmetic."""
+    for y in range(band.shape[0]):
+        for x in range(band.shape[1]):
+            out[y, x] = table[band[y, x]]
 
 
 def picture_from_array(

@@ -57,7 +57,7 @@ class Block:
         Missing pixels take the value of the nearest one within `reach` of the block.
         """
         wide = self._grown(margin)
-        grey = _grey(self.picture[wide].scaled()) if margin else self.grey
+        grey = self._grey_over(wide) if margin else self.grey
         if np.isnan(grey).any():
             wider = self._grown(reach)
             grey = _fill_gaps(_grey(self.picture[wider].scaled()))[_within(wide, wider)]
@@ -66,6 +66,21 @@ class Block:
             for core, span in zip(self.region, wide, strict=True)
         ]
         return np.pad(grey, short, "symmetric") if np.any(short) else np.ascontiguousarray(grey)
+
+    def _grey_over(self, wide: Region) -> Floats:
+        """The block's own grey is at hand, so only the rim round it is scaled."""
+        (rows, columns), (all_rows, all_columns) = self.region, wide
+        grey = np.empty([span.stop - span.start for span in wide])
+        grey[_within(self.region, wide)] = self.grey
+        for strip in (
+            (slice(all_rows.start, rows.start), all_columns),
+            (slice(rows.stop, all_rows.stop), all_columns),
+            (rows, slice(all_columns.start, columns.start)),
+            (rows, slice(columns.stop, all_columns.stop)),
+        ):
+            if all(span.stop > span.start for span in strip):
+                grey[_within(strip, wide)] = _grey(self.picture[strip].scaled())
+        return grey
 
     def _grown(self, margin: int) -> Region:
         return grown(self.region, margin, self.picture.shape)

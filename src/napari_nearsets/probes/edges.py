@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..images.arrays import Floats
-from ..images.grid import tile_means
-from ..runtime.kernels import kernel
+from ..runtime.kernels import kernel, summing_kernel
 from .block import Block, reach_for
 from .family import Probe, ProbeFamily
 
@@ -47,19 +46,19 @@ class Edges(ProbeFamily):
         smooth /= smooth.sum()
         slope = smooth * offsets / self.scale**2
         grey = block.filled_grey(self._radius + 1, self.overlap(block.window))
-        is_edge, angles = _maxima(_gradient(grey, smooth, slope), self.threshold)
-        if block.has_gaps:
-            is_edge[block.levels < 0] = angles[block.levels < 0] = np.nan
-        share = tile_means(is_edge, block.window)
-        turn = tile_means(angles, block.window)
+        gradient = _gradient(grey, smooth, slope)
+        edges, turn = _sum_maxima(gradient, self.threshold, block.grey, block.window)
+        pixels = (
+            block.grid.count_pixels(block.levels >= 0) if block.has_gaps else block.grid.areas()
+        )
         return {
-            "edge_present": np.ceil(share),
-            "edge_count": share,
-            "edge_orientation": np.divide(turn, share, np.zeros_like(share), where=share > 0),
+            "edge_present": np.sign(edges),
+            "edge_count": edges / np.maximum(pixels, 1),
+            "edge_orientation": turn / np.maximum(edges, 1),
         }
 
 
-@kernel
+@summing_kernel
 def _gradient(grey: Floats, smooth: Floats, slope: Floats) -> Floats:
     """gy, gx and their length, wherever the filters fit: one row at a time, to stay in cache.
 
@@ -92,14 +91,15 @@ def _gradient(grey: Floats, smooth: Floats, slope: Floats) -> Floats:
 
 
 @kernel
-def _maxima(gradient: Floats, threshold: float) -> Floats:
-    """For all but the outermost pixels: 1 at an edge, and its folded orientation there."""
-    height, width = gradient.shape[1] - 2, gradient.shape[2] - 2
-    out, found = np.zeros((2, height, width)), np.empty(width, np.int64)
+def _sum_maxima(gradient: Floats, threshold: float, grey: Floats, window: int) -> Floats:
+    """Each tile's edge pixels, and their summed orientations. `gradient` has a rim of one pixel."""
+    height, width = grey.shape
+    out = np.zeros((2, -(-height // window), -(-width // window)))
+    is_edge, found = np.empty(width), np.empty(width, np.int64)
     for y in range(height):
         gy, gx = gradient[0, y + 1, 1:], gradient[1, y + 1, 1:]
         above, level, below = gradient[2, y], gradient[2, y + 1], gradient[2, y + 2]
-        is_edge, angle = out[0, y], out[1, y]
+        edges, turn = out[0, y // window], out[1, y // window]
         # Choosing among loaded values, and not among addresses, lets this loop vectorise.
         for x in range(width):
             ahead, behind = below[x], above[x + 2]
@@ -119,5 +119,7 @@ def _maxima(gradient: Floats, threshold: float) -> Floats:
             found[count] = x
             count += is_edge[x] > 0
         for x in found[:count]:
-            angle[x] = math.atan(abs(gy[x] / gx[x])) * (2 / math.pi)
+            if not math.isnan(grey[y, x]):
+                edges[x // window] += 1
+                turn[x // window] += math.atan(abs(gy[x] / gx[x])) * (2 / math.pi)
     return out

@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from ..images.arrays import Floats
 from ..images.grid import tile_means
-from ..runtime.kernels import inlined, kernel
+from ..runtime.kernels import inlined, summing_kernel
 from .block import Block
 from .family import Probe, ProbeFamily
 
@@ -55,7 +55,7 @@ def _linear(encoded: float) -> float:
     return curved if encoded > 0.04045 else encoded * (1 / 12.92)
 
 
-@kernel
+@summing_kernel
 def to_luv(red: Floats, green: Floats, blue: Floats) -> Floats:
     """sRGB planes in [0, 1] as L*, u* and v* under D65, of shape (3, height, width)."""
     luv = np.empty((3, red.shape[0], red.shape[1]))

@@ -36,4 +36,7 @@ def _region_matches(query: Query, result: Description, epsilon: float) -> tuple[
     own = np.full(len(points), np.nan)
     own[inside] = np.minimum(1, across[inside].sum(axis=1) / within.sum(axis=1))
     other = across[inside].sum(axis=0) / np.maximum(1, across.sum(axis=0))
+    # Against what the region's own tiles score, or a painted foal beside its mare would stay dim.
+    alike = (cdist(points[inside], points, "sqeuclidean") <= reach).sum(axis=1)
+    other = np.minimum(1, other / np.median(within.sum(axis=1) / alike))
     return own, np.where(result.present, other, np.nan)

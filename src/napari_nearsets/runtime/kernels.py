@@ -22,7 +22,7 @@ def kernel(function: Function) -> Function:
 
 
 def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so that they vectorise. NaN keeps its meaning."""
+    """A kernel whose sums may be reordered and fused, for speed. NaN keeps its meaning."""
     return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract"})(function))
 
 
