@@ -152,7 +152,7 @@ def test_approximate_neighbours_are_never_called_exact():
     x, y = np.random.default_rng(0).random((2, 300, 4))
     exact = ns.nearness(x, y, epsilon=0.2)
     result = ns.nearness(x, y, epsilon=0.2, neighbours="approximate")
-    assert not (result.exact or result.classes_exact)
+    assert (result.exact, result.classes_exact) == (False, False)
     assert (result.tnm, result.nnm) == pytest.approx((exact.tnm, exact.nnm), abs=0.01)
 
 
