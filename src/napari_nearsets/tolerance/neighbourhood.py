@@ -22,12 +22,6 @@ def neighbourhood(tiles: Tiles, tile: int, *, epsilon: float | None = None) -> I
     return np.flatnonzero(squared_distances(space.points, centre) <= reach)
 
 
-def distances_from(tiles: Tiles, tile: int) -> Floats:
-    """Each tile's distance from `tile`; NaN for a missing one."""
-    space = Space.of(tiles)
-    return np.sqrt(squared_distances(space.points, space.points[space.checked_tile(tile)]))
-
-
 @summing_kernel
 def squared_distances(points: Floats, centre: Floats) -> Floats:
     out = np.empty(len(points))
