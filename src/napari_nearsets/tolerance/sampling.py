@@ -118,7 +118,8 @@ def _thin(
         for k in range(count):
             above += masses[k] >= cut
             below += masses[k] if masses[k] < cut else 0.0
-        if above == certain or above >= most or below == 0:
+        # Rounding can lift the cut just past equal masses, and would then swing it for ever.
+        if above <= certain or above >= most or below == 0:
             break
         cut, certain = below / (most - above), above
     kept, new_weights, length = np.empty(count, np.int64), np.empty(count), 0
