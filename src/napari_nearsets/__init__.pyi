@@ -17,7 +17,7 @@ from .equivalence.morphology import erode as erode
 from .equivalence.morphology import nsi as nsi
 from .equivalence.quotient import QuotientSet as QuotientSet
 from .equivalence.quotient import quotient_set as quotient_set
-from .evaluation.evaluator import Evaluation as Evaluation
+from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.evaluator import Evaluator as Evaluator
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.mean_shift import mean_shift as mean_shift

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .images.arrays import AnyArray, Floats, Integers, Mask, shape_text
-from .images.grid import READ_SIDE, Region, TileGrid
+from .images.blocks import READ_SIDE, Region, shifted
+from .images.grid import TileGrid
 from .images.picture import Picture
 from .images.sources import as_picture
 from .probes.block import Block, cropped_block
@@ -224,11 +225,8 @@ def _describe_in_memory(piece: Block, columns: dict[int, Column], out: Floats) -
     """Fill `out` for a piece, block by block, and tell whether it has missing pixels."""
     top, left = (span.start for span in piece.region)
     has_gaps = False
-    for _, (rows, across), tiles in piece.grid.regions(_BLOCK_SIDE):
-        region = (
-            slice(top + rows.start, top + rows.stop),
-            slice(left + across.start, left + across.stop),
-        )
+    for _, pixels, tiles in piece.grid.regions(_BLOCK_SIDE):
+        region = shifted(pixels, top, left)
         block = Block(piece.picture, region, piece.window)
         values = out[tiles]
         _probe_block(block, columns, values)

@@ -16,16 +16,16 @@ contributions:
     - id: napari-nearsets.query
       title: Folder query
       python_name: napari_nearsets._widgets.query:FolderQueryWidget
-    - id: napari-nearsets.tolerance_classes
+    - id: napari-nearsets.tolerance
       title: Tolerance classes
       python_name: napari_nearsets._widgets.tolerance_classes:ToleranceClassesWidget
-    - id: napari-nearsets.quotient_set
+    - id: napari-nearsets.quotient
       title: Quotient set
       python_name: napari_nearsets._widgets.quotient_set:QuotientSetWidget
     - id: napari-nearsets.morphology
       title: Perceptual morphology
       python_name: napari_nearsets._widgets.morphology:MorphologyWidget
-    - id: napari-nearsets.probe_maps
+    - id: napari-nearsets.probes
       title: Probe maps
       python_name: napari_nearsets._widgets.probe_maps:ProbeMapsWidget
     - id: napari-nearsets.sample_photograph
@@ -48,10 +48,10 @@ contributions:
     - {command: napari-nearsets.evaluate, display_name: Evaluate segmentation, tabify: true}
     - {command: napari-nearsets.compare, display_name: Compare images, tabify: true}
     - {command: napari-nearsets.query, display_name: Folder query, tabify: true}
-    - {command: napari-nearsets.tolerance_classes, display_name: Tolerance classes, tabify: true}
-    - {command: napari-nearsets.quotient_set, display_name: Quotient set, tabify: true}
+    - {command: napari-nearsets.tolerance, display_name: Tolerance classes, tabify: true}
+    - {command: napari-nearsets.quotient, display_name: Quotient set, tabify: true}
     - {command: napari-nearsets.morphology, display_name: Perceptual morphology, tabify: true}
-    - {command: napari-nearsets.probe_maps, display_name: Probe maps, tabify: true}
+    - {command: napari-nearsets.probes, display_name: Probe maps, tabify: true}
   sample_data:
     - {command: napari-nearsets.sample_photograph, key: photograph, display_name: Photograph with a segment}
     - {command: napari-nearsets.sample_pair, key: pair, display_name: Pair of photographs}
@@ -61,14 +61,14 @@ contributions:
     napari/layers/annotate:
       - command: napari-nearsets.annotate
     napari/layers/segment:
-      - command: napari-nearsets.tolerance_classes
-      - command: napari-nearsets.quotient_set
+      - command: napari-nearsets.tolerance
+      - command: napari-nearsets.quotient
       - command: napari-nearsets.morphology
     napari/layers/measure:
       - command: napari-nearsets.evaluate
       - command: napari-nearsets.compare
       - command: napari-nearsets.query
     napari/layers/visualize:
-      - command: napari-nearsets.probe_maps
+      - command: napari-nearsets.probes
     napari/file/io_utilities:
       - command: napari-nearsets.open_image

@@ -66,5 +66,13 @@ def test_bad_input_says_what_to_do(discs):
         wand.select(5, 5, epsilon=-1)
     with pytest.raises(ValueError, match="not painted"):
         wand.grow(np.zeros_like(discs[0]))
-    with pytest.raises(ValueError, match="one plane"):
-        Wand(np.zeros((5, 8, 8)))
+
+
+def test_a_click_in_a_stack_selects_through_the_planes():
+    z, y, x = np.ogrid[:9, :60, :90]
+    near, far = (np.hypot(y - 30, x - at) < 14 for at in (22 + z, 72))
+    near, far = near & (z < 6), far & (z >= 0)
+    wand = Wand(np.uint8(200) * (near | far))
+    assert np.array_equal(wand.select(2, 30, 24), near)
+    assert np.array_equal(wand.select(2, 30, 24, connected=False), near | far)
+    assert wand.grow(near & (z == 2)).any(axis=(1, 2)).nonzero()[0].tolist() == [1, 2, 3]

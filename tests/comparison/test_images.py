@@ -66,6 +66,22 @@ def test_the_sweep_rises_from_nothing_in_common():
     assert results[0].tnm == 0 < results[-1].tnm
 
 
-def test_a_stack_is_refused():
-    with pytest.raises(ValueError, match="Choose a plane"):
-        ns.compare(np.zeros((5, 20, 20)), np.zeros((20, 20)))
+def test_stacks_are_compared_by_the_tiles_of_all_their_planes():
+    cups, cats = (np.stack([at[k : k + 90, :120] for k in (0, 40, 80)]) for at in (COFFEE, CAT))
+    mixed = np.stack([cups[0], cats[1], cups[2]])
+    assert ns.compare(cups, cups[::-1]).score == 1
+    whole = ns.compare(cups, mixed, window=10, resize=False, probes="colour", epsilon=0.1)
+    tiles = (ns.describe(at, window=10, probes="colour").table for at in (cups, mixed))
+    assert whole.figures == ns.nearness(*tiles, epsilon=0.1).figures
+    comparison = ns.Comparison(cups, mixed)
+    headline, (_, matches) = comparison.match()
+    assert headline.score == pytest.approx(comparison.nearness(measures="nnm").score)
+    assert comparison.y.description.to_pixels(matches).mean(axis=(1, 2)).argmin() == 1
+    regions = np.zeros((2, 3, 90, 120), bool)
+    regions[:, 2, 10:70, 20:100] = True
+    assert ns.compare(cups, mixed, regions=tuple(regions)).score == 1
+
+
+def test_a_long_stack_stays_within_the_tiles_that_all_measures_take():
+    stack = np.random.default_rng(0).integers(256, size=(300, 60, 50), dtype=np.uint8)
+    assert 3000 < ns.Comparison(stack, stack[0]).x.description.grid.count <= 8000

@@ -4,6 +4,7 @@ import sys
 import imagecodecs
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
 from PIL import ExifTags, Image
 
@@ -22,9 +23,7 @@ def test_one_picture_in_many_files(index, folder, samples, names):
     image.convert("RGBA").save(folder / "same.TiF")
     image.rotate(90, expand=True).save(folder / "same.webp", lossless=True, exif=turned)
     (folder / "same16.png").write_bytes(imagecodecs.png_encode(picture.astype(np.uint16) * 257))
-    tifffile.imwrite(
-        folder / "same-stack.tif", np.stack([picture * 0, picture, picture // 2]), photometric="rgb"
-    )
+    tifffile.imwrite(folder / "same-stack.tif", picture[None], photometric="rgb")
     tifffile.imwrite(
         folder / "same.ome.tif",
         np.moveaxis(picture, -1, 0),
@@ -128,3 +127,44 @@ def test_no_folder_no_images_and_one_image(tmp_path, cache, samples):
     index.update()
     assert index.query(only)["score"].tolist() == pytest.approx([1], abs=0.01)
     assert index.query(only, leave_out=[only], measure="nnm").empty
+
+
+def test_a_stack_is_known_by_several_planes(tmp_path, cache, names):
+    (folder := tmp_path / "stacks").mkdir()
+    stacks = {}
+    for name in ("camera", "coins", "moon", "page"):
+        stacks[name] = np.stack([getattr(skimage.data, name)()[k : k + 90, :120] for k in range(9)])
+        stacks[name][4] = 0  # a dropped frame
+        tifffile.imwrite(folder / f"{name}.tif", stacks[name])
+    index = FolderIndex(folder, cache)
+    for name, stack in stacks.items():
+        region = np.zeros(stack.shape, bool)
+        region[8, 10:80, 10:110] = True
+        for image, options in ((stack, {}), (stack[0], {}), (stack, {"region": region})):
+            assert names(index.query(image, 1, **options)) == [f"{name}.tif"]
+
+
+def test_one_value_range_keeps_dim_and_bright_files_apart(tmp_path, cache, names):
+    (folder := tmp_path / "exposures").mkdir()
+    dim = skimage.data.coins().astype(np.uint16) * 2
+    for name, image in {"bright": dim * 7, "dim": dim}.items():
+        tifffile.imwrite(folder / f"{name}.tif", image)
+    own, given = (FolderIndex(folder, cache, value_range=at) for at in (None, (0, 4095)))
+    assert np.ptp(own.query(dim)["score"]) < 0.01
+    assert names(ranking := given.query(dim)) == ["dim.tif", "bright.tif"]
+    assert np.ptp(ranking["score"]) > 0.3
+
+
+def test_a_query_may_have_a_channel_axis(tmp_path, cache, names):
+    (folder := tmp_path / "stains").mkdir()
+    stains = np.stack([skimage.data.coins()[:90, :90], skimage.data.moon()[:90, :90]])
+    for name, image in {"a": stains[::-1], "b": stains}.items():
+        tifffile.imwrite(folder / f"{name}.tif", image, imagej=True, metadata={"axes": "CYX"})
+    assert names(FolderIndex(folder, cache).query(stains, channel_axis=0)) == ["b.tif", "a.tif"]
+
+
+def test_what_is_hidden_is_left_out(tmp_path, cache, names):
+    for name in ("kept/a.png", "kept/.b.png", "kept/.Trash/c.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.new("L", (9, 9)).save(tmp_path / name)
+    assert names(FolderIndex(tmp_path / "kept", cache).query(np.eye(9))) == ["a.png"]

@@ -14,8 +14,9 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 
 import napari_nearsets as ns
-from napari_nearsets.cli.gui import _TITLES
 
+WIDGETS = PluginManifest.from_distribution("napari-nearsets").contributions.widgets
+NAMES = [widget.display_name for widget in WIDGETS]
 MOVES = int(os.environ.get("NEARSETS_MOVES", 300))
 IMAGES = skimage.data.coffee()[::8, ::8], skimage.data.chelsea()[::6, ::6][:50, :75]
 IMAGES += (IMAGES[0][..., 1], np.stack([IMAGES[1][..., 0]] * 5))
@@ -25,7 +26,7 @@ class Monkey:
     def __init__(self, viewer, seed):
         self.viewer, self.random = viewer, np.random.default_rng(seed)
         self.own = {}  # each of the user's layers, and what it should hold
-        self.widgets = {name: self.open(name) for name in _TITLES.values()}
+        self.widgets = {name: self.open(name) for name in NAMES}
 
     def open(self, name):
         widget = self.viewer.window.add_plugin_dock_widget("napari-nearsets", name)[1]

@@ -7,8 +7,10 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
+LIST_EVENTS = ("inserted", "removed", "reordered", "changed", "renamed")
 TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
-_CLICK_SLACK = 4  # screen pixels that the mouse may slip before a click is a pan
+CLICK_SLACK = 4
+"""Screen pixels that the mouse may slip before a click is a drag."""
 
 
 class Subscriptions:
@@ -46,24 +48,34 @@ def unwrapped(proxy: Any) -> Any:
     return getattr(proxy, "__wrapped__", proxy)
 
 
+def is_free_click(viewer: Viewer, event: Any) -> bool:
+    """Whether it is of the left button, and not for one of napari's tools, such as the brush."""
+    active = viewer.layers.selection.active
+    return bool(event.button == 1 and (active is None or active.mode == "pan_zoom"))
+
+
+def under(viewer: Viewer, event: Any) -> list[Layer]:
+    """The layers where the mouse is: all, or those in that cell of the grid."""
+    layers, grid = viewer.layers, viewer.canvas.grid
+    if not grid.enabled:
+        return list(layers)
+    return [layers[k] for k in grid.contents_at(event.viewbox, layers)]
+
+
 def on_click(
     clicked: Callable[[tuple[float, ...], list[Layer]], None],
 ) -> Callable[[Viewer, Any], Iterator[None]]:
     """A drag callback that reports plain left clicks: the world position and the layers there."""
 
     def watch(viewer: Viewer, event: Any) -> Iterator[None]:
-        active = viewer.layers.selection.active
-        if event.button != 1 or event.modifiers or (active and active.mode != "pan_zoom"):
+        if event.modifiers or not is_free_click(viewer, event):
             return
-        start, position, viewbox = np.array(event.pos), tuple(event.position), event.viewbox
+        start, position, layers = np.array(event.pos), tuple(event.position), under(viewer, event)
         yield
         while event.type == "mouse_move":
-            if np.abs(event.pos - start).max() > _CLICK_SLACK:
+            if np.abs(event.pos - start).max() > CLICK_SLACK:
                 return
             yield
-        layers = list(viewer.layers)
-        if viewer.canvas.grid.enabled:
-            layers = [layers[k] for k in viewer.canvas.grid.contents_at(viewbox, viewer.layers)]
         clicked(position, layers)
 
     return watch

@@ -9,6 +9,7 @@ from napari import Viewer
 from napari.layers import Layer
 
 from ..images.arrays import AnyArray, Floats, is_lazy, load
+from .units import unit_lengths_of
 
 LARGEST_PLANE = 2**25
 """A result with more pixels a plane is shown coarser: napari would load all of it."""
@@ -37,7 +38,9 @@ class Frame:
     plane: tuple[int, ...] | None
     """Which plane is worked on; None for all of them."""
     to_world: Floats
-    """From the layer's array to the world, as a homogeneous matrix."""
+    """From the layer's array to the world, in the viewer's units, as a homogeneous matrix."""
+    unit_lengths: Floats
+    """Along each axis, how long one of the layer's units is in the viewer's."""
     transform: dict[str, Any]
     mirrored: tuple[int, ...] = ()
     """The working axes, -2 or -1, that run backwards."""
@@ -51,9 +54,9 @@ class Frame:
             raise ValueError(f"“{layer.name}” is seen edge on. Roll the axes back to its plane.")
         shape = tuple(int(length) for length in layer.data.shape[: layer.ndim])
         leading = [axis for axis in range(layer.ndim) if axis not in shown]
-        plane = None
+        plane, unit_lengths = None, unit_lengths_of(layer, viewer)
         if not (all_planes and leading):
-            point = layer.world_to_data(viewer.dims.point)
+            point = layer.world_to_data(viewer.dims.point[-layer.ndim :] / unit_lengths)
             plane = tuple(round(point[axis]) for axis in leading)
             if not all(0 <= at < shape[axis] for at, axis in zip(plane, leading, strict=True)):
                 raise ValueError(f"“{layer.name}” has no plane here. Move the slider onto it.")
@@ -61,10 +64,11 @@ class Frame:
         to_world = np.eye(layer.ndim + 1)
         to_world[:-1, -1] = origin
         to_world[:-1, :-1] = (np.array([*map(layer.data_to_world, np.eye(layer.ndim))]) - origin).T
+        to_world[:-1] *= unit_lengths[:, None]
         names = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
         transform = {name: getattr(layer, name) for name in names}
         transform["affine"] = layer.affine.affine_matrix.copy()
-        return cls(shape, (*leading, *shown), plane, to_world, transform)
+        return cls(shape, (*leading, *shown), plane, to_world, unit_lengths, transform)
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -93,7 +97,7 @@ class Frame:
     @property
     def pixel_size(self) -> float:
         """The area of a pixel in the layer's units; its volume, if all planes are worked on."""
-        steps = (self.to_world @ self.from_working)[:-1, :-1]
+        steps = (self.to_world @ self.from_working)[:-1, :-1] / self.unit_lengths[:, None]
         return float(f"{math.sqrt(np.linalg.det(steps.T @ steps)):.12g}")  # 4, not 3.999…
 
     def coarser(self, shape: tuple[int, ...], factors: Floats, start: Any = 0) -> "Frame":
@@ -101,7 +105,9 @@ class Frame:
         step = np.diag([*factors, 1.0])
         step[:-1, -1] = start + (factors - 1) / 2
         to_world = self.to_world @ step
-        physical = np.linalg.solve(self.transform["affine"], to_world)
+        physical = np.linalg.solve(
+            np.diag([*self.unit_lengths, 1.0]) @ self.transform["affine"], to_world
+        )
         moved = {"scale": self.transform["scale"] * factors, "translate": physical[:-1, -1]}
         plane = self.plane and tuple(
             min(int((at + 0.5) / factors[axis]), shape[axis] - 1)

@@ -14,6 +14,7 @@ from ..images.arrays import AnyArray, Floats, Mask, as_array, bounding_box, is_l
 from ..images.resampling import resample_labels
 from .frames import LARGEST_PLANE, Frame
 from .source import Source
+from .units import extent_of
 
 Box = tuple[slice, ...]
 
@@ -35,8 +36,8 @@ class LabelsView:
         if not view._fits(has_larger_image=_has_larger_image(source.layer, viewer)):
             raise ValueError(
                 f"“{layer.name}” ({shape_text(frame.layer_shape)}) does not fit "
-                f"“{source.names[0]}” ({shape_text(source.frame.layer_shape)}). Choose the labels "
-                "of this image, or give them the scale and translation that lay them over it."
+                f"“{source.layer.name}” ({shape_text(source.frame.layer_shape)}). Choose the "
+                "labels of this image, or give them the scale and translation that lay them over it."
             )
         return view
 
@@ -138,9 +139,9 @@ def _largest_label(dtype: Any) -> int:
 
 
 def _has_larger_image(image: Image, viewer: Viewer) -> bool:
-    reach = image.extent.world[1]
+    reach = extent_of(image, viewer)[1]
     return any(
-        isinstance(other, Image) and (other.extent.world[1, -2:] > reach[-2:]).any()
+        isinstance(other, Image) and (extent_of(other, viewer)[1, -2:] > reach[-2:]).any()
         for other in viewer.layers
     )
 

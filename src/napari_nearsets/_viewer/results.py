@@ -124,6 +124,30 @@ class Results:
             layers.selection = kept
 
 
+class Overlay:
+    """At most one result layer, which goes when another takes its place or it is no longer true."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._shown: tuple[Layer, str] | None = None
+
+    @property
+    def layer(self) -> Layer | None:
+        return self._shown and self._results.find(*self._shown)
+
+    def show(self, source: Layer, role: str, placed: Placed, **options: Any) -> Layer:
+        """As `Results.show`."""
+        if self._shown != (source, role):
+            self.remove()
+        self._shown = source, role
+        return self._results.show(source, role, placed, **options)
+
+    def remove(self) -> None:
+        shown, self._shown = self._shown, None
+        if shown is not None:
+            self._results.remove(*shown)
+
+
 def _can_hold(layer: Layer, placed: Placed, kind: str) -> bool:
     if type(layer) is not _KINDS[kind] or layer.ndim != len(placed.transform["scale"]):
         return False

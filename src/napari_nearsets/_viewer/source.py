@@ -1,7 +1,7 @@
 """Image layers as a `Picture`: the one way from the viewer's pixels to the core."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,8 @@ from ..description import Description, describe
 from ..images.arrays import AnyArray, as_array, shape_text
 from ..images.picture import Picture, picture_from_array, picture_from_channels
 from ..images.ranges import ValueRange
-from ..images.reading import mode_and_orientation, turn_for
+from ..images.raster import turn_for
+from ..images.reading import mode_and_orientation
 from ..probes.selection import ProbeChoice, columns_key, select
 from ..runtime.progress import Progress
 from .cache import cached, revision_of
@@ -30,7 +31,9 @@ class Source:
     """A snapshot of one image layer, or of several as channels, that any thread may read."""
 
     layer: Image
-    """The first layer, which results are named for. Touch it on the main thread only."""
+    """The layer that results are named for. Touch layers on the main thread only."""
+    layers: tuple[Image, ...]
+    """That one and its fellow channels, in the order of the layer list."""
     names: tuple[str, ...]
     arrays: tuple[AnyArray, ...]
     rgb: bool
@@ -47,11 +50,14 @@ class Source:
         *,
         all_planes: bool = False,
         level: int = 0,
-        ranges: tuple[ValueRange, ...] | None = None,
+        ranges: Mapping[object, ValueRange] | None = None,
         upright: bool = False,
     ) -> "Source":
-        """With `upright`, a photograph that napari shows on its side is worked on turned back."""
-        first = layers[0]
+        """The first of the `layers` is the chosen one, and `ranges` go by their `unique_id`.
+
+        With `upright`, a photograph that napari shows on its side is worked on turned back.
+        """
+        first, layers = layers[0], sorted(layers, key=viewer.layers.index)
         orientation = _checked_orientation(first)
         frame = Frame.of(first, viewer, all_planes=all_planes)
         arrays = tuple(as_array(at.data[level] if at.multiscale else at.data) for at in layers)
@@ -68,7 +74,8 @@ class Source:
             for layer, array in zip(layers, arrays, strict=True)
         )
         names = tuple(layer.name for layer in layers)
-        return cls(first, names, arrays, first.rgb, frame, level, ranges, revisions)
+        limits = tuple(ranges[layer.unique_id] for layer in layers) if ranges else None
+        return cls(first, tuple(layers), names, arrays, first.rgb, frame, level, limits, revisions)
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -121,7 +128,7 @@ class Source:
         """The working array's pixel under a click that fell on the image or on a result of it."""
         pixel = self.frame.pixel_at(position)
         inside = self.frame.holds(pixel)
-        if not (inside and any(at is self.layer or is_result_of(at, self.layer) for at in layers)):
+        if not (inside and any(at in self.layers or is_result_of(at, self.layer) for at in layers)):
             raise ValueError(f"That click was outside “{self.layer.name}”.")
         return pixel
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from napari import Viewer
 from napari.layers import Layer
-from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from .._viewer.events import Subscriptions, on_click, unwrapped
 from .._viewer.jobs import Jobs
 from .._viewer.results import Results
 from ..runtime.errors import Fixable
-from .controls.basic import Control, Fold, Form, hint
+from .controls.basic import Control, Fold, Form, hint, timer
 from .controls.status import Status
 
 _GATHER_MS = 15
@@ -35,10 +35,7 @@ class Panel(QWidget):
         self.body = Form()
         self.more = Fold("More settings")
         self._listening = False
-        self._gather = QTimer(self)
-        self._gather.setSingleShot(True)
-        self._gather.setInterval(_GATHER_MS)
-        self._gather.timeout.connect(self._refresh)
+        self._gather = timer(self, _GATHER_MS, self._refresh)
         self.status.cancelled.connect(self._cancel)
 
         page = QWidget()
@@ -106,8 +103,7 @@ class Panel(QWidget):
 
     def listen_to_clicks(self, clicked: Callable[[tuple[float, ...], list[Layer]], None]) -> None:
         def relay(position: tuple[float, ...], layers: list[Layer]) -> None:
-            behind_another_tab = self.isVisible() and self.visibleRegion().isEmpty()
-            if not behind_another_tab:
+            if self.in_front:
                 with self.showing_errors():
                     clicked(position, layers)
 
@@ -120,6 +116,11 @@ class Panel(QWidget):
             yield
         except ValueError as error:
             self.status.warn(str(error))
+
+    @property
+    def in_front(self) -> bool:
+        """False behind another tab, where a widget must leave clicks and keys alone."""
+        return not (self.isVisible() and self.visibleRegion().isEmpty())
 
     @property
     def busy(self) -> bool:

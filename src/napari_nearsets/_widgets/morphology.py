@@ -8,19 +8,21 @@ from napari.layers import Layer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QSlider
 
+from .._viewer.channels import is_image
 from .._viewer.frames import Placed
 from .._viewer.labels import LabelsView
 from .._viewer.source import Source
-from ..equivalence.morphology import class_counts, dilated_classes, erode, nsi_of_counts
+from ..equivalence.morphology import Makeup
 from ..equivalence.quotient import DEFAULT_LEVELS, quotient_set
 from ..images.sources import segment_of, segment_of_mask_image
 from ..runtime.progress import Progress
 from .base import Panel
-from .controls.basic import choice, row, spin_box, tip
+from .controls.basic import choice, row, tip
 from .controls.layers import LayerPicker, is_labels
-from .controls.probes import ProbePicker, levels_box, window_box
+from .controls.probes import ProbePicker
 from .controls.readouts import Readouts
-from .controls.source import SourcePicker, is_image
+from .controls.settings import entropy_choice, label_box, levels_box, window_box
+from .controls.source import SourcePicker
 
 _REACH_STEPS = 100
 _OVER_REPRESENTED = 50
@@ -49,8 +51,7 @@ class MorphologyWidget(Panel):
             "A Labels layer, or a black-and-white image whose white part is the segment.",
             prefers=is_labels,
         )
-        self.label = spin_box(0, 2**31 - 1, 0, "One label of the layer, or all that is painted.")
-        self.label.setSpecialValueText("all that is painted")
+        self.label = label_box()
         self.operation = choice(
             {"Dilate": "dilation", "Erode": "erosion"},
             "Dilate: the segment's classes, wherever they are. Erode: only within the segment.",
@@ -67,7 +68,7 @@ class MorphologyWidget(Panel):
         self.probes = ProbePicker(self.image)
         self.tile_size = window_box(2)
         self.levels = levels_box(DEFAULT_LEVELS)
-        self.entropy = choice({"Shannon": "shannon", "Pal": "pal"}, "The formula of the NSI.")
+        self.entropy = entropy_choice()
         self.readouts = Readouts(_READOUTS, headline="nsi")
         self.body.add(None, self.image)
         self.body.add(None, self.segment)
@@ -105,29 +106,28 @@ class MorphologyWidget(Panel):
         window, probes, levels = self.tile_size.value(), self.probes.value(), self.levels.value()
         entropy = self.entropy.currentData()
 
-        def work(progress: Progress) -> tuple[Placed, pd.DataFrame, dict[str, Any]]:
-            quotient = quotient_set(source.describe(window, probes, progress), levels=levels)
+        def work(progress: Progress) -> tuple[Makeup, Placed, pd.DataFrame, dict[str, Any]]:
+            description = source.describe(window, probes, progress)
             if mask_image is None:
                 segment = segment_of(view.read(), label)
             else:
                 segment = view.read(segment_of_mask_image(mask_image.whole_picture()))
-            inside = class_counts(quotient, segment)
-            table = quotient.table().assign(in_segment=inside)
-            settings = source.settings | quotient.description.settings
-            settings |= {"label": label, "levels": levels, "entropy": entropy}
-            settings |= {"nsi": nsi_of_counts(inside, entropy), "image_pixels": table.pixels.sum()}
+            makeup = Makeup(quotient_set(description, levels=levels), segment)
+            settings = source.settings | description.settings | {"nsi": makeup.nsi(entropy)}
+            settings |= {
+                "label": label,
+                "levels": levels,
+                "entropy": entropy,
+                "operation": operation,
+            }
             if operation == "dilation":
-                kept = dilated_classes(inside, table.pixels.to_numpy(), enrichment)
-                tiles = kept[quotient.tile_labels] * quotient.tile_labels
-                placed = source.place_tiles(quotient.description, tiles)
-                table["pixels"] *= kept
-                settings["enrichment"] = enrichment
+                placed = source.place_tiles(description, makeup.dilated_tiles(enrichment))
+                pixels, settings["enrichment"] = makeup.reached(enrichment), enrichment
             else:
-                placed = source.frame.place(erode(quotient, segment))
-                table["pixels"] = inside
-            return placed, source.with_areas(table.drop(columns="tiles")), settings
+                placed, pixels = source.frame.place(makeup.eroded()), makeup.inside
+            return makeup, placed, source.with_areas(makeup.table(pixels)), settings
 
-        self.jobs.start(work, lambda found: self._show(source, layer, operation, *found))
+        self.jobs.start(work, lambda found: self._show(source, layer, *found))
 
     def _enrichment(self) -> float:
         """From 4 at the left, through 1 in the middle, to 0 at the right."""
@@ -140,22 +140,17 @@ class MorphologyWidget(Panel):
         self,
         source: Source,
         segment: Layer,
-        operation: str,
+        makeup: Makeup,
         placed: Placed,
         table: pd.DataFrame,
         settings: dict[str, Any],
     ) -> None:
-        whole = settings.pop("image_pixels")
+        name = f"{segment.name} {settings['operation']}"
         self.results.show(
-            segment,
-            "morphology",
-            placed,
-            name=f"{segment.name} {operation}",
-            settings=settings | {"operation": operation},
-            features=table,
+            segment, "morphology", placed, name=name, settings=settings, features=table
         )
         self.image.show_range(source.whole_picture())
-        result, inside = table.pixels.sum() / whole, table.in_segment.sum() / whole
+        result, inside = (at.sum() / makeup.overall.sum() for at in (table.pixels, makeup.inside))
         self.readouts.set_texts(
             {
                 "nsi": f"{settings['nsi']:.3f}" + " bits" * (settings["entropy"] == "shannon"),

@@ -8,7 +8,8 @@ from ..description import DEFAULT_WINDOW, Description
 from ..runtime.progress import Progress
 from .base import Panel
 from .controls.basic import choice
-from .controls.probes import ProbePicker, window_box
+from .controls.probes import ProbePicker
+from .controls.settings import window_box
 from .controls.source import SourcePicker
 
 _COLORMAPS = ("viridis", "magma", "inferno", "turbo", "gray")

@@ -11,7 +11,8 @@ from ..equivalence.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
 from ..runtime.progress import Progress
 from .base import Panel
 from .controls.basic import button
-from .controls.probes import ProbePicker, levels_box, window_box
+from .controls.probes import ProbePicker
+from .controls.settings import levels_box, window_box
 from .controls.source import SourcePicker
 
 _ROLE = "classes"

@@ -19,7 +19,8 @@ from ..tolerance.space import epsilon_stops
 from .base import Panel
 from .controls.basic import choice
 from .controls.epsilon import EpsilonSlider
-from .controls.probes import ProbePicker, window_box
+from .controls.probes import ProbePicker
+from .controls.settings import window_box
 from .controls.source import SourcePicker
 from .controls.stepper import ClassStepper, Shown
 
@@ -54,7 +55,7 @@ class ToleranceClassesWidget(Panel):
             napari_viewer,
             "Click the image to light up a class of tiles that all look like that one.",
         )
-        self._clicked: tuple[Layer, Floats] | None = None
+        self._clicked: tuple[object, Floats] | None = None
         self.image = SourcePicker(self.viewer)
         self.probes = ProbePicker(self.image)
         self.tile_size = window_box(DEFAULT_WINDOW)
@@ -82,7 +83,7 @@ class ToleranceClassesWidget(Panel):
         self.listen_to_clicks(self._click)
 
     def forget(self) -> None:
-        self.stepper.display(None)
+        self.stepper.forget()
 
     def refresh(self) -> None:
         source, window, probes = self.image.source(), self.tile_size.value(), self.probes.value()
@@ -113,12 +114,12 @@ class ToleranceClassesWidget(Panel):
     def _click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
         source = self.image.source()
         pixel = source.pixel_clicked(position, layers)
-        self._clicked = source.layer, source.frame.in_world(pixel)
+        self._clicked = source.layer.unique_id, source.frame.in_world(pixel)
         self.schedule()
 
     def _clicked_pixel(self, source: Source) -> tuple[int, ...] | None:
         """The click stays in its place as planes, levels and tile sizes change."""
-        if self._clicked is None or self._clicked[0] is not source.layer:
+        if self._clicked is None or self._clicked[0] != source.layer.unique_id:
             return None
         if len(self._clicked[1]) != source.layer.ndim:
             return None
@@ -133,7 +134,7 @@ class ToleranceClassesWidget(Panel):
         self.image.show_range(source.whole_picture())
         if pixel is None:
             for role in (_CLASS, _CROSS):
-                if self._clicked is not None and self._clicked[0] is source.layer:
+                if self._clicked is not None and self._clicked[0] == source.layer.unique_id:
                     self.results.remove(source.layer, role)
             return
         if found.shown is None or found.placed is None or found.table is None:

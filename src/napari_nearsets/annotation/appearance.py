@@ -1,6 +1,7 @@
 """What is worked out once for an image, so that each stroke costs little."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,13 +9,14 @@ import numpy as np
 
 from ..description import Description, describe
 from ..images.arrays import shape_text
+from ..images.gaps import fill_gaps
 from ..images.grid import TileGrid
 from ..images.picture import Picture
 from ..probes.selection import ProbeChoice
 from ..runtime.progress import Progress, part, silent
 from .constants import FITTED, Constants
 from .contrast import Contrast, measure_contrast, slope
-from .maps import Maps, blurred, fill_gaps
+from .maps import Maps, blurred
 from .plain import ACROSS, DOWN, SPOTS, Plain, describe_plainly
 
 FITTED_TILES = 10_000
@@ -34,10 +36,14 @@ def default_window(shape: tuple[int, ...]) -> int:
     """
     pixels = shape[-2] * shape[-1]
     fitted = max(round(math.sqrt(pixels / FITTED_TILES)), 2 if pixels > 1024 else 1)
-    window = max(min(fitted, _FINE_WINDOW), math.ceil(math.sqrt(pixels / _QUICK_TILES)))
-    while TileGrid(shape, window).count > MAX_TILES / 2 and window < max(shape[-2:]):
-        window += 1
-    return window
+    quick = math.ceil(math.sqrt(pixels / _QUICK_TILES))
+    return max(min(fitted, _FINE_WINDOW), quick, least_window(shape))
+
+
+def least_window(shape: tuple[int, ...]) -> int:
+    """The smallest that leaves a stack half of the tiles that it may have."""
+    windows = range(1, max(shape[-2:]))
+    return 1 + bisect_left(windows, True, key=lambda at: TileGrid(shape, at).count <= MAX_TILES / 2)
 
 
 @dataclass(frozen=True)
@@ -100,7 +106,7 @@ class Appearance:
         assert self.chosen is not None
         maps = np.ascontiguousarray(self.chosen.points.T, np.float32)
         maps /= np.float32(self.chosen.epsilon or 1)
-        return fill_gaps(maps.reshape(-1, *self.grid.shape), self.plain.present)
+        return fill_gaps(maps.reshape(-1, *self.grid.shape), ~self.plain.present)
 
     @cached_property
     def features(self) -> list[Maps]:

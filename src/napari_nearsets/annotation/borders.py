@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..images.arrays import Floats
-from ..images.grid import Region
+from ..images.blocks import Region
 from ..runtime.kernels import inlined, kernel
 from .appearance import Appearance
 from .maps import Maps, plane_of

@@ -1,7 +1,6 @@
 """The outcome of a fill: held by tile, and drawn at the pixels that are asked for."""
 
 import math
-import uuid
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..images.arrays import AnyArray, Integers, is_lazy, load
-from ..images.grid import READ_SIDE, Region, TileGrid
+from ..images.blocks import Region, drawn
+from ..images.grid import TileGrid
 from ..runtime.progress import Progress, silent
-from ..runtime.threads import run_each
 from .borders import Ballot
 from .maps import Maps, blurred
 
 EVERYTHING = slice(None), slice(None)
 SCREEN_PIXELS = 1_200_000
-_BLOCK_SIDE = 1024
 
 
 def thinned(region: Region) -> Region:
@@ -59,44 +57,21 @@ class Fill:
         """The labels of `image[plane][region]`. With steps in the slices, a quick overview."""
         # The last entry serves MISSING, which is -1.
         palette = np.append(self.labels, 0).astype(self.dtype)
-        drawn: Integers = palette.take(self.ballot.choices(plane, region))
+        labels: Integers = palette.take(self.ballot.choices(plane, region))
         if self.scribbles is not None:
             (painted,) = load([self.scribbles[(*plane, *region)]])
-            np.copyto(drawn, painted, where=painted != 0)
-        return drawn
+            np.copyto(labels, painted, where=painted != 0)
+        return labels
 
-    def to_array(self, progress: Progress = silent) -> AnyArray:
-        """The whole label image: a dask array if the image or the scribbles are lazy."""
-        scribbles_are_lazy = self.scribbles is not None and is_lazy(self.scribbles)
-        if self.ballot.appearance.picture.is_lazy or scribbles_are_lazy:
-            return self.to_lazy_array()
-        out = np.empty(self.grid.image_shape, self.dtype)
-
-        def draw_block(piece: tuple[tuple[int, ...], Region, Region]) -> None:
-            plane, pixels, _ = piece
-            out[plane][pixels] = self.draw(pixels, plane)
-
-        run_each(draw_block, list(self.grid.regions(_BLOCK_SIDE)), progress)
-        return out
-
-    def to_lazy_array(self) -> AnyArray:
-        """The whole label image as a dask array, of which only what is read is drawn."""
-        import dask.array
-
-        shape = self.grid.image_shape
-        sides = (1,) * (len(shape) - 2) + (READ_SIDE, READ_SIDE)
-
-        def draw_block(block_info: Any) -> Integers:
-            *plane, rows, columns = block_info[None]["array-location"]
-            drawn = self.draw((slice(*rows), slice(*columns)), tuple(at for at, _ in plane))
-            return drawn.reshape(block_info[None]["chunk-shape"])
-
-        return dask.array.map_blocks(
-            draw_block,
-            name=f"fill-{uuid.uuid4().hex}",  # or dask would hash the whole image for a name
-            chunks=dask.array.core.normalize_chunks(sides, shape),
-            dtype=self.dtype,
-            meta=np.empty((0,) * len(shape), self.dtype),
+    def to_array(self, progress: Progress = silent, *, lazy: bool = False) -> AnyArray:
+        """The whole label image: a dask array if asked, or if the image or scribbles are lazy."""
+        lazy |= self.scribbles is not None and is_lazy(self.scribbles)
+        return drawn(
+            lambda plane, region: self.draw(region, plane),
+            self.grid.image_shape,
+            self.dtype,
+            lazy=lazy or self.ballot.appearance.picture.is_lazy,
+            progress=progress,
         )
 
     @cached_property

@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..images.arrays import Mask
-
 Maps: TypeAlias = NDArray[np.float32]
 """(maps, ..., rows, columns), with a stack's leading axes in the middle."""
 
@@ -22,11 +20,3 @@ def blurred(maps: Maps, scale: float) -> Maps:
     """Each plane of each map under a Gaussian whose σ is `scale` tiles."""
     smooth: Maps = ndimage.gaussian_filter(maps, scale, axes=(-2, -1), truncate=3)
     return smooth
-
-
-def fill_gaps(maps: Maps, present: Mask) -> Maps:
-    """Give each absent tile the values of the nearest present one."""
-    if present.all() or not present.any():
-        return np.nan_to_num(maps)
-    nearest = ndimage.distance_transform_edt(~present, return_distances=False, return_indices=True)
-    return np.ascontiguousarray(maps[..., *nearest])

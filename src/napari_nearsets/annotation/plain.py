@@ -7,14 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from ..images.arrays import Floats, Mask
-from ..images.grid import READ_SIDE, Region, TileGrid, tile_means
+from ..images.blocks import READ_SIDE, Region
+from ..images.gaps import fill_gaps
+from ..images.grid import TileGrid, tile_means
 from ..images.picture import Picture
 from ..probes.block import Block, cropped_block
 from ..probes.luv import to_luv
 from ..runtime.kernels import inlined, kernel
 from ..runtime.progress import Progress, silent
 from ..runtime.threads import run_each
-from .maps import Maps, fill_gaps
+from .maps import Maps
 
 ACROSS, DOWN, SPOTS, POLARITY, SPREAD = range(5)
 _TEXTURES = 5
@@ -75,10 +77,8 @@ def describe_plainly(picture: Picture, grid: TileGrid, progress: Progress = sile
 
     side = READ_SIDE if picture.is_lazy else _BLOCK_SIDE
     run_each(describe_block, list(grid.regions(side)), progress)
-    present = ~np.isnan(tones[0])
-    return Plain(
-        fill_gaps(tones, present), fill_gaps(textures, present), present, picture.kind == "colour"
-    )
+    gaps = np.isnan(tones[0])
+    return Plain(fill_gaps(tones, gaps), fill_gaps(textures, gaps), ~gaps, picture.kind == "colour")
 
 
 def _with_rim(grey: Floats, block: Block) -> Floats:

@@ -1,11 +1,13 @@
 """*Regions*: each label spreads from its strokes, through what looks like them."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from ..images.arrays import Integers, Mask
+from ..images.gaps import nearest_outside
 from ..runtime.progress import Progress, silent
 from .appearance import FITTED_TILES, Appearance
 from .borders import winners_of
@@ -71,11 +73,8 @@ def _overrule_islands(votes: Maps, strokes: Strokes, opinion: Maps | None) -> No
                 is_island &= ~_goes_on_outside(pieces, opinion[k])
             adrift |= is_island[pieces]
     if adrift.any() and not adrift.all():
-        nearest = ndimage.distance_transform_edt(
-            adrift, return_distances=False, return_indices=True
-        )
         places = np.nonzero(adrift)
-        heirs = winners[*nearest[:, *places]]
+        heirs: Any = winners[nearest_outside(adrift)][places]
         votes[heirs, *places] = _OVERRULING * votes[winners[places], *places]
 
 

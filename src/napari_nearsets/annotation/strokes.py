@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..images.arrays import AnyArray, Integers, is_lazy, load
-from ..images.grid import READ_SIDE, TileGrid
+from ..images.blocks import READ_SIDE
+from ..images.grid import TileGrid
 from ..runtime.kernels import kernel
 
 MAX_VOTES = 200_000_000

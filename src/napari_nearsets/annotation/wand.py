@@ -7,15 +7,14 @@ import numpy as np
 from scipy import ndimage, spatial
 
 from ..description import describe
-from ..images.arrays import Floats, Mask
-from ..images.grid import Region
-from ..images.resizing import one_plane
+from ..images.arrays import Floats, Mask, bounding_box
+from ..images.blocks import blocks, shifted
 from ..images.sources import as_labels, as_picture
 from ..probes.selection import ProbeChoice
 from ..runtime.progress import Progress, part, silent
 from ..tolerance.neighbourhood import neighbourhood
 from ..tolerance.space import SLACK, Space
-from .appearance import Recipe, default_window
+from .appearance import Recipe, default_window, least_window
 from .borders import Ballot
 from .fill import Fill
 
@@ -27,11 +26,11 @@ _SAMPLED_MEMBERS = 512
 def wand_window(shape: tuple[int, ...]) -> int:
     """A click costs far less than a stroke, so the wand can afford finer tiles."""
     needed = math.ceil(math.sqrt(shape[-2] * shape[-1] / _MOST_TILES))
-    return max(needed, min(default_window(shape[-2:]), _FINE_WINDOW))
+    return max(needed, min(default_window(shape[-2:]), _FINE_WINDOW), least_window(shape))
 
 
 class Wand:
-    """One plane made ready for clicks. Its masks have borders at pixel level.
+    """A plane or a stack made ready for clicks. Its masks have borders at pixel level.
 
     `probes`, as for `describe`, say what "alike" means: by default the same colour or brightness.
     Wherever `epsilon` is None it is the probes' default, which is lowered for a dim image.
@@ -53,7 +52,7 @@ class Wand:
         value_range: Any = None,
         progress: Progress = silent,
     ) -> None:
-        picture = one_plane(as_picture(image, channel_axis=channel_axis, value_range=value_range))
+        picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
         window = wand_window(picture.shape) if window is None else window
         self.appearance = Recipe(window).appearance_of(picture, part(progress, 0, 0.4))
         self.description = describe(
@@ -64,10 +63,10 @@ class Wand:
             self.epsilon /= self.appearance.plain.gain
 
     def tiles_like(
-        self, y: float, x: float, *, epsilon: float | None = None, connected: bool = True
+        self, *pixel: float, epsilon: float | None = None, connected: bool = True
     ) -> Mask:
-        """The tiles tolerant with the one at pixel (y, x): all, or those connected to it."""
-        clicked = self.description.tile_at(y, x)
+        """The tiles tolerant with the one at pixel (..., y, x): all, or those connected to it."""
+        clicked = self.description.tile_at(*pixel)
         tiles = np.zeros(self.description.grid.shape, bool)
         tiles.flat[neighbourhood(self.description, clicked, epsilon=self._checked(epsilon))] = True
         if connected:
@@ -80,28 +79,16 @@ class Wand:
         votes = np.stack([~tiles, tiles]).astype(np.float32)
         return Fill(Ballot(self.appearance, votes), np.array([0, 1], np.uint8))
 
-    def extent(self, tiles: Mask) -> Region:
-        """The pixels outside which the outline of these tiles is 0."""
-        grid = self.description.grid
-        (box,) = ndimage.find_objects(tiles.view(np.uint8)) or [(slice(0, 0), slice(0, 0))]
-        rows, columns = (
-            slice(max(0, span.start - 1) * grid.window, min(length, (span.stop + 1) * grid.window))
-            for span, length in zip(box, grid.image_shape, strict=True)
-        )
-        return rows, columns
-
-    def select(
-        self, y: float, x: float, *, epsilon: float | None = None, connected: bool = True
-    ) -> Mask:
-        """The pixels that a click at (y, x) selects."""
-        return self._pixels(self.tiles_like(y, x, epsilon=epsilon, connected=connected))
+    def select(self, *pixel: float, epsilon: float | None = None, connected: bool = True) -> Mask:
+        """The pixels that a click at (y, x) selects; in a stack, at (..., y, x)."""
+        return self._pixels(self.tiles_like(*pixel, epsilon=epsilon, connected=connected))
 
     def grow(self, mask: Any, *, epsilon: float | None = None) -> Mask:
         """The segment with the adjacent tiles that are tolerant with one of its own."""
         segment, cover = self._cover(mask)
         # Tiles that it only partly covers would let in whatever lies on their other side.
         members = cover == cover.max()
-        adjacent = ndimage.binary_dilation(cover >= cover.max() / 2, np.ones((3, 3)))
+        adjacent = ndimage.binary_dilation(cover >= cover.max() / 2, np.ones((3,) * cover.ndim))
         adjacent = (adjacent | (cover > 0)) & ~members & self.appearance.plain.present
         tree = spatial.KDTree(np.unique(self._points(members), axis=0))
         reach = self._checked(epsilon) + SLACK
@@ -117,7 +104,7 @@ class Wand:
         """
         segment, cover = self._cover(mask)
         members, touched = cover >= cover.max() / 2, cover > 0
-        rim = touched & ~ndimage.binary_erosion(members, np.ones((3, 3)), border_value=1)
+        rim = touched & ~ndimage.binary_erosion(members, np.ones((3,) * cover.ndim), border_value=1)
         points = self._points(members)
         sample = points[np.linspace(0, len(points) - 1, _SAMPLED_MEMBERS).round().astype(int)]
         tree, reach = spatial.KDTree(sample), self._checked(epsilon) + SLACK
@@ -138,8 +125,18 @@ class Wand:
         return self.description.points[tiles.ravel()]
 
     def _pixels(self, tiles: Mask) -> Mask:
-        mask, box = np.zeros(self.description.grid.image_shape, bool), self.extent(tiles)
-        mask[box] = self.outline(tiles).draw(box)
+        """Only the box round the tiles is drawn, so a click costs the same on any image."""
+        grid, outline = self.description.grid, self.outline(tiles)
+        mask = np.zeros(grid.image_shape, bool)
+        for plane in np.ndindex(*grid.shape[:-2]):
+            if tiles[plane].any():
+                rows, columns = (
+                    slice(max(0, span.start - 1) * grid.window, (span.stop + 1) * grid.window)
+                    for span in bounding_box(tiles[plane])
+                )
+                for _, part_of_box in blocks(mask[plane][rows, columns].shape):
+                    box = shifted(part_of_box, rows.start, columns.start)
+                    mask[plane][box] = outline.draw(box, plane)
         return mask
 
     def _cover(self, mask: Any) -> tuple[Mask, Floats]:

@@ -56,7 +56,7 @@ def evaluate(
     import pandas as pd
 
     from ..evaluation.references import REFERENCE_SUFFIXES
-    from ..images.reading import files_in
+    from ..images.folders import files_in
     from ..images.writing import check_output, write_table
 
     if baseline and not reference:
@@ -116,7 +116,9 @@ def _matches(
 
 
 def _is_folder(path: Path) -> bool:
-    return path.is_dir() and path.suffix.lower() != ".zarr"
+    from ..images.zarrs import is_zarr
+
+    return path.is_dir() and not is_zarr(path)
 
 
 def _score(

@@ -22,18 +22,6 @@ class Widget(StrEnum):
     PROBES = "probes"
 
 
-_TITLES = {
-    Widget.ANNOTATE: "Annotate",
-    Widget.EVALUATE: "Evaluate segmentation",
-    Widget.COMPARE: "Compare images",
-    Widget.QUERY: "Folder query",
-    Widget.TOLERANCE: "Tolerance classes",
-    Widget.QUOTIENT: "Quotient set",
-    Widget.MORPHOLOGY: "Perceptual morphology",
-    Widget.PROBES: "Probe maps",
-}
-
-
 def gui(
     images: Annotated[
         list[Path] | None, Argument(metavar="[IMAGE]...", help="Default: a sample photograph.")
@@ -51,6 +39,7 @@ def gui(
     except ImportError:
         raise ValueError("napari needs Qt: install this package with its `all` extra.") from None
     import napari
+    from npe2 import PluginManifest
 
     from .._viewer.opening import add_picture
 
@@ -59,5 +48,7 @@ def gui(
         add_picture(viewer, picture, name)
     if not pictures:
         viewer.open_sample(_PLUGIN, "pair" if widget is Widget.COMPARE else "photograph")
-    viewer.window.add_plugin_dock_widget(_PLUGIN, _TITLES[widget])
+    offered = PluginManifest.from_distribution(_PLUGIN).contributions.widgets or []
+    (title,) = (at.display_name for at in offered if at.command == f"{_PLUGIN}.{widget}")
+    viewer.window.add_plugin_dock_widget(_PLUGIN, title)
     napari.run()

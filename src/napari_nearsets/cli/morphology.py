@@ -1,5 +1,6 @@
 """`nearsets erode` and `nearsets dilate`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,8 +11,8 @@ from .console import progress_bar, report
 from .options import ImageFile, Json, LabelsOutput, Levels, Probes, Range, Window, parse_probes
 
 if TYPE_CHECKING:
-    from ..equivalence.quotient import QuotientSet
-    from ..images.arrays import AnyArray
+    from ..equivalence.morphology import Makeup
+    from ..images.arrays import AnyArray, Integers
 
 
 class Entropy(StrEnum):
@@ -37,10 +38,9 @@ def erode(
     json: Json = False,
 ) -> None:
     """Show which classes a segment is made of, and give its Near Set Index."""
-    from ..equivalence import morphology
-
-    quotient, mask = _prepare(image, segment, output, label, probes, window, levels, value_range)
-    _finish(quotient, mask, morphology.erode(quotient, mask), output, entropy, json)
+    makeup = _prepare(image, segment, output, label, probes, window, levels, value_range)
+    _save(output, makeup.eroded)
+    _report(makeup, makeup.inside, entropy, json)
 
 
 def dilate(
@@ -63,11 +63,9 @@ def dilate(
     json: Json = False,
 ) -> None:
     """Find everything in an image that looks like a segment."""
-    from ..equivalence import morphology
-
-    quotient, mask = _prepare(image, segment, output, label, probes, window, levels, value_range)
-    result = morphology.dilate(quotient, mask, enrichment=enrichment)
-    _finish(quotient, mask, result, output, entropy, json)
+    makeup = _prepare(image, segment, output, label, probes, window, levels, value_range)
+    _save(output, lambda: makeup.quotient.description.to_pixels(makeup.dilated_tiles(enrichment)))
+    _report(makeup, makeup.reached(enrichment), entropy, json)
 
 
 def _prepare(
@@ -79,8 +77,9 @@ def _prepare(
     window: int,
     levels: int,
     value_range: tuple[float, float] | None,
-) -> tuple["QuotientSet", "AnyArray"]:
+) -> "Makeup":
     from ..description import describe
+    from ..equivalence.morphology import Makeup
     from ..equivalence.quotient import quotient_set
     from ..images.sources import as_picture, read_segment
     from ..images.writing import LABEL_SUFFIXES, check_output
@@ -91,22 +90,16 @@ def _prepare(
     mask = read_segment(segment, picture.shape, label)
     with progress_bar("Describing") as progress:
         found = describe(picture, window=window, probes=parse_probes(probes), progress=progress)
-        return quotient_set(found, levels=levels), mask
+        return Makeup(quotient_set(found, levels=levels), mask)
 
 
-def _finish(
-    quotient: "QuotientSet",
-    mask: "AnyArray",
-    result: "AnyArray",
-    output: Path | None,
-    entropy: Entropy,
-    as_json: bool,
-) -> None:
-    from ..equivalence.morphology import nsi
+def _save(output: Path | None, result: Callable[[], "AnyArray"]) -> None:
     from ..images.writing import write_labels
 
     if output:
-        write_labels(output, result)
-    counts = quotient.count_pixels(result != 0)
-    index = nsi(quotient, mask, entropy="pal" if entropy is Entropy.PAL else "shannon")
-    report({"nsi": index, "classes": int((counts > 0).sum()), "pixels": int(counts.sum())}, as_json)
+        write_labels(output, result())
+
+
+def _report(makeup: "Makeup", pixels: "Integers", entropy: Entropy, as_json: bool) -> None:
+    index = makeup.nsi("pal" if entropy is Entropy.PAL else "shannon")
+    report({"nsi": index, "classes": int((pixels > 0).sum()), "pixels": int(pixels.sum())}, as_json)

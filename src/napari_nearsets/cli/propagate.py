@@ -109,7 +109,7 @@ def propagate(
 
 def _plan(folder: Path, output: Path, inputs: list[Path]) -> dict[Path, Path]:
     """Each image's output. It keeps the image's suffix, so that a.png and a.jpg stay apart."""
-    from ..images.reading import files_in
+    from ..images.folders import files_in
 
     images = files_in(folder)
     if output.is_file() or folder.resolve().is_relative_to(output.resolve()):

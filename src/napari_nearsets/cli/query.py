@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from .console import print_json, progress_bar, report
-from .options import Epsilon, ImageFile, Json, OptionalWindow, Probes, parse_probes
+from .options import Epsilon, ImageFile, Json, OptionalWindow, Probes, Range, parse_probes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +50,7 @@ def query(
     window: OptionalWindow = None,
     epsilon: Epsilon = None,
     update: Annotated[bool, Option(help="Look for new files first.")] = True,
+    value_range: Range = None,
     cache: Cache = None,
     json: Json = False,
 ) -> None:
@@ -63,7 +64,8 @@ def query(
     names = checked_rankings(RANKINGS if asked == ["all"] else asked)
     if output:
         csv_paths(output, names)  # refuses a bad name before the work
-    found = FolderIndex(folder, cache, probes=parse_probes(probes), window=window)
+    chosen = parse_probes(probes)
+    found = FolderIndex(folder, cache, probes=chosen, window=window, value_range=value_range)
     with progress_bar("Describing the query"):
         picture = read_image(image) if region else None
         mask = read_segment(region, picture.shape) if region and picture else None
@@ -106,6 +108,7 @@ def index(
     ] = None,
     probes: Probes = None,
     window: OptionalWindow = None,
+    value_range: Range = None,
     cache: Cache = None,
     json: Json = False,
 ) -> None:
@@ -126,9 +129,9 @@ def index(
         return
     if folder is None:
         raise ValueError("Name a folder to index, or ask for --size or --clear.")
-    done = _update(
-        FolderIndex(folder, cache, probes=parse_probes(probes), window=window), scheduler
-    )
+    chosen = parse_probes(probes)
+    found = FolderIndex(folder, cache, probes=chosen, window=window, value_range=value_range)
+    done = _update(found, scheduler)
     counts = {"images": done.images, "read": done.read, "dropped": done.dropped}
     report(counts | {"skipped": done.skipped if json else len(done.skipped)} | usage(), json)
     if not json:

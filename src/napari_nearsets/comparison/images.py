@@ -1,27 +1,25 @@
 """Comparing two images, or two regions, from their pixels."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..description import Description, describe
-from ..images.arrays import AnyArray, Floats, bounding_box
-from ..images.grid import Region, TileGrid
-from ..images.picture import Picture
-from ..images.resizing import one_plane, resized
-from ..images.sources import as_labels, as_pair, segment_of
+from ..images.arrays import Floats
+from ..images.grid import TileGrid
+from ..images.resizing import resized
+from ..images.sources import as_pair
 from ..probes.registry import balanced, known_sets, look_up
 from ..probes.selection import ProbeChoice, weights_of
 from ..runtime.progress import Progress, part, silent
 from ..tolerance.space import epsilon_stops
+from .matching import tile_matches
 from .measures import nearness
-from .result import Nearness
+from .result import MEASURES, Figure, Nearness
+from .sides import Crop, Side, default_window, working_factors, working_shape
 
-WORKING_PIXELS = 40_000
-WORKING_TILES = 600
 QUICK_BUDGET = 200_000_000
 """Smaller than `nearness` has, since the headline needs no classes."""
 REPORT_PRESET: dict[str, Any] = {"probes": "near18", "window": 20, "resize": False}
@@ -31,33 +29,6 @@ REPORT_EPSILON = 0.7
 _DEFAULT_LEEWAY = 1.7  # across images, like things differ more than they do within one
 _SWEEP_BUDGET = 40_000_000
 _SWEEP_STOPS = 14
-
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """One of the two, as it is compared."""
-
-    original: Picture
-    picture: Picture
-    description: Description
-    box: Region
-    """The part of the original image that `picture` shows."""
-
-    @property
-    def covers(self) -> tuple[float, float]:
-        """How many of the original's pixels one of the picture's spans, down and across."""
-        down, across = (
-            (at.stop - at.start) / n for at, n in zip(self.box, self.picture.shape, strict=True)
-        )
-        return down, across
-
-    def tile_at(self, y: int, x: int) -> int | None:
-        """The tile at a pixel of the original, or None if that is no part of the comparison."""
-        if not all(span.start <= at < span.stop for at, span in zip((y, x), self.box, strict=True)):
-            return None
-        inside = (np.array([y, x]) + 0.5 - [span.start for span in self.box]) / self.covers
-        tile = self.description.tile_at(*inside)
-        return tile if self.description.present[tile] else None
 
 
 class Comparison:
@@ -76,28 +47,26 @@ class Comparison:
         value_range: Any = None,
         progress: Progress = silent,
     ) -> None:
-        pair = as_pair(image_x, image_y, channel_axis=channel_axis, value_range=value_range)
-        x, y = map(one_plane, pair)
+        x, y = as_pair(image_x, image_y, channel_axis=channel_axis, value_range=value_range)
         if "channels" in (x.kind, y.kind) and (x.kind, len(x.bands)) != (y.kind, len(y.bands)):
             raise ValueError("Both images must have the same separate channels, or neither any.")
         self._has_colour = "colour" in (x.kind, y.kind)
         leeway = _DEFAULT_LEEWAY if probes is None else 1.0
         probes = weights_of("balanced", colour=self._has_colour) if probes is None else probes
-        crops = [_cropped(picture, region) for picture, region in zip((x, y), regions, strict=True)]
-        factors = _working_factors((x, y), crops) if resize else [1.0, 1.0]
-        if window is None:
-            largest = max(
-                area * factor**2 for (*_, area), factor in zip(crops, factors, strict=True)
-            )
-            window = max(2, round(math.sqrt(largest / WORKING_TILES)))
+        crops = [Crop.of(picture, region) for picture, region in zip((x, y), regions, strict=True)]
+        factors = working_factors(crops) if resize else [1.0, 1.0]
+        window = default_window(crops, factors) if window is None else window
         TileGrid(x.shape, window)  # refuses a bad window before it is divided by
         sides = []
-        for k, ((picture, box, _), factor) in enumerate(zip(crops, factors, strict=True)):
+        for k, (crop, factor) in enumerate(zip(crops, factors, strict=True)):
+            step, picture = part(progress, k / 2, (k + 1) / 2), crop.picture
+            halfway = 0.7 * resize
             if resize:
-                picture = resized(picture, _working_shape(picture.shape, factor, window))
-            step = part(progress, k / 2, (k + 1) / 2)
-            description = describe(picture, window=window, probes=probes, progress=step)
-            sides.append(Side((x, y)[k], picture, description, box))
+                shape = working_shape(picture.shape, factor, window)
+                picture = resized(picture, shape, part(step, 0, halfway))
+            rest = part(step, halfway, 1)
+            description = describe(picture, window=window, probes=probes, progress=rest)
+            sides.append(Side(crop.original, picture, description, crop.box))
         self.x, self.y = self.sides = sides
         self.epsilon = leeway * self.x.description.epsilon
         """The default ε."""
@@ -111,14 +80,28 @@ class Comparison:
         """The tiles of both in one space: those of `x`, then those of `y`."""
         return np.concatenate([description.points for description in self.descriptions])
 
-    def nearness(self, **options: Any) -> Nearness:
-        """As `nearness`, with the settings of the whole comparison in the result."""
+    def nearness(self, *, known: Nearness | None = None, **options: Any) -> Nearness:
+        """As `nearness`, with the settings of the whole comparison in the result.
+
+        With what is `known` at some ε, as from `match`, only the other measures are worked out.
+        """
+        if known is not None:
+            others = [name for name in MEASURES if name not in known.figures]
+            found = self.nearness(epsilon=known.settings["epsilon"], measures=others, **options)
+            return replace(found, figures={**found.figures, **known.figures})
         if options.get("epsilon") is None and options.get("levels") is None:
             options["epsilon"] = self.epsilon
         options.setdefault("budget", QUICK_BUDGET)
-        result = nearness(*self.descriptions, **options)
-        sizes = {"sizes": [list(side.picture.shape) for side in self.sides]}
-        return replace(result, settings=self.x.description.settings | sizes | dict(result.settings))
+        return self._with_settings(nearness(*self.descriptions, **options))
+
+    def match(
+        self, epsilon: float | None = None, progress: Progress = silent
+    ) -> tuple[Nearness, tuple[Floats, Floats]]:
+        """The score alone, and the `tile_matches` of which it is the mean."""
+        epsilon = self.epsilon if epsilon is None else epsilon
+        matches = tile_matches(*self.descriptions, epsilon=epsilon, progress=progress)
+        score = Figure(float(sum(map(np.nanmean, matches)) / 2))
+        return self._with_settings(Nearness({"nnm": score}, settings={"epsilon": epsilon})), matches
 
     def by_aspect(
         self, epsilon: float | None = None, progress: Progress = silent
@@ -160,6 +143,10 @@ class Comparison:
             step = part(progress, k / len(stops), (k + 1) / len(stops))
             yield self.nearness(epsilon=epsilon, budget=_SWEEP_BUDGET, progress=step)
 
+    def _with_settings(self, result: Nearness) -> Nearness:
+        sizes = {"sizes": [list(side.picture.shape) for side in self.sides]}
+        return replace(result, settings=self.x.description.settings | sizes | dict(result.settings))
+
 
 def compare(
     image_x: Any,
@@ -180,11 +167,12 @@ def compare(
     Parameters
     ----------
     image_x, image_y, channel_axis, value_range
-        One plane each, as for `as_picture`. Images of one type share one value range.
+        Planes or stacks, as for `as_picture`. Images of one type share one value range.
     regions
         A mask for each image, or None for all of it. The two images may be the same one.
     probes, window
-        By default colour and texture with an equal say, on about 600 tiles.
+        By default colour and texture with an equal say, on about 600 tiles a plane, or 6,000 in
+        a long stack.
     resize
         Bring both to one working size, never enlarging, so that size alone is no difference.
     preset
@@ -225,35 +213,3 @@ def preset_settings(
         raise ValueError(f"There is no preset {preset!r}. The only one is 'report'.")
     given = {name: at for name, at in (("probes", probes), ("window", window)) if at is not None}
     return REPORT_PRESET | given, REPORT_EPSILON if epsilon is None else epsilon
-
-
-def _cropped(picture: Picture, region: AnyArray | None) -> tuple[Picture, Region, int]:
-    """The region's bounding box with all else missing, where that lies, and the region's area."""
-    height, width = picture.shape
-    if region is None:
-        return picture, (slice(0, height), slice(0, width)), height * width
-    mask = segment_of(as_labels(region, picture.shape, "region"))
-    if not (area := int(mask.sum())):
-        raise ValueError("A region is empty. Paint it, or choose another label.")
-    rows, columns = bounding_box(mask)
-    return picture.within(mask)[rows, columns], (rows, columns), area
-
-
-def _working_factors(
-    pictures: tuple[Picture, Picture], crops: list[tuple[Picture, Region, int]]
-) -> list[float]:
-    """By how much each is reduced: the images to one size, then the larger region to ours."""
-    pixels = np.array([math.prod(picture.shape) for picture in pictures])
-    shares = pixels.min() / pixels
-    # A few scattered specks have a small area, but their box must stay within bounds too.
-    areas = np.array([max(area, math.prod(crop.shape) / 16) for crop, _, area in crops])
-    return list(np.sqrt(shares * min(1, WORKING_PIXELS / (areas * shares).max())))
-
-
-def _working_shape(shape: tuple[int, ...], factor: float, window: int) -> tuple[int, int]:
-    """Whole tiles where they fit: a sliver at the border would count as much as any tile."""
-    height, width = (
-        min(max(1, round(length * factor / window)), length // window) * window or length
-        for length in shape
-    )
-    return height, width

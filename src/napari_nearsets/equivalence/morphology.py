@@ -1,14 +1,56 @@
 """Perceptual dilation and erosion, and the Near Set Index (Henry and Peters, 2010)."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ..images.arrays import AnyArray, Floats, Integers, Mask
+from ..images.arrays import AnyArray, Floats, Integers
 from ..images.sources import as_labels, segment_of
 from .quotient import QuotientSet
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Entropy = Literal["shannon", "pal"]
+
+
+class Makeup:
+    """The classes that a segment is made of. An empty segment is an error."""
+
+    def __init__(self, quotient: QuotientSet, mask: Any) -> None:
+        self.quotient = quotient
+        self.segment = segment_of(as_labels(mask, quotient.description.grid.image_shape))
+        self.inside, self.overall = quotient.count_pixels(self.segment), quotient.count_pixels()
+        """Each class's pixels in the segment, and in the image."""
+        if not self.inside.any():
+            raise ValueError(
+                "The segment is empty. Paint or choose one that covers part of the image."
+            )
+
+    def nsi(self, entropy: Entropy = "shannon") -> float:
+        shares = self.inside[self.inside > 0] / self.inside.sum()
+        return float(entropy_terms(shares, entropy).sum()) + 0.0
+
+    def reached(self, enrichment: float) -> Integers:
+        """Each class's pixels in the dilation: all of them, or none."""
+        if not enrichment >= 0:
+            raise ValueError(f"The enrichment must be 0 or more, not {enrichment}.")
+        least = enrichment * (self.overall / self.overall.sum()) * (1 - 1e-12)
+        return np.where(
+            (self.inside > 0) & (self.inside / self.inside.sum() >= least), self.overall, 0
+        )
+
+    def dilated_tiles(self, enrichment: float) -> Integers:
+        tiles = self.quotient.tile_labels
+        return np.where(self.reached(enrichment)[tiles], tiles, 0)
+
+    def eroded(self) -> AnyArray:
+        return self.quotient.labels * self.segment
+
+    def table(self, pixels: Integers) -> "pd.DataFrame":
+        """A row for each class, with its `pixels` in a result and those in the segment."""
+        table = self.quotient.table().drop(columns="tiles")
+        return table.assign(pixels=pixels, in_segment=self.inside)
 
 
 def dilate(quotient: QuotientSet, mask: Any, *, enrichment: float = 0.0) -> AnyArray:
@@ -17,24 +59,12 @@ def dilate(quotient: QuotientSet, mask: Any, *, enrichment: float = 0.0) -> AnyA
     On a photograph that is nearly everything. With `enrichment`, a class must be at least that
     many times as common in the segment as in the image: 1 keeps the over-represented ones.
     """
-    kept = dilated_classes(class_counts(quotient, mask), quotient.count_pixels(), enrichment)
-    return quotient.description.to_pixels(kept[quotient.tile_labels] * quotient.tile_labels)
-
-
-def dilated_classes(inside: Integers, overall: Integers, enrichment: float) -> Mask:
-    """Whether `dilate` keeps each class, from its pixels in the segment and in the image."""
-    if not enrichment >= 0:
-        raise ValueError(f"The enrichment must be 0 or more, not {enrichment}.")
-    common = inside / inside.sum() >= enrichment * (overall / overall.sum()) * (1 - 1e-12)
-    kept: Mask = (inside > 0) & common
-    return kept
+    return quotient.description.to_pixels(Makeup(quotient, mask).dilated_tiles(enrichment))
 
 
 def erode(quotient: QuotientSet, mask: Any) -> AnyArray:
     """Each class cut down to the segment: it has the segment's outline, and shows its make-up."""
-    segment = _segment(quotient, mask)
-    class_counts(quotient, segment)  # refuses an empty segment
-    return quotient.labels * segment
+    return Makeup(quotient, mask).eroded()
 
 
 def nsi(quotient: QuotientSet, mask: Any, *, entropy: Entropy = "shannon") -> float:
@@ -45,11 +75,7 @@ def nsi(quotient: QuotientSet, mask: Any, *, entropy: Entropy = "shannon") -> fl
     >>> nsi(quotient, [[1, 1, 0, 0]]), nsi(quotient, [[0, 1, 1, 0]])
     (0.0, 1.0)
     """
-    return nsi_of_counts(class_counts(quotient, mask), entropy)
-
-
-def nsi_of_counts(counts: Integers, entropy: Entropy = "shannon") -> float:
-    return float(entropy_terms(counts[counts > 0] / counts.sum(), entropy).sum()) + 0.0
+    return Makeup(quotient, mask).nsi(entropy)
 
 
 def entropy_terms(shares: Floats, entropy: Entropy) -> Floats:
@@ -58,15 +84,3 @@ def entropy_terms(shares: Floats, entropy: Entropy) -> Floats:
         raise ValueError(f"The entropy must be 'shannon' or 'pal', not {entropy!r}.")
     terms: Floats = shares * (np.exp(1 - shares) if entropy == "pal" else -np.log2(shares))
     return terms
-
-
-def class_counts(quotient: QuotientSet, mask: Any) -> Integers:
-    """The segment's pixels in each class. An empty segment is an error."""
-    counts = quotient.count_pixels(_segment(quotient, mask))
-    if not counts.any():
-        raise ValueError("The segment is empty. Paint or choose one that covers part of the image.")
-    return counts
-
-
-def _segment(quotient: QuotientSet, mask: Any) -> AnyArray:
-    return segment_of(as_labels(mask, quotient.description.grid.image_shape))

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..images.reading import IMAGE_SUFFIXES, files_in
+from ..images.folders import files_in
+from ..images.reading import IMAGE_SUFFIXES
 from .references import REFERENCE_SUFFIXES
 
 

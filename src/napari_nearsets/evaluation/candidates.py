@@ -3,20 +3,18 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from skimage import segmentation
 
 from ..images.picture import Picture
-from ..images.resizing import one_plane
 from ..images.sources import as_picture
 from ..runtime.progress import Progress, part, silent
 from .evaluation import HIGHER_IS_BETTER, Evaluation
-from .mean_shift import check_size, mean_shift
-
-Segmentation = NDArray[np.int32]
+from .mean_shift import mean_shift
+from .segmenting import Segmentation, segment_planes
 
 
 @dataclass(frozen=True)
@@ -27,11 +25,11 @@ class Sweep:
     setting: str
     values: tuple[float, ...]
     """A range that is worth trying."""
-    segment: Callable[[Picture, float, Progress], Segmentation]
+    segment: Callable[[float, Picture, Progress], Segmentation]
+    """Of one plane, for a value of the setting."""
 
 
 def _by_scikit_image(method: Callable[..., Any], picture: Picture, **options: Any) -> Segmentation:
-    check_size(picture)
     pixels = np.moveaxis(picture.scaled(), 0, -1)
     missing = np.isnan(pixels[..., 0])
     labels: Segmentation = np.zeros(picture.shape, np.int32)
@@ -58,37 +56,37 @@ SWEEPS = {
         "Mean shift",
         "colour bandwidth",
         (3, 7, 11, 15, 19, 23),
-        lambda picture, value, progress: mean_shift(picture, colour=value, progress=progress),
+        lambda value, picture, progress: mean_shift(picture, colour=value, progress=progress),
     ),
     "mean-shift-spatial": Sweep(
         "Mean shift",
         "spatial bandwidth",
         (3, 5, 7, 10, 14),
-        lambda picture, value, progress: mean_shift(picture, spatial=value, progress=progress),
+        lambda value, picture, progress: mean_shift(picture, spatial=value, progress=progress),
     ),
     "felzenszwalb-scale": Sweep(
         "Felzenszwalb",
         "scale",
         (50, 150, 400, 1000, 2500),
-        lambda picture, value, _: _felzenszwalb(picture, scale=value),
+        lambda value, picture, _: _felzenszwalb(picture, scale=value),
     ),
     "felzenszwalb-size": Sweep(
         "Felzenszwalb",
         "smallest size",
         (20, 60, 200, 600, 2000),
-        lambda picture, value, _: _felzenszwalb(picture, min_size=value),
+        lambda value, picture, _: _felzenszwalb(picture, min_size=value),
     ),
     "slic-segments": Sweep(
         "SLIC",
         "segments",
         (5, 10, 25, 50, 100, 300),
-        lambda picture, value, _: _slic(picture, count=value),
+        lambda value, picture, _: _slic(picture, count=value),
     ),
     "slic-compactness": Sweep(
         "SLIC",
         "compactness",
         (1, 3, 10, 30, 100),
-        lambda picture, value, _: _slic(picture, compactness=value),
+        lambda value, picture, _: _slic(picture, compactness=value),
     ),
 }
 
@@ -96,7 +94,7 @@ SWEEPS = {
 def sweep(
     image: Any, name: str, values: Sequence[float] | None = None, *, progress: Progress = silent
 ) -> Iterator[tuple[float, Segmentation]]:
-    """Each value of a setting, with the segmentation of one plane that it gives.
+    """Each value of a setting, with the segmentation that it gives, plane by plane.
 
     `name` is a key of `SWEEPS`. Labels are from 1, with 0 at missing pixels.
     """
@@ -105,23 +103,10 @@ def sweep(
     values = SWEEPS[name].values if values is None else values
     if not (len(values) and all(0 < value < np.inf for value in values)):
         raise ValueError(f"Give one or more values of the {SWEEPS[name].setting}, all above 0.")
-    picture = as_picture(image)
-    plane = one_plane(picture)
+    picture, segment = as_picture(image), SWEEPS[name].segment
     for done, value in enumerate(values):
         share = part(progress, done / len(values), (done + 1) / len(values))
-        share(0.0)
-        yield value, SWEEPS[name].segment(plane, value, share).reshape(picture.shape)
-
-
-def parse_values(text: str) -> list[float]:
-    """
-    >>> parse_values("3, 7 11.5")
-    [3.0, 7.0, 11.5]
-    """
-    try:
-        return [float(word) for word in text.replace(",", " ").split()]
-    except ValueError:
-        raise ValueError(f"The values must be numbers, such as 3, 7, 11, not {text!r}.") from None
+        yield value, segment_planes(picture, partial(segment, value), share)
 
 
 def best(evaluations: Sequence[Evaluation]) -> int:

@@ -6,7 +6,9 @@ from scipy import ndimage
 
 from ..description import Description
 from ..images.arrays import Floats
-from ..images.grid import Region, TileGrid, tile_means
+from ..images.blocks import Region
+from ..images.gaps import fill_gaps
+from ..images.grid import TileGrid, tile_means
 from ..runtime.progress import Progress, silent
 from ..runtime.threads import run_each
 from .scale import Scale
@@ -57,7 +59,8 @@ def border_prices(
         values = np.einsum("yxp,pc->cyx", description.values[plane][padded] - mean, whitening)
         if pooling > 1:
             values = np.array([tile_means(np.ascontiguousarray(v), pooling) for v in values])
-        planes, gaps = _filled(values)
+        gaps = np.isnan(values[0])
+        planes = fill_gaps(values, gaps).astype(np.float32)
         sharp = _slope(planes, fine)
         crest = _greatest_within(sharp, _CREST_REACH * coarse)[inner]
         sharp = sharp[inner]
@@ -95,17 +98,6 @@ def _whitening(description: Description) -> tuple[Floats, Floats]:
     damped = variances + _SHRINKAGE * variances.sum()
     scales = 1 / np.sqrt(damped * (variances / damped).sum())
     return sample.mean(axis=0), description.weights[:, None] * axes * scales
-
-
-def _filled(planes: Floats) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Each gap takes its nearest value, so that its rim is no edge. Also where the gaps were."""
-    gaps = np.isnan(planes[0])
-    if gaps.any() and not gaps.all():
-        rows, columns = ndimage.distance_transform_edt(
-            gaps, return_distances=False, return_indices=True
-        )
-        planes = planes[:, rows, columns]
-    return planes.astype(np.float32), gaps
 
 
 def _greatest_within(plane: NDArray[np.float32], reach: float) -> NDArray[np.float32]:

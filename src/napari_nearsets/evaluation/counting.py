@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.arrays import AnyArray, is_lazy, load
-from ..images.grid import READ_SIDE, Region, TileGrid
+from ..images.blocks import READ_SIDE, Plane, Region, blocks
 from ..runtime.progress import Progress, silent
 from ..runtime.threads import run_each
 from .references import References
 from .tally import LEFT_OUT, Longs, Tally, runs
 from .yardstick import Yardstick
-
-Plane = tuple[int, ...]
 
 _BLOCK_SIDE = 512  # a block's working arrays then fit the processor's cache
 
@@ -54,17 +52,16 @@ class Counts:
         )
 
 
-def blocks(shape: tuple[int, ...], *, lazy: bool) -> list[tuple[Plane, Region]]:
+def boxes_of(shape: tuple[int, ...], *, lazy: bool) -> list[tuple[Plane, Region]]:
     """Boxes that cover an image. Lazy data is read in larger ones, since each read has a price."""
-    side = READ_SIDE if lazy else _BLOCK_SIDE
-    return [(plane, box) for plane, box, _ in TileGrid(shape, 1).regions(side)]
+    return list(blocks(shape, READ_SIDE if lazy else _BLOCK_SIDE))
 
 
 def count_all(
     yardstick: Yardstick, references: References, labels: AnyArray, progress: Progress = silent
 ) -> Counts:
     lazy = yardstick.quotient.description.lazy or any(map(is_lazy, (labels, *references.labels)))
-    boxes = blocks(yardstick.shape, lazy=lazy)
+    boxes = boxes_of(yardstick.shape, lazy=lazy)
     return Counts.total(
         run_each(lambda box: count_box(yardstick, references, labels, *box), boxes, progress)
     )

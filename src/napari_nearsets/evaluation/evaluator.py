@@ -13,7 +13,7 @@ from ..probes.selection import Parameters, ProbeChoice
 from ..runtime.progress import Progress, part, silent
 from .agreement import agreement
 from .counting import Counts, count_all, count_box
-from .evaluation import Evaluation as Evaluation
+from .evaluation import Evaluation
 from .kept_labels import KeptLabels
 from .length import description_length
 from .overlays import foreign_tiles

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..images.arrays import AnyArray, as_array, is_lazy, load, shape_text
-from ..images.grid import READ_SIDE, Region
+from ..images.blocks import READ_SIDE, Plane, Region
 from ..images.sources import as_labels
 from ..runtime.progress import Progress, silent
-from .counting import Plane, blocks, read_longs
+from .counting import boxes_of, read_longs
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class KeptLabels:
 
         chunks = (1,) * (labels.ndim - 2) + (READ_SIDE // 4,) * 2
         self._store = zarr.zeros(self._shape, chunks=chunks, dtype=np.int64)
-        boxes = blocks(self._shape, lazy=True)
+        boxes = boxes_of(self._shape, lazy=True)
         for done, (plane, box) in enumerate(boxes):
             progress(done / len(boxes))
             self._store[(*plane, *box)] = read_longs(labels, (*plane, *box))
@@ -57,7 +57,7 @@ class KeptLabels:
                 f"{shape_text(labels.shape)}. Give labels of the image's shape."
             )
         spans = self._spans(region)
-        boxes = blocks(tuple(map(len, spans)), lazy=is_lazy(labels))
+        boxes = boxes_of(tuple(map(len, spans)), lazy=is_lazy(labels))
         for done, (plane, box) in enumerate(boxes):
             progress(done / len(boxes))
             plane = tuple(span[at] for span, at in zip(spans, plane, strict=False))

@@ -4,18 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..images.arrays import shape_text
 from ..images.picture import Picture
 from ..images.sources import as_picture
 from ..probes.luv import to_luv
 from ..runtime.progress import Progress, part, silent
 from .mode_regions import regions_of_modes
 from .modes import MAX_SPATIAL, Singles, find_modes
-
-MAX_PIXELS = 50_000_000
-"""The most pixels in a plane that a segmenter takes: each needs all of it in memory."""
+from .segmenting import Segmentation, segment_planes
 
 
 def mean_shift(
@@ -27,7 +23,7 @@ def mean_shift(
     channel_axis: int | None = None,
     value_range: Any = None,
     progress: Progress = silent,
-) -> NDArray[np.int32]:
+) -> Segmentation:
     """Segment an image by the modes of its density in joint position and colour.
 
     Parameters
@@ -58,25 +54,12 @@ def mean_shift(
     if not min_size >= 0:
         raise ValueError(f"The smallest size must be 0 or more, not {min_size}.")
     picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
-    check_size(picture)
-    labels = np.empty(picture.shape, np.int32)
-    planes, used = list(np.ndindex(*picture.shape[:-2])), 0
-    for done, plane in enumerate(planes):
-        share = part(progress, done / len(planes), (done + 1) / len(planes))
-        modes = find_modes(_colours(picture[plane]), spatial, colour, part(share, 0, 0.9))
-        regions = regions_of_modes(modes, min_size)
-        labels[plane] = np.where(regions > 0, regions + used, 0)
-        used += int(regions.max())
-    progress(1.0)
-    return labels
 
+    def segment(plane: Picture, share: Progress) -> Segmentation:
+        modes = find_modes(_colours(plane), spatial, colour, part(share, 0, 0.9))
+        return regions_of_modes(modes, min_size)
 
-def check_size(picture: Picture) -> None:
-    if math.prod(picture.shape[-2:]) > MAX_PIXELS:
-        raise ValueError(
-            f"An image of {shape_text(picture.shape)} is too large to segment: the limit is "
-            f"{MAX_PIXELS:,} pixels a plane. Use a part of it, or a coarser level."
-        )
+    return segment_planes(picture, segment, progress)
 
 
 def _colours(plane: Picture) -> Singles:

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from ..equivalence.quotient import QuotientSet
 from ..images.arrays import AnyArray, is_lazy, load
-from ..images.grid import READ_SIDE
-from .counting import blocks
+from ..images.blocks import READ_SIDE, Plane, Region, blocks, drawn
+from .counting import read_longs
 from .segments import foreign_entries
 from .tally import Longs, Tally
 
@@ -43,16 +43,12 @@ def paint_segments(labels: AnyArray, chosen: Longs, values: NDArray[Any], other:
     table = np.append(values, values.dtype.type(other))
     bounded = np.append(chosen, -1)
 
-    def look_up(block: NDArray[Any]) -> NDArray[Any]:
-        places = np.searchsorted(chosen, block.astype(np.int64))
+    def paint(plane: Plane, region: Region) -> NDArray[Any]:
+        block = read_longs(labels, (*plane, *region))
+        places = np.searchsorted(chosen, block)
         return table[np.where(bounded[places] == block, places, len(chosen))]
 
-    if is_lazy(labels):
-        return labels.map_blocks(look_up, dtype=table.dtype)
-    painted = np.empty(labels.shape, table.dtype)
-    for plane, box in blocks(labels.shape, lazy=False):
-        painted[plane][box] = look_up(labels[plane][box])
-    return painted
+    return drawn(paint, labels.shape, table.dtype, lazy=is_lazy(labels))
 
 
 def object_errors(
@@ -68,7 +64,7 @@ def object_errors(
 def locate(labels: AnyArray, label: int) -> tuple[int, ...] | None:
     """A pixel in the thick of a segment: the middle one of its fullest row."""
     most, best = 0, None
-    for plane, box in blocks(labels.shape, lazy=True):
+    for plane, box in blocks(labels.shape):
         inside = load([labels[(*plane, *box)]])[0] == label
         widths = inside.sum(axis=1)
         if widths.max() > most:

@@ -9,7 +9,9 @@ import numpy as np
 from scipy.io import loadmat
 
 from ..images.arrays import AnyArray, load, shape_text
-from ..images.reading import IMAGE_SUFFIXES, FilePath, files_in, read_labels
+from ..images.folders import files_in
+from ..images.reading import IMAGE_SUFFIXES, FilePath, read_labels
+from ..images.resampling import resample_labels
 from ..images.sources import as_labels
 from ..runtime.progress import Progress, silent
 from ..runtime.threads import run_each
@@ -106,8 +108,6 @@ def _fitted(labels: AnyArray, shape: tuple[int, ...]) -> Longs:
         raise ValueError(f"A baseline needs planes, but one is {shape_text(labels.shape)}.")
     if (labels.shape[0] - labels.shape[1]) * (shape[0] - shape[1]) < 0:
         labels = labels.T
-    labels = np.asarray(labels)
-    for axis, (old, new) in enumerate(zip(labels.shape, shape, strict=True)):
-        if old != new:
-            labels = labels.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
-    return np.ascontiguousarray(labels, np.int64)
+    steps = np.divide(labels.shape, shape)
+    to_labels = np.vstack([np.column_stack([np.diag(steps), (steps - 1) / 2]), [0, 0, 1]])
+    return np.ascontiguousarray(resample_labels(labels, to_labels, shape), np.int64)

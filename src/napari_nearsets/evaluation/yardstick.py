@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..description import Description, describe
 from ..equivalence.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
-from ..images.grid import Region
+from ..images.blocks import Region
 from ..images.picture import Picture
 from ..probes.selection import Parameters, ProbeChoice
 from ..runtime.progress import Progress, part, silent
@@ -69,11 +69,8 @@ class Yardstick:
 
     def classes(self, plane: tuple[int, ...], region: Region) -> Longs:
         """The class of each pixel in a region."""
-        rows, columns = (np.arange(span.start, span.stop) // self.window for span in region)
-        within = self.quotient.description.grid.tiles_of(region)
-        tiles = self.quotient.tile_labels[plane][within].astype(np.int64)
-        classes: Longs = tiles.take(columns - columns[0], 1).take(rows - rows[0], 0)
-        return classes
+        grid = self.quotient.description.grid
+        return grid.at_pixels(self.quotient.tile_labels[plane], region).astype(np.int64)
 
 
 def measure_image(

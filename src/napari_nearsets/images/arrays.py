@@ -1,5 +1,6 @@
 """Arrays that may be in memory (NumPy) or lazy (dask), treated alike."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -12,6 +13,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 AnyArray: TypeAlias = Any
 """A NumPy or a dask array."""
 
+MAX_PIXELS = 10**11
+"""The most pixels that one call works on. A stack may have more, if it is taken plane by plane."""
+_MAX_CHUNKS = 10**6  # along all axes together: dask lists the length of each
+
 
 def as_array(data: Any) -> AnyArray:
     """A NumPy array for what is in memory and a dask array for what is not. Nothing is read."""
@@ -23,7 +28,20 @@ def as_array(data: Any) -> AnyArray:
 
     if isinstance(data, dask.array.Array):
         return data
+    if data.chunks and sum(np.divide(data.shape, data.chunks)) > _MAX_CHUNKS:
+        raise ValueError(
+            f"An array of {shape_text(data.shape)} in chunks of {shape_text(data.chunks)} has "
+            "too many of them. Save it in larger chunks, or use a part of it."
+        )
     return dask.array.from_array(data, chunks=data.chunks or "auto", name=False)
+
+
+def check_pixel_count(shape: Sequence[int]) -> None:
+    if math.prod(shape) > MAX_PIXELS:
+        raise ValueError(
+            f"An image of {shape_text(shape)} is over the limit of {MAX_PIXELS:,} pixels. "
+            "Use a coarser level, fewer planes, or a part of it."
+        )
 
 
 def is_lazy(array: AnyArray) -> bool:

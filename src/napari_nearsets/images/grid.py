@@ -1,6 +1,5 @@
 """The tiles of an image, and moving values between them and its pixels."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,12 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.kernels import kernel
-from .arrays import AnyArray, Floats, Integers, load, shape_text
-
-Region = tuple[slice, slice]
-
-READ_SIDE = 2048
-"""About how many pixels a side are held at once of an array that may be lazy."""
+from .arrays import AnyArray, Floats, Integers, check_pixel_count, load, shape_text
+from .blocks import READ_SIDE, Plane, Region, blocks, drawn
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,7 @@ class TileGrid:
     def __post_init__(self) -> None:
         if not isinstance(self.window, int | np.integer) or self.window < 1:
             raise ValueError(f"The window must be a whole number from 1, not {self.window}.")
+        check_pixel_count(self.image_shape)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,14 +61,9 @@ class TileGrid:
         )
         return (*plane, y, x)
 
-    def regions(self, side: int) -> Iterator[tuple[tuple[int, ...], Region, Region]]:
+    def regions(self, side: int) -> Iterator[tuple[Plane, Region, Region]]:
         """Cover the image by blocks of whole tiles: each one's plane, pixels and tiles."""
-        step = max(1, side // self.window) * self.window
-        *planes, height, width = self.image_shape
-        for plane, top, left in itertools.product(
-            np.ndindex(*planes), range(0, height, step), range(0, width, step)
-        ):
-            pixels = slice(top, min(top + step, height)), slice(left, min(left + step, width))
+        for plane, pixels in blocks(self.image_shape, max(1, side // self.window) * self.window):
             yield plane, pixels, self.tiles_of(pixels)
 
     def tiles_of(self, pixels: Region) -> Region:
@@ -102,27 +93,18 @@ class TileGrid:
     def expand(self, per_tile: NDArray[Any], *, lazy: bool = False) -> AnyArray:
         """Give each pixel its tile's value."""
         per_tile = per_tile.reshape(self.shape)
-        if not lazy:
-            return _repeat(per_tile, self.window, self.image_shape)
-        import dask.array
+        return drawn(
+            lambda plane, region: self.at_pixels(per_tile[plane], region),
+            self.image_shape,
+            per_tile.dtype,
+            lazy=lazy,
+        )
 
-        step = max(1, READ_SIDE // self.window)
-        planes = (1,) * (per_tile.ndim - 2)
-        tiles = dask.array.from_array(per_tile, chunks=(*planes, step, step), name=False)
-        side = step * self.window
-        chunks = dask.array.core.normalize_chunks((*planes, side, side), self.image_shape)
-
-        def expand_block(block: NDArray[Any], block_info: Any) -> NDArray[Any]:
-            return _repeat(block, self.window, block_info[None]["chunk-shape"])
-
-        empty = np.empty((0,) * per_tile.ndim, per_tile.dtype)
-        return tiles.map_blocks(expand_block, chunks=chunks, dtype=per_tile.dtype, meta=empty)
-
-
-def _repeat(per_tile: NDArray[Any], window: int, shape: tuple[int, ...]) -> NDArray[Any]:
-    for axis in (-1, -2):
-        per_tile = per_tile.take(np.arange(shape[axis]) // window, axis)
-    return per_tile
+    def at_pixels(self, per_tile: NDArray[Any], pixels: Region) -> NDArray[Any]:
+        """The same for a region of one plane."""
+        rows, columns = (np.arange(span.start, span.stop) // self.window for span in pixels)
+        tiles = per_tile[self.tiles_of(pixels)]
+        return np.asarray(tiles.take(columns - columns[0], 1).take(rows - rows[0], 0))
 
 
 @kernel

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.kernels import kernel
-from .arrays import AnyArray, Floats, as_array, is_lazy, load, shape_text
+from .arrays import AnyArray, Floats, as_array, check_pixel_count, is_lazy, load, shape_text
+from .blocks import blocks
 from .ranges import ValueRange, checked_range, default_range
 
 Kind = Literal["grey", "colour", "channels"]
+
+_LARGEST_LAZY_GREY = 2**26  # beyond it, three equal bands are not worth reading to find that out
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +58,6 @@ class Picture:
         return replace(self, alpha=region if self.alpha is None else region & (self.alpha != 0))
 
     def loaded(self) -> "Picture":
-        if not self.is_lazy and (self.alpha is None or not is_lazy(self.alpha)):
-            return self
         if self.alpha is None:
             return replace(self, bands=tuple(load(self.bands)))
         *bands, alpha = load([*self.bands, self.alpha])
@@ -124,7 +125,8 @@ def picture_from_array(
         raise ValueError(f"An array of {shape_text(array.shape)} has no colour axis at its end.")
     bands = [array[..., k] for k in range(samples)] if rgb else [array]
     alpha = bands.pop() if len(bands) in (2, 4) else None
-    if len(bands) == 3 and not is_lazy(array) and _all_equal(bands):
+    check_pixel_count(bands[0].shape[-2:])
+    if len(bands) == 3 and _all_equal(bands):
         del bands[1:]
     limits = default_range(bands) if value_range is None else checked_range(value_range)
     kind: Kind = "colour" if len(bands) == 3 else "grey"
@@ -138,6 +140,7 @@ def picture_from_channels(
     bands = tuple(map(as_array, channels))
     for band in bands:
         _check_pixels(band)
+        check_pixel_count(band.shape[-2:])
         if band.shape != bands[0].shape:
             raise ValueError(
                 f"Channels must have one shape, but these are {shape_text(bands[0].shape)} "
@@ -178,9 +181,12 @@ def _check_pixels(array: AnyArray) -> None:
 
 
 def _all_equal(bands: Sequence[AnyArray]) -> bool:
-    # A glance at a few pixels settles nearly every colour image.
-    return all(
-        np.array_equal(bands[0][..., ::step, ::step], other[..., ::step, ::step], equal_nan=True)
-        for step in (32, 1)
-        for other in bands[1:]
-    )
+    if is_lazy(bands[0]) and bands[0].size > _LARGEST_LAZY_GREY:
+        return False
+    # A glance at a few pixels of one block settles nearly every colour image.
+    for plane, region in blocks(bands[0].shape):
+        first, *others = load([band[(*plane, *region)] for band in bands])
+        for part in (np.s_[::32, ::32], np.s_[:]):
+            if not all(np.array_equal(first[part], at[part], equal_nan=True) for at in others):
+                return False
+    return True

@@ -1,6 +1,5 @@
 """Which raw values count as black and white."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import AnyArray, load
+from .sampling import inspected, sampled
 
 ValueRange = tuple[float, float]
 
-_SAMPLED_PLANES = 8
-_SAMPLES_PER_PLANE = 1_000_000
 _WELL_USED_16_BITS = 16_384
 
 
@@ -23,8 +21,8 @@ def default_range(bands: Sequence[AnyArray]) -> ValueRange:
         return 0.0, 1.0
     if dtype == np.uint8:
         return 0.0, 255.0
-    planes = load([plane for band in bands for plane in _sampled_planes(band)])
-    values = _finite(np.concatenate([plane.ravel() for plane in planes]))
+    parts = load([band[index] for band in bands for index in sampled(band.shape)])
+    values = _finite(np.concatenate([part.ravel() for part in parts]))
     if values.size == 0 or values.min() == values.max():  # sparse data can slip through a sample
         low, high = least, most = _extremes(bands)
     else:
@@ -48,15 +46,6 @@ def checked_range(value_range: Any) -> ValueRange:
     return float(limits[0]), float(limits[1])
 
 
-def _sampled_planes(band: AnyArray) -> list[AnyArray]:
-    *leading, height, width = band.shape
-    count = math.prod(leading)
-    chosen = np.linspace(0, count - 1, min(count, _SAMPLED_PLANES)).round().astype(int)
-    step = math.ceil(math.sqrt(height * width / _SAMPLES_PER_PLANE))
-    every = slice(None, None, step)
-    return [band[(*map(int, np.unravel_index(n, leading)), every, every)] for n in chosen]
-
-
 def _finite(values: NDArray[Any]) -> NDArray[Any]:
     return values[np.isfinite(values)] if values.dtype.kind == "f" else values
 
@@ -64,10 +53,7 @@ def _finite(values: NDArray[Any]) -> NDArray[Any]:
 def _extremes(bands: Sequence[AnyArray]) -> ValueRange:
     ends = []
     for band in bands:
-        if band.dtype.kind == "f":
-            finite = np.isfinite(band)
-            ends += [np.where(finite, band, np.inf).min(), np.where(finite, band, -np.inf).max()]
-        else:
-            ends += [band.min(), band.max()]
-    found = _finite(np.array(load(ends), dtype=float))
-    return (float(found.min()), float(found.max())) if found.size else (0.0, 1.0)
+        for index in inspected(band.shape):
+            values = _finite(load([band[index]])[0])
+            ends += [float(values.min()), float(values.max())] if values.size else []
+    return (min(ends), max(ends)) if ends else (0.0, 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import AnyArray, Floats, load
-from .grid import READ_SIDE, TileGrid
+from .blocks import Plane, Region, drawn
 
 
 def resample_labels(
@@ -20,21 +20,13 @@ def resample_labels(
     same_steps = labels.ndim == len(shape) and np.allclose(to_labels, np.eye(len(shape) + 1))
     if same_steps and all(np.greater_equal(labels.shape, shape)):
         return labels[tuple(map(slice, shape))]
-    if lazy:
-        import dask.array
 
-        def sample_block(block_info: Any) -> NDArray[Any]:
-            return _sample(labels, to_labels, block_info[None]["array-location"])
+    def sample(plane: Plane, region: Region) -> NDArray[Any]:
+        box = [(at, at + 1) for at in plane] + [(span.start, span.stop) for span in region]
+        block: NDArray[Any] = _sample(labels, to_labels, box)[(0,) * len(plane)]
+        return block
 
-        sides = (1,) * (len(shape) - 2) + (READ_SIDE, READ_SIDE)
-        chunks = dask.array.core.normalize_chunks(sides, shape)
-        empty = np.empty((0,) * len(shape), labels.dtype)
-        return dask.array.map_blocks(sample_block, chunks=chunks, dtype=labels.dtype, meta=empty)
-    out = np.empty(shape, labels.dtype)
-    for plane, pixels, _ in TileGrid(shape, 1).regions(READ_SIDE):
-        box = [(at, at + 1) for at in plane] + [(span.start, span.stop) for span in pixels]
-        out[plane][pixels] = _sample(labels, to_labels, box)[(0,) * len(plane)]
-    return out
+    return drawn(sample, shape, labels.dtype, lazy=lazy)
 
 
 def _sample(labels: AnyArray, to_labels: Floats, box: list[tuple[int, int]]) -> NDArray[Any]:

@@ -1,20 +1,25 @@
 """Writing files whole or not at all, and never over an input."""
 
+import math
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import tifffile
 from PIL import Image
 
-from .arrays import AnyArray, Floats
+from .arrays import AnyArray, Floats, is_lazy, load
+from .blocks import READ_SIDE, blocks
 from .reading import FilePath
+from .sources import as_labels
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".png")
+_LARGEST_PAGE = 2**26
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -48,16 +53,34 @@ def replacing(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]
 
 def write_labels(path: FilePath, labels: AnyArray, *, inputs: Iterable[FilePath] = ()) -> None:
     """Save a label image as TIFF or PNG, in a type that holds its largest label."""
+    suffix = check_output(path, inputs, suffixes=LABEL_SUFFIXES).suffix.lower()
+    labels = as_labels(labels)
     largest = int(labels.max())
-    array = np.asarray(labels.astype(np.min_scalar_type(largest)))
-    suffix = check_output(path, suffixes=LABEL_SUFFIXES).suffix.lower()
-    if suffix == ".png" and (array.ndim != 2 or largest > 65535):
+    if suffix == ".png" and (labels.ndim != 2 or largest > 65535):
         raise ValueError("A PNG holds one plane with labels up to 65,535. End the name in .tif.")
-    with replacing(path, inputs) as draft:
+    dtype = np.min_scalar_type(largest)
+    with replacing(path) as draft:
         if suffix == ".png":
-            Image.fromarray(array).save(draft)
+            Image.fromarray(np.asarray(labels.astype(dtype))).save(draft)
         else:
-            tifffile.imwrite(draft, array, photometric="minisblack", compression="zlib")
+            _write_in_pieces(draft, labels, dtype)
+
+
+def _write_in_pieces(path: Path, labels: AnyArray, dtype: np.dtype[Any]) -> None:
+    """Page by page. Only a huge lazy plane is tiled, since ImageJ does not open tiles."""
+    is_tiled = is_lazy(labels) and math.prod(labels.shape[-2:]) > _LARGEST_PAGE
+    side = READ_SIDE if is_tiled else max(labels.shape[-2:])
+    pieces = (load([labels[(*plane, *region)]])[0] for plane, region in blocks(labels.shape, side))
+    tifffile.imwrite(
+        path,
+        (piece.astype(dtype) for piece in pieces),
+        shape=labels.shape,
+        dtype=dtype,
+        tile=(side, side) if is_tiled else None,
+        bigtiff=labels.size * dtype.itemsize >= 2**31,
+        photometric="minisblack",
+        compression="zlib",
+    )
 
 
 def write_maps(path: FilePath, values: Floats, names: Sequence[str]) -> None:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.arrays import Floats
-from ..images.grid import Region, TileGrid
+from ..images.blocks import Region
+from ..images.gaps import fill_gaps
+from ..images.grid import TileGrid
 from ..images.picture import Picture
 from ..runtime.kernels import kernel
 
@@ -60,7 +62,8 @@ class Block:
         grey = self._grey_over(wide) if margin else self.grey
         if np.isnan(grey).any():
             wider = self._grown(reach)
-            grey = _fill_gaps(_grey(self.picture[wider].scaled()))[_within(wide, wider)]
+            grey = _grey(self.picture[wider].scaled())
+            grey = fill_gaps(grey, np.isnan(grey))[_within(wide, wider)]
         short = [
             (margin - (core.start - span.start), margin - (span.stop - core.stop))
             for core, span in zip(self.region, wide, strict=True)
@@ -111,17 +114,6 @@ def cropped_block(picture: Picture, region: Region, window: int, overlap: int) -
     """A block that holds only its own part of a picture, read into memory."""
     wide = grown(region, overlap, picture.shape)
     return Block(picture[wide].loaded(), _within(region, wide), window)
-
-
-def _fill_gaps(grey: Floats) -> Floats:
-    from scipy.ndimage import distance_transform_edt
-
-    gaps = np.isnan(grey)
-    if gaps.all():
-        return np.zeros_like(grey)
-    rows, columns = distance_transform_edt(gaps, return_distances=False, return_indices=True)
-    filled: Floats = grey[rows, columns]
-    return filled
 
 
 def _grey(pixels: Floats) -> Floats:

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ def described_on_cluster(
             while True:
                 room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
                 for batch in itertools.islice(waiting, max(0, room)):
-                    task = recipe.probes, recipe.window, recipe.key, str(folder), batch
+                    task = astuple(recipe), recipe.key, str(folder), batch
                     running.add(client.submit(_describe_batch, *task, pure=False))
                 if not running:
                     return
@@ -61,9 +62,9 @@ def described_on_cluster(
 
 
 def _describe_batch(
-    probes: dict[str, float] | None, window: int, key: str, folder: str, batch: Batch
+    settings: tuple[Any, ...], key: str, folder: str, batch: Batch
 ) -> list[Entry | Skipped]:
-    recipe = Recipe(probes, window)
+    recipe = Recipe(*settings)
     if recipe.key != key:
         raise ValueError("A worker has another napari-nearsets or other probes. Install the same.")
     if not Path(folder).is_dir():

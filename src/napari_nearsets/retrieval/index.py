@@ -58,6 +58,8 @@ class FolderIndex:
         What makes images alike, as for `describe`. The default is colour and texture.
     window
         The side of a tile at the working size. The default gives about 400 tiles.
+    value_range
+        The raw values that count as 0 and 1, in all files and queries. By default each has its own.
     """
 
     def __init__(
@@ -67,13 +69,13 @@ class FolderIndex:
         *,
         probes: ProbeChoice = None,
         window: int | None = None,
+        value_range: Any = None,
     ) -> None:
         self.folder = places.absolute(folder)
         if not self.folder.is_dir():
             raise ValueError(f"There is no folder {folder}. Choose a folder of images.")
-        recipe = self._recipe = Recipe.of(probes, window)
-        choice = repr(recipe.probes and (recipe.probes, recipe.window))
-        self._file = places.index_file(self.folder, cache, choice)
+        recipe = self._recipe = Recipe.of(probes, window, value_range)
+        self._file = places.index_file(self.folder, cache, recipe.choice)
         self._prefix = f"{self.folder}".rstrip(os.sep) + os.sep
         self._loaded: Catalogue | None = None
         # The stamp is there to miss the cache once the file has changed.
@@ -108,11 +110,11 @@ class FolderIndex:
                 return Update(len(self), len(due), len(gone), self.skipped)
         raise ValueError(f"Another program keeps resetting {self._file}. Use another cache folder.")
 
-    def prepare(self, image: Any, region: Any = None) -> Query:
+    def prepare(self, image: Any, region: Any = None, *, channel_axis: int | None = None) -> Query:
         """Describe a query once, for several calls that would each take `image` and `region`."""
         if isinstance(image, Query) and region is None:
             return image
-        query = self._recipe.query(image, region)
+        query = self._recipe.query(image, region, channel_axis)
         if region is None and self._loaded and isinstance(image, str | os.PathLike):
             name = str(Path(image).absolute()).removeprefix(self._prefix).replace(os.sep, "/")
             return replace(query, stored=self._loaded.signature_of(name, stamp_of(Path(image))))
@@ -136,6 +138,7 @@ class FolderIndex:
         *,
         top: int | None = 20,
         region: Any = None,
+        channel_axis: int | None = None,
         right: Iterable[FilePath] = (),
         wrong: Iterable[FilePath] = (),
         leave_out: Iterable[FilePath] = (),
@@ -150,6 +153,8 @@ class FolderIndex:
         ----------
         region
             A mask of the image's shape: find the images that contain this part.
+        channel_axis
+            As for `as_picture`.
         right, wrong
             Results that are, and are not, what is wanted. They steer the ranking by likeness.
         leave_out
@@ -164,7 +169,7 @@ class FolderIndex:
         by_tiles = [name for name in names if name != DEFAULT]
         if not all(count is None or count >= 1 for count in (top, shortlist)):
             raise ValueError("Ask for 1 or more results, and a shortlist of 1 or more.")
-        query = self.prepare(image, region)
+        query = self.prepare(image, region, channel_axis=channel_axis)
         marks = [list(map(self._name, paths)) for paths in (right, wrong, leave_out)]
         if both := set(marks[0]) & set(marks[1]):
             raise ValueError(f"{min(both)} is marked both right and wrong. Choose one.")

@@ -13,9 +13,10 @@ import numpy as np
 from ..description import Description, describe
 from ..images.arrays import Mask
 from ..images.grid import TileGrid
-from ..images.picture import Picture, picture_from_array
+from ..images.picture import picture_from_array
+from ..images.ranges import ValueRange, checked_range
 from ..images.reading import read_image
-from ..images.sources import as_picture
+from ..images.sources import as_labels, as_picture, segment_of
 from ..probes.selection import ProbeChoice, columns_key, select, weights_of
 from . import signatures
 from .files import UNSETTLED
@@ -24,7 +25,7 @@ from .signatures import Vectors
 from .store import Catalogue, Entry, Skipped
 from .working import Pixels, thumbnail, working_pixels, working_region
 
-_VERSION = 1  # raise it with any change to what is kept of a file
+_VERSION = 2  # raise it with any change to what is kept of a file
 _RESEMBLING = 0.2  # how much it counts that an image is like a region as a whole, beside holding it
 _DEFAULT_TILE_PROBES = "balanced"
 
@@ -34,12 +35,24 @@ class Recipe:
     probes: dict[str, float] | None
     """None for the default histograms."""
     window: int
+    value_range: ValueRange | None = None
+    """None for each image's own."""
 
     @classmethod
-    def of(cls, probes: ProbeChoice, window: int | None) -> "Recipe":
+    def of(cls, probes: ProbeChoice, window: int | None, value_range: Any = None) -> "Recipe":
         window = (8 if probes is None else 16) if window is None else window
         TileGrid((1, 1), window)  # refuses a bad window now, and not at the first file
-        return cls(None if probes is None else weights_of(probes), int(window))
+        return cls(
+            None if probes is None else weights_of(probes),
+            int(window),
+            None if value_range is None else checked_range(value_range),
+        )
+
+    @property
+    def choice(self) -> str:
+        """What the caller chose that changes the entries. Each choice has an index of its own."""
+        chosen = repr(self.probes and (self.probes, self.window))
+        return chosen if self.value_range is None else f"{chosen} {self.value_range}"
 
     @property
     def area(self) -> int:
@@ -57,19 +70,24 @@ class Recipe:
         return repr((release, _VERSION, self.area, window, columns_key(columns), constants))
 
     def read(self, path: str | os.PathLike[str]) -> Pixels:
-        return working_pixels(self._open(path), self.area)
+        shorter_side = round(math.sqrt(self.area / 1.5))  # of the working picture, if it is 3 by 2
+        picture = as_picture(read_image(path, reduce_to=shorter_side), value_range=self.value_range)
+        return working_pixels(picture, self.area)
 
     def tiles(self, pixels: Pixels) -> Description:
         """What the nearness measures and the heat map compare."""
         return describe(pixels, window=self.window, probes=self.probes or _DEFAULT_TILE_PROBES)
 
-    def query(self, image: Any, region: Any = None) -> "Query":
+    def query(self, image: Any, region: Any = None, channel_axis: int | None = None) -> "Query":
         # A region has the file's full size, and a query by file must equal that file's entry.
-        is_file = isinstance(image, str | os.PathLike)
-        picture = self._open(image) if is_file and region is None else as_picture(image)
-        pixels = working_pixels(picture, self.area)
-        inside = None if region is None else working_region(region, picture, pixels)
-        return Query(self, pixels, inside)
+        if isinstance(image, str | os.PathLike) and region is None:
+            return Query(self, self.read(image))
+        picture = as_picture(image, channel_axis=channel_axis, value_range=self.value_range)
+        mask = None if region is None else segment_of(as_labels(region, picture.shape, "region"))
+        pixels = working_pixels(picture, self.area, mask)
+        return Query(
+            self, pixels, None if mask is None else working_region(mask, self.area, pixels)
+        )
 
     def entry(self, folder: Path, name: str, stamp: str) -> Entry | Skipped:
         """The stamp is from before the reading, so a file that changes meanwhile is read again."""
@@ -84,10 +102,6 @@ class Recipe:
         return Entry(
             name, stamp, Query(self, pixels).signature, layout_of(pixels), thumbnail(pixels)
         )
-
-    def _open(self, path: str | os.PathLike[str]) -> Picture:
-        # This is the working picture's shorter side, if it is 3 by 2.
-        return read_image(path, reduce_to=round(math.sqrt(self.area / 1.5)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,21 +3,25 @@
 import colorsys
 import io
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..images.arrays import Mask
+from ..images.arrays import AnyArray, Mask, load
+from ..images.blocks import Plane
 from ..images.picture import Picture, picture_from_array
 from ..images.resizing import resized, shape_within
-from ..images.sources import as_labels
 
 Pixels = NDArray[np.uint8]
 """(height, width, 3), or (height, width, 4) where some are missing and so transparent."""
 
 THUMBNAIL_SIDE = 112
+
+_SHOWN_PLANES = 4
+_EMPTY_REGION = "The region is empty. Paint over the part of the image to look for."
 
 
 def working_shape(shape: tuple[int, ...], area: int) -> tuple[int, int]:
@@ -31,9 +35,22 @@ def working_shape(shape: tuple[int, ...], area: int) -> tuple[int, int]:
     return min(area, max(1, round(height * factor))), min(area, max(1, round(width * factor)))
 
 
-def working_pixels(picture: Picture, area: int) -> Pixels:
-    """The picture at about that area; of a stack, the middle plane."""
-    pixels = _as_pixels(resized(_middle_plane(picture), working_shape(picture.shape, area)))
+def shown_planes(picture: Picture, region: AnyArray | None = None) -> list[Plane]:
+    """Up to four that stand for a stack, evenly spaced among all or among those with the region."""
+    shape = picture.shape[:-2]
+    if region is None:
+        numbers: Any = range(math.prod(shape))
+    elif not len(numbers := np.flatnonzero(load([region.any(axis=(-2, -1))])[0])):
+        raise ValueError(_EMPTY_REGION)
+    count = min(len(numbers), _SHOWN_PLANES)
+    chosen = (numbers[(2 * k + 1) * len(numbers) // (2 * count)] for k in range(count))
+    return [tuple(map(int, np.unravel_index(number, shape))) for number in chosen]
+
+
+def working_pixels(picture: Picture, area: int, region: AnyArray | None = None) -> Pixels:
+    """The picture at about that area. A stack becomes a sheet of its `shown_planes`."""
+    shape = working_shape(picture.shape, area)
+    pixels = _as_pixels(_sheet(picture, shown_planes(picture, region), shape))
     if not present(pixels).any():
         raise ValueError("The image is empty: its pixels are transparent or not numbers.")
     return pixels
@@ -41,16 +58,17 @@ def working_pixels(picture: Picture, area: int) -> Pixels:
 
 def display_pixels(picture: Picture, most: int) -> Pixels:
     """The same view of it with its own pixels, unless they are more than `most`."""
-    return _as_pixels(resized(_middle_plane(picture), shape_within(picture.shape, most)))
+    planes = shown_planes(picture)
+    return _as_pixels(_sheet(picture, planes, shape_within(picture.shape, most / len(planes))))
 
 
-def working_region(region: Any, picture: Picture, pixels: Pixels) -> Mask:
+def working_region(region: AnyArray, area: int, pixels: Pixels) -> Mask:
     """Which working pixels show a region of the picture. Even the smallest region keeps one."""
-    painted = picture_from_array(as_labels(region, picture.shape, "region") != 0, rgb=False)
-    cover = resized(_middle_plane(painted), (pixels.shape[0], pixels.shape[1])).scaled()[0]
-    cover *= present(pixels)
+    painted = picture_from_array(region, rgb=False)
+    shape = working_shape(painted.shape, area)
+    cover = _sheet(painted, shown_planes(painted, region), shape).scaled()[0] * present(pixels)
     if not cover.any():
-        raise ValueError("The region is empty. Paint over the part of the image to look for.")
+        raise ValueError(_EMPTY_REGION)
     return np.asarray(cover >= cover.max() / 2)
 
 
@@ -67,8 +85,14 @@ def thumbnail(pixels: Pixels) -> bytes:
     return encoded.getvalue()
 
 
-def _middle_plane(picture: Picture) -> Picture:
-    return picture[tuple(length // 2 for length in picture.shape[:-2])]
+def _sheet(picture: Picture, planes: list[Plane], shape: tuple[int, int]) -> Picture:
+    """The planes at that shape, side by side; four of them in two rows."""
+    small = [resized(picture[plane], shape) for plane in planes]
+    if len(small) == 1:
+        return small[0]
+    rows = np.split(np.array([one.scaled() for one in small]), 2 if len(small) == 4 else 1)
+    bands = tuple(np.block([list(row) for row in rows]))
+    return replace(picture, bands=bands, ranges=((0.0, 1.0),) * len(bands), alpha=None)
 
 
 def _as_pixels(picture: Picture) -> Pixels:

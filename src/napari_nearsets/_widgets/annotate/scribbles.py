@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 from napari.utils.colormaps import Colormap
-from qtpy.QtCore import QTimer
 
+from ..._viewer.camera import region_on_screen
 from ..._viewer.frames import Placed
+from ..._viewer.results import Overlay
 from ...annotation.fill import Fill
 from ...annotation.objects import object_table, split_objects
 from ...annotation.propagation import Mode, NothingPainted
 from ...images.arrays import shape_text
-from ...images.grid import Region
+from ...images.blocks import Region
 from ...runtime.progress import Progress, part
 from ..base import Panel
-from ..controls.basic import Fold, Form, button, check_box, choice, row, spin_box
+from ..controls.basic import Fold, Form, button, check_box, choice, optional_box, row, timer
+from ..controls.settings import LARGEST_LABEL
 from ..controls.source import SourcePicker
-from .preview import Overlay, colours_of, place_fill, region_on_screen
+from .preview import colours_of, place_fill
 from .target import Target
 
 ACCEPT_KEY = "Shift-F"
@@ -40,14 +42,11 @@ class ScribbleTool(Form):
         super().__init__()
         self._panel, self._image, self._target = panel, image, target
         self._actions = panel.new_jobs()
-        self._preview = Overlay(panel.results, "preview")
-        self._doubt = Overlay(panel.results, "doubt")
+        self._preview = Overlay(panel.results)
+        self._doubt = Overlay(panel.results)
         self._shown: tuple[Target, Fill, Region | None] | None = None
         self._colours: object = None
-        self._view_rests = QTimer(self)
-        self._view_rests.setSingleShot(True)
-        self._view_rests.setInterval(_VIEW_RESTS_MS)
-        self._view_rests.timeout.connect(self._redraw)
+        self._view_rests = timer(self, _VIEW_RESTS_MS, self._redraw)
 
         self.mode = choice(
             {
@@ -76,10 +75,11 @@ class ScribbleTool(Form):
             "Give each separate object its own number, in a new layer.",
             self._split,
         )
-        self.background = spin_box(
-            0, 2**31 - 1, 0, "When splitting into objects, the label that is no object."
+        self.background = optional_box(
+            LARGEST_LABEL,
+            "the label at the rim",
+            "When splitting into objects, the label that is no object.",
         )
-        self.background.setSpecialValueText("the label at the rim")
         self.other = SourcePicker(panel.viewer, "Other image", prefers=self._is_another_image)
         self.apply = self._button(
             "Apply", "Label that image by what these strokes taught, in a new layer.", self._apply
@@ -182,13 +182,13 @@ class ScribbleTool(Form):
             self._colours = layer.colormap
             self._preview.remove()
         style = {"opacity": 0.4, "colormap": colours_of(layer)}
-        self._preview.show(source.layer, drawn.preview, settings=settings, style=style)
+        self._preview.show(source.layer, "preview", drawn.preview, settings=settings, style=style)
         if drawn.doubt is None:
             self._doubt.remove()
         else:
             style = {"colormap": _DOUBT_COLOURS, "contrast_limits": (0, 1)}
             style["interpolation2d"] = "linear"
-            self._doubt.show(source.layer, drawn.doubt, kind="image", style=style)
+            self._doubt.show(source.layer, "doubt", drawn.doubt, kind="image", style=style)
         self._enable(True)
         status.say(f"{len(drawn.fill.labels)} labels. Add a stroke wherever the preview is wrong.")
 

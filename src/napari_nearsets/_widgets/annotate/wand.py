@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,10 @@ import numpy as np
 from napari import Viewer
 from napari.utils.colormaps import DirectLabelColormap
 
+from ..._viewer.camera import holding_still, region_on_screen
+from ..._viewer.events import CLICK_SLACK, is_free_click, under
 from ..._viewer.frames import Placed
+from ..._viewer.results import Overlay
 from ...annotation.wand import Wand
 from ...images.arrays import Floats, Mask
 from ...runtime.progress import Progress
@@ -19,10 +21,9 @@ from ..base import Panel
 from ..controls.basic import Form, button, choice, row
 from ..controls.epsilon import EpsilonSlider
 from ..controls.source import SourcePicker
-from .preview import Overlay, place_fill, region_on_screen
+from .preview import place_fill
 from .target import Target
 
-_SLACK = 4  # screen pixels that the mouse may slip before a click is a drag
 _DOUBLING = 70  # screen pixels of dragging that double ε
 _LEAST_DRAGGED = 0.002
 _HINT = (
@@ -66,7 +67,7 @@ class WandTool(Form):
         self._panel, self._image, self._target = panel, image, target
         self._previews, self._edits = panel.new_jobs(), panel.new_jobs()
         self._waiting: deque[tuple[Target, Edit]] = deque()
-        self._preview = Overlay(panel.results, "wand")
+        self._preview = Overlay(panel.results)
         self._gesture: _Gesture | None = None
         self._stops = np.array([0.0, 1.0])
         self._panning = False
@@ -87,7 +88,7 @@ class WandTool(Form):
             lambda: self._step(grow=False),
         )
         self.add("Paint", self.reach)
-        self.add("Tolerance", self.epsilon)
+        self.add("Tolerance ε", self.epsilon)
         self.add("Label", row(self.grow, self.shrink))
 
     def refresh(self, target: Target) -> None:
@@ -133,11 +134,11 @@ class WandTool(Form):
         if gesture is None:
             return
         start, zooms, dragged = np.array(event.pos), "Alt" in event.modifiers, False
-        with _holding_still(viewer):
+        with holding_still(viewer):
             yield
             while event.type == "mouse_move" and gesture is self._gesture:
                 moved = event.pos - start
-                dragged |= bool(np.abs(moved).max() > _SLACK)
+                dragged |= bool(np.abs(moved).max() > CLICK_SLACK)
                 if dragged and zooms:  # Alt and a drag is napari's zoom box
                     self._end_gesture()
                 elif dragged:
@@ -150,16 +151,10 @@ class WandTool(Form):
             self._commit(gesture)  # the preview stays until that is written
 
     def _begin(self, viewer: Viewer, event: Any) -> _Gesture | None:
-        active = viewer.layers.selection.active
-        hidden = self._panel.visibleRegion().isEmpty()
-        if hidden or self._panning or event.button != 1 or (active and active.mode != "pan_zoom"):
+        if self._panning or not (self._panel.in_front and is_free_click(viewer, event)):
             return None
         with self._panel.showing_errors():
-            target = self._target()
-            layers = list(viewer.layers)
-            if viewer.canvas.grid.enabled:
-                shown = viewer.canvas.grid.contents_at(event.viewbox, viewer.layers)
-                layers = [layers[k] for k in shown]
+            target, layers = self._target(), under(viewer, event)
             if target.labels.layer in layers:
                 layers.append(target.source.layer)
             self._gesture = _Gesture(
@@ -192,7 +187,8 @@ class WandTool(Form):
             adds = gesture.label and not gesture.subtracts
             colour = gesture.target.labels.layer.colormap.map(gesture.label) if adds else "white"
             colours = DirectLabelColormap(color_dict={None: "transparent", 1: colour})
-            self._preview.show(source.layer, found[0], style={"colormap": colours, "opacity": 0.6})
+            style = {"colormap": colours, "opacity": 0.6}
+            self._preview.show(source.layer, "wand", found[0], style=style)
             self.epsilon.fit(self._stops, found[1])
             self._previews.cancel()
             if gesture.factor != factor:
@@ -252,18 +248,3 @@ class WandTool(Form):
                 self._run_next()
 
         self._edits.start(lambda progress: edit(target.wand(progress)), write)
-
-
-@contextmanager
-def _holding_still(viewer: Viewer) -> Iterator[None]:
-    """Keep a drag from panning. napari resets the camera from the active layer, so set both."""
-    active = viewer.layers.selection.active
-    owners = [viewer.scene.camera] + ([] if active is None else [active])
-    before = [owner.mouse_pan for owner in owners]
-    for owner in owners:
-        owner.mouse_pan = False
-    try:
-        yield
-    finally:
-        for owner, pans in zip(owners, before, strict=True):
-            owner.mouse_pan = pans

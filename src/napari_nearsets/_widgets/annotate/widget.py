@@ -11,9 +11,10 @@ from qtpy.QtWidgets import QTabBar
 from ..._viewer.events import Subscriptions
 from ..._viewer.labels import LabelsView
 from ..base import Panel
-from ..controls.basic import check_box, spin_box
+from ..controls.basic import check_box
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
+from ..controls.settings import window_box
 from ..controls.source import SourcePicker
 from .scribbles import ACCEPT_KEY, ScribbleTool
 from .target import Target
@@ -40,15 +41,7 @@ class AnnotateWidget(Panel):
         self.tool.setTabToolTip(_WAND, "Click to paint what looks like the clicked spot.")
         self.scribbles = ScribbleTool(self, self.image, self._target)
         self.wand = WandTool(self, self.image, self._target)
-        self.detail = spin_box(
-            0,
-            4096,
-            0,
-            "The size of the tiles that are compared. Smaller ones keep finer detail; "
-            "larger ones see more texture, and are quicker.",
-            " px tiles",
-        )
-        self.detail.setSpecialValueText("automatic")
+        self.tile_size = window_box()
         self.probes = ProbePicker(self.image)
         self.plain = check_box(
             "With tone and texture",
@@ -58,7 +51,7 @@ class AnnotateWidget(Panel):
         )
         for control in (self.image, self.labels, self.tool, self.scribbles, self.wand):
             self.body.add(None, control)
-        self.body.add("Detail", self.detail)
+        self.body.add("Tile size", self.tile_size)
         self.more.add(None, self.probes)
         self.more.add("", self.plain)
         self.more.add("Background", self.scribbles.background)
@@ -67,7 +60,7 @@ class AnnotateWidget(Panel):
 
         for signal in (
             *(self.image.changed, self.labels.changed, self.probes.changed),
-            *(self.detail.valueChanged, self.plain.toggled),
+            *(self.tile_size.valueChanged, self.plain.toggled),
         ):
             signal.connect(self._start_afresh)
         for signal in (self.image.picker.changed, self.probes.changed):
@@ -107,7 +100,7 @@ class AnnotateWidget(Panel):
         return Target(
             source,
             LabelsView.of(layer, source, self.viewer),
-            self.detail.value() or None,
+            self.tile_size.value() or None,
             probes,
             probes is None or self.plain.isChecked(),
         )
@@ -146,9 +139,6 @@ class AnnotateWidget(Panel):
         self.body.show_row(self.scribbles, not self._has_wand)
         self.more.form.show_row(self.scribbles.background, not self._has_wand)
         self.body.show_row(self.wand, self._has_wand)
-        self.image.all_planes.setEnabled(not self._has_wand)
-        if self._has_wand:
-            self.image.all_planes.setChecked(False)
         if (layer := self.labels.layer) is not None:
             self.viewer.layers.selection.active = layer
             layer.mode = "pan_zoom" if self._has_wand else "paint"

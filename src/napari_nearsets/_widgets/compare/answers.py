@@ -2,18 +2,18 @@
 
 import json
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from qtpy.QtWidgets import QApplication
 
+from ..._viewer.jobs import Jobs
 from ...comparison.relations import NEAR_CAVEAT
-from ...comparison.result import MEASURES, Nearness
+from ...comparison.result import Nearness
 from ...images.writing import replacing
 from ..controls.basic import Fold, Form, text_label, tip
-from ..controls.readouts import Plot, Readouts
+from ..controls.readouts import Readouts
+from .sweep import SweepPlot
 
 _ROWS = {
     "nnm": ("Score (nNM)", "From 0 to 1: how common each tile's like is in the other image."),
@@ -30,17 +30,13 @@ _RELATIONS = {
 
 
 class Answers(Form):
-    def __init__(self) -> None:
+    def __init__(self, sweep_jobs: Jobs) -> None:
         super().__init__()
         self.record: dict[str, Any] = {}
         self.figures = Readouts(_ROWS, headline="nnm")
         self.aspects = tip(text_label(), "The score by one kind of probe alone.")
         self.relations = Readouts(_RELATIONS)
-        self.plot = Plot(
-            "ε",
-            "The measures as ε grows. ≈ marks rough estimates; tHD is divided by √l.",
-            170,
-        )
+        self.plot = SweepPlot(sweep_jobs)
         self.details = Fold("As ε grows, and yes-or-no relations")
         self.details.add(None, self.plot)
         self.details.add(None, self.relations)
@@ -68,15 +64,6 @@ class Answers(Form):
             texts["near"] += f" ({NEAR_CAVEAT})"
         self.relations.set_texts(texts)
         self.record |= {"aspects": aspects, **relations}
-
-    def show_sweep(self, results: Sequence[Nearness], diameter: float = 1.0) -> None:
-        lines = {}
-        for name, title in MEASURES.items():
-            figures = [result.figures[name] for result in results]
-            values = [at.value for at in figures]
-            estimated = any(at.interval for at in figures)
-            lines["≈ " * estimated + title] = np.divide(values, diameter if name == "thd" else 1)
-        self.plot.set_lines([result.settings["epsilon"] for result in results], lines)
 
     def as_text(self) -> str:
         if not self.record:

@@ -17,8 +17,9 @@ from ...images.picture import with_shared_range
 from ...images.sources import segment_of
 from ...probes.selection import columns_key, select
 from ...runtime.progress import Progress
-from ..controls.basic import Form, spin_box
+from ..controls.basic import Form
 from ..controls.layers import LayerPicker, is_labels
+from ..controls.settings import label_box
 from ..controls.source import SourcePicker
 
 
@@ -32,8 +33,7 @@ class RegionPicker(Form):
         self.labels = LayerPicker(
             viewer, name, is_labels, "Compare only a painted region of it.", none="the whole image"
         )
-        self.label = spin_box(0, 2**31 - 1, 0, "One label of the layer, or all that is painted.")
-        self.label.setSpecialValueText("all that is painted")
+        self.label = label_box()
         self.add(None, self.labels)
         self.add("Label", self.label)
         for signal in (self.labels.changed, self.labels.touched, self.label.valueChanged):
@@ -73,7 +73,7 @@ class Input:
 
     @property
     def layers(self) -> list[Layer]:
-        return [self.source.layer] + ([self.labels.layer] if self.labels else [])
+        return [*self.source.layers] + ([self.labels.layer] if self.labels else [])
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ..._viewer.frames import Placed
 from ..._viewer.results import Results
 from ..._viewer.side_by_side import SideBySide
-from ...comparison.images import Comparison, Side
+from ...comparison.images import Comparison
+from ...comparison.sides import Side
 from ...images.arrays import Integers
 from ..controls.heat import heat_style
 from .inputs import Input

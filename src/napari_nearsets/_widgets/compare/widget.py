@@ -10,7 +10,6 @@ from napari import Viewer
 from napari.layers import Image, Layer
 
 from ...comparison.images import REPORT_EPSILON, REPORT_PRESET, Comparison
-from ...comparison.matching import tile_matches
 from ...comparison.relations import all_relations
 from ...comparison.result import Nearness
 from ...runtime.progress import Progress
@@ -20,13 +19,14 @@ from ..base import Panel
 from ..controls.basic import Fold, button, check_box, row
 from ..controls.epsilon import EpsilonSlider
 from ..controls.heat import Legend
-from ..controls.probes import ProbePicker, window_box
+from ..controls.probes import ProbePicker
 from ..controls.readouts import ask_where_to_save
-from ..controls.source import SourcePicker
+from ..controls.settings import window_box
 from ..controls.stepper import ClassStepper
 from .answers import Answers
 from .inputs import Input, RegionPicker, comparison_of
-from .overlays import CLASS, HEAT, Overlays, class_drawings, placed
+from .overlays import CLASS, HEAT, Drawing, Overlays, class_drawings, placed
+from .pair import pair_pickers
 
 Update = Callable[[], object]
 """Made in the background, and called on the main thread to show a piece of the answer."""
@@ -38,32 +38,22 @@ class CompareWidget(Panel):
             napari_viewer, "What the other image lacks is lit. Click to see a tile's like in both."
         )
         self._overlays = Overlays(self.viewer, self.results)
-        self._class_jobs, self._sweep_jobs = self.new_jobs(), self.new_jobs()
-        self._current: tuple[list[Input], Comparison, float] | None = None
+        self._class_jobs = self.new_jobs()
+        self._current: tuple[list[Input], Comparison, Nearness] | None = None
         self._clicked: tuple[Comparison, int] | None = None
-        self._swept: Comparison | None = None
-        self._sweep_finished = False
 
-        self.first = SourcePicker(
-            self.viewer, "First", planes=False, upright=True, prefers=self._prefers_first
-        )
-        self.second = SourcePicker(
-            self.viewer, "Second", planes=False, upright=True, prefers=self._prefers_second
-        )
+        self.first, self.second = pair_pickers(self.viewer)
         self.regions = RegionPicker(self.viewer, "Of first"), RegionPicker(self.viewer, "Of second")
         self.probes = ProbePicker(self.first, self.second)
         self.epsilon = EpsilonSlider()
-        self.tile_size = window_box(1)
-        self.tile_size.setMinimum(0)
-        self.tile_size.setSpecialValueText("automatic")
-        self.tile_size.setValue(0)
+        self.tile_size = window_box()
         self.one_size = check_box(
             "Bring both to one size", "Size alone is then no difference.", True
         )
         self.side_by_side = check_box("Side by side", "Use napari's grid to show both.", True)
         self.heat = check_box("Light up differences", "A heat map over each image.", True)
         self.stepper = ClassStepper()
-        self.answers = Answers()
+        self.answers = Answers(self.new_jobs())
         self.exact = button(
             "Exact", "Replace estimates (≈). It may take very long.", self._be_exact
         )
@@ -111,13 +101,14 @@ class CompareWidget(Panel):
         self.subscriptions.on_clear(lambda: self._overlays.arrange(False))
 
     def forget(self) -> None:
-        self._current = None
-        self._class_jobs.cancel()
-        self.answers.clear()
-        self.exact.setEnabled(False)
+        self._blank()
+        self._clicked = None
+        self.stepper.forget()
+        self.body.show_row(self.stepper, False)
+        self.answers.plot.keep_for(None)
 
     def schedule(self, *_: object) -> None:
-        self.forget()
+        self._blank()
         super().schedule()
 
     def refresh(self) -> None:
@@ -134,21 +125,18 @@ class CompareWidget(Panel):
             comparison = comparison_of(inputs[0], inputs[1], settings, progress)
             pair = comparison.descriptions
             epsilon = comparison.epsilon if chosen is None else chosen
-            headline = comparison.nearness(epsilon=epsilon, measures="nnm", progress=progress)
-            matches = tile_matches(*pair, epsilon=epsilon, progress=progress)
-            heat = [
+            headline, matches = comparison.match(epsilon, progress)
+            heat: list[Drawing] = [
                 (placed(given, side, values.astype(np.float32)), None)
                 for given, side, values in zip(inputs, comparison.sides, matches, strict=True)
             ]
             yield partial(self.epsilon.fit, epsilon_stops(*pair), epsilon)
             yield partial(self.answers.show_nearness, headline, names)
-            yield partial(
-                self._show_heat, inputs, comparison, epsilon, heat, dict(headline.settings)
-            )
+            yield partial(self._show_heat, inputs, comparison, headline, heat)
             reasons = comparison.by_aspect(epsilon, progress), all_relations(*pair, epsilon)
             yield partial(self.answers.show_reasons, *reasons)
             try:
-                result = comparison.nearness(epsilon=epsilon, progress=progress)
+                result = comparison.nearness(known=headline, progress=progress)
             except ValueError as error:  # too many tiles for classes, but the score stands
                 yield partial(self.status.warn, str(error))
             else:
@@ -156,17 +144,11 @@ class CompareWidget(Panel):
 
         self.jobs.stream(work, lambda update: update())
 
-    def _prefers_first(self, layer: Layer) -> bool:
-        """The lower of the two that are selected, or of the top two."""
-        images = [at for at in self.viewer.layers if self.first.picker.accepts(at)]
-        selected = [at for at in images if at in self.viewer.layers.selection]
-        return (
-            self.first.picker.layer is layer
-            or layer is (selected if selected[1:] else images)[-2:][0]
-        )
-
-    def _prefers_second(self, layer: Layer) -> bool:
-        return layer is not self.first.picker.layer
+    def _blank(self) -> None:
+        self._current = None
+        self._class_jobs.cancel()
+        self.answers.clear()
+        self.exact.setEnabled(False)
 
     def _inputs(self) -> list[Input]:
         pickers = zip((self.first, self.second), self.regions, strict=True)
@@ -176,19 +158,17 @@ class CompareWidget(Panel):
         return [x, y]
 
     def _show_heat(
-        self, inputs: list[Input], comparison: Comparison, epsilon: float, heat: Any, settings: Any
+        self, inputs: list[Input], comparison: Comparison, headline: Nearness, heat: list[Drawing]
     ) -> None:
-        self._current = inputs, comparison, epsilon
+        self._current = inputs, comparison, headline
         if self.heat.isChecked():
-            self._overlays.show(HEAT, heat, settings)
+            self._overlays.show(HEAT, heat, dict(headline.settings))
         else:
             self._overlays.remove(HEAT)
         for picker, side in zip((self.first, self.second), comparison.sides, strict=True):
             picker.show_range(side.original)
         self._show_class()
-        if comparison is not self._swept:
-            self._sweep_jobs.cancel()
-            self.answers.show_sweep([])
+        self.answers.plot.keep_for(comparison)
 
     def _show_measures(self, result: Nearness, names: list[dict[str, Any]]) -> None:
         self.answers.show_nearness(result, names)
@@ -197,34 +177,16 @@ class CompareWidget(Panel):
 
     def _be_exact(self) -> None:
         if self._current:
-            inputs, comparison, epsilon = self._current
+            inputs, comparison, headline = self._current
             self.jobs.start(
-                lambda progress: comparison.nearness(
-                    epsilon=epsilon, exact=True, progress=progress
-                ),
+                lambda progress: comparison.nearness(known=headline, exact=True, progress=progress),
                 lambda result: self._show_measures(result, [given.settings for given in inputs]),
             )
 
     def _sweep(self) -> None:
-        """The plot is worked out only while it can be seen, and holds for every ε."""
-        if not (self._current and self.answers.details.toggle.isChecked()):
-            return
-        comparison, results = self._current[1], []
-        if comparison is self._swept and (self._sweep_jobs.busy or self._sweep_finished):
-            return
-
-        def add(result: Nearness | None) -> None:
-            self._sweep_finished = result is None
-            if result is not None:
-                results.append(result)
-                self.answers.show_sweep(results, comparison.x.description.diameter)
-
-        def work(progress: Progress) -> Iterator[Nearness | None]:
-            yield from comparison.sweep(progress)
-            yield None
-
-        self._swept, self._sweep_finished = comparison, False
-        self._sweep_jobs.stream(work, add)
+        """The plot is worked out only while it can be seen."""
+        if self._current and self.answers.details.toggle.isChecked():
+            self.answers.plot.sweep(self._current[1])
 
     def _click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
         if self._current is None:
@@ -247,10 +209,13 @@ class CompareWidget(Panel):
     def _show_class(self) -> None:
         if self._current is None:
             return
-        inputs, comparison, epsilon = self._current
+        inputs, comparison, headline = self._current
+        epsilon = headline.settings["epsilon"]
         clicked = self._clicked is not None and self._clicked[0] is comparison
         self.body.show_row(self.stepper, clicked)
         if self._clicked is None or not clicked:
+            self._clicked = None
+            self.stepper.forget()
             self._overlays.remove(CLASS)
             self._arrange()
             return

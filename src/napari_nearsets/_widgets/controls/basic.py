@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -67,6 +67,22 @@ def spin_box(low: int, high: int, value: int, help: str, suffix: str = "") -> QS
     made.setSuffix(suffix)
     made.setKeyboardTracking(False)  # typing 25 must not first compute 2
     tip(made, help)
+    return made
+
+
+def optional_box(high: int, otherwise: str, help: str, suffix: str = "") -> QSpinBox:
+    """A number from 1, or at first 0, which reads as `otherwise`."""
+    made = spin_box(0, high, 0, help, suffix)
+    made.setSpecialValueText(otherwise)
+    return made
+
+
+def timer(parent: QWidget, milliseconds: int, act: Callable[[], object]) -> QTimer:
+    """One that acts once, so long after it was last started."""
+    made = QTimer(parent)
+    made.setSingleShot(True)
+    made.setInterval(milliseconds)
+    made.timeout.connect(act)
     return made
 
 

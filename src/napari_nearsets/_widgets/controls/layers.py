@@ -5,13 +5,16 @@ from typing import Any
 
 from napari import Viewer
 from napari.layers import Labels, Layer
-from qtpy.QtCore import QSignalBlocker, Signal
+from qtpy.QtCore import QSignalBlocker, Qt, Signal
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
-from ..._viewer.events import TRANSFORM_EVENTS, Subscriptions
+from ..._viewer.events import LIST_EVENTS, TRANSFORM_EVENTS, Subscriptions
 from ..._viewer.results import is_result
-from .basic import Control, choice
+from .basic import Control, choice, tip
 
 _CONTENT_EVENTS = ("data", "set_data", "visible", "paint", "labels_update", *TRANSFORM_EVENTS)
+_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+_ROWS_SHOWN = 4
 
 
 def is_labels(layer: Layer) -> bool:
@@ -55,8 +58,7 @@ class LayerPicker(Control):
         self.box.currentIndexChanged.connect(lambda index: self.choose(self._offered[index]))
 
     def listen(self, subscriptions: Subscriptions) -> None:
-        changes = ("inserted", "removed", "reordered", "changed", "renamed")
-        subscriptions.connect(self._viewer.layers.events, changes, self._update)
+        subscriptions.connect(self._viewer.layers.events, LIST_EVENTS, self._update)
         subscriptions.on_clear(self._on_layer.clear)
         self._follow()
         self._update()
@@ -98,3 +100,37 @@ class LayerPicker(Control):
         if self.layer is not None:
             names = tuple(name for name in _CONTENT_EVENTS if name in self.layer.events.emitters)
             self._on_layer.connect(self.layer.events, names, self.touched.emit)
+
+
+class LayerList(QListWidget):
+    """Layers to tick, as high as they need."""
+
+    changed = Signal()
+    """The user has ticked or unticked one."""
+
+    def __init__(self, help: str) -> None:
+        super().__init__()
+        self.offered: list[Layer] = []
+        self.ticked: list[Layer] = []
+        tip(self, help)
+        self.itemChanged.connect(self._read_ticks)
+
+    def offer(self, layers: list[Layer], ticked: list[Layer]) -> None:
+        """A tick stays only on a layer that is offered."""
+        self.ticked = [layer for layer in ticked if layer in layers]
+        with QSignalBlocker(self):
+            if layers != self.offered:
+                self.offered = layers
+                self.clear()
+                self.addItems([""] * len(layers))
+            for layer, item in self._items():
+                item.setText(layer.name)
+                item.setCheckState(_CHECKED if layer in self.ticked else _UNCHECKED)
+        self.setFixedHeight(min(_ROWS_SHOWN, len(layers)) * self.sizeHintForRow(0) + 8)
+
+    def _items(self) -> list[tuple[Layer, QListWidgetItem]]:
+        return [(at, item) for k, at in enumerate(self.offered) if (item := self.item(k))]
+
+    def _read_ticks(self) -> None:
+        self.ticked = [layer for layer, item in self._items() if item.checkState() == _CHECKED]
+        self.changed.emit()

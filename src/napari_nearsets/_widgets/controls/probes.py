@@ -3,27 +3,17 @@
 from collections.abc import Mapping
 
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem
+from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from ..._viewer.events import Subscriptions
 from ...probes import registry
 from ...probes.selection import ProbeChoice, weights_of
-from .basic import Control, choice, spin_box, tip
+from .basic import Control, choice, tip
 from .source import SourcePicker
 
 _AUTOMATIC, _OWN = "automatic", "my own choice"
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _PARTS_SHOWN = 4
-
-
-def window_box(value: int) -> QSpinBox:
-    help = "The image is cut into square tiles this wide (the window). Small tiles see more detail."
-    return spin_box(1, 4096, value, help, " px")
-
-
-def levels_box(value: int) -> QSpinBox:
-    help = "Into how many steps each probe is cut. More steps give more and smaller classes."
-    return spin_box(1, 256, value, help)
 
 
 class ProbePicker(Control):

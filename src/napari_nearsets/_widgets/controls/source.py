@@ -4,27 +4,22 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
-from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import QListWidget, QListWidgetItem
+from qtpy.QtCore import QSignalBlocker, Signal
 
-from ..._viewer.events import Subscriptions
+from ..._viewer.channels import aligned_with, is_image
+from ..._viewer.events import LIST_EVENTS, Subscriptions
 from ..._viewer.frames import LARGEST_PLANE
-from ..._viewer.results import is_result
 from ..._viewer.source import Source
 from ...images.arrays import shape_text
 from ...images.picture import Picture
 from ...images.ranges import ValueRange
 from .basic import Control, Form, button, check_box, choice, row, text_label, tip
-from .layers import LayerPicker
+from .layers import LayerList, LayerPicker
 
 _TAKE_LIMITS, _TAKE_DEFAULT = "Use contrast limits", "Use default"
-
-
-def is_image(layer: Layer) -> bool:
-    return isinstance(layer, Image) and not is_result(layer)
+_DIMS_EVENTS = ("point", "order", "ndisplay", "units")
 
 
 class SourcePicker(Control):
@@ -38,21 +33,19 @@ class SourcePicker(Control):
         viewer: Viewer,
         name: str = "Image",
         *,
-        planes: bool = True,
         upright: bool = False,
         prefers: Callable[[Layer], bool] = lambda layer: True,
+        together: Callable[[Image], list[Image]] | None = None,
     ) -> None:
+        """`together` gives the channels to tick with a layer; by default, the selected ones."""
         super().__init__()
-        self._viewer, self._offers_planes, self._upright = viewer, planes, upright
+        self._viewer, self._upright = viewer, upright
+        self._together = together or self._selected_with
         self._key: object = None
-        self._ranges: tuple[ValueRange, ...] | None = None
-        self._fellows: list[Image] = []
-        self._together: list[Image] = []
+        self._ranges: dict[object, ValueRange] | None = None
         self._on_channels = Subscriptions()
         self.picker = LayerPicker(viewer, name, is_image, "The image to work on.", prefers=prefers)
-        self.channels: QListWidget = tip(
-            QListWidget(), "Other channels of the same image, to be described together with it."
-        )
+        self.channels = LayerList("Other channels of the same image, to be described with it.")
         self.level = choice({}, "Which level of the pyramid is used. Coarser ones are quicker.")
         self.all_planes = check_box("All planes", "Work on the whole stack, not the plane in view.")
         self.add(None, self.picker)
@@ -71,22 +64,21 @@ class SourcePicker(Control):
 
         self.picker.changed.connect(self._start_layer)
         self.picker.touched.connect(self._check)
-        self.channels.itemChanged.connect(self._tick_channels)
+        self.channels.changed.connect(self._start_channels)
         self.level.currentIndexChanged.connect(self._check)
         self.all_planes.toggled.connect(self._check)
 
     @property
     def layers(self) -> list[Image]:
-        return [] if self.picker.layer is None else [self.picker.layer, *self._together]
+        return [] if self.picker.layer is None else [self.picker.layer, *self.channels.ticked]
 
     @property
     def has_colour(self) -> bool:
         return any(layer.rgb for layer in self.layers)
 
     def listen(self, subscriptions: Subscriptions) -> None:
-        changes = ("inserted", "removed", "renamed")
-        subscriptions.connect(self._viewer.layers.events, changes, self._check)
-        subscriptions.connect(self._viewer.dims.events, ("point", "order", "ndisplay"), self._check)
+        subscriptions.connect(self._viewer.layers.events, (*LIST_EVENTS, "units"), self._check)
+        subscriptions.connect(self._viewer.dims.events, _DIMS_EVENTS, self._check)
         subscriptions.on_clear(self._on_channels.clear)
         self._follow_channels()
         self._check()
@@ -96,7 +88,7 @@ class SourcePicker(Control):
         return Source.of(
             self.layers,
             self._viewer,
-            all_planes=self._offers_planes and self.all_planes.isChecked(),
+            all_planes=self.all_planes.isChecked(),
             level=max(0, self.level.currentIndex()),
             ranges=self._ranges,
             upright=self._upright,
@@ -108,48 +100,38 @@ class SourcePicker(Control):
         self.range.setText(", ".join(f"{low:.5g} to {high:.5g}" for low, high in ranges))
 
     def _start_layer(self) -> None:
-        layer, selection = self.picker.layer, self._viewer.layers.selection
+        layer = self.picker.layer
         shapes = layer.level_shapes if layer is not None and layer.multiscale else []
         with QSignalBlocker(self.level):
             self.level.clear()
             self.level.addItems([f"{k}: {shape_text(shape)}" for k, shape in enumerate(shapes)])
             too_large = [math.prod(shape[-2:]) > LARGEST_PLANE for shape in shapes[:-1]]
             self.level.setCurrentIndex(sum(too_large))
-        self._together = [at for at in self._channels_of(layer) if {at, layer} <= selection]
-        self._follow_channels()
-        self._set_ranges(None)
+        self.channels.offer(self._fellows(), [] if layer is None else self._together(layer))
+        self._start_channels()
 
-    def _channels_of(self, layer: Image | None) -> list[Image]:
-        """The other grey layers that lie pixel on pixel with it."""
-        if layer is None or layer.rgb:
-            return []
-        return [
-            other
-            for other in self._viewer.layers
-            if other is not layer
-            and is_image(other)
-            and not other.rgb
-            and np.array_equal(other.level_shapes, layer.level_shapes)
-            and np.allclose(other.extent.world, layer.extent.world)
-        ]
+    def _selected_with(self, layer: Image) -> list[Image]:
+        selection = self._viewer.layers.selection
+        return list(selection) if layer in selection else []
 
-    def _tick_channels(self) -> None:
-        items = map(self.channels.item, range(len(self._fellows)))
-        self._together = [
-            layer
-            for layer, item in zip(self._fellows, items, strict=True)
-            if item is not None and item.checkState() == Qt.CheckState.Checked
-        ]
+    def _fellows(self) -> list[Image]:
+        layer = self.picker.layer
+        aligned = [] if layer is None else aligned_with(layer, self._viewer)
+        return [other for other in aligned if other is not layer]
+
+    def _start_channels(self) -> None:
         self._follow_channels()
         self._set_ranges(None)
 
     def _follow_channels(self) -> None:
         self._on_channels.clear()
-        for layer in self._together:
+        for layer in self.channels.ticked:
             self._on_channels.connect(layer.events, ("data", "set_data"), self._check)
 
     def _toggle_range(self) -> None:
-        limits = tuple(tuple(map(float, layer.contrast_limits)) for layer in self.layers)
+        limits = {
+            layer.unique_id: tuple(map(float, layer.contrast_limits)) for layer in self.layers
+        }
         self._set_ranges(None if self._ranges else limits or None)
 
     def _set_ranges(self, ranges: Any) -> None:
@@ -157,30 +139,14 @@ class SourcePicker(Control):
         self.range_button.setText(_TAKE_DEFAULT if ranges else _TAKE_LIMITS)
         self._check()
 
-    def _list_channels(self) -> None:
-        fellows = self._channels_of(self.picker.layer)
-        if not set(self._together) <= set(fellows):
-            self._together = [layer for layer in self._together if layer in fellows]
-            self._follow_channels()
-            self._set_ranges(None)
-        with QSignalBlocker(self.channels):
-            if fellows != self._fellows:
-                self._fellows = fellows
-                self.channels.clear()
-                self.channels.addItems([""] * len(fellows))
-            for k, layer in enumerate(fellows):
-                item: QListWidgetItem | Any = self.channels.item(k)
-                item.setText(layer.name)
-                ticked = layer in self._together
-                item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
-        self.channels.setFixedHeight(min(4, len(fellows)) * self.channels.sizeHintForRow(0) + 8)
-
     def _check(self, *_: object) -> None:
-        layer = self.picker.layer
-        self._list_channels()
-        self.show_row(self.channels, bool(self._fellows))
+        layer, ticked = self.picker.layer, self.channels.ticked
+        self.channels.offer(self._fellows(), ticked)
+        if self.channels.ticked != ticked:
+            self._start_channels()
+        self.show_row(self.channels, bool(self.channels.offered))
         self.show_row(self.level, self.level.count() > 0)
-        self.show_row(self.all_planes, self._offers_planes and layer is not None and layer.ndim > 2)
+        self.show_row(self.all_planes, layer is not None and layer.ndim > 2)
         key: object
         try:
             key = self.source().key

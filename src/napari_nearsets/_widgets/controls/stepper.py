@@ -68,6 +68,10 @@ class ClassStepper(Form):
 
         return work
 
+    def forget(self) -> None:
+        self._key, self._kept = None, {}
+        self.display(None)
+
     def display(self, shown: Shown | None) -> None:
         self.position.setText("–" if shown is None else shown.text)
         stepping = shown is not None and shown.number is not None

@@ -1,29 +1,29 @@
 """Choosing among candidates: those of a sweep, or the Labels layers that are open."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from napari.layers import Labels
-from qtpy.QtCore import QSignalBlocker, QTimer, Signal
+from qtpy.QtCore import QSignalBlocker, Signal
 from qtpy.QtWidgets import QLineEdit, QListWidget
 
 from ..._viewer.events import Subscriptions
 from ..._viewer.frames import Placed
 from ..._viewer.labels import LabelsView
-from ..._viewer.results import is_result
-from ...evaluation.candidates import SWEEPS, best, parse_values, sweep
+from ..._viewer.results import Overlay, is_result
+from ...evaluation.candidates import SWEEPS, best, sweep
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
 from ...runtime.progress import Progress, part
 from ..base import Panel
-from ..controls.basic import Control, button, choice, row, tip
+from ..controls.basic import Control, button, choice, row, timer, tip
 from ..controls.layers import is_labels
 from ..controls.readouts import Plot
 from .references import EDIT_EVENTS
 from .scoreboard import TITLES
 from .scoring import Scoring
 
-_ROLE = "candidate"
 _RERANK_MS = 200
 
 
@@ -46,9 +46,8 @@ class Chooser(Control):
         self._jobs = panel.new_jobs()
         self._on_layers = Subscriptions()
         self._ranked_by: Scoring | None = None
-        self._rerank = QTimer(self)
-        self._rerank.setSingleShot(True)
-        self._rerank.timeout.connect(lambda: self.run(show_best=False))
+        self._shown = Overlay(panel.results)
+        self._rerank = timer(self, _RERANK_MS, lambda: self.run(show_best=False))
         self.candidates: list[Candidate] = []
         sweeps = {f"{found.title}: {found.setting}": name for name, found in SWEEPS.items()}
         self.method = choice(
@@ -82,10 +81,16 @@ class Chooser(Control):
 
     def clear(self) -> None:
         """Drop the candidates, and the layer that shows one."""
-        self._reset()
-        scoring, self._ranked_by = self._ranked_by, None
-        if scoring is not None:
-            self._panel.results.remove(scoring.source.layer, _ROLE)
+        self._jobs.cancel()
+        self._rerank.stop()
+        self._on_layers.clear()
+        self._shown.remove()
+        self.candidates, self._ranked_by = [], None
+        with QSignalBlocker(self.list):
+            self.list.clear()
+        self.keep_button.setEnabled(False)
+        self.plot.hide()
+        self.list.hide()
 
     def run(self, *, show_best: bool = True) -> None:
         self.clear()
@@ -106,7 +111,7 @@ class Chooser(Control):
         candidate = self.candidates[self.list.currentRow()]
         layer = candidate.labels
         if isinstance(layer, Placed) and self._ranked_by is not None:
-            self._panel.results.remove(self._ranked_by.source.layer, _ROLE)
+            self._shown.remove()
             layer = self._panel.viewer.add_labels(
                 layer.data.copy(),
                 name=f"{self._ranked_by.source.layer.name} {candidate.name}",
@@ -155,22 +160,11 @@ class Chooser(Control):
 
         return work
 
-    def _reset(self) -> None:
-        self._jobs.cancel()
-        self._rerank.stop()
-        self._on_layers.clear()
-        self.candidates = []
-        with QSignalBlocker(self.list):
-            self.list.clear()
-        self.keep_button.setEnabled(False)
-        self.plot.hide()
-        self.list.hide()
-
     def _outdate(self, event: object) -> None:
         self._jobs.cancel()
         self.keep_button.setEnabled(False)
         self.list.setEnabled(False)
-        self._rerank.start(_RERANK_MS)
+        self._rerank.start()
 
     def _add(self, candidate: Candidate) -> None:
         name = candidate.evaluation.headline or "description_length"
@@ -208,7 +202,7 @@ class Chooser(Control):
         # The user may paint on what is shown, and the candidate must stay what was scored.
         copy = Placed(candidate.labels.data.copy(), candidate.labels.transform)
         settings = source.settings | {"by": candidate.name}
-        self._panel.results.show(source.layer, _ROLE, copy, settings=settings)
+        self._shown.show(source.layer, "candidate", copy, settings=settings)
 
     def _offer_values(self) -> None:
         name = self.method.currentData()
@@ -216,3 +210,18 @@ class Chooser(Control):
         self.show_row(self.values, name is not None)
         if name is not None:
             self.values.setText(", ".join(f"{value:g}" for value in SWEEPS[name].values))
+
+
+def parse_values(text: str) -> list[float]:
+    """Numbers with commas, semicolons or spaces between them.
+
+    Beside spaces or semicolons, a comma within a number would be a decimal one, or else a slip.
+
+    >>> parse_values("3, 7 11.5"), parse_values("3,7"), parse_values("3; 7")
+    ([3.0, 7.0, 11.5], [3.0, 7.0], [3.0, 7.0])
+    """
+    words = re.split(r"[,;]?\s+|;", text.strip(" ,;"))
+    try:
+        return [float(word) for word in (words if words[1:] else words[0].split(","))]
+    except ValueError:
+        raise ValueError(f"The values must be numbers, such as 3, 7.5, 11, not {text!r}.") from None

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.layers import Labels
 from napari.utils.colormaps import DirectLabelColormap
 
 from ..._viewer.frames import Placed
-from ..._viewer.results import Results
 from ..._viewer.source import Source
-from ...evaluation.evaluator import Evaluation, Evaluator
+from ...evaluation.evaluation import Evaluation
+from ...evaluation.evaluator import Evaluator
 from ...evaluation.overlays import MISSED, SPURIOUS, object_errors, paint_segments
 from ...images.arrays import AnyArray
 from ..controls.readouts import LINE_COLOURS
@@ -51,28 +50,8 @@ def draw(
     return Drawing(role, placed, found.nsi)
 
 
-class Overlay:
-    """At most one layer, which goes when it is no longer true."""
-
-    def __init__(self, results: Results) -> None:
-        self._results = results
-        self._shown: tuple[Labels, str] | None = None
-
-    def show(self, layer: Labels, drawing: Drawing, settings: dict[str, Any]) -> None:
-        if self._shown != (layer, drawing.role):
-            self.remove()
-        self._shown = layer, drawing.role
-        self._results.show(
-            layer, drawing.role, drawing.placed, settings=settings, **_looks(drawing)
-        )
-
-    def remove(self) -> None:
-        shown, self._shown = self._shown, None
-        if shown is not None:
-            self._results.remove(*shown)
-
-
-def _looks(drawing: Drawing) -> dict[str, Any]:
+def looks(drawing: Drawing) -> dict[str, Any]:
+    """Its layer's kind and colours, for `Results.show`."""
     if drawing.role == NSI:
         style = {
             "colormap": "inferno",

@@ -5,15 +5,14 @@ from typing import Any
 
 from napari import Viewer
 from napari.layers import Labels
-from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFileDialog
 
-from ..._viewer.events import TRANSFORM_EVENTS, Subscriptions
+from ..._viewer.events import LIST_EVENTS, TRANSFORM_EVENTS, Subscriptions
 from ..._viewer.results import is_result
-from ..controls.basic import Control, Form, button, check_box, tip
-from ..controls.layers import LayerPicker, is_labels
+from ..controls.basic import Control, Form, button, check_box
+from ..controls.layers import LayerList, LayerPicker, is_labels
 
-_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _NO_BASELINE = "Choose a folder…"
 EDIT_EVENTS = ("data", "set_data", "visible", "paint", *TRANSFORM_EVENTS)
 
@@ -27,14 +26,10 @@ class ReferencePicker(Control):
     def __init__(self, viewer: Viewer, segmentation: LayerPicker) -> None:
         super().__init__()
         self._viewer, self._segmentation = viewer, segmentation
-        self._offered: list[Labels] = []
         self._on_layers = Subscriptions()
-        self.layers: list[Labels] = []
         self.revision = 0
         self.baseline: Path | None = None
-        self.list: QListWidget = tip(
-            QListWidget(), "Tick the layers that hold a right answer, if you have any."
-        )
+        self.list = LayerList("Tick the layers that hold a right answer, if you have any.")
         self.open_button = button(
             "Open a reference…",
             "Add the right answer from a label image or a BSDS .mat file.",
@@ -54,19 +49,21 @@ class ReferencePicker(Control):
         self.details = Form()
         self.details.add("", self.ignore_zero)
         self.details.add("Baseline", self.baseline_button)
-        self.list.itemChanged.connect(self._read_ticks)
+        self.list.changed.connect(lambda: self.choose(self.layers))
         self.ignore_zero.toggled.connect(self._touch)
         segmentation.changed.connect(self._update)
 
+    @property
+    def layers(self) -> list[Labels]:
+        return self.list.ticked
+
     def listen(self, subscriptions: Subscriptions) -> None:
-        changes = ("inserted", "removed", "reordered", "changed", "renamed")
-        subscriptions.connect(self._viewer.layers.events, changes, self._update)
+        subscriptions.connect(self._viewer.layers.events, LIST_EVENTS, self._update)
         subscriptions.on_clear(self._on_layers.clear)
         self.choose(self.layers)
 
     def choose(self, layers: list[Labels]) -> None:
-        self.layers = layers
-        self._list()
+        self._list(layers)
         self._on_layers.clear()
         for layer in self.layers:
             self._on_layers.connect(layer.events, EDIT_EVENTS, self._touch)
@@ -80,33 +77,18 @@ class ReferencePicker(Control):
 
     def _update(self, event: Any = None) -> None:
         before = self.layers
-        self._list()
+        self._list(before)
         if self.layers != before:
             self.choose(self.layers)
 
-    def _list(self) -> None:
+    def _list(self, ticked: list[Labels]) -> None:
         offered = [
             layer
             for layer in reversed(self._viewer.layers)
             if is_labels(layer) and not is_result(layer) and layer is not self._segmentation.layer
         ]
-        self.layers = [layer for layer in self.layers if layer in offered]
-        with QSignalBlocker(self.list):
-            if offered != self._offered:
-                self._offered = offered
-                self.list.clear()
-                self.list.addItems([""] * len(offered))
-            for layer, item in self._items():
-                item.setText(layer.name)
-                item.setCheckState(_CHECKED if layer in self.layers else _UNCHECKED)
-        self.list.setFixedHeight(min(3, len(offered)) * self.list.sizeHintForRow(0) + 8)
+        self.list.offer(offered, ticked)
         self.show_row(self.list, bool(offered))
-
-    def _items(self) -> list[tuple[Labels, QListWidgetItem]]:
-        return [(at, item) for k, at in enumerate(self._offered) if (item := self.list.item(k))]
-
-    def _read_ticks(self) -> None:
-        self.choose([layer for layer, item in self._items() if item.checkState() == _CHECKED])
 
     def _touch(self, *_: object) -> None:
         self.revision += 1

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from napari import Viewer
-from napari.layers import Labels
 
+from ..._viewer.camera import look_at
 from ..._viewer.frames import Frame
 from ..._viewer.labels import LabelsView
+from ..._viewer.results import Overlay
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.overlays import locate
 from ...evaluation.references import as_references
@@ -17,19 +18,18 @@ from ...images.arrays import AnyArray
 from ...images.writing import write_table
 from ...runtime.progress import Progress, part
 from ..base import Panel
-from ..controls.basic import Fold, Form, button, choice, row, spin_box
+from ..controls.basic import Fold, Form, button, choice, optional_box, row
 from ..controls.layers import LayerPicker, is_labels
-from ..controls.probes import ProbePicker, levels_box, window_box
+from ..controls.probes import ProbePicker
 from ..controls.readouts import ask_where_to_save
+from ..controls.settings import entropy_choice, levels_box, window_box
 from ..controls.source import SourcePicker
 from .chooser import Chooser
-from .overlay import ERRORS, OVERLAYS, Drawing, Overlay, draw
+from .overlay import ERRORS, OVERLAYS, Drawing, draw, looks
 from .references import ReferencePicker
 from .scoreboard import Scoreboard
 from .scoring import Scoring, Unscored
 from .table import SegmentTable
-
-_SMALLEST_ON_SCREEN = 40  # the view zooms in on a segment that would be narrower, in pixels
 
 
 class EvaluateWidget(Panel):
@@ -58,16 +58,14 @@ class EvaluateWidget(Panel):
         self.chooser = Chooser(self, self._current_scoring)
         self.candidates = Fold("Choose among candidates")
         self.probes = ProbePicker(self.image)
-        self.tile_size, self.levels = window_box(1), levels_box(1)
-        self.object_width = spin_box(
-            0, 10_000, 0, "How wide the image's many small objects are, if it has such.", " px"
+        self.tile_size, self.levels = window_box(), levels_box()
+        self.object_width = optional_box(
+            10_000,
+            "automatic",
+            "How wide the image's many small objects are, if it has such.",
+            " px",
         )
-        boxes = self.tile_size, self.levels, self.object_width
-        for box in boxes:
-            box.setMinimum(0)
-            box.setSpecialValueText("automatic")
-            box.setValue(0)
-        self.entropy = choice({"Shannon": "shannon", "Pal": "pal"}, "The formula of the NSI.")
+        self.entropy = entropy_choice()
         self._lay_out()
 
         self.labels.changed.connect(self._start_layer)
@@ -77,7 +75,7 @@ class EvaluateWidget(Panel):
         self.chooser.chosen.connect(self.labels.choose)
         self.refresh_on(
             *(self.image.changed, self.probes.changed, self.references.changed),
-            *(box.valueChanged for box in boxes),
+            *(box.valueChanged for box in (self.tile_size, self.levels, self.object_width)),
             *(box.currentIndexChanged for box in (self.overlay, self.entropy)),
         )
         self.start()
@@ -206,7 +204,10 @@ class EvaluateWidget(Panel):
 
     def _show(self, found: Evaluation | Drawing, scoring: Scoring, view: LabelsView) -> None:
         if isinstance(found, Drawing):
-            self._overlay.show(view.layer, found, scoring.source.settings | scoring.options)
+            settings = scoring.source.settings | scoring.options
+            self._overlay.show(
+                view.layer, found.role, found.placed, settings=settings, **looks(found)
+            )
             return
         self._unscored.clear()
         self._view = view
@@ -225,23 +226,12 @@ class EvaluateWidget(Panel):
         view, segments = self._view, self.evaluation.per_segment
         pixels = int(segments.pixels[segments.labels == label][0])
         view.layer.selected_label = label
-        self._locating.start(
-            lambda _: locate(view.read(), label),
-            lambda pixel: self._centre(view.layer, view.image_frame, pixel, pixels),
-        )
 
-    def _centre(
-        self, layer: Labels, frame: Frame, pixel: tuple[int, ...] | None, pixels: int
-    ) -> None:
-        if pixel is None or layer not in self.viewer.layers:
-            return
-        dims, camera = self.viewer.dims, self.viewer.scene.camera
-        point = [*dims.point[: dims.ndim - len(frame.order)], *frame.in_world(pixel)]
-        for axis in dims.not_displayed:
-            dims.set_point(axis, point[axis])
-        camera.center = [point[axis] for axis in dims.displayed]
-        width = math.dist(point[-len(frame.order) :], frame.in_world((*pixel[:-1], pixel[-1] + 1)))
-        camera.zoom = max(camera.zoom, _SMALLEST_ON_SCREEN / (width * math.sqrt(pixels)))
+        def centre(pixel: tuple[int, ...] | None) -> None:
+            if pixel is not None and view.layer in self.viewer.layers:
+                look_at(pixel, math.sqrt(pixels), view.image_frame, self.viewer)
+
+        self._locating.start(lambda _: locate(view.read(), label), centre)
 
     def _ask_to_export(self) -> None:
         if path := ask_where_to_save(self, "Export the table", "segments.csv"):

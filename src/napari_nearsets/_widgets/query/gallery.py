@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from qtpy.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt, QTimer, Signal
+from qtpy.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt, Signal
 from qtpy.QtGui import QColor, QPainter, QPixmap
 from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from ..._viewer.jobs import Jobs
 from ...retrieval.report import printable, score_text
+from ..controls.basic import timer
 
 Fetch = Callable[[list[str]], list[bytes | None]]
 
@@ -103,9 +104,7 @@ class Gallery(QListView):
         self._wanted: dict[str, None] = {}
         self._jobs = Jobs(self)
         self._jobs.ended.connect(self.repaint_cells)  # whatever is still blank then asks again
-        self._gather = QTimer(self)
-        self._gather.setSingleShot(True)
-        self._gather.timeout.connect(self._load)
+        self._gather = timer(self, 0, self._load)
         self._jobs.failed.connect(lambda _: setattr(self, "_fetch", None))
         self.setModel(self.rows)
         self.setItemDelegate(_Cell(self))
@@ -152,7 +151,7 @@ class Gallery(QListView):
             return self._pictures[path]
         if not self._jobs.busy:
             self._wanted[path] = None
-            self._gather.start(0)
+            self._gather.start()
         return QPixmap()
 
     def currentChanged(self, current: QModelIndex, previous: QModelIndex) -> None:

@@ -9,7 +9,8 @@ from napari.layers import Image, Layer
 
 from ..._viewer.frames import Placed
 from ..._viewer.opening import add_picture
-from ..._viewer.results import Results
+from ..._viewer.results import Overlay, Results
+from ..._viewer.units import extent_of, unit_lengths_of
 from ...images.arrays import AnyArray, Floats
 from ...images.picture import Picture
 from ...retrieval.report import printable
@@ -22,19 +23,17 @@ _GAP = 0.04  # between two images, as a share of the height of the first
 
 class Stage:
     def __init__(self, viewer: Viewer, results: Results) -> None:
-        self._viewer, self._results = viewer, results
-        self._beside: Layer | None = None
+        self._viewer = viewer
+        self._picture, self._heat = Overlay(results), Overlay(results)
         self._opened: list[Image] = []
         self.path: str | None = None
         """The result in view."""
 
     def show(self, query: Layer, path: str, pixels: Pixels, heat: Floats, lit: bool) -> None:
         """A result and its heat map, to the right of the query and as high."""
-        if query is not self._beside:
-            self.clear()
-        is_new = self._results.find(query, RESULT) is None
-        self._beside, self.path, aspect = query, path, pixels.shape[1] / pixels.shape[0]
-        picture = self._results.show(
+        before = self._picture.layer
+        self.path, aspect = path, pixels.shape[1] / pixels.shape[0]
+        picture = self._picture.show(
             query,
             RESULT,
             self._placed(query, pixels[..., :3], aspect),
@@ -44,7 +43,7 @@ class Stage:
             style={"rgb": True, "contrast_limits": (0, 255), "interpolation2d": "linear"},
             visible=True,
         )
-        self._results.show(
+        self._heat.show(
             query,
             HEAT,
             self._placed(query, np.nan_to_num(heat), aspect),
@@ -53,31 +52,31 @@ class Stage:
             style=heat_style("matches") | {"interpolation2d": "linear", "opacity": 0.7},
             visible=lit,
         )
-        if is_new:
+        if picture is not before:
             self._viewer.fit_to_view(layers=[query, picture])
 
     def light(self, lit: bool) -> None:
-        self._set_visible(HEAT, lit and self.path is not None)
+        if layer := self._heat.layer:
+            layer.visible = lit and self.path is not None
 
     def hide(self) -> None:
         """While a new ranking is made. Taking the layers away would move the camera."""
         self.path = None
-        for role in (HEAT, RESULT):
-            self._set_visible(role, False)
+        for layer in filter(None, (self._heat.layer, self._picture.layer)):
+            layer.visible = False
 
     def clear(self) -> None:
-        beside, self._beside, self.path = self._beside, None, None
-        if beside is not None:
-            for role in (HEAT, RESULT):
-                self._results.remove(beside, role)
+        self.path = None
+        self._heat.remove()
+        self._picture.remove()
+        self._opened = [layer for layer in self._opened if layer in self._viewer.layers]
 
     def open_query(self, picture: Picture, path: str) -> Image:
         """Add a file as a layer, clear of the user's own, in place of the last that came so."""
         self.clear()
         layers = self._viewer.layers
         for layer in self._opened:
-            if layer in layers:
-                layers.remove(layer)
+            layers.remove(layer)
         top, bottom = layers.extent.world[:, -2] if len(layers) else (0, 0)
         self._opened = self._add(picture, path, (bottom + _GAP * (bottom - top), 0))
         self._viewer.fit_to_view(layers=self._opened)
@@ -87,15 +86,13 @@ class Stage:
         """Add a file as a layer that the user keeps, at the query's corner."""
         self.clear()
         self._opened = []  # the comparison needs the query's layer too
-        return self._add(picture, path, tuple(query.extent.world[0, -2:]))[0]
-
-    def _set_visible(self, role: str, visible: bool) -> None:
-        if self._beside is not None and (layer := self._results.find(self._beside, role)):
-            layer.visible = visible
+        return self._add(picture, path, tuple(extent_of(query, self._viewer)[0, -2:]))[0]
 
     def _add(self, picture: Picture, path: str, corner: tuple[float, ...]) -> list[Image]:
+        units = self._viewer.layers.units  # a layer without them would make napari ignore all
         added = add_picture(self._viewer, picture, printable(Path(path).stem))
         for layer in added:
+            layer.units = (*layer.units, *(units or ()))[-layer.ndim :]
             layer.translate = (*layer.translate[:-2], *corner)
         return added
 
@@ -107,7 +104,8 @@ class Stage:
         extent = query.extent
         low, high = extent.world[0] - extent.step / 2, extent.world[1] + extent.step / 2
         height = high[down] - low[down]
-        scale, translate = np.array(extent.step[-axes:], float), np.array(dims.point[-axes:], float)
+        scale = np.array(extent.step[-axes:], float)
+        translate = dims.point[-axes:] / unit_lengths_of(query, self._viewer)[-axes:]
         scale[[down, across]] = height / data.shape[0], height * aspect / data.shape[1]
         translate[[down, across]] = low[down], high[across] + _GAP * height
         translate[[down, across]] += scale[[down, across]] / 2

@@ -41,7 +41,7 @@ class FolderQueryWidget(Panel):
             jobs.failed.connect(lambda error: self.status.warn(printable(str(error))))
 
         self.folder = FolderPicker()
-        self.image = SourcePicker(self.viewer, "Query", planes=False, upright=True)
+        self.image = SourcePicker(self.viewer, "Query", upright=True)
         self.region = LayerPicker(
             self.viewer,
             "Region",

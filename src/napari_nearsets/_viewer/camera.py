@@ -1,0 +1,58 @@
+"""What the canvas shows, and moving it."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from napari import Viewer
+
+from ..images.blocks import Region
+from .frames import Frame
+
+LARGEST_WHOLE = 2**22
+_SMALLEST_ON_SCREEN = 40  # the view zooms in on what would be narrower, in screen pixels
+
+
+def region_on_screen(frame: Frame, viewer: Viewer) -> Region | None:
+    """The part of the plane to draw, or None for all of the working array."""
+    if len(frame.shape) > 2 or math.prod(frame.shape) <= LARGEST_WHOLE:
+        return None
+    camera, position = viewer.scene.camera, np.array(viewer.dims.point, float)
+    half = np.divide(viewer.canvas.size, 2 * camera.zoom)
+    corners = []
+    for signs in itertools.product((-1, 1), repeat=2):
+        position[list(viewer.dims.displayed)] = camera.center[-2:] + half * signs
+        corners.append(frame.pixel_at(tuple(position)))
+    starts = np.clip(np.min(corners, axis=0), 0, np.subtract(frame.shape, 1))
+    stops = np.clip(np.max(corners, axis=0) + 1, starts + 1, frame.shape)
+    rows, columns = map(slice, starts.tolist(), stops.tolist())
+    return rows, columns
+
+
+def look_at(pixel: tuple[int, ...], width: float, frame: Frame, viewer: Viewer) -> None:
+    """Centre the view on something at a pixel of the working array, `width` pixels across."""
+    dims, camera = viewer.dims, viewer.scene.camera
+    place = frame.in_world(pixel)
+    point = [*dims.point[: dims.ndim - len(place)], *place]
+    for axis in dims.not_displayed:
+        dims.set_point(axis, point[axis])
+    camera.center = [point[axis] for axis in dims.displayed]
+    span = math.dist(place, frame.in_world((*pixel[:-1], pixel[-1] + width)))
+    camera.zoom = max(camera.zoom, _SMALLEST_ON_SCREEN / span)
+
+
+@contextmanager
+def holding_still(viewer: Viewer) -> Iterator[None]:
+    """Keep a drag from panning. napari resets the camera from the active layer, so set both."""
+    active = viewer.layers.selection.active
+    owners = [viewer.scene.camera] + ([] if active is None else [active])
+    before = [owner.mouse_pan for owner in owners]
+    for owner in owners:
+        owner.mouse_pan = False
+    try:
+        yield
+    finally:
+        for owner, pans in zip(owners, before, strict=True):
+            owner.mouse_pan = pans
