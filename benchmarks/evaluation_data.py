@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 from scipy.io import loadmat
-from skimage import io, segmentation
+from skimage import draw, io, segmentation
 
 UCM_CUTS = (0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6)
 CANDIDATES = (
@@ -123,3 +123,29 @@ def spoiled(truth: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     columns = np.arange(truth.shape[1]) * np.ones_like(truth)
     middles = np.bincount(truth.ravel(), columns.ravel()) / np.bincount(truth.ravel()).clip(1)
     yield "cut in two", truth + (truth > 0) * (columns > middles[truth]) * truth.max()
+
+
+def with_one_mistake(truth: np.ndarray, kind: str, rng: np.random.Generator):
+    """The labels with one segment spoiled, and the labels concerned; None if it cannot be done.
+
+    Among objects on a background, only the background is painted over.
+    """
+    labels, areas, objects = truth.copy(), np.bincount(truth.ravel()), truth.min() == 0
+    sizable = areas >= (20 if objects else truth.size / 100)
+    label = rng.choice(np.flatnonzero(sizable[1:]) + 1)
+    rim = np.argwhere(ndimage.binary_dilation(truth == label) & (truth != label))
+    place = tuple(rng.integers(truth.shape) if kind == "false segment" else rng.choice(rim))
+    disc = np.zeros(truth.shape, bool)
+    disc[draw.disk(place, min(50, np.sqrt(areas[label] / np.pi)), shape=truth.shape)] = True
+    if kind == "part left out":
+        labels[disc & (truth == label) & objects] = 0
+    elif kind == "two merged":
+        pairs = np.stack([truth[1:], truth[:-1]], axis=-1)[truth[1:] != truth[:-1]]
+        pairs = pairs[(sizable[pairs] & (pairs > 0)).all(axis=1)]
+        label, other = rng.choice(pairs) if len(pairs) else (0, 0)
+        labels[truth == other] = label
+    else:
+        label = len(areas) if kind == "false segment" else label
+        labels[disc & (truth == 0) if objects else disc] = label
+    concerned = {label, truth[place]} - {0} if kind == "spill" else {label}
+    return (labels, concerned) if (labels != truth).any() else None

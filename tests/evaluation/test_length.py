@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-import skimage.data
+import skimage
 from scipy import ndimage
 from skimage.draw import disk
 from skimage.segmentation import expand_labels, felzenszwalb
@@ -105,3 +105,22 @@ def test_objects_that_the_image_hides_cost_the_headline_until_their_width_is_giv
     told = ns.Evaluator(image, object_width=12)
     assert told.score(truth).headline == "description_length"
     assert told.score(truth).description_length < told.score(0 * truth).description_length
+
+
+def test_a_thresholds_spill_is_the_dearest_segment_and_its_specks_raise_no_caveat():
+    coins = skimage.data.coins()
+    labels = skimage.measure.label(coins > skimage.filters.threshold_otsu(coins))
+    found = ns.evaluate(coins, labels)
+    assert found.headline == "description_length"
+    assert found.segments.set_index("label")["cost"].idxmax() == labels[10, 50]
+    assert found.segments["cost"].sum() == pytest.approx(found.length.borders + found.length.shapes)
+    labels[:25, 120:300][labels[:25, 120:300] == labels[10, 50]] = 0
+    assert ns.evaluate(coins, labels).description_length < found.description_length
+
+
+def test_neighbours_share_the_cost_of_a_border_and_the_background_pays_none():
+    flat, labels = np.zeros((20, 40)), np.repeat([[0, 1, 2, 3]], 10, axis=1).repeat(20, axis=0)
+    found = ns.evaluate(flat, labels)
+    assert found.segments["cost"].tolist() == pytest.approx(
+        found.length.borders * np.array([0, 3, 2, 1]) / 6
+    )

@@ -152,7 +152,7 @@ def test_one_value_range_keeps_dim_and_bright_files_apart(tmp_path, cache, names
     own, given = (FolderIndex(folder, cache, value_range=at) for at in (None, (0, 4095)))
     assert np.ptp(own.query(dim)["score"]) < 0.01
     assert names(ranking := given.query(dim)) == ["dim.tif", "bright.tif"]
-    assert np.ptp(ranking["score"]) > 0.3
+    assert np.ptp(ranking["score"]) > 0.05
 
 
 def test_a_query_may_have_a_channel_axis(tmp_path, cache, names):

@@ -37,7 +37,7 @@ class LabelsView:
             raise ValueError(
                 f"“{layer.name}” ({shape_text(frame.layer_shape)}) does not fit "
                 f"“{source.layer.name}” ({shape_text(source.frame.layer_shape)}). Choose the "
-                "labels of this image, or give them the scale and translation that lay them over it."
+                "labels of this image, or give them a scale and translation that lay them over it."
             )
         return view
 

@@ -15,6 +15,9 @@ from .references import References
 from .tally import LEFT_OUT, Longs, Tally, runs
 from .yardstick import Yardstick
 
+EDGE_SHARES = 4
+"""An edge has a price on each side and is charged in halves, so that all sums are whole."""
+
 _BLOCK_SIDE = 512  # a block's working arrays then fit the processor's cache
 
 
@@ -26,8 +29,8 @@ class Counts:
     """Pixels by label and class."""
     moments: Tally
     """The sums of 1, y, x, y², xy and x², by label and plane."""
-    border: int
-    """The prices on both sides of every edge between pixels of different labels."""
+    borders: Tally
+    """The prices of the edges between labels, by label, times `EDGE_SHARES`."""
     overlaps: tuple[Tally, ...]
     """For each reference, pixels by label and region."""
 
@@ -36,18 +39,18 @@ class Counts:
         return cls(
             Tally.total([part.classes for part in parts]),
             Tally.total([part.moments for part in parts]),
-            sum(part.border for part in parts),
+            Tally.total([part.borders for part in parts]),
             tuple(map(Tally.total, zip(*(part.overlaps for part in parts), strict=True))),
         )
 
     def __neg__(self) -> "Counts":
-        return Counts(-self.classes, -self.moments, -self.border, tuple(-t for t in self.overlaps))
+        return Counts(-self.classes, -self.moments, -self.borders, tuple(-t for t in self.overlaps))
 
     def __add__(self, change: "Counts") -> "Counts":
         return Counts(
             self.classes + change.classes,
             self.moments + change.moments,
-            self.border + change.border,
+            self.borders + change.borders,
             tuple(a + b for a, b in zip(self.overlaps, change.overlaps, strict=True)),
         )
 
@@ -81,13 +84,15 @@ def count_box(
     inner = np.ascontiguousarray(framed[above:, before:])
 
     prices, cell = yardstick.prices[plane], yardstick.cell
-    border = _border(framed[:, before:], prices, cell, top, box[1].start)
-    border += _border(framed[above:].T, prices.T, cell, left, box[0].start)
+    edges = (
+        _edges(framed[:, before:], prices, cell, top, box[1].start),
+        _edges(framed[above:].T, prices.T, cell, left, box[0].start),
+    )
     number = int(np.ravel_multi_index(plane, yardstick.shape[:-2])) if plane else 0
     return Counts(
         Tally.of_pixels(inner, yardstick.classes(plane, box)),
         _moments(inner, number, box[0].start, box[1].start),
-        border,
+        _borders(*map(np.concatenate, zip(*edges, strict=True))),
         tuple(
             Tally.of_pixels(inner, references.scored(read_longs(reference, (*plane, *box))))
             for reference in references.labels
@@ -103,12 +108,23 @@ def read_longs(labels: AnyArray, index: tuple[Any, ...]) -> Longs:
     return block
 
 
-def _border(labels: Longs, prices: NDArray[np.int16], cell: int, top: int, left: int) -> int:
-    """The prices of the edges between each row and the next."""
+def _edges(
+    labels: Longs, prices: NDArray[np.int16], cell: int, top: int, left: int
+) -> tuple[Longs, Longs, Longs]:
+    """For each edge between a row and the next: its two labels, and the sum of its two prices."""
     rows, columns = np.divmod(np.flatnonzero(labels[1:] != labels[:-1]), labels.shape[1])
-    scored = (labels[rows, columns] != LEFT_OUT) & (labels[rows + 1, columns] != LEFT_OUT)
-    rows, columns = rows[scored] + top, (columns[scored] + left) // cell
-    return sum(int(prices[(rows + down) // cell, columns].sum(dtype=np.int64)) for down in (0, 1))
+    upper, lower = (
+        prices[(rows + top + down) // cell, (columns + left) // cell] for down in (0, 1)
+    )
+    return labels[rows, columns], labels[rows + 1, columns], np.add(upper, lower, dtype=np.int64)
+
+
+def _borders(one: Longs, other: Longs, prices: Longs) -> Tally:
+    """Two segments share the price of an edge, but one on the background pays all of it."""
+    prices = prices * ((one != LEFT_OUT) & (other != LEFT_OUT))
+    shares = np.concatenate([(a != 0) * (1 + (b == 0)) for a, b in ((one, other), (other, one))])
+    labels = np.concatenate([one, other])
+    return Tally.of(labels, np.zeros_like(labels), (shares * np.tile(prices, 2))[:, None])
 
 
 def _moments(labels: Longs, plane: int, top: int, left: int) -> Tally:

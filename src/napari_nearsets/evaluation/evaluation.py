@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ..images.arrays import Floats
 from .agreement import Agreement, pooled_covering
 from .length import Length
 from .segments import Segments
@@ -25,6 +26,8 @@ class Evaluation:
 
     length: Length
     """The description length, part by part."""
+    costs: Floats
+    """What each segment's outline and shape add to it."""
     per_segment: Segments
     per_reference: tuple[Agreement, ...]
     window: int
@@ -108,14 +111,16 @@ class Evaluation:
     def segments(self) -> pd.DataFrame:
         """A row for each segment, label 0 among them, in order of label.
 
-        `foreign` is the share of it that looks more like the rest of the image. With references,
-        `iou` is its best IoU with a region, averaged over them.
+        `cost` is what its outline and shape add to the description length: the dearest segments
+        are the likeliest to be wrong. `foreign` is the share of it that looks more like the rest of
+        the image. With references, `iou` is its best IoU with a region, averaged over them.
         """
         found = self.per_segment
         table = pd.DataFrame(
             {
                 "label": found.labels,
                 "area": found.pixels * self.pixel_area,
+                "cost": self.costs,
                 "nsi": found.nsi,
                 "classes": found.classes,
                 "foreign": found.foreign / found.pixels,

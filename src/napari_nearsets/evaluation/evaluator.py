@@ -177,7 +177,7 @@ class Evaluator:
 
     def _evaluation(self, counts: Counts, segments: Segments) -> Evaluation:
         return Evaluation(
-            description_length(segments.bits, counts.border, counts.moments, self.yardstick.scale),
+            *description_length(segments, counts, self.yardstick.scale),
             segments,
             tuple(map(agreement, counts.overlaps)),
             self.yardstick.window,

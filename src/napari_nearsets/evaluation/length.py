@@ -1,12 +1,14 @@
 """The description length: what it costs, in bits a pixel, to tell an image by its segments."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from ..images.arrays import Floats
 from .contrast import FULL_PRICE
+from .counting import EDGE_SHARES, Counts
 from .scale import Scale
+from .segments import Segments
 from .tally import Tally
 
 # Bits for an edge between pixels where the image is flat, for each pixel of the detail's length.
@@ -31,19 +33,35 @@ class Length:
     def total(self) -> float:
         return self.contents + self.borders + self.shapes
 
+    def most_changed(self, before: "Length") -> str:
+        """The name of the part that did most to move the total from `before`.
 
-def description_length(bits: Floats, border: int, moments: Tally, scale: Scale) -> Length:
-    """From each segment's NSI times its area, and the counts of borders and shapes."""
-    pixels = int(moments.counts.sum())
+        >>> Length(1.0, 0.6, 0.2).most_changed(Length(1.3, 0.2, 0.2))
+        'borders'
+        """
+        way = self.total - before.total
+        return max(
+            asdict(self), key=lambda part: way * (getattr(self, part) - getattr(before, part))
+        )
+
+
+def description_length(segments: Segments, counts: Counts, scale: Scale) -> tuple[Length, Floats]:
+    """The length, and what each segment's outline and shape add to it."""
+    pixels = int(segments.pixels.sum())
     price = _OBJECT_PRICE**scale.objects * _SCENE_PRICE ** (1 - scale.objects) * scale.length
-    return Length(
-        contents=float(bits.sum()) / pixels,
-        borders=price * border / (2 * FULL_PRICE) / pixels,
-        shapes=_SHAPE_PRICE * scale.objects * _irregular_area(moments, scale.length) / pixels,
-    )
+
+    def by_segment(table: Tally, bits: Floats) -> Floats:
+        rows = np.searchsorted(segments.labels, table.labels)
+        return np.bincount(rows, bits, len(segments.labels)) / pixels
+
+    borders = by_segment(counts.borders, counts.borders.counts * price / (EDGE_SHARES * FULL_PRICE))
+    irregular = _irregular_areas(counts.moments, scale.length)
+    shapes = by_segment(counts.moments, _SHAPE_PRICE * scale.objects * irregular)
+    contents = float(segments.bits.sum()) / pixels
+    return Length(contents, float(borders.sum()), float(shapes.sum())), borders + shapes
 
 
-def _irregular_area(moments: Tally, length: float) -> float:
+def _irregular_areas(moments: Tally, length: float) -> Floats:
     """Areas, each weighted by how much larger the ellipse with the same moments is.
 
     Two like objects that touch have no edge between them and no difference in their classes.
@@ -55,4 +73,4 @@ def _irregular_area(moments: Tally, length: float) -> float:
     spread = (yy - y * y + 1 / 12) * (xx - x * x + 1 / 12) - (xy - x * y) ** 2
     excess = np.log2(np.maximum(4 * np.pi * np.sqrt(spread.clip(0)) / area, 1))
     weights = area / (1 + area / (_OBJECT_AREA * length**2))
-    return float(weights @ np.minimum(excess, _MOST_IRREGULAR))
+    return np.asarray(weights * np.minimum(excess, _MOST_IRREGULAR))

@@ -52,7 +52,10 @@ class Yardstick:
         if self.quotient.count < 2:
             return "All of the image looks alike to these probes. Try others, or more levels."
         if len(segments.labels) > _MANY_OBJECTS and segments.labels[0] == 0:
-            width = 2 * math.sqrt(np.median(segments.pixels) / math.pi)
+            # By area, or the specks that a threshold leaves would pass for the objects.
+            areas = segments.pixels[1:]
+            usual = np.quantile(areas, 0.5, weights=areas, method="inverted_cdf")
+            width = 2 * math.sqrt(usual / math.pi)
             on_background = segments.pixels[0] > segments.pixels.sum() / 4
             if on_background and width < self.scale.length / _WIDTHS_PER_LENGTH:
                 return (

@@ -5,6 +5,7 @@ from collections import deque
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
+from ...evaluation.length import Length
 from ..controls.basic import text_label, tip
 from ..controls.readouts import BLANK, Plot, Readouts
 
@@ -16,6 +17,11 @@ _HEADLINE_HELP = (
     "it takes to tell the image by these segments. Lower is better; compare it only within one "
     "image. With a reference it is the agreement, from 0 to 1."
 )
+_REASONS = {  # why an edit was for the worse, and for the better
+    "contents": ("the segments are more mixed", "the segments are purer"),
+    "borders": ("more outline is off the image's edges", "less outline is off the image's edges"),
+    "shapes": ("the objects are less round", "the objects are rounder"),
+}
 _READOUTS = {
     "scope": ("Scored", "Which part of the stack the scores are for."),
     "regions": (
@@ -48,6 +54,7 @@ class Scoreboard(QWidget):
         self.plot = Plot("edits", "The headline score after each of the last edits.", height=110)
         self.history: deque[float] = deque(maxlen=_EDITS_KEPT)
         self._edits = 0
+        self._start, self._last_length = 0.0, Length(0, 0, 0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for part in (self.headline, self.trend, self.readouts, self.plot):
@@ -73,23 +80,30 @@ class Scoreboard(QWidget):
             self.plot.hide()
             return
         self.history.append(getattr(found, name))
+        if len(self.history) == 1:
+            self._start = self.history[0]
         self._edits += 1
         self.headline.setText(f"{TITLES[name]} {self.history[-1]:.4f}")
-        self.trend.setText(self._trend(name in HIGHER_IS_BETTER))
+        self.trend.setText(self._trend(name, found.length))
+        self._last_length = found.length
         edits = range(self._edits - len(self.history), self._edits)
         self.plot.set_lines(list(edits), {TITLES[name]: list(self.history)})
         self.plot.getAxis("bottom").setTickSpacing(levels=[(1 + len(edits) // 8, 0)])
         self.plot.setVisible(len(edits) > 1)
 
-    def _trend(self, higher_is_better: bool) -> str:
-        aim = f"{'Higher' if higher_is_better else 'Lower'} is better."
+    def _trend(self, name: str, length: Length) -> str:
+        sign = 1 if name in HIGHER_IS_BETTER else -1
         if len(self.history) < 2:
-            return aim
-        change = self.history[-1] - self.history[-2]
-        if not change:
-            return f"{aim} The last edit left it as it was."
-        verdict = "✓ Better" if (change > 0) == higher_is_better else "✗ Worse"
-        return f"{verdict} by {abs(change):.2g}. {aim}"
+            return f"{'Higher' if sign > 0 else 'Lower'} is better."
+        gain, in_all = (sign * (self.history[-1] - at) for at in (self.history[-2], self._start))
+        text = "The last edit left it as it was"
+        if gain:
+            text = f"{'✓ Better' if gain > 0 else '✗ Worse'} by {abs(gain):.2g}"
+        if gain and name == "description_length":
+            text += f": {_REASONS[length.most_changed(self._last_length)][gain > 0]}"
+        if len(self.history) > 2 and in_all:
+            text += f". Since the start, {'better' if in_all > 0 else 'worse'} by {abs(in_all):.2g}"
+        return f"{text}."
 
     def _set_readouts(self, texts: dict[str, str]) -> None:
         self.readouts.set_texts(texts)

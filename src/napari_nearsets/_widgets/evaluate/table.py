@@ -13,6 +13,12 @@ from ..controls.readouts import BLANK
 _COLUMNS = {
     "label": ("Label", "{:d}", "The segment's number. 0, the unpainted part, is a segment too."),
     "area": ("Area", "{:.6g}", "In the layer's units; a volume if all planes are scored."),
+    "cost": (
+        "Cost",
+        "{:.3f}",
+        "What its outline and shape add to the description length. It is high where the outline "
+        "runs along no edge of the image: a spill, a hole, a part left out.",
+    ),
     "nsi": ("NSI", "{:.2f}", "How mixed the segment is. A high one may spill over."),
     "classes": ("Classes", "{:d}", "How many kinds of tile it holds."),
     "foreign": ("Foreign", "{:.0%}", "The share of it that looks more like the rest of the image."),
@@ -26,7 +32,7 @@ class _Model(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
         self.table = pd.DataFrame({name: [] for name in _COLUMNS})
-        self._by, self._ascending = "nsi", False
+        self._by, self._ascending = "cost", False
 
     def set_table(self, table: pd.DataFrame) -> None:
         self.beginResetModel()
@@ -77,7 +83,7 @@ class SegmentTable(QTableView):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setSortingEnabled(True)
-        self.sortByColumn(list(_COLUMNS).index("nsi"), _DOWN)
+        self.sortByColumn(list(_COLUMNS).index("cost"), _DOWN)
         self.setMinimumHeight(140)
         self.setStyleSheet("QHeaderView::section { padding: 2px 0; font-size: 11px }")
         header, side = self.horizontalHeader(), self.verticalHeader()
@@ -97,11 +103,11 @@ class SegmentTable(QTableView):
         return self.rows.table["label"].to_numpy()
 
     def set_table(self, table: pd.DataFrame) -> None:
-        """The worst come first: by IoU once there is a reference, and otherwise by NSI."""
+        """The worst come first: by IoU once there is a reference, and otherwise by cost."""
         had_iou = "iou" in self.rows.table and len(self.labels) > 0
         self.rows.set_table(table)
         if ("iou" in table) != had_iou:
-            name, order = ("iou", _UP) if "iou" in table else ("nsi", _DOWN)
+            name, order = ("iou", _UP) if "iou" in table else ("cost", _DOWN)
             self.sortByColumn(list(_COLUMNS).index(name), order)
         self._highlight()
 
