@@ -1,6 +1,9 @@
 """Make the manual's screenshots from bundled samples.
 
-xvfb-run -a -s "-screen 0 1600x1000x24" .venv/bin/python scripts/screenshots.py [NAME…]
+xvfb-run -a -s "-screen 0 1600x1000x24" .venv/bin/python scripts/screenshots.py [SCENE…]
+
+A scene yields after each step, with the name of its picture. Those that the manual does not show
+are made only with --all, for a look at the whole walk-through.
 """
 
 import argparse
@@ -13,67 +16,89 @@ import napari
 import numpy as np
 import skimage.data
 from PIL import Image
-from scipy import ndimage
-from skimage import filters, measure, morphology, segmentation
+from qtpy.QtTest import QTest
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 from gui import click, drag, settle  # noqa: E402
-from gui import dock as open_widget  # noqa: E402
+
+from napari_nearsets._viewer import samples  # noqa: E402
+from napari_nearsets._viewer.docks import PLUGIN, open_widget  # noqa: E402
 
 
-def dock(viewer, name):
-    widget = open_widget(viewer, name)
+def dock(viewer, command):
+    widget = settle(open_widget(viewer, command))
     viewer.reset_view()
     return widget
 
 
-def tolerance(viewer):
-    viewer.add_image(skimage.data.coffee(), name="coffee")
-    widget = dock(viewer, "Tolerance classes")
+def explore(viewer):
+    _, segment = viewer.open_sample(PLUGIN, "photograph")
+    segment.visible = False
+    widget = dock(viewer, "tolerance")
     widget.tile_size.setValue(6)
     click(viewer, (290, 160))
-    return widget
-
-
-def dilation(viewer):
-    viewer.open_sample("napari-nearsets", "photograph")
-    return dock(viewer, "Perceptual morphology")
+    yield "tolerance"
+    for command, name in (("morphology", "dilation"), ("quotient", "quotient"), ("probes", "maps")):
+        viewer.window.remove_dock_widget(widget)
+        del viewer.layers[2:]
+        segment.visible = command == "morphology"
+        widget = dock(viewer, command)
+        yield name
 
 
 def annotate(viewer):
     viewer.add_image(skimage.data.coffee(), name="coffee")
-    widget = dock(viewer, "Annotate")
+    widget = dock(viewer, "annotate")
+    yield "annotate-start"
     widget.status.action.click()
-    strokes = [
-        (9, [(150, 235), (140, 290), (150, 345)]),
-        (6, [(100, 190), (55, 240), (50, 330), (100, 390)]),
-        (10, [(180, 100), (280, 115), (350, 210), (365, 290)]),
-        (10, [(150, 440), (230, 455), (310, 415)]),
-        (2, [(30, 90), (180, 30), (360, 60)]),
-        (2, [(40, 470), (190, 550), (370, 500)]),
-    ]
-    for label, path in strokes:
+    for label, path in samples.STROKES:
         settle(widget).labels.layer.selected_label = label
         drag(viewer, *path)
-    return widget
+    yield "annotate"
+    widget.scribbles.show_doubt.click()
+    yield "annotate-doubt"
+    widget.scribbles.show_doubt.click()
+    settle(widget).scribbles.accept_all.click()
+    yield "annotate-accepted"
+
+
+def stack(viewer):
+    z, y, x = np.ogrid[:9, :200, :260]
+    random, bright = np.random.default_rng(0), 0
+    for row, column in np.ndindex(4, 5):
+        centre = np.array([28 + 48 * row, 32 + 49 * column]) + random.integers(-7, 8, 2)
+        bright |= (y - centre[0]) ** 2 + (x - centre[1]) ** 2 + (2 * z - 8) ** 2 < 220
+    viewer.add_image(random.poisson(60 + 90 * bright).astype(np.uint16), name="nuclei")
+    widget = dock(viewer, "annotate")
+    widget.status.action.click()
+    widget.image.all_planes.click()
+    widget.tool.setCurrentIndex(1)
+    settle(widget).labels.layer.selected_label = 9
+    click(viewer, (28, 32))
+    yield "annotate-wand"
+    widget.tool.setCurrentIndex(0)
+    widget.scribbles.mode.setCurrentIndex(1)
+    settle(widget).labels.layer.selected_label = 2
+    drag(viewer, (52, 10), (52, 130), (52, 250))
+    settle(widget).scribbles.split.click()
+    yield "annotate-objects"
 
 
 def evaluate(viewer):
-    coins = skimage.data.coins()
-    viewer.add_image(coins, name="coins")
-    seeds = np.select([coins < 30, coins > 150], [1, 2])
-    found = segmentation.watershed(filters.sobel(coins), seeds) == 2
-    labels = measure.label(morphology.opening(ndimage.binary_fill_holes(found), morphology.disk(3)))
-    labels[218:240, 60:200] = labels[195, 102]  # a spill, to be mended
-    viewer.add_labels(labels, name="watershed")
-    widget = dock(viewer, "Evaluate segmentation")
-    layer = widget.labels.layer
-    layer.mode, layer.brush_size = "erase", 26
-    for path in ([(229, 205), (229, 180)], [(229, 180), (229, 160)], [(229, 160), (229, 140)]):
+    _, layer = viewer.open_sample(PLUGIN, "threshold")
+    widget = dock(viewer, "evaluate")
+    widget.next_button.click()
+    yield "evaluate-worst"
+    viewer.reset_view()
+    layer.mode, layer.brush_size = "erase", 36
+    for path in ([(8, 300), (10, 220)], [(10, 220), (10, 120)], [(12, 120), (10, 5), (75, 2)]):
         drag(viewer, *path)
         settle(widget)
-    return widget
+    yield "evaluate"
+    widget.candidates.toggle.click()
+    widget.chooser.run_button.click()
+    yield "evaluate-candidates"
 
 
 def compare(viewer):
@@ -81,46 +106,55 @@ def compare(viewer):
     right = right.copy()
     right[350:470, 40:190] = skimage.data.rocket()[60:180, 240:390]
     viewer.add_image(left, name="left view")
-    viewer.add_image(right, name="right view, with a patch")
+    viewer.add_image(right, name="right view")
     viewer.canvas.grid.shape = (2, 1)
-    widget = dock(viewer, "Compare images")
+    widget = dock(viewer, "compare")
     widget.answers.details.toggle.click()
-    return widget
+    yield "compare"
+    click(viewer, (190, 420), viewbox=(0, 0))
+    yield "compare-class"
 
 
 def query(viewer):
-    folder = Path("photos")
-    folder.mkdir()
+    (folder := Path("photos")).mkdir()
     names = "astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry", "hubble_deep_field"
     for name in names:
         for k in range(4):
             crop = getattr(skimage.data, name)()[25 * k : 220 + 25 * k, 45 * k : 300 + 45 * k]
             Image.fromarray(crop).save(folder / f"{name} {k + 1}.jpg")
     viewer.add_image(skimage.data.chelsea(), name="cat")
-    widget = dock(viewer, "Folder query")
-    widget.folder.line.setText(str(folder))
-    widget.folder.line.editingFinished.emit()
-    return widget
+    widget = dock(viewer, "query")
+    widget.folder.choose(folder)
+    yield "query"
+    widget.gallery.go_to(2)
+    settle(widget).browser.menu.actions()[1].trigger()
+    settle(widget)
+    yield "query-compared"
 
 
 def main():
-    scenes = {at.__name__: at for at in (tolerance, dilation, annotate, evaluate, compare, query)}
+    scenes = {at.__name__: at for at in (explore, annotate, stack, evaluate, compare, query)}
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("names", nargs="*", default=list(scenes))
+    arguments.add_argument("scenes", nargs="*", default=list(scenes))
     arguments.add_argument("--theme", default="dark")
     arguments.add_argument("--into", type=Path, default=ROOT / "docs" / "images")
+    arguments.add_argument("--all", action="store_true")
     options = arguments.parse_args()
     into = options.into.resolve()
+    manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["NEARSETS_CACHE"] = str(Path(folder) / "cache")
-        for name in options.names:
+        for scene in options.scenes:
             viewer = napari.Viewer()
             viewer.theme = options.theme
             viewer.window.resize(1300, 800)
-            settle(scenes[name](viewer))
-            shot = viewer.screenshot(canvas_only=False, flash=False)
-            Image.fromarray(shot[..., :3]).save(into / f"{name}.png", optimize=True)
+            for name in scenes[scene](viewer):
+                settle(*viewer.window.dock_widgets.values())
+                QTest.qWait(200)
+                if options.all or f"images/{name}.png" in manual:
+                    shot = viewer.screenshot(canvas_only=False, flash=False)
+                    Image.fromarray(shot[..., :3]).save(into / f"{name}.png", optimize=True)
             viewer.close()
 
 

@@ -217,7 +217,8 @@ def _check_size(grid: TileGrid, probes: int) -> None:
         raise ValueError(
             f"An image of {shape_text(grid.image_shape)} has {grid.count:,} tiles at window "
             f"{grid.window}, and the limit is {MAX_VALUES // probes:,} for these probes. "
-            f"Use a window of {needed} or more, fewer probes, or a part of the image."
+            f"Use a window (tile size) of {needed} or more, fewer probes, "
+            "or a part of the image."
         )
 
 

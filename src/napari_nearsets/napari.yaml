@@ -28,6 +28,12 @@ contributions:
     - id: napari-nearsets.probes
       title: Probe maps
       python_name: napari_nearsets._widgets.probe_maps:ProbeMapsWidget
+    - id: napari-nearsets.sample_strokes
+      title: Photograph with strokes
+      python_name: napari_nearsets._viewer.samples:strokes
+    - id: napari-nearsets.sample_threshold
+      title: Coins with a poor segmentation
+      python_name: napari_nearsets._viewer.samples:threshold
     - id: napari-nearsets.sample_photograph
       title: Photograph with a segment
       python_name: napari_nearsets._viewer.samples:photograph
@@ -53,6 +59,8 @@ contributions:
     - {command: napari-nearsets.morphology, display_name: Perceptual morphology, tabify: true}
     - {command: napari-nearsets.probes, display_name: Probe maps, tabify: true}
   sample_data:
+    - {command: napari-nearsets.sample_strokes, key: strokes, display_name: Photograph with strokes}
+    - {command: napari-nearsets.sample_threshold, key: threshold, display_name: Coins with a poor segmentation}
     - {command: napari-nearsets.sample_photograph, key: photograph, display_name: Photograph with a segment}
     - {command: napari-nearsets.sample_pair, key: pair, display_name: Pair of photographs}
     - {command: napari-nearsets.sample_octagon, key: octagon, display_name: Octagon}

@@ -244,7 +244,7 @@ def test_bad_input_says_what_to_do(discs, change, message):
 
 
 def test_too_many_tiles_are_refused_before_any_reading():
-    with pytest.raises(ValueError, match="larger window"):
+    with pytest.raises(ValueError, match="larger tiles"):
         ns.Propagator(dask.array.zeros((10**5, 10**5), dtype=np.uint8, chunks=10**4), window=4)
 
 

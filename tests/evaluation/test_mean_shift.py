@@ -84,3 +84,10 @@ def test_the_best_is_chosen_by_the_headline():
     options = [np.ones(image.shape, int), 1 + (image > 0.5)]
     assert best([ns.evaluate(image, one) for one in options]) == 1
     assert best([ns.evaluate(image, one, references=options[0]) for one in options]) == 0
+
+
+@pytest.mark.parametrize("name", ["felzenszwalb-scale", "slic-segments", "mean-shift-colour"])
+def test_a_sweep_segments_a_stack_plane_by_plane(name):
+    plane = skimage.data.coins()[:40, :60]
+    ((_, alone),), ((_, both),) = (sweep(at, name, [9]) for at in (plane, np.stack([plane] * 2)))
+    assert np.array_equal(both, [alone, alone + alone.max()])

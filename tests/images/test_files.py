@@ -1,5 +1,3 @@
-import struct
-import zlib
 from pathlib import Path
 
 import imagecodecs
@@ -8,6 +6,7 @@ import pandas as pd
 import pytest
 import skimage.data
 import tifffile
+import zarr
 from PIL import ExifTags, Image, ImageOps
 
 import napari_nearsets as ns
@@ -145,14 +144,6 @@ def test_text_in_a_table_stays_text(tmp_path):
     assert lines == ["\ufeff'=x,n", "'=1+1,-1", "'@é,2"]
 
 
-def png_that_claims(side):
-    def chunk(data):
-        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
-
-    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT") + chunk(b"IEND")
-
-
 @pytest.mark.parametrize(
     ("name", "content", "reason"),
     [
@@ -161,7 +152,6 @@ def png_that_claims(side):
         ("empty.png", b"", "not an image"),
         ("cut.png", bytes(imagecodecs.png_encode(COLOUR))[:900], ""),
         ("cut.jpg", bytes(imagecodecs.jpeg_encode(COLOUR))[:900], "truncated"),
-        ("huge.png", png_that_claims(100_000), "claims over .* TIFF or zarr"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -171,10 +161,23 @@ def test_an_unreadable_file_is_named_with_the_reason(tmp_path, name, content, re
         ns.read_image(tmp_path / name)
 
 
-def test_a_small_tiff_that_claims_to_be_enormous_is_refused(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", GREY, metadata=None, compression="zlib")
-    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
-        for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
-            tiff.pages[0].tags[tag].overwrite(500_000, dtype=4)
-    with pytest.raises(ValueError, match=r"claims 500,000 × 500,000.*zarr"):
-        ns.read_image(tmp_path / "a.tif")
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_ome_zarr_image_follows_its_axes_and_stays_lazy(tmp_path, version):
+    group = zarr.open_group(tmp_path / "a.ome.zarr", mode="w", zarr_format=version)
+    group["fine"] = stains = np.broadcast_to(GREY, (1, 2, 3, 40, 60)).cumsum(axis=1)
+    kinds = zip("tczyx", ["time", "channel", *["space"] * 3], strict=True)
+    axes = [{"name": name, "type": kind} for name, kind in kinds]
+    about = {"multiscales": [{"axes": axes, "datasets": [{"path": "fine"}]}]}
+    group.attrs.update({"ome": about} if version == 3 else about)
+    picture = ns.read_image(tmp_path / "a.ome.zarr")
+    assert (picture.kind, picture.is_lazy) == ("channels", True)
+    assert np.array_equal(picture.bands, stains[0])
+    assert ns.read_image(tmp_path / "a.ome.zarr" / "fine").shape == stains.shape
+
+
+@pytest.mark.parametrize("shape", [(2500, 2100), (2, 30, 3)])
+def test_lazy_labels_are_saved_in_pieces(tmp_path, monkeypatch, shape):
+    monkeypatch.setattr("napari_nearsets.images.writing._LARGEST_PAGE", 1000)
+    labels = np.arange(np.prod(shape)).reshape(shape) // 7 % 999
+    ns.write_labels(tmp_path / "a.tif", zarr.array(labels))
+    assert np.array_equal(ns.read_labels(tmp_path / "a.tif"), labels)

@@ -7,6 +7,7 @@ import zarr
 
 import napari_nearsets as ns
 from napari_nearsets import description as describing
+from napari_nearsets.images.sources import looks_like_labels
 
 PHOTO = skimage.data.chelsea()[:90, :130]
 GREY = skimage.data.coins()[:90, :130]
@@ -128,3 +129,21 @@ def test_tiny_and_constant_images_are_one_class_and_like_themselves(shape, value
 def test_what_is_no_image_is_refused(image, message):
     with pytest.raises(ValueError, match=message):
         ns.describe(image)
+
+
+def test_lazy_grey_in_three_equal_bands_is_grey():
+    lazy = zarr.array(np.dstack([GREY] * 3), chunks=(32, 32, 3))
+    np.testing.assert_array_equal(ns.describe(lazy).values, ns.describe(GREY).values)
+
+
+def test_the_range_of_an_enormous_image_comes_from_patches_all_over_it():
+    ramp = np.broadcast_to(np.arange(100_000, dtype=np.int32), (100_000, 100_000))
+    assert ns.as_picture(ramp).ranges[0] == pytest.approx((0, 100_000), abs=7000)
+
+
+def test_labels_are_told_from_images_even_from_a_nearly_black_one():
+    photons = np.random.default_rng(0).poisson(0.02 + (GREY > 200))
+    assert not any(
+        map(looks_like_labels, (GREY, photons, np.zeros((9, 9), int), 1.0 * (GREY > 99)))
+    )
+    assert all(map(looks_like_labels, (GREY > 140, np.stack([GREY > 140] * 50) * 7)))

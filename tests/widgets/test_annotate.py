@@ -214,3 +214,24 @@ def test_the_shortcuts_are_free_in_napari():
     taken = {str(key) for keys in get_settings().shortcuts.shortcuts.values() for key in keys}
     assert str(coerce_keybinding("Space")) in taken
     assert not {str(coerce_keybinding(key)) for key in (WAND_KEY, ACCEPT_KEY)} & taken
+
+
+def test_the_wand_paints_through_all_planes(viewer):
+    widget, layer = with_wand(viewer, np.stack([DISCS] * 5))
+    widget.image.all_planes.click()
+    settle(widget)
+    click(viewer, (80, 125))
+    np.testing.assert_array_equal(settle(widget).labels.layer.data, np.stack([NUMBERS == 2] * 5))
+    layer.undo()
+    assert not layer.data.any()
+
+
+def test_keys_still_reach_the_viewer_after_the_widget_is_clicked(viewer):
+    widget, layer = annotate(viewer)
+    viewer.window._qt_window.activateWindow()
+    QTest.mouseClick(widget.tool, Qt.MouseButton.LeftButton, pos=widget.tool.tabRect(1).center())
+    settle(widget).wand.epsilon.slider.setFocus()
+    for key, modifiers in ((Qt.Key.Key_W, KEYS.NoModifier), (Qt.Key.Key_F, KEYS.ShiftModifier)):
+        QTest.keyClick(viewer.window._qt_window.focusWidget(), key, modifiers)
+        settle(widget)
+    assert layer.data.all()

@@ -26,9 +26,9 @@ def test_a_pasted_patch_lights_up_and_a_click_shows_a_class_in_both(viewer):
     known = ns.compare(CUP, forged).texts()
     assert {name: widget.answers.figures[name].partition(" of ")[0] for name in known} == known
     patch, coffee = second.data_to_world((75, 30)), second.data_to_world((36, 72))
-    heat = viewer.layers["forged match"]
+    heat = viewer.layers["forged heat map"]
     assert value_at(heat, patch) < 0.1 < 0.8 < value_at(heat, coffee)
-    assert value_at(viewer.layers["cup match"], patch) > 0.7
+    assert value_at(viewer.layers["cup heat map"], patch) > 0.7
 
     def click_on(layer, world):
         cell = viewer.canvas.grid.position(viewer.layers.index(layer), viewer.layers)
@@ -95,7 +95,7 @@ def test_two_regions_of_one_image(viewer):
     settle(widget)
     assert value_at(viewer.layers["cup shared class 1"], image.data_to_world((36, 72))) == 1
     corners = [image.data_to_world(at) for at in [(60, 5), (89, 44)]]
-    assert viewer.layers["cup match 2"].extent.world == pytest.approx(np.array(corners), abs=0.5)
+    assert viewer.layers["cup heat map 2"].extent.world == pytest.approx(np.array(corners), abs=0.5)
 
 
 def test_a_photograph_matches_its_twin_that_only_a_tag_turns_upright(viewer, tmp_path):
@@ -106,4 +106,36 @@ def test_a_photograph_matches_its_twin_that_only_a_tag_turns_upright(viewer, tmp
     (layer,) = viewer.open(tmp_path / "twin.png", plugin="napari")
     assert layer.data.shape[:2] == (150, 100)
     assert dock(viewer, "Compare images").answers.record["score"] == 1
-    assert viewer.layers["twin match"].data.shape == (150, 100)
+    assert viewer.layers["twin heat map"].data.shape == (150, 100)
+
+
+def test_two_selected_grey_images_are_two_images_and_not_channels(viewer):
+    pair = skimage.data.coins()[:90, :120], skimage.data.moon()[:90, :120]
+    viewer.layers.selection = [viewer.add_image(image) for image in pair]
+    widget = dock(viewer, "Compare images")
+    assert widget.answers.record["score"] == pytest.approx(ns.compare(*pair).score)
+
+
+def test_two_images_of_several_channels_are_compared_channel_by_channel(viewer):
+    first = np.stack([skimage.data.coins()[:90, :120], skimage.data.moon()[:90, :120]])
+    second = np.stack([skimage.data.coins()[60:150, :120], skimage.data.camera()[:90, :120]])
+    for name, image in (("a", first), ("b", second)):
+        viewer.add_image(image, channel_axis=0, name=[f"{name}0", f"{name}1"])
+    record = dock(viewer, "Compare images").answers.record
+    assert [side["image"] for side in record["inputs"]] == [["a0", "a1"], ["b0", "b1"]]
+    assert record["score"] == pytest.approx(ns.compare(first, second, channel_axis=0).score)
+    assert [layer.name for layer in viewer.layers][:3] == ["a0", "a1", "a0 heat map"]
+
+
+def test_all_planes_of_two_stacks(viewer):
+    first = np.stack([skimage.data.coins()[k : k + 90, :120] for k in (0, 60, 120)])
+    second = np.stack([*first[:2], skimage.data.text()[:90, :120] // 8])
+    viewer.add_image(first, name="first")
+    viewer.add_image(second, name="second")
+    widget = dock(viewer, "Compare images")
+    assert widget.answers.record["score"] == 1
+    widget.first.all_planes.click()
+    assert settle(widget).answers.record["score"] == pytest.approx(ns.compare(first, second).score)
+    assert viewer.layers["second heat map"].data.mean(axis=(1, 2)).argmin() == 2
+    click(viewer, (40, 50), viewbox=(0, 0))
+    assert settle(widget).viewer.layers["second shared class"].data.shape[0] == 3

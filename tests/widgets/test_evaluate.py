@@ -133,7 +133,7 @@ def test_a_stack_is_scored_by_plane_or_whole(viewer):
 def test_a_sweep_is_ranked_browsed_and_kept(viewer):
     viewer.add_image(IMAGE, name="image", scale=(2, 2))
     widget = dock(viewer, "Evaluate segmentation")
-    assert "Add a Labels layer" in widget.status.text()
+    assert widget.status.action.text() == "Add a Labels layer"
     chooser = widget.chooser
     chooser.values.setText("99, 15")
     chooser.run_button.click()

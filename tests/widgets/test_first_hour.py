@@ -6,7 +6,8 @@ from gui import LEFT, dock, drag, press, settle
 from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
-from skimage import draw
+
+from napari_nearsets._viewer import samples
 
 ACCEPT = Qt.Key.Key_F, Qt.KeyboardModifier.ShiftModifier
 
@@ -33,6 +34,7 @@ def test_annotate_a_photograph_save_reopen_and_go_on(viewer, tmp_path):
     press(viewer, *ACCEPT)
     saved = settle(widget).labels.layer
     assert saved.data[[82, 150, 35], [145, 6, 145]].tolist() == [1, 2, 3]
+    assert widget.status.text().startswith("Accepted, as one undo step. Everything is labelled")
     saved.save(str(tmp_path / "cup.tif"))
 
     viewer.layers.remove(saved)
@@ -60,25 +62,30 @@ def test_annotate_a_grey_stack_from_one_plane(viewer, tmp_path):
     settle(widget).labels.layer.save(str(tmp_path / "stack.tif"))
     (reopened,) = viewer.open(tmp_path / "stack.tif", layer_type="labels", plugin="napari")
     assert np.mean((reopened.data == 1) == ball) > 0.98
+    del viewer.layers["stack labels"]
+    assert settle(widget).labels.layer is reopened
+    press(viewer, Qt.Key.Key_W)
+    stroke(viewer, settle(widget), 3, (45, 55))
+    assert np.mean((reopened.data == 3) == ball) > 0.98
 
 
-def test_find_the_worst_segment_and_mend_it(viewer):
-    truth = np.zeros((120, 200), np.int32)
-    for label, x in enumerate((35, 100, 165), 1):
-        truth[draw.disk((40, x), 22)] = label
-    image = np.random.default_rng(0).normal(0.2 + 0.5 * (truth > 0), 0.02)
-    poor = truth.copy()
-    poor[64:100, 85:115] = 2
-    viewer.add_image(image)
-    labels = viewer.add_labels(poor)
+def test_find_the_worst_segment_and_mend_it(viewer, tmp_path):
+    (coins, *_), (poor, *_) = samples.threshold()
+    for name, array in (("coins.png", coins), ("poor.png", poor.astype(np.uint8))):
+        Image.fromarray(array).save(tmp_path / name)
+        viewer.open(tmp_path / name, plugin="napari")
     widget = dock(viewer, "Evaluate segmentation")
+    assert widget.status.action.text() == "Use it as labels"
+    labels = push(widget.status.action, widget).labels.layer
     before = widget.evaluation.description_length
     push(widget.next_button, widget)
-    assert labels.selected_label == 2
-    labels.mode, labels.brush_size = "erase", 44
-    drag(viewer, (85, 80), (85, 100), (85, 120))
+    assert labels.selected_label == poor[10, 50]  # the spill
+    assert labels.get_value(viewer.layers["poor labels pointer"].data[0]) == poor[10, 50]
+    labels.mode, labels.brush_size = "erase", 40
+    viewer.reset_view()
+    drag(viewer, (8, 290), (8, 200), (8, 120))
     assert settle(widget).evaluation.description_length < before
-    assert "Better" in widget.scores.trend.text()
+    assert widget.scores.trend.text().startswith("✓ Better")
 
 
 def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):
@@ -92,13 +99,23 @@ def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):
     viewer.add_image(cup, name="cup")
     viewer.add_image(changed, name="changed")
     compare = dock(viewer, "Compare images")
-    heat = viewer.layers["changed match"]
+    heat = viewer.layers["changed heat map"]
     worst = np.mean(np.nonzero(heat.data < 0.05), axis=1)
     assert np.allclose(heat.data_to_world(worst), (155, 45), atol=12)
 
-    viewer.window.remove_dock_widget(compare)
     viewer.layers.selection = [viewer.layers["cup"]]
     query = dock(viewer, "Folder query")
+    assert not viewer.canvas.grid.enabled
+    assert not heat.visible
     QTest.keyClicks(query.folder.line, str(tmp_path))
     QTest.keyClick(query.folder.line, Qt.Key.Key_Return)
     assert all("coffee" in path.rpartition("/")[2] for path in settle(query).gallery.rows.paths[:3])
+
+    result = viewer.layers["result heat map"]
+    query.browser.menu.actions()[1].trigger()  # Compare with the query
+    settle(query, compare)
+    assert len(viewer.window.dock_widgets) == 2
+    assert compare.second.picker.layer.name.startswith("coffee")
+    assert viewer.canvas.grid.enabled
+    assert viewer.layers["cup heat map"].visible
+    assert result not in viewer.layers

@@ -7,10 +7,13 @@ import skimage.data
 from gui import click, dock, settle
 from npe2 import PluginManifest
 from PIL import Image
+from qtpy.QtGui import QOpenGLContext
 from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QPushButton, QWidget
 
 import napari_nearsets as ns
-from napari_nearsets._viewer import cache
+from napari_nearsets._viewer import cache, opening
+from napari_nearsets._viewer.docks import open_widget
+from napari_nearsets.cli.gui import Widget
 
 CONTRIBUTIONS = PluginManifest.from_distribution("napari-nearsets").contributions
 GREY = skimage.data.coins()[:120, :150]
@@ -79,9 +82,8 @@ def test_selected_channels_are_described_together_without_colour_probes(viewer):
     viewer.layers.selection = viewer.add_image(STACK[:3], channel_axis=0, name=list("abc"))
     widget = dock(viewer, "Quotient set")
     result = viewer.layers[-1]
-    order = ["abc".index(name) for name in result.metadata["nearsets"]["image"]]
-    assert sorted(order) == [0, 1, 2]
-    assert np.array_equal(result.data, classes_of(STACK[order], channel_axis=0))
+    assert result.metadata["nearsets"]["image"] == ["a", "b", "c"]
+    assert np.array_equal(result.data, classes_of(STACK[:3], channel_axis=0))
     assert widget.probes.sets.findText("colour") == -1
 
 
@@ -143,8 +145,6 @@ def test_a_huge_image_gets_a_result_at_tile_resolution(viewer, monkeypatch):
 def test_a_file_that_napari_misreads_is_named_and_can_be_reopened(
     viewer, tmp_path, mode, name, monkeypatch
 ):
-    from napari_nearsets._viewer import opening
-
     Image.fromarray(GREY).convert(mode).save(tmp_path / name)
     viewer.open(tmp_path / name, plugin="napari")
     widget = dock(viewer, "Quotient set")
@@ -154,3 +154,44 @@ def test_a_file_that_napari_misreads_is_named_and_can_be_reopened(
     next(at for at in menu.menu().actions() if "true colour" in at.text()).trigger()
     del viewer.layers[0]
     assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(tmp_path / name))
+
+
+def test_layers_in_other_units_are_matched_as_napari_draws_them(viewer):
+    truth = (STACK > 60).astype(np.uint8)
+    image = viewer.add_image(STACK, scale=(2, 0.5, 0.5), translate=(4, 0, 3), units=["um"] * 3)
+    viewer.add_labels(truth, scale=(2000, 500, 500), translate=(4000, 0, 3000), units=["nm"] * 3)
+    viewer.dims.set_current_step(0, 6)
+    found = dock(viewer, "Evaluate segmentation").evaluation
+    fresh = ns.evaluate(ns.as_picture(STACK)[6], truth[6], pixel_area=0.25)
+    assert found.segments.equals(fresh.segments)
+    dock(viewer, "Quotient set")
+    viewer.reset_view()
+    click(viewer, 1000 * np.array(image.data_to_world((6, 55, 95))))
+    assert viewer.layers[-1].selected_label == viewer.layers[-1].data[6, 55, 95] != 0
+
+
+def test_a_huge_lazy_file_opens_as_a_pyramid(viewer, monkeypatch):
+    monkeypatch.setattr(opening, "LARGEST_PLANE", 2000)
+    (layer,) = opening.add_picture(viewer, ns.as_picture(dask.array.from_array(GREY)), "huge")
+    assert layer.level_shapes.tolist() == [[120, 150], [60, 75], [30, 38]]
+
+
+def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(viewer):
+    """In another one napari can crash at its next drawing."""
+    viewer.add_image(GREY)
+    dock(viewer, "Quotient set")
+    canvas, seen = viewer.window._qt_viewer.canvas.native, []
+    viewer.layers.events.removed.connect(
+        lambda _: seen.append(QOpenGLContext.currentContext() is canvas.context()), position="last"
+    )
+    canvas.doneCurrent()
+    viewer.layers.pop()
+    assert seen == [True]
+
+
+def test_the_command_docks_what_the_menu_would(viewer):
+    widgets = [open_widget(viewer, name) for name in Widget]
+    titles = [f"{at.display_name} (Near sets)" for at in CONTRIBUTIONS.widgets]
+    assert list(viewer.window.dock_widgets) == titles
+    assert open_widget(viewer, Widget.ANNOTATE) is settle(*widgets)
+    assert [widget.in_front for widget in widgets] == [True] + [False] * 7

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 
 import numpy as np
 from napari import Viewer
+from napari.layers import Layer
 
 from ..images.blocks import Region
 from .frames import Frame
+from .units import extent_of
 
 LARGEST_WHOLE = 2**22
+_FILLED = 0.92
 _SMALLEST_ON_SCREEN = 40  # the view zooms in on what would be narrower, in screen pixels
 
 
@@ -56,3 +59,13 @@ def holding_still(viewer: Viewer) -> Iterator[None]:
     finally:
         for owner, pans in zip(owners, before, strict=True):
             owner.mouse_pan = pans
+
+
+def fit(layers: list[Layer], viewer: Viewer) -> None:
+    """Show these whole. napari's own call fails if another layer has more axes."""
+    shown = np.subtract(viewer.dims.displayed, viewer.dims.ndim)
+    corners = np.concatenate([extent_of(layer, viewer)[:, shown] for layer in layers])
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    viewer.scene.camera.center = (low + high) / 2
+    if (high > low).all():
+        viewer.scene.camera.zoom = _FILLED * np.min(viewer.canvas.size / (high - low))

@@ -1,9 +1,11 @@
-"""Which layers are channels of one image."""
+"""How image layers belong together: as channels of one image, or as an image and its labels."""
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 
+from ..images.arrays import as_array
+from ..images.sources import looks_like_labels
 from .results import is_result
 from .units import extent_of
 
@@ -25,6 +27,24 @@ def aligned_with(layer: Image, viewer: Viewer) -> list[Image]:
             and np.allclose(extent_of(other, viewer), extent_of(layer, viewer))
         )
     ]
+
+
+def is_segmentation(layer: Layer, viewer: Viewer) -> bool:
+    """Whether it is another layer's labels. napari opens 8- and 16-bit ones as an image."""
+
+    def is_flat(image: Image) -> bool:
+        return not (image.rgb or image.multiscale) and looks_like_labels(as_array(image.data))
+
+    return (
+        is_image(layer)
+        and is_flat(layer)
+        and any(
+            is_image(other)
+            and other.data.shape[: other.ndim] == layer.data.shape
+            and not is_flat(other)
+            for other in viewer.layers
+        )
+    )
 
 
 def blended_with(layer: Image, viewer: Viewer) -> list[Image]:

@@ -6,17 +6,19 @@ from typing import Any
 
 from napari import Viewer
 from napari.layers import Layer
-from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
+from qtpy.QtWidgets import QDockWidget, QFrame, QOpenGLWidget, QScrollArea, QVBoxLayout, QWidget
 
 from .._viewer.events import Subscriptions, on_click, unwrapped
 from .._viewer.jobs import Jobs
 from .._viewer.results import Results
 from ..runtime.errors import Fixable
+from ..runtime.progress import Progress
 from .controls.basic import Control, Fold, Form, hint, timer
-from .controls.status import Status
+from .controls.status import Offer, Status
 
 _GATHER_MS = 15
+_REMOVALS = ("removed", "end_batch")
 
 
 class Panel(QWidget):
@@ -34,7 +36,10 @@ class Panel(QWidget):
         self.jobs = self.new_jobs()
         self.body = Form()
         self.more = Fold("More settings")
+        self.in_front = True
+        """False behind another tab, where a widget leaves the canvas and the clicks alone."""
         self._listening = False
+        self._rehearsal = Jobs(self)
         self._gather = timer(self, _GATHER_MS, self._refresh)
         self.status.cancelled.connect(self._cancel)
 
@@ -67,6 +72,13 @@ class Panel(QWidget):
     def listen(self) -> None:
         """Hook into the viewer through `subscriptions`. Called each time the dock opens."""
 
+    def restage(self) -> None:
+        """Take the canvas, or give it up: `in_front` has changed."""
+
+    @staticmethod
+    def rehearse(progress: Progress) -> None:
+        """Do the widget's work on a tiny image, so that it is compiled before the first click."""
+
     # For subclasses to call
 
     def start(self) -> None:
@@ -77,7 +89,11 @@ class Panel(QWidget):
         for control in self.findChildren(Control):
             control.listen(self.subscriptions)
         self.listen()
+        self.subscriptions.connect(
+            self.viewer.layers.events, _REMOVALS, self._claim_context, "first"
+        )
         self.schedule()
+        self._rehearsal.start(self.rehearse, lambda _: None)
 
     def add_output(self, widget: QWidget, stretch: int = 0) -> None:
         """Put a readout, table or plot below the status, above the folded settings."""
@@ -117,10 +133,9 @@ class Panel(QWidget):
         except ValueError as error:
             self.status.warn(str(error))
 
-    @property
-    def in_front(self) -> bool:
-        """False behind another tab, where a widget must leave clicks and keys alone."""
-        return not (self.isVisible() and self.visibleRegion().isEmpty())
+    def guarded(self, act: Callable[[], object]) -> Callable[[], object]:
+        """`act` within `showing_errors`, for a button."""
+        return self.showing_errors()(act)
 
     @property
     def busy(self) -> bool:
@@ -134,16 +149,37 @@ class Panel(QWidget):
     def event(self, event: QEvent | None) -> bool:
         # Closing a dock hides its widget and orphans it; no close event comes.
         if event is not None and not event.spontaneous() and hasattr(self, "page"):
-            orphaned = event.type() == QEvent.Type.ParentChange and self.parent() is None
+            dock = self.parent()
+            orphaned = event.type() == QEvent.Type.ParentChange and dock is None
             if orphaned or event.type() in (QEvent.Type.Hide, QEvent.Type.DeferredDelete):
                 self._stop()
             elif event.type() == QEvent.Type.Show:
+                self._come_forward(True)
                 self.start()
+            elif event.type() == QEvent.Type.ParentChange and isinstance(dock, QDockWidget):
+                dock.visibilityChanged.connect(self._come_forward)
         return super().event(event)
+
+    def _come_forward(self, in_front: bool) -> None:
+        if in_front != self.in_front:
+            self.in_front = in_front
+            self.restage()
+
+    def _claim_context(self, event: object) -> None:
+        """napari 0.10 frees a removed layer's textures in whichever OpenGL context is current.
+
+        In another than the canvas's, that can crash it, and results come and go all the time.
+        """
+        window: QObject = self
+        while (parent := window.parent()) is not None:
+            window = parent
+        if canvas := window.findChild(QOpenGLWidget):
+            canvas.makeCurrent()
 
     def _stop(self) -> None:
         self._listening = False
         self.subscriptions.clear()
+        self._come_forward(False)
         self._halt()
 
     def _halt(self) -> None:
@@ -164,7 +200,9 @@ class Panel(QWidget):
 
     def _fail(self, error: Exception) -> None:
         self.forget()
-        if isinstance(error, Fixable):
+        if isinstance(error, Offer):
+            self.status.say(str(error), error.button, self.guarded(error.act))
+        elif isinstance(error, Fixable):
             remedy = error.remedy
             self.status.warn(
                 str(error), error.offer, lambda: self.jobs.start(remedy, self.schedule)

@@ -12,17 +12,17 @@ from .._viewer.channels import is_image
 from .._viewer.frames import Placed
 from .._viewer.labels import LabelsView
 from .._viewer.source import Source
-from ..equivalence.morphology import Makeup
+from ..equivalence.morphology import Makeup, default_window
 from ..equivalence.quotient import DEFAULT_LEVELS, quotient_set
 from ..images.sources import segment_of, segment_of_mask_image
 from ..runtime.progress import Progress
 from .base import Panel
 from .controls.basic import choice, row, tip
 from .controls.layers import LayerPicker, is_labels
+from .controls.painted import image_picker, no_labels
 from .controls.probes import ProbePicker
 from .controls.readouts import Readouts
 from .controls.settings import entropy_choice, label_box, levels_box, window_box
-from .controls.source import SourcePicker
 
 _REACH_STEPS = 100
 _OVER_REPRESENTED = 50
@@ -43,7 +43,7 @@ class MorphologyWidget(Panel):
             napari_viewer,
             "Dilating finds all that looks like a segment. Eroding shows what it is made of.",
         )
-        self.image = SourcePicker(self.viewer, prefers=lambda layer: layer.data.dtype != bool)
+        self.image = image_picker(self.viewer)
         self.segment = LayerPicker(
             self.viewer,
             "Segment",
@@ -66,18 +66,18 @@ class MorphologyWidget(Panel):
             "are more common in it than in the image (middle), or every class it touches (right).",
         )
         self.probes = ProbePicker(self.image)
-        self.tile_size = window_box(2)
+        self.tile_size = window_box()
         self.levels = levels_box(DEFAULT_LEVELS)
         self.entropy = entropy_choice()
         self.readouts = Readouts(_READOUTS, headline="nsi")
         self.body.add(None, self.image)
         self.body.add(None, self.segment)
         self.body.add("Label", self.label)
+        self.body.add(None, self.probes)
+        self.body.add("Tile size", self.tile_size)
         self.body.add("Operation", self.operation)
         self.body.add("Reach", self._reach_row)
         self.body.add("", self.reach_text)
-        self.body.add(None, self.probes)
-        self.body.add("Tile size", self.tile_size)
         self.add_output(self.readouts)
         self.more.add("Levels", self.levels)
         self.more.add("Entropy", self.entropy)
@@ -98,13 +98,18 @@ class MorphologyWidget(Panel):
             self.body.show_row(control, operation == "dilation")
         source, layer = self.image.source(), self.segment.layer
         if layer is None or layer is source.layer:
-            raise ValueError("Add a Labels layer and paint a segment on it, or choose a mask.")
+            text = "You need a segment. Paint one, or open a black-and-white mask."
+            raise no_labels(text, self.image, self.viewer, self.segment.choose)
         self.body.show_row(self.label, is_labels(layer))
         label = self.label.value() or None
         mask_image = None if is_labels(layer) else Source.of([layer], self.viewer)
         view = LabelsView.of(layer, source, self.viewer)
-        window, probes, levels = self.tile_size.value(), self.probes.value(), self.levels.value()
-        entropy = self.entropy.currentData()
+        window = self.tile_size.value() or default_window(source.frame.shape)
+        probes, levels, entropy = (
+            self.probes.value(),
+            self.levels.value(),
+            self.entropy.currentData(),
+        )
 
         def work(progress: Progress) -> tuple[Makeup, Placed, pd.DataFrame, dict[str, Any]]:
             description = source.describe(window, probes, progress)

@@ -26,9 +26,9 @@ class ProbeMapsWidget(Panel):
         self.tile_size = window_box(DEFAULT_WINDOW)
         self.colormap = choice({name: name for name in _COLORMAPS}, "The colours of the maps.")
         self.body.add(None, self.image)
+        self.body.add(None, self.probes)
         self.body.add("Tile size", self.tile_size)
         self.body.add("Colormap", self.colormap)
-        self.body.add(None, self.probes)
         self.more.add(None, self.image.details)
         self.refresh_on(
             self.image.changed,

@@ -10,9 +10,11 @@ from napari.layers import Layer
 from napari.utils import DirectLabelColormap
 
 from .._viewer.frames import Placed
+from .._viewer.markers import marker
 from .._viewer.source import Source
-from ..description import DEFAULT_WINDOW, Description
+from ..description import DEFAULT_WINDOW, Description, describe
 from ..images.arrays import Floats
+from ..images.figures import swatch
 from ..runtime.progress import Progress
 from ..tolerance.browsing import ClassBrowser
 from ..tolerance.space import epsilon_stops
@@ -81,6 +83,13 @@ class ToleranceClassesWidget(Panel):
 
     def listen(self) -> None:
         self.listen_to_clicks(self._click)
+
+    @staticmethod
+    def rehearse(progress: Progress) -> None:
+        browser = ClassBrowser(describe(swatch(), window=4), 0, None)
+        browser.get(0, progress)
+        browser.try_counting(progress)
+        browser.get(1, progress)
 
     def forget(self) -> None:
         self.stepper.forget()
@@ -152,20 +161,7 @@ class ToleranceClassesWidget(Panel):
             features=found.table,
             colormap=class_colours(self.rest.currentText()),
         )
-        centre = source.frame.in_layer(description.grid.centre(tile))
-        self.results.show(
-            source.layer,
-            _CROSS,
-            Placed(centre[None], source.frame.transform),
-            kind="points",
-            style={
-                "symbol": "x",
-                "border_width": 0,
-                "face_color": "yellow",
-                "border_color": "yellow",
-            }
-            | {"canvas_size_limits": (16, 40)},
-            size=description.window,
-        )
+        placed, look = marker(description.grid.centre(tile), description.window, source.frame, "x")
+        self.results.show(source.layer, _CROSS, placed, **look)
         tiles = int(found.table["tiles"].iloc[1])
         self.status.say(f"The {kind} has {tiles:,} tiles ({tiles / description.grid.count:.1%}).")

@@ -65,7 +65,7 @@ class Recipe:
             raise ValueError(
                 f"An image of {shape_text(picture.shape)} has {grid.count:,} tiles at window "
                 f"{window}, and annotating takes {MAX_TILES:,} at most. "
-                "Use a larger window, or a part of the image."
+                "Use larger tiles, or a part of the image."
             )
         chosen, halfway = None, 0.0
         if self.probes is not None:

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..images.arrays import Floats
 from ..images.blocks import Region
-from ..runtime.kernels import inlined, kernel
+from ..runtime.kernels import bare_step, kernel
 from .appearance import Appearance
 from .maps import Maps, plane_of
 
@@ -58,7 +58,13 @@ class Ballot:
         tone_range = c.pixel_range / appearance.plain.gain + c.pixel_noise * appearance.plain.noise
         out: Choices = winners.take(ys // window, 0).take(xs // window, 1)
         scales = (tone_range, chroma, c.pixel_reach)
-        _recount(out, pixels, ys, xs, window, tones, votes, winners, contested, scales)
+        tops, lefts = (
+            np.searchsorted(places, np.arange(tiles + 1) * window)
+            for places, tiles in zip((ys, xs), winners.shape, strict=True)
+        )
+        room = int(max(1, np.diff(tops).max() * np.diff(lefts).max()))
+        layout = (ys + 0.5) / window, (xs + 0.5) / window, tops, lefts, room
+        _recount(out, pixels, layout, tones, votes, winners, contested, scales)
         out[np.isnan(pixels[0])] = MISSING
         return out
 
@@ -67,22 +73,22 @@ class Ballot:
 def _recount(
     out: Choices,
     pixels: Floats,
-    ys: NDArray[np.intp],
-    xs: NDArray[np.intp],
-    window: int,
+    layout: tuple[Floats, Floats, NDArray[np.intp], NDArray[np.intp], int],
     tones: Maps,
     votes: Maps,
     winners: Choices,
     contested: NDArray[np.bool_],
     scales: tuple[float, float, float],
 ) -> None:
-    """Decide afresh the pixels of each contested tile. `ys` and `xs` place them in the image."""
+    """Decide afresh the pixels of each contested tile.
+
+    `layout` holds the places of the pixels' rows and columns in tiles, the first of those in each
+    row and column of tiles, and the most pixels in a tile. NumPy's calls are slow to compile.
+    """
+    ys, xs, tops, lefts, room = layout
     tone_range, chroma, reach = scales
     rows, columns = winners.shape
     bands = len(tones)
-    tops = np.searchsorted(ys, np.arange(rows + 1) * window)
-    lefts = np.searchsorted(xs, np.arange(columns + 1) * window)
-    room = max(1, np.diff(tops).max() * np.diff(lefts).max())
     # A tile's pixels are gathered into short rows, along which the loops vectorise.
     own, places = np.empty((bands, room), np.float32), np.empty((2, room), np.float32)
     weights, tallies = np.empty(room, np.float32), np.empty((9, room), np.float32)
@@ -96,8 +102,8 @@ def _recount(
             for y in range(top, bottom):
                 for x in range(left, right):
                     _read_tone(own, size, pixels, y, x, tone_range, chroma)
-                    places[0, size] = ((ys[y] + 0.5) / window - row - 0.5) / reach
-                    places[1, size] = ((xs[x] + 0.5) / window - column - 0.5) / reach
+                    places[0, size] = (ys[y] - row - 0.5) / reach
+                    places[1, size] = (xs[x] - column - 0.5) / reach
                     size += 1
             count = _nominate(candidates, winners, row, column)
             tallies[:count] = 0
@@ -120,7 +126,7 @@ def _recount(
                     size += 1
 
 
-@inlined
+@bare_step
 def _read_tone(
     out: Maps, at: int, bands: Maps | Floats, y: int, x: int, tone_range: float, chroma: float
 ) -> None:
@@ -134,7 +140,7 @@ def _read_tone(
         out[band, at] = (mean + chroma * (bands[band, y, x] - mean)) * scale
 
 
-@inlined
+@bare_step
 def _nominate(candidates: Choices, winners: Choices, row: int, column: int) -> int:
     """List the winners of a tile and its eight neighbours, each once, and return their number."""
     count = 0
@@ -149,7 +155,7 @@ def _nominate(candidates: Choices, winners: Choices, row: int, column: int) -> i
     return count
 
 
-@inlined
+@bare_step
 def _weigh(
     weights: Maps,
     size: int,

@@ -41,6 +41,8 @@ class Fill:
     labels: Integers
     """The label of each of the ballot's candidates."""
     scribbles: AnyArray | None = None
+    is_all_painted: bool = False
+    """Whether the scribbles leave nothing to fill in."""
 
     @property
     def grid(self) -> TileGrid:

@@ -73,7 +73,8 @@ class Propagator:
             votes = spread(self.appearance, strokes, progress)
         else:
             votes = learn(self.appearance, strokes).votes(self.appearance)
-        return Fill(Ballot(self.appearance, votes), strokes.labels, painted)
+        is_all_painted = sum(counts.sum() for counts in strokes.counts) == painted.size
+        return Fill(Ballot(self.appearance, votes), strokes.labels, painted, is_all_painted)
 
     def propagate(
         self, scribbles: Any, *, mode: Mode = "regions", progress: Progress = silent

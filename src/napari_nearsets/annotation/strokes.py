@@ -50,7 +50,7 @@ def read_strokes(scribbles: AnyArray, grid: TileGrid) -> Strokes:
     if len(labels) * grid.count > MAX_VOTES:
         raise ValueError(
             f"There are {len(labels):,} labels, and {MAX_VOTES // grid.count:,} is the limit for "
-            f"{grid.count:,} tiles. Use fewer labels, or a larger window."
+            f"{grid.count:,} tiles. Use fewer labels, or larger tiles."
         )
     pairs, pair_of_run = np.unique(which * grid.count + tiles, return_inverse=True)
     counts = np.bincount(pair_of_run, lengths).astype(np.int64)

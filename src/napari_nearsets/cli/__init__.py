@@ -53,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         return _complain(str(error), 1)
     except MemoryError:
-        return _complain("There is not enough memory. Use a larger window or a smaller image.", 1)
+        return _complain("There is not enough memory. Use larger tiles or a smaller image.", 1)
     except (typer.Abort, KeyboardInterrupt):
         return _complain("Cancelled.", 130)
 

@@ -8,8 +8,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_PLUGIN = "napari-nearsets"
-
 
 class Widget(StrEnum):
     ANNOTATE = "annotate"
@@ -22,16 +20,25 @@ class Widget(StrEnum):
     PROBES = "probes"
 
 
+_SAMPLES = {Widget.ANNOTATE: "strokes", Widget.EVALUATE: "threshold", Widget.COMPARE: "pair"}
+_LAYOUT_MS = 300
+
+
 def gui(
     images: Annotated[
-        list[Path] | None, Argument(metavar="[IMAGE]...", help="Default: a sample photograph.")
+        list[Path] | None, Argument(metavar="[IMAGE]...", help="Default: a sample.")
     ] = None,
-    widget: Annotated[Widget, Option(help="Which widget to dock.")] = Widget.TOLERANCE,
+    labels: Annotated[
+        list[Path] | None, Option(help="A label image to open too. Repeat for more.")
+    ] = None,
+    widget: Annotated[Widget, Option(help="Which widget to dock.")] = Widget.ANNOTATE,
 ) -> None:
     """Open napari with images, or a sample, and a widget docked."""
     from ..images.reading import read_image
+    from ..images.sources import as_labels
 
     pictures = [(read_image(path), path.stem) for path in images or []]
+    segmentations = [(as_labels(path), path.stem) for path in labels or []]
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise ValueError("There is no screen to open napari on. The other commands need none.")
     try:
@@ -39,16 +46,18 @@ def gui(
     except ImportError:
         raise ValueError("napari needs Qt: install this package with its `all` extra.") from None
     import napari
-    from npe2 import PluginManifest
+    from qtpy.QtCore import QTimer
 
-    from .._viewer.opening import add_picture
+    from .._viewer.docks import PLUGIN, open_widget
+    from .._viewer.opening import add_labels, add_picture
 
     viewer = napari.Viewer()
     for picture, name in pictures:
         add_picture(viewer, picture, name)
-    if not pictures:
-        viewer.open_sample(_PLUGIN, "pair" if widget is Widget.COMPARE else "photograph")
-    offered = PluginManifest.from_distribution(_PLUGIN).contributions.widgets or []
-    (title,) = (at.display_name for at in offered if at.command == f"{_PLUGIN}.{widget}")
-    viewer.window.add_plugin_dock_widget(_PLUGIN, title)
+    for array, name in segmentations:
+        add_labels(viewer, array, name)
+    if not viewer.layers:
+        viewer.open_sample(PLUGIN, _SAMPLES.get(widget, "photograph"))
+    open_widget(viewer, widget)
+    QTimer.singleShot(_LAYOUT_MS, viewer.reset_view)  # the dock narrows the canvas
     napari.run()

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from .console import progress_bar, report
-from .options import ImageFile, Json, LabelsOutput, Levels, Probes, Range, Window, parse_probes
+from .options import (
+    ImageFile,
+    Json,
+    LabelsOutput,
+    Levels,
+    OptionalWindow,
+    Probes,
+    Range,
+    parse_probes,
+)
 
 if TYPE_CHECKING:
     from ..equivalence.morphology import Makeup
@@ -31,7 +40,7 @@ def erode(
     output: LabelsOutput = None,
     label: Label = None,
     probes: Probes = None,
-    window: Window = 2,
+    window: OptionalWindow = None,
     levels: Levels = 10,
     entropy: Formula = Entropy.SHANNON,
     value_range: Range = None,
@@ -56,7 +65,7 @@ def dilate(
         ),
     ] = 0.0,
     probes: Probes = None,
-    window: Window = 2,
+    window: OptionalWindow = None,
     levels: Levels = 10,
     entropy: Formula = Entropy.SHANNON,
     value_range: Range = None,
@@ -74,12 +83,12 @@ def _prepare(
     output: Path | None,
     label: int | None,
     probes: list[str] | None,
-    window: int,
+    window: int | None,
     levels: int,
     value_range: tuple[float, float] | None,
 ) -> "Makeup":
     from ..description import describe
-    from ..equivalence.morphology import Makeup
+    from ..equivalence.morphology import Makeup, default_window
     from ..equivalence.quotient import quotient_set
     from ..images.sources import as_picture, read_segment
     from ..images.writing import LABEL_SUFFIXES, check_output
@@ -88,6 +97,7 @@ def _prepare(
         check_output(output, [image, segment], suffixes=LABEL_SUFFIXES)
     picture = as_picture(image, value_range=value_range)
     mask = read_segment(segment, picture.shape, label)
+    window = default_window(picture.shape) if window is None else window
     with progress_bar("Describing") as progress:
         found = describe(picture, window=window, probes=parse_probes(probes), progress=progress)
         return Makeup(quotient_set(found, levels=levels), mask)

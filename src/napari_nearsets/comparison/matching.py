@@ -35,7 +35,7 @@ def tile_matches(
 def vertex_matches(pair: Pair, epsilon: float, progress: Progress = silent) -> Floats:
     if all_tolerant(pair.points, epsilon):
         return np.ones(len(pair.points))
-    check_size(pair, MAX_TILES, "Use a larger window, or smaller images.")
+    check_size(pair, MAX_TILES, "Use larger tiles, or smaller images.")
     return balance(pair, tolerant_totals(pair.points, pair.weights, epsilon, progress))
 
 

@@ -88,7 +88,7 @@ def nearness(
 
     conflicts = None
     if neighbours == "approximate" or (by_class and not all_tolerant(pair.points, epsilon)):
-        check_size(pair, MAX_CLASS_TILES, "Use a larger window, or ask for nNM alone.")
+        check_size(pair, MAX_CLASS_TILES, "Use larger tiles, or ask for nNM alone.")
         if neighbours == "approximate":
             conflicts = approximate_conflicts(pair.points, epsilon, seed)
         else:

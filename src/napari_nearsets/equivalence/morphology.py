@@ -1,5 +1,6 @@
 """Perceptual dilation and erosion, and the Near Set Index (Henry and Peters, 2010)."""
 
+import math
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,6 +13,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Entropy = Literal["shannon", "pal"]
+
+_MOST_TILES = 16_000_000
+
+
+def default_window(shape: tuple[int, ...]) -> int:
+    """The paper's 2 pixels, unless that would make gigabytes of tiles.
+
+    >>> default_window((3000, 4000)), default_window((20_000, 20_000))
+    (2, 5)
+    """
+    return max(2, math.ceil(math.sqrt(math.prod(shape) / _MOST_TILES)))
 
 
 class Makeup:

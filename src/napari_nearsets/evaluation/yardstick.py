@@ -66,7 +66,7 @@ class Yardstick:
         if self.window > widest:
             return (
                 f"Tiles of {self.window} pixels are too coarse for this image's detail. "
-                f"Use a window of {widest} or less."
+                f"Use a window (tile size) of {widest} or less."
             )
         return None
 

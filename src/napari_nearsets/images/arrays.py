@@ -15,7 +15,7 @@ AnyArray: TypeAlias = Any
 
 MAX_PIXELS = 10**11
 """The most pixels that one call works on. A stack may have more, if it is taken plane by plane."""
-_MAX_CHUNKS = 10**6  # along all axes together: dask lists the length of each
+MAX_CHUNKS = 10**7
 
 
 def as_array(data: Any) -> AnyArray:
@@ -28,12 +28,13 @@ def as_array(data: Any) -> AnyArray:
 
     if isinstance(data, dask.array.Array):
         return data
-    if data.chunks and sum(np.divide(data.shape, data.chunks)) > _MAX_CHUNKS:
+    if data.chunks and np.ceil(np.divide(data.shape, data.chunks)).prod() > MAX_CHUNKS:
         raise ValueError(
-            f"An array of {shape_text(data.shape)} in chunks of {shape_text(data.chunks)} has "
-            "too many of them. Save it in larger chunks, or use a part of it."
+            f"An array of {shape_text(data.shape)} has over {MAX_CHUNKS:,} chunks of "
+            f"{shape_text(data.chunks)}. Save it in larger ones, or use a part of it."
         )
-    return dask.array.from_array(data, chunks=data.chunks or "auto", name=False)
+    # Unless the array is inlined, each read costs time for every chunk that there is.
+    return dask.array.from_array(data, chunks=data.chunks or "auto", name=False, inline_array=True)
 
 
 def check_pixel_count(shape: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""The two drawn figures of Henry and Peters, "Perceptual image analysis" (2010)."""
+"""Drawn images, among them two figures of Henry and Peters, "Perceptual image analysis" (2010)."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,3 +17,8 @@ def five_discs() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     distances = [np.hypot(y - row, x - column) for row, column in centres]
     image = 255 * np.clip(1 - np.min(distances, axis=0) / 70, 0, 1)
     return image.round().astype(np.uint8), (distances[0] <= 30).astype(np.uint8)
+
+
+def swatch() -> NDArray[np.uint8]:
+    """A tiny colour image with many kinds of tile, which takes each kernel through its paces."""
+    return np.random.default_rng(0).integers(256, size=(48, 48, 3), dtype=np.uint8)

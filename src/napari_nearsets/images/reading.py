@@ -80,6 +80,8 @@ def _naming_the_file(path: FilePath) -> Iterator[None]:
         elif isinstance(error, Image.DecompressionBombError):
             limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
             reason = f"it claims over {limit:,} pixels; save so large an image as TIFF or zarr"
+        elif isinstance(error, MemoryError):
+            reason = "it does not fit in the free memory; save it as zarr, in small chunks"
         else:
             reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise ValueError(f"Cannot read {os.fspath(path)}: {reason.rstrip('.')}.") from error

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..runtime.progress import Progress, part, silent
+from ..runtime.threads import run_each
 from .arrays import check_pixel_count
-from .blocks import READ_SIDE
+from .blocks import READ_SIDE, Plane, Region
 from .grid import TileGrid, tile_means
 from .picture import Picture
 
@@ -43,10 +44,13 @@ def _resampled(
     step = max(1, min(height // shape[0], width // shape[1]) // 3)
     grid = TileGrid(picture.shape, step)
     coarse = np.empty((len(picture.bands), *grid.shape), np.float32)
-    for _, pixels, tiles in grid.regions(READ_SIDE):
-        progress(pixels[0].start / height)
+
+    def average(piece: tuple[Plane, Region, Region]) -> None:
+        _, pixels, tiles = piece
         for band, out in zip(picture[pixels].scaled(), coarse, strict=True):
             out[tiles] = band if step == 1 else tile_means(band, step)
+
+    run_each(average, list(grid.regions(READ_SIDE)), progress)
 
     def resample(plane: NDArray[np.float32]) -> NDArray[np.float32]:
         box = (0, 0, width / step, height / step)

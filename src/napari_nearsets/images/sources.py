@@ -13,6 +13,7 @@ from .ranges import checked_range
 from .reading import FilePath, read_image, read_labels
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".avif", ".webp")
+_ROWS_TRIED, _LEVEL_SHARE = 20, 0.8
 
 
 def as_picture(
@@ -76,6 +77,15 @@ def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "la
     if array.dtype.kind == "i" and not is_lazy(array) and array.min() < 0:
         raise ValueError(f"The {what} must not be negative, but one is {array.min()}.")
     return array
+
+
+def looks_like_labels(array: AnyArray) -> bool:
+    """Whether it is whole numbers that seldom change from pixel to pixel, as no camera's are."""
+    if is_lazy(array) or array.dtype.kind not in "biu" or array.shape[-1] < 2:
+        return False
+    rows = array[(*(slice(None, None, 1 + n // _ROWS_TRIED) for n in array.shape[:-1]), ...)]
+    level = (rows[..., 1:] == rows[..., :-1])[rows[..., 1:] != 0]  # a dim channel is mostly 0 too
+    return bool(level.sum() > _LEVEL_SHARE * level.size)
 
 
 def segment_of(labels: AnyArray, label: int | None = None) -> AnyArray:

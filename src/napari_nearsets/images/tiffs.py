@@ -1,6 +1,7 @@
 """TIFF files, by their OME or ImageJ axes."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,21 @@ from .raster import Raster, upright
 
 MAX_TIFF_PLANE_PIXELS = 1_000_000_000
 MAX_TIFF_BYTES = 8 * 2**30
+MAX_TIFF_PLANES = 1_000_000
+
+# What a file claims, over its size: a recording that was stopped early, and blank planes.
+_MOST_UNWRITTEN, _MOST_COMPRESSED = 100, 10_000
+_ALWAYS_READ = 2**28
+_USE_ZARR = "save it as zarr, which is read in blocks"
 
 
 def read_tiff(tiff: Any, keep_indices: bool) -> Raster:
+    _check_declared_planes(tiff.ome_metadata or "")
     first = tiff.series[0]
     page, axes = first.keyframe, first.axes
     # Pages that were appended one at a time come as a series each.
     parts = [first] if tiff.is_ome else [s for s in tiff.series if s.shape == first.shape]
-    too_wide = page.imagelength * page.imagewidth > MAX_TIFF_PLANE_PIXELS
-    if too_wide or len(parts) * math.prod(first.shape) * first.dtype.itemsize > MAX_TIFF_BYTES:
-        raise ValueError(
-            f"it claims {shape_text(first.shape)} values, and a TIFF may have "
-            f"{MAX_TIFF_PLANE_PIXELS:,} pixels a plane and {MAX_TIFF_BYTES >> 30} GiB in all; "
-            "save it as zarr, which is read in blocks"
-        )
+    _check_size(tiff, first, len(parts))
     array = np.stack([part.asarray() for part in parts]) if parts[1:] else first.asarray()
     axes = "I" * bool(parts[1:]) + axes
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not keep_indices:
@@ -45,3 +47,26 @@ def read_tiff(tiff: Any, keep_indices: bool) -> Raster:
     orientation = page.tags.valueof("Orientation", 1)
     array = upright(array, orientation, array.ndim - 2 - bool(last))
     return Raster(array, has_colour_axis=colour, has_channel_axis=bool(last) and not colour)
+
+
+def _check_declared_planes(ome: str) -> None:
+    """tifffile makes a list as long as the planes that are declared, before any is read."""
+    for pixels in re.findall(r"<(?:\w+:)?Pixels\s[^>]*", ome):
+        planes = math.prod(map(int, re.findall(r"""Size[ZCT]=["'](\d+)""", pixels)))
+        if planes > MAX_TIFF_PLANES:
+            raise ValueError(
+                f"it claims {planes:,} planes, and a TIFF may have {MAX_TIFF_PLANES:,}; {_USE_ZARR}"
+            )
+
+
+def _check_size(tiff: Any, series: Any, count: int) -> None:
+    page, claim = series.keyframe, f"it claims {shape_text(series.shape)} values"
+    size = count * math.prod(series.shape) * series.dtype.itemsize
+    if page.imagelength * page.imagewidth > MAX_TIFF_PLANE_PIXELS or size > MAX_TIFF_BYTES:
+        raise ValueError(
+            f"{claim}, and a TIFF may have {MAX_TIFF_PLANE_PIXELS:,} pixels a plane and "
+            f"{MAX_TIFF_BYTES >> 30} GiB in all; {_USE_ZARR}"
+        )
+    ratio = _MOST_UNWRITTEN if page.compression == tifffile.COMPRESSION.NONE else _MOST_COMPRESSED
+    if size > max(_ALWAYS_READ, ratio * tiff.filehandle.size) and not series.is_multifile:
+        raise ValueError(f"{claim}, far more than the file holds; copy or save it again")

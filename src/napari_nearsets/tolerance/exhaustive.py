@@ -78,5 +78,5 @@ def count_by_size(
     sizes, counts = zip(*((table.sizes, table.counts) for table in tables), strict=True)
     table = SizeTable(np.concatenate(sizes), np.concatenate(counts))
     if not math.isfinite(table.counts.sum() * 2**32):
-        raise ValueError("There are too many classes to count: over 10^298. Use a larger window.")
+        raise ValueError("There are too many classes to count: over 10^298. Use larger tiles.")
     return table

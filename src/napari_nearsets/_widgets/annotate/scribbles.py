@@ -12,7 +12,7 @@ from ..._viewer.camera import region_on_screen
 from ..._viewer.frames import Placed
 from ..._viewer.results import Overlay
 from ...annotation.fill import Fill
-from ...annotation.objects import object_table, split_objects
+from ...annotation.objects import likely_background, object_table, split_objects
 from ...annotation.propagation import Mode, NothingPainted
 from ...images.arrays import shape_text
 from ...images.blocks import Region
@@ -46,6 +46,7 @@ class ScribbleTool(Form):
         self._doubt = Overlay(panel.results)
         self._shown: tuple[Target, Fill, Region | None] | None = None
         self._colours: object = None
+        self._accepted = False
         self._view_rests = timer(self, _VIEW_RESTS_MS, self._redraw)
 
         self.mode = choice(
@@ -139,7 +140,8 @@ class ScribbleTool(Form):
             try:
                 with self._panel.showing_errors():
                     chosen = labels != 0 if only is None else (labels == only) & (only != 0)
-                    if not target.labels.write(labels, chosen):
+                    self._accepted = target.labels.write(labels, chosen) > 0
+                    if not self._accepted:
                         self._panel.status.say("There is nothing new to accept.")
             finally:
                 layer.preserve_labels = preserving
@@ -190,7 +192,8 @@ class ScribbleTool(Form):
             style["interpolation2d"] = "linear"
             self._doubt.show(source.layer, "doubt", drawn.doubt, kind="image", style=style)
         self._enable(True)
-        status.say(f"{len(drawn.fill.labels)} labels. Add a stroke wherever the preview is wrong.")
+        status.say("Accepted, as one undo step. " * self._accepted + _next_step(drawn.fill))
+        self._accepted = False
 
     def _view_moved(self, event: Any) -> None:
         if self._shown is not None and self._shown[2] is not None:
@@ -208,18 +211,24 @@ class ScribbleTool(Form):
         target, mode = self._target(), self.mode.currentData()
         source, background = target.source, self.background.value() or None
 
-        def work(progress: Progress) -> tuple[Placed, Any]:
+        def work(progress: Progress) -> tuple[Placed, Any, int]:
             kinds = _fill(target, mode, part(progress, 0, 0.3)).to_array(part(progress, 0.3, 0.5))
-            objects = split_objects(kinds, background=background, progress=part(progress, 0.5, 1))
-            return source.frame.place(objects), source.with_areas(object_table(objects, kinds))
+            behind = background or likely_background(kinds)
+            objects = split_objects(kinds, background=behind, progress=part(progress, 0.5, 1))
+            table = source.with_areas(object_table(objects, kinds))
+            return source.frame.place(objects), table, behind
 
-        def show(found: tuple[Placed, Any]) -> None:
-            placed, table = found
-            self._panel.results.show(
-                source.layer, "objects", placed, settings=source.settings, features=table
+        def show(found: tuple[Placed, Any, int]) -> None:
+            placed, table, behind = found
+            settings = source.settings | {"background": behind}
+            layer = self._panel.results.show(
+                source.layer, "objects", placed, settings=settings, features=table
             )
             self._preview.remove()  # it would tint the objects; the next stroke brings it back
-            self._panel.status.say(f"Objects found: {len(table) - 1:,}.")
+            self._panel.viewer.layers.selection.active = layer  # so that it is what gets saved
+            self._panel.status.say(
+                f"Objects found: {len(table) - 1:,}, with label {behind} as the background."
+            )
 
         self._actions.start(work, show)
 
@@ -244,11 +253,7 @@ class ScribbleTool(Form):
         return layer not in self._image.layers
 
     def _button(self, text: str, help: str, act: Callable[[], None]) -> Any:
-        def pressed() -> None:
-            with self._panel.showing_errors():
-                act()
-
-        return button(text, help, pressed)
+        return button(text, help, self._panel.guarded(act))
 
     def _change_mode(self) -> None:
         self.drop_actions()
@@ -266,10 +271,22 @@ def _fill(target: Target, mode: Mode, progress: Progress) -> Fill:
 
 
 def _no_strokes(target: Target) -> str:
-    text = "Paint a stroke on an object with the brush, and one on the background in another label."
+    text = (
+        "With your Labels layer's brush, paint a stroke on an object. "
+        "Then press M for a new label, and paint one on the background."
+    )
     if target.source.frame.plane:
         return f"{text} Or tick “All planes” to fill this plane from strokes on others."
     return text
+
+
+def _next_step(fill: Fill) -> str:
+    if fill.is_all_painted:
+        return (
+            "Everything is labelled. To change a part, paint over it, or erase it and add strokes. "
+            "To keep the labels, use File ▸ Save Selected Layers."
+        )
+    return f"{len(fill.labels)} labels. Add a stroke wherever the preview is wrong, then accept."
 
 
 def _one_label(fill: Fill) -> str:

@@ -24,11 +24,11 @@ from ..controls.source import SourcePicker
 from .preview import place_fill
 from .target import Target
 
-_DOUBLING = 70  # screen pixels of dragging that double ε
+_DOUBLING = 120  # screen pixels of dragging that double ε
 _LEAST_DRAGGED = 0.002
 _HINT = (
     "Click to paint what looks like that spot. Drag right for more, left for less. "
-    "Shift adds too; Ctrl or Alt+click takes away. Hold Space to pan."
+    "Ctrl+click takes away. Hold Space to pan."
 )
 
 

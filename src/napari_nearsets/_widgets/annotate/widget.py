@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 from napari import Viewer
+from napari.layers import Labels
 from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtWidgets import QTabBar
 
 from ..._viewer.events import Subscriptions
 from ..._viewer.labels import LabelsView
+from ...annotation.propagation import propagate
+from ...annotation.wand import Wand
+from ...images.figures import swatch
+from ...runtime.progress import Progress
 from ..base import Panel
-from ..controls.basic import check_box
+from ..controls.basic import check_box, leave_focus
 from ..controls.layers import LayerPicker, is_labels
+from ..controls.painted import image_picker, no_labels
 from ..controls.probes import ProbePicker
 from ..controls.settings import window_box
-from ..controls.source import SourcePicker
 from .scribbles import ACCEPT_KEY, ScribbleTool
 from .target import Target
 from .wand import WandTool
@@ -29,11 +34,12 @@ class AnnotateWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, "A few strokes or a click, and the segment fills in.")
         self._wand_hooks = Subscriptions()
-        self.image = SourcePicker(self.viewer)
+        self.image = image_picker(self.viewer)
         self.labels = LayerPicker(
             self.viewer, "Labels", is_labels, "The Labels layer that you paint in."
         )
         self.tool = QTabBar()
+        leave_focus(self.tool)
         self.tool.setDrawBase(False)
         self.tool.addTab("Scribbles")
         self.tool.addTab(f"Wand ({WAND_KEY})")
@@ -49,10 +55,11 @@ class AnnotateWidget(Panel):
             "Untick to use the probes alone.",
             checked=True,
         )
-        for control in (self.image, self.labels, self.tool, self.scribbles, self.wand):
+        for control in (self.image, self.labels, self.probes):
             self.body.add(None, control)
         self.body.add("Tile size", self.tile_size)
-        self.more.add(None, self.probes)
+        for tool in (self.tool, self.scribbles, self.wand):
+            self.body.add(None, tool)
         self.more.add("", self.plain)
         self.more.add("Background", self.scribbles.background)
         self.more.add(None, self.image.details)
@@ -84,10 +91,15 @@ class AnnotateWidget(Panel):
         self.more.form.show_row(self.plain, self.probes.value() is not None and not self._has_wand)
         self.image.source()
         if self.labels.layer is None:
-            self.forget()
-            self.status.say("You need a layer to paint in.", "Add a Labels layer", self._add_labels)
-        else:
-            (self.wand if self._has_wand else self.scribbles).refresh(self._target())
+            raise no_labels("You need a layer to paint in.", self.image, self.viewer, self._take_up)
+        (self.wand if self._has_wand else self.scribbles).refresh(self._target())
+
+    @staticmethod
+    def rehearse(progress: Progress) -> None:
+        strokes = np.zeros(swatch().shape[:2], np.uint16)
+        strokes[0], strokes[-1] = 1, 2
+        propagate(swatch(), strokes, progress=progress)
+        Wand(swatch(), progress=progress).select(0, 0)
 
     def forget(self) -> None:
         self.scribbles.forget()
@@ -117,31 +129,29 @@ class AnnotateWidget(Panel):
         if event.type not in ignored:
             self._start_afresh()
 
-    def _add_labels(self) -> None:
-        with self.showing_errors():
-            source = self.image.source()
-            blank = np.zeros(source.frame.layer_shape, np.uint16)
-            name = f"{source.layer.name} labels"
-            layer = self.viewer.add_labels(blank, name=name, **source.frame.transform)
-            layer.brush_size = max(3, min(source.frame.shape[-2:]) // 80)
-            layer.mode = "pan_zoom" if self._has_wand else "paint"
-            self.labels.choose(layer)
+    def _take_up(self, layer: Labels) -> None:
+        """Make it the layer that the tool in hand paints in."""
+        self.labels.choose(layer)
+        self.viewer.layers.selection.active = layer
+        layer.mode = "pan_zoom" if self._has_wand else "paint"
 
     def _swap_tool(self) -> None:
-        self.tool.setCurrentIndex(_SCRIBBLES if self._has_wand else _WAND)
+        if self.in_front:
+            self.tool.setCurrentIndex(_SCRIBBLES if self._has_wand else _WAND)
 
     def _accept(self) -> None:
-        if self.scribbles.accept_all.isEnabled():
+        if self.in_front:
             self.scribbles.accept_all.click()
 
     def _change_tool(self) -> None:
+        if self.isAncestorOf(self.focusWidget()):  # it would pass to a box that swallows the keys
+            self.setFocus()
         self.forget()
         self.body.show_row(self.scribbles, not self._has_wand)
         self.more.form.show_row(self.scribbles.background, not self._has_wand)
         self.body.show_row(self.wand, self._has_wand)
-        if (layer := self.labels.layer) is not None:
-            self.viewer.layers.selection.active = layer
-            layer.mode = "pan_zoom" if self._has_wand else "paint"
+        if self.labels.layer is not None:
+            self._take_up(self.labels.layer)
         self._hook_wand()
         self._start_afresh()
 

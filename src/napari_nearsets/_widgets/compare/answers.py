@@ -16,9 +16,12 @@ from ..controls.readouts import Readouts
 from .sweep import SweepPlot
 
 _ROWS = {
-    "nnm": ("Score (nNM)", "From 0 to 1: how common each tile's like is in the other image."),
+    "nnm": (
+        "Score (nNM)",
+        "1 if each kind of tile is as common in one image as in the other; 0 if they share none.",
+    ),
     "tnm": ("tNM", "From 0 to 1: how evenly the classes of alike tiles are shared by the two."),
-    "thd": ("tHD", "Higher when the two sides of each class lie close together."),
+    "thd": ("tHD", "Near its top when both images' tiles in each class look much the same."),
     "thm": ("tHM", "From 0 to 1: the share of classes whose two sides look the same on average."),
     "classes": ("Classes", "How many classes of alike tiles the two have together."),
 }

@@ -19,7 +19,7 @@ from .inputs import Input
 
 Drawing = tuple[Placed, pd.DataFrame | None]
 
-HEAT, CLASS = "match", "shared class"
+HEAT, CLASS = "heat map", "shared class"
 
 
 def placed(given: Input, side: Side, per_tile: NDArray[Any]) -> Placed:
@@ -45,6 +45,7 @@ class Overlays:
         self._viewer, self._results = viewer, results
         self._grid = SideBySide(viewer)
         self._inputs: list[Input] = []
+        self._visible = True
 
     def follow(self, inputs: list[Input]) -> None:
         """An overlay tells of a pair, so it goes when either of the two is replaced."""
@@ -60,7 +61,16 @@ class Overlays:
                 look: dict[str, Any] = {"kind": "image", "style": heat_style("differences")}
             else:
                 look = {"features": table, "style": {"colormap": {1: "cyan", None: "transparent"}}}
-            self._results.show(layer, role, where, settings=settings, **look)
+            shown = self._results.show(layer, role, where, settings=settings, **look)
+            if shown.visible != self._visible:
+                shown.visible = self._visible
+
+    def set_visible(self, visible: bool) -> None:
+        """Out of the grid, each image would lie under both heat maps."""
+        self._visible = visible
+        for place in self._places(HEAT) + self._places(CLASS):
+            if (layer := self._results.find(*place)) is not None:
+                layer.visible = visible
 
     def remove(self, kind: str) -> None:
         for layer, role in self._places(kind):

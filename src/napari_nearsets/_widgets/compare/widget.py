@@ -35,7 +35,9 @@ Update = Callable[[], object]
 class CompareWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(
-            napari_viewer, "What the other image lacks is lit. Click to see a tile's like in both."
+            napari_viewer,
+            "Lights up what one image has and the other lacks. "
+            "Click a spot to see, in both, what looks like it.",
         )
         self._overlays = Overlays(self.viewer, self.results)
         self._class_jobs = self.new_jobs()
@@ -81,7 +83,7 @@ class CompareWidget(Panel):
         for picker_of_region in self.regions:
             regions.add(None, picker_of_region)
         copy = button("Copy", "Copy the figures and their settings.", self._copy)
-        save = button("Save…", "Save the figures and their settings, as JSON.", self._save)
+        save = button("Save JSON…", "Save the figures and their settings, as JSON.", self._save)
         for part in (self.answers, row(self.exact, copy, save), self.answers.details, regions):
             self.add_output(part)
         self.preset = button(
@@ -98,7 +100,10 @@ class CompareWidget(Panel):
 
     def listen(self) -> None:
         self.listen_to_clicks(self._click)
-        self.subscriptions.on_clear(lambda: self._overlays.arrange(False))
+
+    def restage(self) -> None:
+        self._overlays.set_visible(self.in_front)
+        self._arrange()
 
     def forget(self) -> None:
         self._blank()
@@ -239,7 +244,7 @@ class CompareWidget(Panel):
         self._class_jobs.stream(work, lambda update: update())
 
     def _arrange(self) -> None:
-        self._overlays.arrange(self.side_by_side.isChecked())
+        self._overlays.arrange(self.in_front and self.side_by_side.isChecked())
 
     def _preset(self) -> None:
         self.probes.set_value(REPORT_PRESET["probes"])

@@ -30,6 +30,11 @@ def tip(widget: Any, text: str) -> Any:
     return widget
 
 
+def leave_focus(widget: QWidget) -> None:
+    """Keep a click from taking the keys away from the canvas."""
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+
 def text_label(text: str = "") -> QLabel:
     """Wrapping plain text that can be copied."""
     label = QLabel(text)
@@ -48,6 +53,7 @@ def hint(text: str = "") -> QLabel:
 
 def button(text: str, help: str, pressed: Callable[[], object]) -> QPushButton:
     made = QPushButton(text)
+    leave_focus(made)
     made.clicked.connect(lambda: pressed())
     tip(made, help)
     return made
@@ -55,6 +61,7 @@ def button(text: str, help: str, pressed: Callable[[], object]) -> QPushButton:
 
 def check_box(text: str, help: str, checked: bool = False) -> QCheckBox:
     made = QCheckBox(text)
+    leave_focus(made)
     made.setChecked(checked)
     tip(made, help)
     return made
@@ -150,6 +157,7 @@ class Fold(QWidget):
         self.form = Form()
         self.add = self.form.add
         self.toggle = QToolButton()
+        leave_focus(self.toggle)
         self.toggle.setCheckable(True)
         self.toggle.setStyleSheet("background: transparent; border: none")
         tip(self.toggle, "Show or hide this part.")

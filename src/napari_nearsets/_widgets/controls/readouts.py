@@ -12,7 +12,6 @@ from .basic import Form, text_label, tip
 BLANK = "–"
 # Okabe and Ito's colours, which suit colour-blind eyes and both of napari's themes.
 LINE_COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#0072b2")
-_INK = "#8a8f98"
 
 
 class Readouts(Form):
@@ -46,10 +45,7 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         self.hideButtons()
         self.setLabel("bottom", x_name)
         for side in ("left", "bottom"):
-            axis = self.getAxis(side)
-            axis.setPen(_INK)
-            axis.setTextPen(_INK)
-            axis.enableAutoSIPrefix(False)
+            self.getAxis(side).enableAutoSIPrefix(False)
         self.lines: dict[str, Any] = {}
         tip(self, help)
 
@@ -67,6 +63,14 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
             self.setTitle(" &nbsp; ".join(keys) if len(lines) > 1 else None, size="9pt")
         for name, y in lines.items():
             self.lines[name].setData(x, y, connect="finite")
+
+    def paintEvent(self, event: Any) -> None:
+        ink = self.palette().color(self.foregroundRole())  # which follows napari's theme
+        for axis in map(self.getAxis, ("left", "bottom")):
+            if axis.textPen().color() != ink:
+                axis.setPen(ink)
+                axis.setTextPen(ink)
+        super().paintEvent(event)
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()

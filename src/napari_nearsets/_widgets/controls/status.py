@@ -12,6 +12,14 @@ _WARNING_STYLE = "border-left: 3px solid #e3a008; padding-left: 4px"
 _STEPS = 1000
 
 
+class Offer(ValueError):
+    """Something is missing that one press of a button supplies, on the main thread."""
+
+    def __init__(self, message: str, button: str, act: Callable[[], object]) -> None:
+        super().__init__(message)
+        self.button, self.act = button, act
+
+
 class Status(QWidget):
     cancelled = Signal()
 
@@ -33,6 +41,10 @@ class Status(QWidget):
 
     def text(self) -> str:
         return self.message.text()
+
+    @property
+    def is_warning(self) -> bool:
+        return self.message.styleSheet() == _WARNING_STYLE
 
     def say(self, text: str, offer: str = "", act: Callable[[], object] | None = None) -> None:
         """Show plain text and, with an `offer`, a button that calls `act`."""

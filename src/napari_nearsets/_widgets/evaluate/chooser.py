@@ -17,7 +17,7 @@ from ...evaluation.candidates import SWEEPS, best, sweep
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
 from ...runtime.progress import Progress, part
 from ..base import Panel
-from ..controls.basic import Control, button, choice, row, timer, tip
+from ..controls.basic import Control, button, choice, hint, row, timer, tip
 from ..controls.layers import is_labels
 from ..controls.readouts import Plot
 from .references import EDIT_EVENTS
@@ -59,12 +59,14 @@ class Chooser(Control):
         self.keep_button = button(
             "Keep", "Make the marked candidate a layer of your own, and evaluate it.", self.keep
         )
+        self.caption = hint()
         self.plot = Plot("", "Each candidate's score.", height=120)
         self.list: QListWidget = tip(QListWidget(), "Click a candidate to see it. ★ is the best.")
         self.list.setFixedHeight(120)
         self.add("From", self.method)
         self.add("Values", self.values)
         self.add(None, row(self.run_button, self.keep_button))
+        self.add(None, self.caption)
         self.add(None, self.plot)
         self.add(None, self.list)
         self.method.currentIndexChanged.connect(self._offer_values)
@@ -89,8 +91,8 @@ class Chooser(Control):
         with QSignalBlocker(self.list):
             self.list.clear()
         self.keep_button.setEnabled(False)
-        self.plot.hide()
-        self.list.hide()
+        for readout in (self.caption, self.plot, self.list):
+            readout.hide()
 
     def run(self, *, show_best: bool = True) -> None:
         self.clear()
@@ -175,7 +177,8 @@ class Chooser(Control):
         self.plot.lines[TITLES[name]].setSymbol("o")
         self.plot.lines[TITLES[name]].setSymbolSize(5)
         aim = "higher" if name in HIGHER_IS_BETTER else "lower"
-        tip(self.plot, f"{TITLES[name]} of each candidate: {aim} is better.")
+        self.caption.setText(f"{TITLES[name]}: {aim} is better.")
+        self.caption.show()
         self.plot.show()
         self.list.show()
         self.list.setEnabled(True)
@@ -202,7 +205,8 @@ class Chooser(Control):
         # The user may paint on what is shown, and the candidate must stay what was scored.
         copy = Placed(candidate.labels.data.copy(), candidate.labels.transform)
         settings = source.settings | {"by": candidate.name}
-        self._shown.show(source.layer, "candidate", copy, settings=settings)
+        layer = self._shown.show(source.layer, "candidate", copy, settings=settings)
+        layer.contour, layer.opacity = 2, 1.0  # outlines, so as not to blend with the user's labels
 
     def _offer_values(self) -> None:
         name = self.method.currentData()

@@ -31,7 +31,7 @@ class ReferencePicker(Control):
         self.baseline: Path | None = None
         self.list = LayerList("Tick the layers that hold a right answer, if you have any.")
         self.open_button = button(
-            "Open a reference…",
+            "Open ground truth…",
             "Add the right answer from a label image or a BSDS .mat file.",
             self._ask_for_files,
         )
@@ -44,8 +44,8 @@ class ReferencePicker(Control):
             "Other images' references. They show what agreement chance gives, which NPR needs.",
             self._toggle_baseline,
         )
-        self.add("References", self.list)
-        self.add("", self.open_button)
+        self.add("References", self.open_button)
+        self.add("", self.list)
         self.details = Form()
         self.details.add("", self.ignore_zero)
         self.details.add("Baseline", self.baseline_button)

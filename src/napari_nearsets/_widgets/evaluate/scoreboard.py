@@ -75,7 +75,7 @@ class Scoreboard(QWidget):
         name = found.headline
         if name is None:
             self.headline.setText("No score to go by")
-            self.trend.setText(found.caveat)
+            self.trend.setText(f"{found.caveat} See “More settings”.")
             self.history.clear()
             self.plot.hide()
             return
@@ -115,10 +115,8 @@ def _texts(found: Evaluation) -> dict[str, str]:
     segments = found.per_segment
     worst = segments.labels[segments.nsi.argmax()]
     texts = {"nsi": f"{found.nsi:.3f}, label {worst}. A pointer, not a goal."}
-    if found.headline != "description_length":
-        texts["length"] = f"{found.description_length:.4f} bits" + " (unreliable)" * bool(
-            found.caveat
-        )
+    if found.per_reference and not found.caveat:
+        texts["length"] = f"{found.description_length:.4f} bits"
     if found.per_reference:
         scores = {"covering": found.covering, "PR": found.pr, "NPR": found.npr, "VI": found.vi}
         shown = (f"{name}\xa0{value:.3f}" for name, value in scores.items() if value is not None)

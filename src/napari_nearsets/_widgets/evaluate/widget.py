@@ -1,6 +1,5 @@
 """Scores that follow the brush, and where to look next."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from napari import Viewer
 from ..._viewer.camera import look_at
 from ..._viewer.frames import Frame
 from ..._viewer.labels import LabelsView
+from ..._viewer.markers import marker
 from ..._viewer.results import Overlay
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.overlays import locate
@@ -20,16 +20,18 @@ from ...runtime.progress import Progress, part
 from ..base import Panel
 from ..controls.basic import Fold, Form, button, choice, optional_box, row
 from ..controls.layers import LayerPicker, is_labels
+from ..controls.painted import image_picker, no_labels
 from ..controls.probes import ProbePicker
 from ..controls.readouts import ask_where_to_save
 from ..controls.settings import entropy_choice, levels_box, window_box
-from ..controls.source import SourcePicker
 from .chooser import Chooser
 from .overlay import ERRORS, OVERLAYS, Drawing, draw, looks
 from .references import ReferencePicker
 from .scoreboard import Scoreboard
 from .scoring import Scoring, Unscored
 from .table import SegmentTable
+
+_RING = 1.6  # times the side of a square as large as the segment
 
 
 class EvaluateWidget(Panel):
@@ -39,10 +41,10 @@ class EvaluateWidget(Panel):
         self._scoring: Scoring | None = None
         self._view: LabelsView | None = None
         self._unscored = Unscored()
-        self._overlay = Overlay(self.results)
+        self._overlay, self._ring = Overlay(self.results), Overlay(self.results)
         self._locating, self._opening = self.new_jobs(), self.new_jobs()
 
-        self.image = SourcePicker(self.viewer)
+        self.image = image_picker(self.viewer)
         self.labels = LayerPicker(self.viewer, "Labels", is_labels, "The segmentation to score.")
         self.references = ReferencePicker(self.viewer, self.labels)
         self.overlay = choice(
@@ -54,7 +56,9 @@ class EvaluateWidget(Panel):
         self.next_button = button(
             "Next worst", "Go to the next segment down the table.", self.table.next_worst
         )
-        self.export_button = button("Export…", "Save the table as a CSV file.", self._ask_to_export)
+        self.export_button = button(
+            "Save CSV…", "Save the table as a CSV file.", self._ask_to_export
+        )
         self.chooser = Chooser(self, self._current_scoring)
         self.candidates = Fold("Choose among candidates")
         self.probes = ProbePicker(self.image)
@@ -81,7 +85,7 @@ class EvaluateWidget(Panel):
         self.start()
 
     def _lay_out(self) -> None:
-        for control in (self.image, self.labels, self.references):
+        for control in (self.image, self.labels, self.references, self.probes):
             self.body.add(None, control)
         actions = Form()
         actions.add(None, row(self.next_button, self.export_button))
@@ -91,7 +95,6 @@ class EvaluateWidget(Panel):
         self.add_output(self.table, stretch=1)
         self.add_output(actions)
         self.add_output(self.candidates)
-        self.more.add(None, self.probes)
         self.more.add("Tile size", self.tile_size)
         self.more.add("Levels", self.levels)
         self.more.add("Object width", self.object_width)
@@ -102,15 +105,18 @@ class EvaluateWidget(Panel):
     def listen(self) -> None:
         self._unscored.note()
 
+    def restage(self) -> None:
+        self._ring.remove()
+
     def forget(self) -> None:
         self._blank()
         self._overlay.remove()
 
     def refresh(self) -> None:
         scoring = self._current_scoring()
-        layer = self.labels.required(
-            "Add a Labels layer and paint on it, or open “Choose among candidates”."
-        )
+        if (layer := self.labels.layer) is None:
+            text = "You need a segmentation. Open one, paint one, or “Choose among candidates”."
+            raise no_labels(text, self.image, self.viewer, self.labels.choose)
         view = LabelsView.of(layer, scoring.source, self.viewer)
         region, role = self._unscored.region(view), self.overlay.currentData()
         if role == ERRORS and not scoring.references:
@@ -136,9 +142,8 @@ class EvaluateWidget(Panel):
             def add(arrays: tuple[AnyArray, ...]) -> None:
                 selected = list(self.viewer.layers.selection)
                 options = {"name": f"{path.stem} reference", "visible": False, **frame.transform}
-                self.labels.choose(
-                    self.labels.layer
-                )  # or a reference could become the segmentation
+                # Or a reference could become the segmentation.
+                self.labels.choose(self.labels.layer)
                 added = [self.viewer.add_labels(array, **options) for array in arrays]
                 self.viewer.layers.selection = selected
                 self.references.choose([*self.references.layers, *added])
@@ -191,6 +196,7 @@ class EvaluateWidget(Panel):
         self.evaluation = self._view = None
         self._unscored.note()
         self._locating.cancel()
+        self._ring.remove()
         self.scores.clear()
         self.table.clear()
         for control in (self.next_button, self.export_button):
@@ -224,15 +230,19 @@ class EvaluateWidget(Panel):
         if self._view is None or self.evaluation is None:
             return
         view, segments = self._view, self.evaluation.per_segment
-        pixels = int(segments.pixels[segments.labels == label][0])
+        frame = view.image_frame
+        width = int(segments.pixels[segments.labels == label][0]) ** (1 / len(frame.shape))
         view.layer.selected_label = label
+        self.viewer.layers.selection.active = view.layer
 
         def centre(pixel: tuple[int, ...] | None) -> None:
             if pixel is not None and view.layer in self.viewer.layers:
-                look_at(pixel, math.sqrt(pixels), view.image_frame, self.viewer)
+                look_at(pixel, width, frame, self.viewer)
+                placed, look = marker(pixel, _RING * width, frame, "disc")
+                self._ring.show(view.layer, "pointer", placed, **look)
 
         self._locating.start(lambda _: locate(view.read(), label), centre)
 
     def _ask_to_export(self) -> None:
-        if path := ask_where_to_save(self, "Export the table", "segments.csv"):
+        if path := ask_where_to_save(self, "Save the table", "segments.csv"):
             self.export(path)

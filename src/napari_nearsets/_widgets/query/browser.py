@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QAction, QMenu, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
 
 from ...retrieval.report import RANKINGS, printable
@@ -40,7 +40,7 @@ class Browser(QWidget):
             self._offer(text, lambda act=act: self.gallery.current and act(self.gallery.current))  # type: ignore[misc]
         self._offer("Clear all marks", self._clear_marks)
         self.heat = check_box(
-            "Heat map", "Light the parts of the result that match the query.", True
+            "Light up matches", "A heat map of the parts of the result that match the query.", True
         )
         self.plot = Plot("rank", "Each ranking's scores, from its best image to its worst.", 170)
         self.save_button = button("Save CSV…", "Save each ranking, best first.", self.save.emit)
@@ -59,10 +59,8 @@ class Browser(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.gallery, 1)
         buttons = row(self.right, self.wrong, self.again, self.this)
-        for part in (buttons, row(self.heat, Legend("matches")), self.scores, self.unread):
+        for part in (buttons, self.heat, Legend("matches"), self.scores, self.unread):
             layout.addWidget(part)
-        for pressed in (self.right, self.wrong, self.again):
-            pressed.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # the arrow keys stay with the gallery
         self.clear()
 
     def show_found(self, found: Found, measure: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 
+from ..._viewer.camera import fit
 from ..._viewer.frames import Placed
 from ..._viewer.opening import add_picture
 from ..._viewer.results import Overlay, Results
@@ -48,12 +49,12 @@ class Stage:
             HEAT,
             self._placed(query, np.nan_to_num(heat), aspect),
             kind="image",
-            name="where it matches",
+            name="result heat map",
             style=heat_style("matches") | {"interpolation2d": "linear", "opacity": 0.7},
             visible=lit,
         )
         if picture is not before:
-            self._viewer.fit_to_view(layers=[query, picture])
+            fit([query, picture], self._viewer)
 
     def light(self, lit: bool) -> None:
         if layer := self._heat.layer:
@@ -79,7 +80,7 @@ class Stage:
             layers.remove(layer)
         top, bottom = layers.extent.world[:, -2] if len(layers) else (0, 0)
         self._opened = self._add(picture, path, (bottom + _GAP * (bottom - top), 0))
-        self._viewer.fit_to_view(layers=self._opened)
+        fit(self._opened, self._viewer)
         return self._opened[0]
 
     def open_to_compare(self, picture: Picture, path: str, query: Image) -> Image:

@@ -3,20 +3,25 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 from napari import Viewer
 from qtpy.QtWidgets import QApplication
 
 from ..._viewer.cache import checksum
+from ..._viewer.docks import open_widget
 from ..._viewer.labels import LabelsView
+from ...images.figures import swatch
 from ...images.picture import Picture
 from ...images.reading import read_image
 from ...retrieval.index import SHORTLIST
+from ...retrieval.matches import match_maps
+from ...retrieval.recipe import Recipe
 from ...retrieval.report import RANKINGS, csv_paths, printable, summary, write_rankings
+from ...retrieval.signatures import histogram_signature
 from ...runtime.progress import Progress
 from ..base import Panel
 from ..controls.basic import button, choice, row, spin_box
 from ..controls.layers import LayerPicker, is_labels
+from ..controls.painted import add_blank
 from ..controls.probes import ProbePicker
 from ..controls.readouts import ask_where_to_save
 from ..controls.source import SourcePicker
@@ -67,7 +72,11 @@ class FolderQueryWidget(Panel):
             " images",
         )
         self.tolerance = spin_box(
-            1, 1000, 100, "How far apart alike tiles may be (ε), against the probes' default.", " %"
+            1,
+            1000,
+            100,
+            "How far apart alike tiles may be (ε), against the probes' default.",
+            " % of the default",
         )
         self.rescan = button("Look for new files", "Go through the folder again.", self._rescan)
         self.browser = Browser(
@@ -104,7 +113,7 @@ class FolderQueryWidget(Panel):
         self.body.add("Rank by", self.measure)
         self.add_output(self.browser, stretch=1)
         self.more.add("Shortlist", self.shortlist)
-        self.more.add("Tolerance", self.tolerance)
+        self.more.add("Tolerance ε", self.tolerance)
         self.more.add(None, self.image.details)
         self.more.add(None, self.rescan)
 
@@ -126,6 +135,20 @@ class FolderQueryWidget(Panel):
                 lambda _: write_rankings(path, found.rankings),
                 lambda saved: self.status.say(f"Saved {', '.join(at.name for at in saved)}."),
             )
+
+    def restage(self) -> None:
+        if self.in_front:
+            self._view_current()
+        else:
+            self._views.cancel()
+            self._stage.hide()
+
+    @staticmethod
+    def rehearse(progress: Progress) -> None:
+        query = Recipe.of(None, None).query(swatch())
+        histogram_signature(query.pixels)
+        progress(0.5)
+        match_maps(query, query.tiles)
 
     def forget(self) -> None:
         self.found = None
@@ -187,7 +210,7 @@ class FolderQueryWidget(Panel):
 
     def _view_current(self) -> None:
         found, path = self.found, self.gallery.current
-        if found is not None and path is not None:
+        if found is not None and path is not None and self.in_front:
             self._views.start(
                 lambda _: found.view_of(path),
                 lambda view: self._stage.show(
@@ -204,13 +227,8 @@ class FolderQueryWidget(Panel):
 
     def _start_painting(self) -> None:
         with self.showing_errors():
-            source = self.image.source()
             if self.region.layer is None:
-                placed = source.frame.place(np.zeros(source.frame.shape, np.uint8))
-                name = f"{source.layer.name} region"
-                layer = self.viewer.add_labels(placed.data, name=name, **placed.transform)
-                layer.brush_size = max(1, min(source.frame.shape) // 12)
-                self.region.choose(layer)
+                self.region.choose(add_blank(self.image, self.viewer, "region", brushes_across=12))
             brush = self.region.required("Choose a Labels layer.")
             self.viewer.layers.selection.active, brush.mode = brush, "paint"
 
@@ -224,11 +242,7 @@ class FolderQueryWidget(Panel):
             self._views.cancel()
             other = self._stage.open_to_compare(picture, path, query)
             self.viewer.layers.selection = [query, other]
-            window = self.viewer.window
-            dock, compare = window.add_plugin_dock_widget("napari-nearsets", "Compare images")
-            compare.use(query, other)
-            dock.show()
-            dock.raise_()
+            open_widget(self.viewer, "compare").use(query, other)
 
         self._with_picture(path, send)
 

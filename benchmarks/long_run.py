@@ -1,0 +1,80 @@
+"""Callbacks and memory over thousands of random moves, beside napari alone.
+
+napari alone is given the same layers, added and removed in the same order, with no widget open.
+"""
+
+import ctypes
+import gc
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import napari
+import psutil
+from common import parser, show
+from napari.layers import Layer
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QApplication
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from monkey import Monkey
+
+
+def held():
+    """What the process holds, once glibc has handed back what is free."""
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
+    return {"Python objects": len(gc.get_objects()), "MB": psutil.Process().memory_info().rss >> 20}
+
+
+def with_widgets(viewer, options, folder):
+    with (folder / "log").open("wb") as log:
+
+        def note(event):
+            layer = event.value
+            made = layer.as_layer_data_tuple()[::2] if event.type == "inserted" else None
+            pickle.dump((event.index, made), log)
+
+        for emitter in (viewer.layers.events.inserted, viewer.layers.events.removed):
+            emitter.connect(note, position="first")
+        monkey = Monkey(viewer, options.seed, folder)
+        for _ in range(options.rounds):
+            monkey.play(options.moves)
+            yield monkey.leftovers() | held()
+            pickle.dump(None, log)
+
+
+def alone(viewer, path):
+    with path.open("rb") as log:
+        while log.peek(1):
+            if (step := pickle.load(log)) is None:
+                yield held()
+            elif step[1] is None:
+                del viewer.layers[step[0]]
+            else:
+                viewer.layers.insert(step[0], Layer.create(step[1][0], layer_type=step[1][1]))
+            QApplication.processEvents()
+
+
+if __name__ == "__main__":
+    arguments = parser(__doc__, data=False)
+    arguments.add_argument("--rounds", type=int, default=8)
+    arguments.add_argument("--moves", type=int, default=250, help="in each round")
+    arguments.add_argument("--seed", type=int, default=1)
+    arguments.add_argument("--replay", type=Path, help="only replay this log in napari alone")
+    options = arguments.parse_args()
+    if options.replay:
+        show("napari alone, after each round", list(alone(napari.Viewer(), options.replay)))
+        sys.exit()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["NEARSETS_CACHE"] = f"{scratch}/cache"
+        rows = []
+        for row in with_widgets(napari.Viewer(), options, Path(scratch)):
+            print(row, flush=True)
+            rows.append(row)
+        show("With every widget open, after each round", rows)
+        subprocess.run([sys.executable, __file__, "--replay", f"{scratch}/log"], check=True)

@@ -1,0 +1,213 @@
+"""A user who makes random moves in a viewer with every widget open."""
+
+import gc
+import time
+import weakref
+
+import numpy as np
+import pytest
+import skimage.data
+from gui import click, settle
+from napari.layers import Labels
+from npe2 import PluginManifest
+from PIL import Image
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QApplication
+
+import napari_nearsets as ns
+
+WIDGETS = PluginManifest.from_distribution("napari-nearsets").contributions.widgets
+IMAGES = skimage.data.coffee()[::8, ::8], skimage.data.chelsea()[::6, ::6][:50, :75]
+IMAGES += (IMAGES[0][..., 1], np.stack([IMAGES[1][..., 0] // k for k in range(1, 6)]))
+CHECK_EVERY = 25
+
+
+class Monkey:
+    def __init__(self, viewer, seed, folder):
+        self.viewer, self.random, self.folder = viewer, np.random.default_rng(seed), folder
+        self.own = {}  # each of the user's layers, and what it should hold
+        self.arrays = []  # weakly, all that were ever added
+        self.checked = set()
+        for k, image in enumerate(IMAGES[:3]):
+            Image.fromarray(image).save(folder / f"{k}.png")
+        self.widgets = {at.display_name: self.open(at.display_name) for at in WIDGETS}
+
+    def open(self, name):
+        widget = self.viewer.window.add_plugin_dock_widget("napari-nearsets", name)[1]
+        if name == "Compare images":  # in napari's grid, each change of layers is slow
+            widget.side_by_side.setChecked(False)
+        if name == "Folder query":
+            widget.folder.choose(self.folder)
+        return widget
+
+    def any_of(self, items):
+        items = list(items)
+        return items[self.random.integers(len(items))] if items else None
+
+    def add(self, add_layer, data):
+        self.own[add_layer(data)] = data.copy()
+        self.arrays.append(weakref.ref(data))
+
+    def add_image(self):
+        self.add(self.viewer.add_image, self.any_of(IMAGES).copy())
+
+    def add_labels(self):
+        patches = self.random.integers(3, size=(2, 3))
+        self.add(self.viewer.add_labels, patches.repeat(25, 0).repeat(25, 1))
+
+    def delete(self):
+        for _ in range(len(self.viewer.layers) - self.random.integers(6, 16)):
+            layer = self.any_of(self.viewer.layers)
+            if layer is not None:  # results go with their source
+                self.viewer.layers.remove(layer)
+                self.own.pop(layer, None)
+
+    def rename_hide_or_select(self):
+        if (layer := self.any_of(self.viewer.layers)) is not None:
+            layer.name, layer.visible = f"<i>{self.random.integers(99)}", self.random.random() < 0.7
+            self.viewer.layers.selection = [layer]
+
+    def paint_or_undo(self):
+        if (layer := self.any_of(at for at in self.own if isinstance(at, Labels))) is not None:
+            if self.random.random() < 0.3:
+                layer.undo()
+            else:
+                layer.paint(self.random.integers(50, size=2), int(self.random.integers(4)))
+            self.own[layer] = layer.data.copy()
+
+    def click_or_slide(self):
+        active = self.viewer.layers.selection.active
+        if not self.viewer.canvas.grid.enabled and (active is None or active.mode == "pan_zoom"):
+            click(self.viewer, self.random.integers(-5, 60, 2))
+        self.viewer.dims.set_current_step(0, int(self.random.integers(5)))
+
+    def change_a_setting(self):
+        widget = self.any_of(self.widgets.values())
+        if hasattr(widget, "tile_size"):
+            widget.tile_size.setValue(int(self.random.integers(6, 14)))
+        widget.probes.set_value(self.any_of([None, "paper", "brightness"]))
+        source = widget.first if hasattr(widget, "first") else widget.image
+        source.all_planes.setChecked(bool(self.random.integers(2)))
+
+    def reopen_a_dock(self):
+        name = self.any_of(self.widgets)
+        self.viewer.window.remove_dock_widget(self.widgets[name])
+        self.widgets[name] = self.open(name)
+
+    def play(self, moves):
+        kinds = [self.add_image, self.add_labels, self.delete, self.delete, self.reopen_a_dock]
+        kinds += [self.rename_hide_or_select, self.click_or_slide]
+        kinds += [self.paint_or_undo, self.change_a_setting] * 2
+        for move in range(1, moves + 1):
+            self.any_of(kinds)()
+            time.sleep(self.random.random() * 0.02)  # so that moves meet jobs at every stage
+            QApplication.processEvents()
+            if move % CHECK_EVERY == 0:
+                self.check()
+
+    def try_the_grid(self):
+        self.widgets["Compare images"].side_by_side.setChecked(True)
+        self.check()
+        self.widgets["Compare images"].side_by_side.setChecked(False)
+
+    def check(self):
+        """The user's layers are as they left them, and what is shown is what a fresh call gives."""
+        settle(*self.widgets.values())
+        for layer, data in self.own.items():
+            assert np.array_equal(layer.data, data)
+        for name, widget in self.widgets.items():
+            if name in FRESH and FRESH[name](widget):
+                self.checked.add(name)
+
+    def leftovers(self):
+        """With no layer left: the callbacks, and the user's arrays and Qt's widgets that live on."""
+        self.viewer.layers.clear()
+        self.own.clear()
+        settle(*self.widgets.values())
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        emitters = [*self.viewer.layers.events.emitters.values(), self.viewer.dims.events.point]
+        hooks = sum(len(at.callbacks) for at in emitters) + len(self.viewer.mouse_drag_callbacks)
+        return {
+            "callbacks": hooks,
+            "arrays kept": sum(array() is not None for array in self.arrays),
+            "Qt widgets": len(QApplication.allWidgets()),
+        }
+
+
+def pixels(picker):
+    """What a picker stands for, straight from its layer."""
+    return picker.picker.layer.data[picker.source().frame.plane or ()]
+
+
+def settings(widget):
+    return {"window": widget.tile_size.value() or None, "probes": widget.probes.value()}
+
+
+def shown(widget, source, role):
+    """The part of a result that was worked on, if the widget has no complaint."""
+    if source is None or widget.status.is_warning or not (at := widget.results.find(source, role)):
+        return None
+    return at.data[widget.image.source().frame.plane or ()]
+
+
+def on_image(widget, labels):
+    return np.broadcast_to(labels.data, widget.image.source().frame.shape)
+
+
+def fresh_classes(widget):
+    if (result := shown(widget, widget.image.picker.layer, "classes")) is not None:
+        fresh = ns.quotient_set(ns.describe(pixels(widget.image), **settings(widget)))
+        assert np.array_equal(result, fresh.labels)
+    return result is not None
+
+
+def fresh_preview(widget):
+    if (result := shown(widget, widget.image.picker.layer, "preview")) is not None:
+        strokes = on_image(widget, widget.labels.layer)
+        assert np.array_equal(
+            result, ns.propagate(pixels(widget.image), strokes, **settings(widget))
+        )
+    return result is not None
+
+
+def fresh_nsi(widget):
+    if is_shown := widget.readouts["nsi"][0].isdigit():
+        options = settings(widget) | {"window": widget.tile_size.value() or 2}
+        quotient = ns.quotient_set(ns.describe(pixels(widget.image), **options))
+        fresh = ns.nsi(quotient, on_image(widget, widget.segment.layer))
+        assert widget.readouts["nsi"] == f"{fresh:.3f} bits"
+    return is_shown
+
+
+def fresh_scores(widget):
+    if widget.evaluation is not None:
+        labels = on_image(widget, widget.labels.layer)
+        fresh = ns.evaluate(pixels(widget.image), labels, **settings(widget))
+        assert widget.evaluation.summary() == fresh.summary()
+    return widget.evaluation is not None
+
+
+def fresh_comparison(widget):
+    if widget.answers.record:
+        pair = map(pixels, (widget.first, widget.second))
+        fresh = ns.compare(*pair, measures="nnm", **settings(widget))
+        assert widget.answers.record["score"] == pytest.approx(fresh.score)
+    return bool(widget.answers.record)
+
+
+def fresh_ranking(widget):
+    if widget.found is not None:
+        index = ns.FolderIndex(widget.folder.value, probes=widget.probes.value())
+        assert widget.gallery.rows.ranking.equals(index.query(pixels(widget.image), None))
+    return widget.found is not None
+
+
+FRESH = {
+    "Quotient set": fresh_classes,
+    "Annotate": fresh_preview,
+    "Perceptual morphology": fresh_nsi,
+    "Evaluate segmentation": fresh_scores,
+    "Compare images": fresh_comparison,
+    "Folder query": fresh_ranking,
+}
