@@ -120,7 +120,7 @@ class Monkey:
                 self.checked.add(name)
 
     def leftovers(self):
-        """With no layer left: the callbacks, and the user's arrays and Qt's widgets that live on."""
+        """With no layer left: the callbacks, and the arrays and Qt widgets that live on."""
         self.viewer.layers.clear()
         self.own.clear()
         settle(*self.widgets.values())

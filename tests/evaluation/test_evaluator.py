@@ -148,4 +148,4 @@ def test_overlays_follow_the_labels(wrap):
     np.testing.assert_array_equal(painted, [[np.nan, 0.5, 0.5, 0.5, 2]])
     errors = object_errors(labels, np.array([9_000_000]), reference, np.array([2]))
     np.testing.assert_array_equal(errors, [[1, 0, 0, 0, 2]])
-    assert (locate(labels, 5), locate(labels, 6)) == ((0, 2), None)
+    assert (locate(labels == 5), locate(labels == 6)) == ((0, 2), None)

@@ -80,12 +80,13 @@ def test_find_the_worst_segment_and_mend_it(viewer, tmp_path):
     before = widget.evaluation.description_length
     push(widget.next_button, widget)
     assert labels.selected_label == poor[10, 50]  # the spill
-    assert labels.get_value(viewer.layers["poor labels pointer"].data[0]) == poor[10, 50]
+    assert viewer.layers["poor labels outline"].data.sum() == np.sum(poor == poor[10, 50])
     labels.mode, labels.brush_size = "erase", 40
     viewer.reset_view()
     drag(viewer, (8, 290), (8, 200), (8, 120))
     assert settle(widget).evaluation.description_length < before
     assert widget.scores.trend.text().startswith("✓ Better")
+    assert "poor labels outline" not in viewer.layers
 
 
 def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):

@@ -18,6 +18,8 @@ from .controls.basic import Control, Fold, Form, hint, timer
 from .controls.status import Offer, Status
 
 _GATHER_MS = 15
+# napari's dark theme leaves an empty one invisible.
+_TICK_BOXES = "QAbstractItemView::indicator:unchecked { border: 1px solid gray; margin: 1px }"
 _REMOVALS = ("removed", "end_batch")
 
 
@@ -57,8 +59,12 @@ class Panel(QWidget):
         outer = QVBoxLayout(self)
         outer.setContentsMargins(0, 0, 0, 0)
         outer.addWidget(scroll)
+        self._sought: QWidget = page
+        self._scrolling = timer(self, _GATHER_MS, lambda: scroll.ensureWidgetVisible(self._sought))
         self.page = page
         self.setMinimumWidth(340)
+        self.setStyleSheet(_TICK_BOXES)
+        self.more.toggle.clicked.connect(lambda: self.scroll_to(self.more))
 
     # For subclasses to implement
 
@@ -97,7 +103,14 @@ class Panel(QWidget):
 
     def add_output(self, widget: QWidget, stretch: int = 0) -> None:
         """Put a readout, table or plot below the status, above the folded settings."""
+        if isinstance(widget, Fold):
+            widget.toggle.clicked.connect(lambda: self.scroll_to(widget))
         self.column.insertWidget(self.column.indexOf(self.more), widget, stretch)
+
+    def scroll_to(self, widget: QWidget) -> None:
+        """Once it has been laid out."""
+        self._sought = widget
+        self._scrolling.start()
 
     def new_jobs(self) -> Jobs:
         """A runner that reports to the status. A second one is for work beside the main job."""

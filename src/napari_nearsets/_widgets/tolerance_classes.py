@@ -10,7 +10,6 @@ from napari.layers import Layer
 from napari.utils import DirectLabelColormap
 
 from .._viewer.frames import Placed
-from .._viewer.markers import marker
 from .._viewer.source import Source
 from ..description import DEFAULT_WINDOW, Description, describe
 from ..images.arrays import Floats
@@ -27,6 +26,13 @@ from .controls.source import SourcePicker
 from .controls.stepper import ClassStepper, Shown
 
 _CLASS, _CROSS = "tolerance class", "clicked tile"
+_CROSS_STYLE = {
+    "symbol": "x",
+    "face_color": "yellow",
+    "border_width": 0,
+    "canvas_size_limits": (0, 24),  # with a least size, napari draws a thick border
+}
+_CROSSES_ACROSS = 35
 _CLEAR = (0, 0, 0, 0)
 _LOOKS = {  # the colours of the class, and of the rest
     "dimmed": (_CLEAR, (0, 0, 0, 0.72)),
@@ -161,7 +167,9 @@ class ToleranceClassesWidget(Panel):
             features=found.table,
             colormap=class_colours(self.rest.currentText()),
         )
-        placed, look = marker(description.grid.centre(tile), description.window, source.frame, "x")
-        self.results.show(source.layer, _CROSS, placed, **look)
+        centre = source.frame.in_layer(description.grid.centre(tile))
+        cross = Placed(centre[None], source.frame.transform)
+        size = max(description.window, max(source.frame.shape[-2:]) / _CROSSES_ACROSS)
+        self.results.show(source.layer, _CROSS, cross, kind="points", style=_CROSS_STYLE, size=size)
         tiles = int(found.table["tiles"].iloc[1])
         self.status.say(f"The {kind} has {tiles:,} tiles ({tiles / description.grid.count:.1%}).")

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ..equivalence.quotient import QuotientSet
 from ..images.arrays import AnyArray, is_lazy, load
-from ..images.blocks import READ_SIDE, Plane, Region, blocks, drawn
+from ..images.blocks import READ_SIDE, Plane, Region, drawn
 from .counting import read_longs
 from .segments import foreign_entries
 from .tally import Longs, Tally
@@ -61,16 +61,17 @@ def object_errors(
     )
 
 
-def locate(labels: AnyArray, label: int) -> tuple[int, ...] | None:
-    """A pixel in the thick of a segment: the middle one of its fullest row."""
-    most, best = 0, None
-    for plane, box in blocks(labels.shape):
-        inside = load([labels[(*plane, *box)]])[0] == label
-        widths = inside.sum(axis=1)
-        if widths.max() > most:
-            most = int(widths.max())
-            fullest = np.flatnonzero(widths == most)
-            row = int(fullest[len(fullest) // 2])
-            column = int(np.flatnonzero(inside[row])[most // 2])
-            best = (*plane, box[0].start + row, box[1].start + column)
-    return best
+def locate(segment: AnyArray) -> tuple[int, ...] | None:
+    """A pixel in the thick of a mask: its median plane, the median row there, and so on.
+
+    >>> locate(np.tri(9, dtype=bool))
+    (6, 3)
+    """
+    pixel: tuple[int, ...] = ()
+    for _ in segment.shape:
+        part = segment[pixel]
+        (counts,) = load([part.sum(axis=tuple(range(1, part.ndim)))])
+        if not counts.any():
+            return None
+        pixel += (int(np.searchsorted(counts.cumsum(), counts.sum() / 2)),)
+    return pixel

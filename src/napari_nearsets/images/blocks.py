@@ -2,7 +2,7 @@
 
 import itertools
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,15 @@ def blocks(shape: tuple[int, ...], side: int = READ_SIDE) -> Iterator[tuple[Plan
         np.ndindex(*planes), range(0, height, side), range(0, width, side)
     ):
         yield plane, (slice(top, min(top + side, height)), slice(left, min(left + side, width)))
+
+
+def grown(region: Sequence[slice], margin: int, shape: tuple[int, ...]) -> Region:
+    """The region with a margin, as far as the plane reaches."""
+    rows, columns = (
+        slice(max(0, span.start - margin), min(length, span.stop + margin))
+        for span, length in zip(region, shape[-2:], strict=True)
+    )
+    return rows, columns
 
 
 def shifted(region: Region, down: int, across: int) -> Region:

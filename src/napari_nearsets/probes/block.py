@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.arrays import Floats
-from ..images.blocks import Region
+from ..images.blocks import Region, grown
 from ..images.gaps import fill_gaps
 from ..images.grid import TileGrid
 from ..images.picture import Picture
@@ -92,14 +92,6 @@ class Block:
 def reach_for(distance: int, margin: int = 0) -> int:
     """The overlap that fills a gap rightly, if some pixel within `distance` a side is present."""
     return margin + math.ceil(distance * math.sqrt(2))
-
-
-def grown(region: Region, margin: int, shape: tuple[int, ...]) -> Region:
-    rows, columns = (
-        slice(max(0, span.start - margin), min(length, span.stop + margin))
-        for span, length in zip(region, shape[-2:], strict=True)
-    )
-    return rows, columns
 
 
 def _within(inner: Region, outer: Region) -> Region:

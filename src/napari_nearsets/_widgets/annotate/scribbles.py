@@ -184,7 +184,12 @@ class ScribbleTool(Form):
             self._colours = layer.colormap
             self._preview.remove()
         style = {"opacity": 0.4, "colormap": colours_of(layer)}
-        self._preview.show(source.layer, "preview", drawn.preview, settings=settings, style=style)
+        if drawn.fill.is_all_painted:
+            self._preview.remove()
+        else:
+            self._preview.show(
+                source.layer, "preview", drawn.preview, settings=settings, style=style
+            )
         if drawn.doubt is None:
             self._doubt.remove()
         else:

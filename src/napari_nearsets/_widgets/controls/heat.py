@@ -10,11 +10,12 @@ from .basic import tip
 
 Lit = Literal["differences", "matches"]
 
-# From 0 to 1, as red, green, blue and alpha: the image shows wherever nothing is lit.
+# From 0 to 1, as red, green, blue and alpha: differences glow, and matches show through a veil.
 _COLOURS = {
     "differences": [(255, 225, 40, 165), (235, 40, 130, 100), (130, 20, 170, 30), (60, 0, 110, 0)],
-    "matches": [(0, 60, 110, 0), (0, 110, 190, 30), (0, 200, 200, 100), (90, 255, 170, 165)],
+    "matches": [(20, 0, 50, 225), (30, 0, 70, 160), (40, 0, 90, 55), (40, 0, 90, 0)],
 }
+_UNDER = 170  # the grey that stands for the image in the legend
 
 
 def heat_style(lit: Lit = "matches") -> dict[str, Any]:
@@ -31,8 +32,9 @@ def heat_style(lit: Lit = "matches") -> dict[str, Any]:
 class Legend(QWidget):
     def __init__(self, lit: Lit = "matches") -> None:
         super().__init__()
-        colours = _COLOURS[lit]
-        stops = [f"stop:{k / (len(colours) - 1)} rgba{at}" for k, at in enumerate(colours)]
+        rgba = np.array(_COLOURS[lit])
+        colours = (_UNDER + (rgba[:, :3] - _UNDER) * rgba[:, 3:] // 255).tolist()
+        stops = [f"stop:{k / (len(colours) - 1)} rgb{tuple(at)}" for k, at in enumerate(colours)]
         bar = QLabel()
         bar.setFixedHeight(12)
         bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

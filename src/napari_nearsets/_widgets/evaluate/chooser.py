@@ -193,6 +193,7 @@ class Chooser(Control):
             self.keep_button.setEnabled(True)
             if show_best:
                 self._browse(winner)
+                self._panel.scroll_to(self.list)
 
     def _browse(self, index: int) -> None:
         if index < 0 or self._ranked_by is None:

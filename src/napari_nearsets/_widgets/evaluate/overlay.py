@@ -8,11 +8,13 @@ import pandas as pd
 from napari.utils.colormaps import DirectLabelColormap
 
 from ..._viewer.frames import Placed
+from ..._viewer.labels import LabelsView
 from ..._viewer.source import Source
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.evaluator import Evaluator
-from ...evaluation.overlays import MISSED, SPURIOUS, object_errors, paint_segments
-from ...images.arrays import AnyArray
+from ...evaluation.overlays import MISSED, SPURIOUS, locate, object_errors, paint_segments
+from ...images.arrays import AnyArray, bounding_box
+from ...images.blocks import grown
 from ..controls.readouts import LINE_COLOURS
 
 FOREIGN, NSI, ERRORS = "foreign tiles", "NSI", "missed and spurious"
@@ -22,6 +24,7 @@ OVERLAYS = {
     "segments coloured by NSI": NSI,
     "missed (blue), spurious (orange)": ERRORS,
 }
+OUTLINE_WIDTH = 2
 _ORANGE, _BLUE = LINE_COLOURS[:2]
 
 
@@ -48,6 +51,16 @@ def draw(
         errors = object_errors(labels, found.spurious, reference, found.missed[0])
         placed = source.frame.place(errors)
     return Drawing(role, placed, found.nsi)
+
+
+def outline(label: int, view: LabelsView) -> tuple[tuple[int, ...], Placed] | None:
+    """A pixel of a segment, and its mask within a box that leaves room for a line round it."""
+    segment = view.read() == label
+    if (pixel := locate(segment)) is None:
+        return None
+    rows, columns = grown(bounding_box(segment)[-2:], OUTLINE_WIDTH, segment.shape)
+    mask = segment[..., rows, columns].astype(np.uint8)
+    return pixel, view.image_frame.place(mask, corner=(rows.start, columns.start))
 
 
 def looks(drawing: Drawing) -> dict[str, Any]:

@@ -7,12 +7,10 @@ from typing import Any
 from napari import Viewer
 
 from ..._viewer.camera import look_at
-from ..._viewer.frames import Frame
+from ..._viewer.frames import Frame, Placed
 from ..._viewer.labels import LabelsView
-from ..._viewer.markers import marker
 from ..._viewer.results import Overlay
 from ...evaluation.evaluation import Evaluation
-from ...evaluation.overlays import locate
 from ...evaluation.references import as_references
 from ...images.arrays import AnyArray
 from ...images.writing import write_table
@@ -25,13 +23,11 @@ from ..controls.probes import ProbePicker
 from ..controls.readouts import ask_where_to_save
 from ..controls.settings import entropy_choice, levels_box, window_box
 from .chooser import Chooser
-from .overlay import ERRORS, OVERLAYS, Drawing, draw, looks
+from .overlay import ERRORS, OUTLINE_WIDTH, OVERLAYS, Drawing, draw, looks, outline
 from .references import ReferencePicker
 from .scoreboard import Scoreboard
 from .scoring import Scoring, Unscored
 from .table import SegmentTable
-
-_RING = 1.6  # times the side of a square as large as the segment
 
 
 class EvaluateWidget(Panel):
@@ -41,7 +37,7 @@ class EvaluateWidget(Panel):
         self._scoring: Scoring | None = None
         self._view: LabelsView | None = None
         self._unscored = Unscored()
-        self._overlay, self._ring = Overlay(self.results), Overlay(self.results)
+        self._overlay, self._outline = Overlay(self.results), Overlay(self.results)
         self._locating, self._opening = self.new_jobs(), self.new_jobs()
 
         self.image = image_picker(self.viewer)
@@ -106,7 +102,7 @@ class EvaluateWidget(Panel):
         self._unscored.note()
 
     def restage(self) -> None:
-        self._ring.remove()
+        self._outline.remove()
 
     def forget(self) -> None:
         self._blank()
@@ -196,7 +192,7 @@ class EvaluateWidget(Panel):
         self.evaluation = self._view = None
         self._unscored.note()
         self._locating.cancel()
-        self._ring.remove()
+        self._outline.remove()
         self.scores.clear()
         self.table.clear()
         for control in (self.next_button, self.export_button):
@@ -220,6 +216,8 @@ class EvaluateWidget(Panel):
         if found is self.evaluation:
             return
         self.evaluation = found
+        self._locating.cancel()
+        self._outline.remove()
         self.scores.add(found, scoring.scope)
         self.table.set_table(found.segments)
         self.image.show_range(scoring.source.whole_picture())
@@ -235,13 +233,14 @@ class EvaluateWidget(Panel):
         view.layer.selected_label = label
         self.viewer.layers.selection.active = view.layer
 
-        def centre(pixel: tuple[int, ...] | None) -> None:
-            if pixel is not None and view.layer in self.viewer.layers:
-                look_at(pixel, width, frame, self.viewer)
-                placed, look = marker(pixel, _RING * width, frame, "disc")
-                self._ring.show(view.layer, "pointer", placed, **look)
+        def point_out(found: tuple[tuple[int, ...], Placed] | None) -> None:
+            if found is not None and view.layer in self.viewer.layers:
+                look_at(found[0], width, frame, self.viewer)
+                style = {"colormap": {1: "yellow", None: "transparent"}, "opacity": 1.0}
+                layer = self._outline.show(view.layer, "outline", found[1], style=style)
+                layer.contour = OUTLINE_WIDTH
 
-        self._locating.start(lambda _: locate(view.read(), label), centre)
+        self._locating.start(lambda _: outline(label, view), point_out)
 
     def _ask_to_export(self) -> None:
         if path := ask_where_to_save(self, "Save the table", "segments.csv"):

@@ -40,7 +40,7 @@ class Browser(QWidget):
             self._offer(text, lambda act=act: self.gallery.current and act(self.gallery.current))  # type: ignore[misc]
         self._offer("Clear all marks", self._clear_marks)
         self.heat = check_box(
-            "Light up matches", "A heat map of the parts of the result that match the query.", True
+            "Light up matches", "Darken the parts of the result that do not match the query.", True
         )
         self.plot = Plot("rank", "Each ranking's scores, from its best image to its worst.", 170)
         self.save_button = button("Save CSV…", "Save each ranking, best first.", self.save.emit)

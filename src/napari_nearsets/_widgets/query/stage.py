@@ -50,7 +50,7 @@ class Stage:
             self._placed(query, np.nan_to_num(heat), aspect),
             kind="image",
             name="result heat map",
-            style=heat_style("matches") | {"interpolation2d": "linear", "opacity": 0.7},
+            style=heat_style("matches") | {"interpolation2d": "linear"},
             visible=lit,
         )
         if picture is not before:
