@@ -76,23 +76,8 @@ def mean_shift(data):
     ratios("The mare and foal, default settings", race(entrants))
 
 
-def growth():
-    rows = []
-    for shape in ((949, 1265), (3000, 4000), (9487, 12649)):
-        image, labels = photograph(*shape), grid_labels(shape, 25, 40)
-        entrants = {
-            "default": lambda image=image, labels=labels: ns.evaluate(image, labels),
-            "window 4": lambda image=image, labels=labels: ns.evaluate(image, labels, window=4),
-        }
-        seconds = race(entrants, 3)
-        steps = {f"{name} grew": s / rows[-1][name] for name, s in seconds.items() if rows}
-        rows.append({"megapixels": labels.size / 1e6, **seconds, **steps})
-    show("evaluate with 1,000 segments, in seconds", rows)
-
-
 if __name__ == "__main__":
     data = parser(__doc__).parse_args().data
     strokes()
     reference_scores(data)
     mean_shift(data)
-    growth()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import zarr
 from common import parser, photograph, race, show
+from evaluation_data import grid_labels
 
 import napari_nearsets as ns
 
@@ -19,13 +20,15 @@ def growth():
     for height, width in ((950, 1265), (3000, 4000), (9500, 12650)):
         image = photograph(height, width)
         description = ns.describe(image, probes="balanced")
+        labels = grid_labels((height, width), 25, 40)
         seconds = race(
             {
                 "describe": lambda at=image: ns.describe(at, probes="balanced"),
                 "quotient_set": lambda at=description: ns.quotient_set(at),
                 "its labels": lambda at=description: ns.quotient_set(at).labels,
+                "evaluate": lambda at=image, cut=labels: ns.evaluate(at, cut),
             },
-            rounds=2 if height > 5000 else 5,
+            rounds=6,
         )
         ratios = {f"{name} ×": took / rows[-1][name] for name, took in seconds.items() if rows}
         rows.append({"megapixels": image.size / 3e6} | seconds | ratios)
@@ -38,9 +41,10 @@ def show_and_click(path):
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     import gui
 
-    viewer, array = napari.Viewer(), zarr.open_array(path, mode="r")
-    # napari loads a plain layer whole, so a huge image is given to it as a pyramid.
-    viewer.add_image([array, zarr.open_array(f"{path}.small", mode="r")], contrast_limits=(0, 255))
+    from napari_nearsets._viewer.opening import add_picture
+
+    viewer = napari.Viewer()
+    add_picture(viewer, ns.read_image(path), "huge")  # as `nearsets gui` does
     widget = gui.dock(viewer, "Quotient set")
     widget.image.level.setCurrentIndex(0)
     gui.settle(widget)
@@ -61,10 +65,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path, block = f"{folder}/huge.zarr", photograph(CHUNK, SIDE)
         array = zarr.create_array(path, shape=(SIDE, SIDE, 3), chunks=(CHUNK, CHUNK, 3), dtype="u1")
-        small = zarr.create_array(f"{path}.small", shape=(SIDE // 10, SIDE // 10, 3), dtype="u1")
         for top in range(0, SIDE, CHUNK):
             array[top : top + CHUNK] = block
-            small[top // 10 : (top + CHUNK) // 10] = block[::10, ::10]
         subprocess.run([sys.executable, __file__, "--open", path], check=True)
     growth()
 

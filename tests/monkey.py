@@ -146,7 +146,8 @@ def settings(widget):
 
 def shown(widget, source, role):
     """The part of a result that was worked on, if the widget has no complaint."""
-    if source is None or widget.status.is_warning or not (at := widget.results.find(source, role)):
+    complains = bool(widget.status.message.styleSheet())
+    if source is None or complains or not (at := widget.results.find(source, role)):
         return None
     return at.data[widget.image.source().frame.plane or ()]
 

@@ -181,3 +181,10 @@ def test_lazy_labels_are_saved_in_pieces(tmp_path, monkeypatch, shape):
     labels = np.arange(np.prod(shape)).reshape(shape) // 7 % 999
     ns.write_labels(tmp_path / "a.tif", zarr.array(labels))
     assert np.array_equal(ns.read_labels(tmp_path / "a.tif"), labels)
+
+
+def test_plain_pages_are_channels_if_the_caller_says_so(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", pages := np.stack([GREY, ~GREY]))
+    from_file, given = (ns.describe(at, channel_axis=0) for at in (tmp_path / "a.tif", pages))
+    np.testing.assert_array_equal(from_file.values, given.values)
+    assert given.values.shape == (4, 6, 2)

@@ -93,7 +93,9 @@ class LabelsView:
         if layer.preserve_labels:
             background = layer.colormap.background_value
             changes &= old == np.where(new == background, layer.selected_label, background)
-        working = [at + span.start for at, span in zip(np.nonzero(changes), box, strict=True)]
+        working = list(np.nonzero(changes))
+        for places, span in zip(working, box, strict=True):
+            places += span.start
         indices = [np.full(len(working[0]), at) for at in self.frame.plane or ()] + working
         _set_pixels(layer, tuple(indices[k] for k in np.argsort(self.frame.order)), new[changes])
         return len(working[0])

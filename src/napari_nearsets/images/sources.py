@@ -35,6 +35,8 @@ def as_picture(
     """
     if isinstance(image, str | os.PathLike):
         image = read_image(image)
+        if channel_axis is not None and image.kind != "channels":  # the file names none itself
+            image = image.bands[0] if image.kind == "grey" else np.stack(image.bands, axis=-1)
     if not isinstance(image, Picture):
         return picture_from_array(
             image, channel_axis=channel_axis, rgb=rgb, value_range=value_range

@@ -42,10 +42,6 @@ class Status(QWidget):
     def text(self) -> str:
         return self.message.text()
 
-    @property
-    def is_warning(self) -> bool:
-        return self.message.styleSheet() == _WARNING_STYLE
-
     def say(self, text: str, offer: str = "", act: Callable[[], object] | None = None) -> None:
         """Show plain text and, with an `offer`, a button that calls `act`."""
         self.message.setStyleSheet("")
