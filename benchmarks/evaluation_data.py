@@ -120,6 +120,9 @@ def spoiled(truth: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     yield "pairs merged", merged[truth]
     yield "swollen", segmentation.expand_labels(truth, 2)
     yield "shrunken", truth * (ndimage.distance_transform_edt(truth > 0) > 2)
+    rims = segmentation.expand_labels(truth, 1.5)
+    depth = ndimage.distance_transform_edt(truth > 0)
+    yield "rims cut into rings", rims + (rims > 0) * np.digitize(depth, [0.5, 1.5]) * truth.max()
     columns = np.arange(truth.shape[1]) * np.ones_like(truth)
     middles = np.bincount(truth.ravel(), columns.ravel()) / np.bincount(truth.ravel()).clip(1)
     yield "cut in two", truth + (truth > 0) * (columns > middles[truth]) * truth.max()

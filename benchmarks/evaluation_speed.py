@@ -1,4 +1,4 @@
-"""The speed of evaluation: strokes, reference scores, mean shift, and growth with the image."""
+"""The speed of evaluation: strokes, reference scores and mean shift."""
 
 import itertools
 

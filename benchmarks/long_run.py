@@ -23,12 +23,28 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from monkey import Monkey
 
 
+class MallocInfo(ctypes.Structure):
+    """glibc's `struct mallinfo2`."""
+
+    NAMES = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+    _fields_ = tuple((name, ctypes.c_size_t) for name in NAMES.split())
+
+
 def held():
-    """What the process holds, once glibc has handed back what is free."""
+    """What is allocated, and what is resident: that includes what malloc keeps for later."""
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.unfreeze()
     gc.collect()
-    ctypes.CDLL("libc.so.6").malloc_trim(0)
-    return {"Python objects": len(gc.get_objects()), "MB": psutil.Process().memory_info().rss >> 20}
+    libc = ctypes.CDLL("libc.so.6")
+    libc.mallinfo2.restype = MallocInfo
+    heap = libc.mallinfo2()
+    found = {
+        "Python objects": len(gc.get_objects()),
+        "allocated MB": (heap.uordblks + heap.hblkhd) >> 20,
+        "resident MB": psutil.Process().memory_info().rss >> 20,
+    }
+    gc.freeze()  # napari collects garbage at each removal of a layer, which would take hours
+    return found
 
 
 def with_widgets(viewer, options, folder):
@@ -44,6 +60,7 @@ def with_widgets(viewer, options, folder):
         monkey = Monkey(viewer, options.seed, folder)
         for _ in range(options.rounds):
             monkey.play(options.moves)
+            gc.unfreeze()
             yield monkey.leftovers() | held()
             pickle.dump(None, log)
 
@@ -62,8 +79,8 @@ def alone(viewer, path):
 
 if __name__ == "__main__":
     arguments = parser(__doc__, data=False)
-    arguments.add_argument("--rounds", type=int, default=8)
-    arguments.add_argument("--moves", type=int, default=250, help="in each round")
+    arguments.add_argument("--rounds", type=int, default=10)
+    arguments.add_argument("--moves", type=int, default=200, help="in each round")
     arguments.add_argument("--seed", type=int, default=1)
     arguments.add_argument("--replay", type=Path, help="only replay this log in napari alone")
     options = arguments.parse_args()
@@ -72,9 +89,6 @@ if __name__ == "__main__":
         sys.exit()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["NEARSETS_CACHE"] = f"{scratch}/cache"
-        rows = []
-        for row in with_widgets(napari.Viewer(), options, Path(scratch)):
-            print(row, flush=True)
-            rows.append(row)
+        rows = list(with_widgets(napari.Viewer(), options, Path(scratch)))
         show("With every widget open, after each round", rows)
         subprocess.run([sys.executable, __file__, "--replay", f"{scratch}/log"], check=True)

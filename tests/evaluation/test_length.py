@@ -124,3 +124,16 @@ def test_neighbours_share_the_cost_of_a_border_and_the_background_pays_none():
     assert found.segments["cost"].tolist() == pytest.approx(
         found.length.borders * np.array([0, 3, 2, 1]) / 6
     )
+
+
+@pytest.mark.parametrize("side", [2, 12])
+def test_cutting_blurred_rims_into_rings_does_not_pay(side):
+    y, x = np.mgrid[: 40 * side, : 40 * side]
+    depth = 11 - np.hypot(y % 40 - 20, x % 40 - 20)
+    image = np.random.default_rng(0).normal(
+        300 + 2500 * ndimage.gaussian_filter(1.0 * (depth > 0), 1), 60
+    )
+    whole, rings = (skimage.measure.label(np.digitize(depth, at)) for at in ([0], [-1.5, 0, 1.5]))
+    assert (
+        ns.evaluate(image, whole).description_length < ns.evaluate(image, rings).description_length
+    )

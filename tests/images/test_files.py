@@ -188,3 +188,43 @@ def test_plain_pages_are_channels_if_the_caller_says_so(tmp_path):
     from_file, given = (ns.describe(at, channel_axis=0) for at in (tmp_path / "a.tif", pages))
     np.testing.assert_array_equal(from_file.values, given.values)
     assert given.values.shape == (4, 6, 2)
+
+
+@pytest.mark.parametrize("planes", [3, 4])
+def test_a_short_stack_that_tifffile_saved_as_colours_is_still_a_stack(tmp_path, planes):
+    counts = np.stack([GREY.astype(np.uint16) * k for k in range(1, planes + 1)])
+    for name, array in {
+        "counts": counts,
+        "labels": counts // 99,
+        "bytes": counts.astype("u1"),
+    }.items():
+        tifffile.imwrite(
+            tmp_path / f"{name}.tif", array, photometric="rgb", planarconfig="separate"
+        )
+    assert np.array_equal(ns.read_image(tmp_path / "counts.tif").bands, [counts])
+    assert np.array_equal(ns.read_labels(tmp_path / "labels.tif"), counts // 99)
+    with pytest.raises(ValueError, match="saved as the colours of one plane"):
+        ns.evaluate(tmp_path / "bytes.tif", tmp_path / "labels.tif")
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_imagej_s_lookup_table_is_no_colour(tmp_path, channels):
+    green = np.outer([0, 257, 0], np.arange(256)).astype(np.uint16)
+    stains = np.stack([GREY, ~GREY][:channels])
+    options = {"imagej": True, "colormap": green, "metadata": {"axes": "CYX"}}
+    tifffile.imwrite(tmp_path / "a.tif", stains, **options)
+    assert np.array_equal(ns.read_image(tmp_path / "a.tif").bands, stains)
+
+
+def test_dim_data_with_white_at_zero_keeps_its_contrast(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", 4095 - GREY * np.uint16(16), photometric="miniswhite")
+    assert np.array_equal(ns.read_image(tmp_path / "a.tif").bands[0], GREY * np.uint16(16))
+
+
+def test_ome_positions_are_planes_and_so_are_the_channels_of_labels(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        tiff.write(GREY)
+        tiff.write(~GREY)
+    assert np.array_equal(ns.read_image(tmp_path / "a.ome.tif").bands[0], [GREY, ~GREY])
+    tifffile.imwrite(tmp_path / "b.tif", np.stack([GREY] * 5), imagej=True)
+    assert ns.read_labels(tmp_path / "b.tif").shape == (5, 40, 60)

@@ -121,9 +121,10 @@ def test_tiny_and_constant_images_are_one_class_and_like_themselves(shape, value
     ("image", "message"),
     [
         (np.zeros((0, 5)), "empty"),
+        ([GREY, GREY[::2]], "pass the level"),
         (np.zeros(5), "height and a width"),
         (np.zeros((5, 5), complex), "real numbers"),
-        (np.broadcast_to(np.uint8(1), (300_000, 300_000)), "limit is .* window of 15"),
+        (np.broadcast_to(np.uint8(1), (300_000, 300_000)), "limit is .* window .* of 15"),
     ],
 )
 def test_what_is_no_image_is_refused(image, message):
@@ -147,3 +148,10 @@ def test_labels_are_told_from_images_even_from_a_nearly_black_one():
         map(looks_like_labels, (GREY, photons, np.zeros((9, 9), int), 1.0 * (GREY > 99)))
     )
     assert all(map(looks_like_labels, (GREY > 140, np.stack([GREY > 140] * 50) * 7)))
+
+
+@pytest.mark.parametrize("start", [3, 10, 44])
+def test_a_brief_event_in_a_long_stack_is_within_its_range(start):
+    frames = np.random.default_rng(0).normal(0.2, 0.02, (60, 40, 40))
+    frames[start : start + 3, 10:30, 10:30] = 6
+    assert ns.as_picture(frames).ranges[0][1] == 6

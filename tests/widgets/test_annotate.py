@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xarray
 from gui import click, dock, drag, press, settle
 from napari.settings import get_settings
 from napari.utils.key_bindings import coerce_keybinding
@@ -235,3 +236,20 @@ def test_keys_still_reach_the_viewer_after_the_widget_is_clicked(viewer):
         QTest.keyClick(viewer.window._qt_window.focusWidget(), key, modifiers)
         settle(widget)
     assert layer.data.all()
+
+
+def test_accepting_into_xarray_labels_is_one_undo_step(viewer):
+    widget, layer = annotate(viewer, xarray.DataArray(STROKES))
+    widget.scribbles.accept_all.click()
+    np.testing.assert_array_equal(settle(widget).labels.layer.data, (NUMBERS == 1) + 1)
+    layer.undo()
+    np.testing.assert_array_equal(layer.data, STROKES)
+
+
+def test_a_refused_action_leaves_the_preview_and_its_buttons(viewer):
+    widget, _ = annotate(viewer)
+    viewer.add_image(np.dstack([DISCS, DISCS // 2, DISCS // 3]))
+    settle(widget).scribbles.apply.click()
+    assert "in colour" in settle(widget).status.text()
+    assert widget.scribbles.accept_all.isEnabled()
+    assert preview(viewer).all()

@@ -195,3 +195,24 @@ def test_the_command_docks_what_the_menu_would(viewer):
     assert list(viewer.window.dock_widgets) == titles
     assert open_widget(viewer, Widget.ANNOTATE) is settle(*widgets)
     assert [widget.in_front for widget in widgets] == [True] + [False] * 7
+
+
+def test_an_image_that_uses_little_of_its_range_gets_a_hint(viewer):
+    layer = viewer.add_image(GREY / 9000)
+    widget = dock(viewer, "Quotient set")
+    assert widget.image.dim.isVisible()
+    layer.reset_contrast_limits()
+    widget.image.range_button.click()
+    assert not settle(widget).image.dim.isVisible()
+    assert viewer.layers[1].data.max() > 5
+
+
+def test_a_pyramid_of_labels_is_read_at_the_image_s_level(viewer):
+    truth = (GREY > 140).astype(np.uint8)
+    viewer.add_image([GREY, GREY[::2, ::2]])
+    viewer.add_labels([truth, 2 * truth[::2, ::2], 3 * truth[::4, ::4]])
+    widget = dock(viewer, "Evaluate segmentation")
+    assert widget.evaluation.segments["label"].tolist() == [0, 1]
+    widget.image.level.setCurrentIndex(1)
+    fresh = ns.evaluate(GREY[::2, ::2], 2 * truth[::2, ::2], pixel_area=4)
+    assert settle(widget).evaluation.segments.equals(fresh.segments)

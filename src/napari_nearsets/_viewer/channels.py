@@ -33,10 +33,14 @@ def is_segmentation(layer: Layer, viewer: Viewer) -> bool:
     """Whether it is another layer's labels. napari opens 8- and 16-bit ones as an image."""
 
     def is_flat(image: Image) -> bool:
-        return not (image.rgb or image.multiscale) and looks_like_labels(as_array(image.data))
+        if image.multiscale:
+            return False
+        data = as_array(image.data)
+        return looks_like_labels(data[..., 0] if image.rgb else data)
 
     return (
         is_image(layer)
+        and not layer.rgb
         and is_flat(layer)
         and any(
             is_image(other)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ from .units import extent_of
 
 Box = tuple[slice, ...]
 
+_LEVEL_SLACK = 1.02  # levels round their shapes
+
 
 @dataclass(frozen=True, eq=False)
 class LabelsView:
@@ -31,8 +34,10 @@ class LabelsView:
     @classmethod
     def of(cls, layer: Labels, source: Source, viewer: Viewer) -> "LabelsView":
         frame = Frame.of(layer, viewer, all_planes=source.frame.plane is None)
-        array = as_array(layer.data[0] if layer.multiscale else layer.data)
-        view = cls(layer, array, frame, source.frame)
+        data = layer.data
+        if layer.multiscale:
+            data, frame = _fitting_level(layer, frame, source.frame)
+        view = cls(layer, as_array(data), frame, source.frame)
         if not view._fits(has_larger_image=_has_larger_image(source.layer, viewer)):
             raise ValueError(
                 f"“{layer.name}” ({shape_text(frame.layer_shape)}) does not fit "
@@ -128,12 +133,28 @@ def edited_box(event: Any) -> Box | None:
 
 
 def _set_pixels(layer: Labels, indices: tuple[NDArray[Any], ...], values: NDArray[Any]) -> None:
-    if hasattr(layer.data, "dims"):  # xarray takes plain index arrays for an outer product
+    if not hasattr(layer.data, "dims"):
+        layer.data_setitem(indices, values, refresh=False)
+    else:
         import xarray
 
-        indices = tuple(xarray.DataArray(at, dims="pixel") for at in indices)
-    layer.data_setitem(indices, values, refresh=False)
+        # xarray takes plain index arrays for an outer product. With these napari writes the pixels
+        # and the history, and in 2-D then fails to update its view, which we do anyway.
+        pixels = tuple(xarray.DataArray(at, dims="pixel") for at in indices)
+        with suppress(TypeError):
+            layer.data_setitem(pixels, values, refresh=False)
     layer.refresh()
+
+
+def _fitting_level(layer: Labels, frame: Frame, image: Frame) -> tuple[AnyArray, Frame]:
+    """The coarsest level of a pyramid that is as fine as the pixels that are worked on."""
+    finest = np.linalg.norm(_between(image, frame)[-3:-1, -3:-1], axis=0).min()
+    for data, shape in reversed(list(zip(layer.data, layer.level_shapes, strict=True))[1:]):
+        factors = np.divide(frame.layer_shape, shape)
+        has_all_planes = (factors[list(frame.order[:-2])] == 1).all()
+        if has_all_planes and factors.max() <= _LEVEL_SLACK * finest:
+            return data, frame.coarser(tuple(map(int, shape)), factors)
+    return layer.data[0], frame
 
 
 def _largest_label(dtype: Any) -> int:

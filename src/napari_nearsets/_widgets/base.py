@@ -36,6 +36,7 @@ class Panel(QWidget):
         self.subscriptions = Subscriptions()
         self.status = Status()
         self.jobs = self.new_jobs()
+        self.jobs.failed.connect(lambda _: self.forget())
         self.body = Form()
         self.more = Fold("More settings")
         self.in_front = True
@@ -113,11 +114,11 @@ class Panel(QWidget):
         self._scrolling.start()
 
     def new_jobs(self) -> Jobs:
-        """A runner that reports to the status. A second one is for work beside the main job."""
+        """A runner for work beside the main job. Its failure leaves the main result as good."""
         jobs = Jobs(self)
         jobs.progressed.connect(self.status.show_progress)
         jobs.ended.connect(self.status.hide_progress)
-        jobs.failed.connect(self._fail)
+        jobs.failed.connect(self._complain)
         return jobs
 
     def refresh_on(self, *signals: Any) -> None:
@@ -209,10 +210,10 @@ class Panel(QWidget):
         try:
             self.refresh()
         except ValueError as error:
-            self._fail(error)
+            self.forget()
+            self._complain(error)
 
-    def _fail(self, error: Exception) -> None:
-        self.forget()
+    def _complain(self, error: Exception) -> None:
         if isinstance(error, Offer):
             self.status.say(str(error), error.button, self.guarded(error.act))
         elif isinstance(error, Fixable):

@@ -58,7 +58,7 @@ class Lesson:
         if _kind_of(picture) != self.kind:
             raise ValueError(
                 f"The strokes were painted on an image {self.kind}, but this one is "
-                f"{_kind_of(picture)}. Paint strokes on an image of its kind."
+                f"{_kind_of(picture)}. Give it the same channels, or paint strokes on it."
             )
         appearance = self.recipe.appearance_of(picture, part(progress, 0, 0.6))
         fill = Fill(Ballot(appearance, self.votes(appearance)), self.labels)

@@ -89,6 +89,8 @@ def _at_pixel(
     except ValueError:
         raise ValueError(f"--at takes whole numbers, as in 120,80, not {at!r}.") from None
     tile = description.tile_at(*position)
+    if not description.present[tile]:
+        raise ValueError("The image has no data at that pixel. Choose another.")
     epsilon = description.epsilon if epsilon is None else epsilon
     members: Any = neighbourhood(description, tile, epsilon=epsilon)
     fields: dict[str, Any] = {"tile": tile, "epsilon": epsilon, "neighbourhood": len(members)}

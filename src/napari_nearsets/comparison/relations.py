@@ -8,7 +8,7 @@ from ..images.arrays import Floats, Integers
 from ..tolerance.space import SLACK, Tiles
 from .pair import spaces_of
 
-NEAR_CAVEAT = "an image is not near its exact copy"
+NEAR_CAVEAT = "each needs a class of its own, so even an exact copy is not near"
 
 
 def all_relations(x: Tiles, y: Tiles, epsilon: float | None) -> dict[str, bool]:

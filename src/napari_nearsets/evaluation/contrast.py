@@ -23,7 +23,7 @@ _HALF_PRICE_CONTRAST = 0.25
 _BUSYNESS_POWER = 1.4
 _STEEPNESS = 2.3
 _LEAST_SHARE = 0.01
-_CREST_SHARE = 0.6
+_CREST_SHARES = 0.15, 0.6  # in a scene, and among small objects
 _CREST_REACH = 0.65  # in widths of the coarse Gaussian
 _SHRINKAGE = 0.02
 _COMPONENTS = 6
@@ -38,8 +38,8 @@ def border_prices(
 
     It is `FULL_PRICE` where the image is flat. It falls where the descriptions change both
     sharply and for good, as at an outline and not in a texture, and more so in a calm image.
-    Small objects stand out so much that all their blurred rim would be free, so among them part
-    of the price is for lying off the crest of the slope.
+    All of a blurred rim would then be free, and worth cutting into rings, so part of the price is
+    for lying off the crest of the slope: a large part among small objects, which stand out most.
     """
     pooling = max(1, round(scale.length / _CELLS_PER_LENGTH / description.window))
     cell = pooling * description.window
@@ -75,7 +75,7 @@ def border_prices(
     np.nan_to_num(contrast, copy=False)
     contrast /= _HALF_PRICE_CONTRAST * max(busyness, 1e-6) ** _BUSYNESS_POWER
     share = _LEAST_SHARE + (1 - _LEAST_SHARE) / (1 + contrast**_STEEPNESS)
-    share += _CREST_SHARE * scale.objects * (off_crest - share)
+    share += np.interp(scale.objects, (0, 1), _CREST_SHARES) * (off_crest - share)
     return np.rint(FULL_PRICE * share).astype(np.int16), cell
 
 

@@ -62,7 +62,7 @@ def description_length(segments: Segments, counts: Counts, scale: Scale) -> tupl
 
 
 def _irregular_areas(moments: Tally, length: float) -> Floats:
-    """Areas, each weighted by how much larger the ellipse with the same moments is.
+    """Each segment's ellipse of the same moments: its area, times how much larger it is.
 
     Two like objects that touch have no edge between them and no difference in their classes.
     Their shape alone says that they are two.
@@ -71,6 +71,7 @@ def _irregular_areas(moments: Tally, length: float) -> Floats:
     y, x, yy, xy, xx = moments.sums[:, 1:].T / area
     # A pixel is a square and not a point: that adds a twelfth to each variance.
     spread = (yy - y * y + 1 / 12) * (xx - x * x + 1 / 12) - (xy - x * y) ** 2
-    excess = np.log2(np.maximum(4 * np.pi * np.sqrt(spread.clip(0)) / area, 1))
-    weights = area / (1 + area / (_OBJECT_AREA * length**2))
+    ellipse = np.maximum(4 * np.pi * np.sqrt(spread.clip(0)), area)
+    excess = np.log2(ellipse / area)
+    weights = ellipse / (1 + ellipse / (_OBJECT_AREA * length**2))
     return np.asarray(weights * np.minimum(excess, _MOST_IRREGULAR))

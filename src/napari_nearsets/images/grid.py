@@ -43,9 +43,12 @@ class TileGrid:
     def tile_at(self, *position: float) -> int:
         """The number of the tile that holds the pixel at (..., y, x)."""
         pixel = [math.floor(coordinate) for coordinate in position]
-        if len(pixel) != len(self.image_shape) or not all(
-            0 <= at < length for at, length in zip(pixel, self.image_shape, strict=True)
-        ):
+        if len(pixel) != len(self.image_shape):
+            raise ValueError(
+                f"The image is {shape_text(self.image_shape)}, so a point needs "
+                f"{len(self.image_shape)} coordinates, with y and x last."
+            )
+        if not all(0 <= at < length for at, length in zip(pixel, self.image_shape, strict=True)):
             raise ValueError(
                 f"The point {tuple(pixel)} is outside the image of {shape_text(self.image_shape)}."
             )

@@ -1,5 +1,6 @@
 """An image of any kind, together with the rule that scales it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from .ranges import ValueRange, checked_range, default_range
 
 Kind = Literal["grey", "colour", "channels"]
 
+_GLANCED_PIXELS = 40_000
 _LARGEST_LAZY_GREY = 2**26  # beyond it, three equal bands are not worth reading to find that out
 
 
@@ -62,6 +64,18 @@ class Picture:
             return replace(self, bands=tuple(load(self.bands)))
         *bands, alpha = load([*self.bands, self.alpha])
         return replace(self, bands=tuple(bands), alpha=alpha)
+
+    def used_share(self) -> float | None:
+        """At a glance, how much of its range the pixels use; None if it is lazy or flat."""
+        if self.is_lazy:
+            return None
+        side = _GLANCED_PIXELS ** (1 / len(self.shape))
+        glance = self[tuple(slice(None, None, math.ceil(length / side)) for length in self.shape)]
+        pixels = glance.scaled().reshape(len(self.bands), -1)
+        pixels = pixels[:, ~np.isnan(pixels[0])]
+        if not pixels.size:
+            return None
+        return float(np.ptp(np.percentile(pixels, [0.5, 99.5], axis=1), axis=0).max()) or None
 
     def missing(self) -> AnyArray | None:
         """Where pixels are NaN, infinite or transparent, or None if the type rules that out."""

@@ -48,7 +48,7 @@ def read_labels(path: FilePath) -> AnyArray:
     with _naming_the_file(path):
         raster = _read(Path(path), keep_indices=True)
         if raster.has_channel_axis:
-            raise ValueError("it has several channels, and labels have one")
+            raise ValueError("it has several channels; save the one with the labels by itself")
         if not raster.has_colour_axis:
             return raster.array
         picture = picture_from_array(raster.array, rgb=True, value_range=(0, 1))

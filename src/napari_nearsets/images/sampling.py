@@ -13,27 +13,22 @@ from .blocks import Plane, blocks
 
 Index = tuple[int | slice, ...]
 
-_PLANES = 8
+_FEWEST_PLANES, _MOST_PLANES = 8, 32
+_MOST_READ = 2**27  # pixels, in more than the fewest planes
 _PIXELS_A_PLANE = 1_000_000
 _MOST_INSPECTED = 2**30  # pixels
 _PATCHES, _PATCH_SIDE = 8, 512  # how many along each axis of a plane that has more, and how wide
 
 
-def spread_planes(shape: tuple[int, ...], most: int) -> list[Plane]:
-    """Evenly spaced planes, from the first to the last."""
-    count = math.prod(shape[:-2])
-    chosen = np.linspace(0, count - 1, min(count, most)).round().astype(int)
-    return [tuple(map(int, np.unravel_index(number, shape[:-2]))) for number in chosen]
-
-
 def sampled(shape: tuple[int, ...]) -> list[Index]:
-    """About a million pixels from all over each of a few planes."""
+    """Up to a million pixels from all over each of some planes, and eight million in all."""
     patches = _patches(shape)
     pixels = sum(math.prod(span.stop - span.start for span in patch) for patch in patches)
-    step = math.ceil(math.sqrt(pixels / _PIXELS_A_PLANE))
+    planes = _planes(shape)
+    step = math.ceil(math.sqrt(pixels / _PIXELS_A_PLANE * max(1, len(planes) / _FEWEST_PLANES)))
     return [
         (*plane, *(slice(span.start, span.stop, step) for span in patch))
-        for plane in spread_planes(shape, _PLANES)
+        for plane in planes
         for patch in patches
     ]
 
@@ -42,8 +37,16 @@ def inspected(shape: tuple[int, ...]) -> Iterator[Index]:
     """Pieces that hold every pixel or, of a larger image, every pixel round the sampled ones."""
     if math.prod(shape) <= _MOST_INSPECTED:
         return ((*plane, *region) for plane, region in blocks(shape))
-    planes = spread_planes(shape, _PLANES)
+    planes = _planes(shape)
     return ((*plane, *patch) for plane in planes for patch in _patches(shape))
+
+
+def _planes(shape: tuple[int, ...]) -> list[Plane]:
+    """Evenly spaced from the first to the last: of a long stack, every other one at most."""
+    count = math.prod(shape[:-2])
+    affordable = min(_MOST_PLANES, count // 2, _MOST_READ // math.prod(shape[-2:]))
+    chosen = np.linspace(0, count - 1, min(count, max(_FEWEST_PLANES, affordable))).round()
+    return [tuple(map(int, np.unravel_index(int(number), shape[:-2]))) for number in chosen]
 
 
 def _patches(shape: tuple[int, ...]) -> list[tuple[slice, slice]]:

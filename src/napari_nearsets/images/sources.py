@@ -37,6 +37,10 @@ def as_picture(
         image = read_image(image)
         if channel_axis is not None and image.kind != "channels":  # the file names none itself
             image = image.bands[0] if image.kind == "grey" else np.stack(image.bands, axis=-1)
+    if isinstance(image, list | tuple) and len({np.shape(part) for part in image}) > 1:
+        raise ValueError(
+            "These arrays differ in shape. Of a pyramid, pass the level that you want."
+        )
     if not isinstance(image, Picture):
         return picture_from_array(
             image, channel_axis=channel_axis, rgb=rgb, value_range=value_range
@@ -63,6 +67,11 @@ def as_pair(x: Any, y: Any, **options: Any) -> tuple[Picture, Picture]:
 def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "labels") -> AnyArray:
     """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
     array = read_labels(labels) if isinstance(labels, str | os.PathLike) else as_array(labels)
+    if shape is not None and array.shape[:1] in ((3,), (4,)) and tuple(array.shape[1:]) == shape:
+        raise ValueError(
+            f"The {what} have {len(array)} planes, but the image has one. If it is a stack that "
+            "was saved as the colours of one plane, save it again as an OME-TIFF with a Z axis."
+        )
     if shape is not None and tuple(array.shape) != shape:
         raise ValueError(
             f"The image is {shape_text(shape)} but the {what} {shape_text(array.shape) or 'empty'}."

@@ -9,6 +9,7 @@ import numpy as np
 from napari.utils.colormaps import Colormap
 
 from ..._viewer.camera import region_on_screen
+from ..._viewer.channels import blended_with
 from ..._viewer.frames import Placed
 from ..._viewer.results import Overlay
 from ...annotation.fill import Fill
@@ -81,7 +82,9 @@ class ScribbleTool(Form):
             "the label at the rim",
             "When splitting into objects, the label that is no object.",
         )
-        self.other = SourcePicker(panel.viewer, "Other image", prefers=self._is_another_image)
+        self.other = SourcePicker(
+            panel.viewer, "Other image", prefers=self._is_another_image, together=self._channels_of
+        )
         self.apply = self._button(
             "Apply", "Label that image by what these strokes taught, in a new layer.", self._apply
         )
@@ -256,6 +259,9 @@ class ScribbleTool(Form):
 
     def _is_another_image(self, layer: Any) -> bool:
         return layer not in self._image.layers
+
+    def _channels_of(self, layer: Any) -> list[Any]:
+        return blended_with(layer, self._panel.viewer) if self._image.layers[1:] else []
 
     def _button(self, text: str, help: str, act: Callable[[], None]) -> Any:
         return button(text, help, self._panel.guarded(act))

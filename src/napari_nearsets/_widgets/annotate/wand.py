@@ -71,6 +71,7 @@ class WandTool(Form):
         self._gesture: _Gesture | None = None
         self._stops = np.array([0.0, 1.0])
         self._panning = False
+        self._edits.failed.connect(lambda _: self._preview.remove())
 
         self.reach = choice(
             {"What is connected to the click": True, "All in the image": False},

@@ -27,7 +27,7 @@ _ROWS = {
 }
 _RELATIONS = {
     "weakly_near": ("Weakly near", "Some tile of each is the same under at least one probe."),
-    "near": ("Near", f"Each has a class of its own, and one probe joins those; {NEAR_CAVEAT}."),
+    "near": ("Near", f"One probe joins a class of each; {NEAR_CAVEAT}."),
     "tolerance_near": ("Within ε", "Tolerance near: some tile of each is within ε of the other."),
 }
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..._viewer.frames import Placed
 from ..._viewer.results import Results
 from ..._viewer.side_by_side import SideBySide
+from ..._viewer.units import extent_of
 from ...comparison.images import Comparison
 from ...comparison.sides import Side
 from ...images.arrays import Integers
@@ -80,7 +81,7 @@ class Overlays:
         groups = [
             [at for at in given.layers if at in self._viewer.layers] for given in self._inputs
         ]
-        if not (side_by_side and groups and all(groups)) or set(groups[0]) & set(groups[1]):
+        if not (side_by_side and groups and all(groups)) or self._are_no_pair(*groups):
             self._grid.restore()
             return
         for kind in (HEAT, CLASS):
@@ -88,6 +89,12 @@ class Overlays:
                 if (found := self._results.find(layer, role)) is not None:
                     group.append(found)
         self._grid.arrange(*groups)
+
+    def _are_no_pair(self, first: list[Layer], second: list[Layer]) -> bool:
+        """The grid's cells share a camera, so it is no help with images that lie apart."""
+        extents = [extent_of(group[0], self._viewer)[:, -2:] for group in (first, second)]
+        apart = np.max(extents, axis=0)[0] > np.min(extents, axis=0)[1]
+        return bool(set(first) & set(second) or apart.any())
 
     def _places(self, kind: str) -> list[tuple[Layer, str]]:
         layers = [given.source.layer for given in self._inputs]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
+from ...retrieval.report import printable
 from ...runtime.kernels import COMPILING
 from .basic import button, hint, row, text_label
 
@@ -45,7 +46,7 @@ class Status(QWidget):
     def say(self, text: str, offer: str = "", act: Callable[[], object] | None = None) -> None:
         """Show plain text and, with an `offer`, a button that calls `act`."""
         self.message.setStyleSheet("")
-        self.message.setText(text)
+        self.message.setText(printable(text))
         self.message.setVisible(bool(text))
         self.action.setText(offer)
         self.action.setVisible(bool(offer))

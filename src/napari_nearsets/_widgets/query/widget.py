@@ -15,7 +15,7 @@ from ...images.reading import read_image
 from ...retrieval.index import SHORTLIST
 from ...retrieval.matches import match_maps
 from ...retrieval.recipe import Recipe
-from ...retrieval.report import RANKINGS, csv_paths, printable, summary, write_rankings
+from ...retrieval.report import RANKINGS, csv_paths, summary, write_rankings
 from ...retrieval.signatures import histogram_signature
 from ...runtime.progress import Progress
 from ..base import Panel
@@ -41,9 +41,6 @@ class FolderQueryWidget(Panel):
         self._marked_for: object = None
         self._stage = Stage(self.viewer, self.results)
         self._views, self._errands = self.new_jobs(), self.new_jobs()
-        for jobs in (self._views, self._errands):  # their failure leaves the ranking as good
-            jobs.failed.disconnect()
-            jobs.failed.connect(lambda error: self.status.warn(printable(str(error))))
 
         self.folder = FolderPicker()
         self.image = SourcePicker(self.viewer, "Query", upright=True)
