@@ -1,38 +1,52 @@
 """How time grows with the pixels, and the memory that a 20,000 × 20,000 zarr image takes."""
 
+import itertools
 import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from timeit import timeit
 
+import numpy as np
 import zarr
-from common import parser, photograph, race, show
+from common import parser, photograph, show
 from evaluation_data import grid_labels
 
 import napari_nearsets as ns
 
 SIDE, CHUNK = 20_000, 1000
+TURNS = 7
+
+
+def calls_on(shape):
+    image, labels = photograph(*shape), grid_labels(shape, 25, 40)
+    description = ns.describe(image, probes="balanced")
+    return {
+        "describe": lambda: ns.describe(image, probes="balanced"),
+        "quotient_set": lambda: ns.quotient_set(description),
+        "quotient_set, and its labels": lambda: ns.quotient_set(description).labels,
+        "evaluate": lambda: ns.evaluate(image, labels),
+    }
 
 
 def growth():
-    rows = []
-    for height, width in ((950, 1265), (3000, 4000), (9500, 12650)):
-        image = photograph(height, width)
-        description = ns.describe(image, probes="balanced")
-        labels = grid_labels((height, width), 25, 40)
-        seconds = race(
-            {
-                "describe": lambda at=image: ns.describe(at, probes="balanced"),
-                "quotient_set": lambda at=description: ns.quotient_set(at),
-                "its labels": lambda at=description: ns.quotient_set(at).labels,
-                "evaluate": lambda at=image, cut=labels: ns.evaluate(at, cut),
-            },
-            rounds=6,
-        )
-        ratios = {f"{name} ×": took / rows[-1][name] for name, took in seconds.items() if rows}
-        rows.append({"megapixels": image.size / 3e6} | seconds | ratios)
-    show("Seconds, and times the row before", rows)
+    """Ten small calls are timed against one large one, in turns.
+
+    The best of several short calls would find a quiet moment, which a long call cannot.
+    """
+    sizes = {1.2: (949, 1265), 12: (3000, 4000), 120: (9487, 12649)}
+    calls, rows = {size: calls_on(shape) for size, shape in sizes.items()}, []
+    for name in calls[12]:
+        for small, large in itertools.pairwise(sizes):
+            turns = [
+                (timeit(calls[small][name], number=10) / 10, timeit(calls[large][name], number=1))
+                for _ in range(TURNS)
+            ]
+            least, median, most = np.quantile([b / a for a, b in turns], [0, 0.5, 1])
+            step = {"call": name, "megapixels": f"{small} to {large}"}
+            rows.append(step | {"times": median, "least": least, "most": most})
+    show("How time grows", rows)
 
 
 def show_and_click(path):

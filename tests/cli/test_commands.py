@@ -80,7 +80,7 @@ def test_compare_agrees_with_the_function_and_marks_estimates(nearsets):
     lines = nearsets("compare", "cup.png", "cat.png", "-w", 3, "-e", 0.6).out.splitlines()
     assert "≈" not in lines[0]
     assert lines[1].split()[:2] == ["tNM", "≈"]
-    assert "not near its exact copy" in nearsets("compare", "cup.png", "cup.png", "-w", 30).out
+    assert "an exact copy is not near" in nearsets("compare", "cup.png", "cup.png", "-w", 30).out
 
 
 @pytest.mark.parametrize(
