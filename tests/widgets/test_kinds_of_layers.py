@@ -125,6 +125,8 @@ def test_descriptions_are_shared_between_widgets_and_go_with_the_data(viewer):
 def test_a_pyramid_says_its_level_and_the_result_lies_over_it(viewer):
     image = viewer.add_image([GREY, GREY[::2, ::2]], scale=(3, 3), rotate=20)
     widget = dock(viewer, "Quotient set")
+    with pytest.raises(ValueError, match="pass the level"):
+        ns.describe(image.data)
     widget.image.level.setCurrentText("1: 60 × 75")
     result = settle(widget).viewer.layers[1]
     assert np.array_equal(result.data, classes_of(GREY[::2, ::2]))

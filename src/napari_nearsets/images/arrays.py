@@ -20,6 +20,9 @@ MAX_CHUNKS = 10**7
 
 def as_array(data: Any) -> AnyArray:
     """A NumPy array for what is in memory and a dask array for what is not. Nothing is read."""
+    # NumPy would take the coarsest level of napari's pyramid without a word.
+    if isinstance(data, Sequence) and len(set(map(np.shape, data))) > 1:
+        raise ValueError("These arrays differ in shape. Of a pyramid, pass the level to use.")
     if hasattr(data, "dims") and hasattr(data, "data"):  # xarray wraps either kind
         data = data.data
     if isinstance(data, np.ndarray) or not hasattr(data, "chunks"):

@@ -37,10 +37,6 @@ def as_picture(
         image = read_image(image)
         if channel_axis is not None and image.kind != "channels":  # the file names none itself
             image = image.bands[0] if image.kind == "grey" else np.stack(image.bands, axis=-1)
-    if isinstance(image, list | tuple) and len({np.shape(part) for part in image}) > 1:
-        raise ValueError(
-            "These arrays differ in shape. Of a pyramid, pass the level that you want."
-        )
     if not isinstance(image, Picture):
         return picture_from_array(
             image, channel_axis=channel_axis, rgb=rgb, value_range=value_range
