@@ -7,7 +7,9 @@ from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
+import napari_nearsets as ns
 from napari_nearsets._viewer import samples
+from napari_nearsets.cli import main
 
 ACCEPT = Qt.Key.Key_F, Qt.KeyboardModifier.ShiftModifier
 
@@ -120,3 +122,16 @@ def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):
     assert viewer.canvas.grid.enabled
     assert viewer.layers["cup heat map"].visible
     assert result not in viewer.layers
+
+
+def test_the_command_opens_an_image_and_its_labels_ready_to_go_on(viewer, tmp_path, monkeypatch):
+    (image, *_), (strokes, *_) = samples.strokes()
+    Image.fromarray(image).save(tmp_path / "cup.png")
+    ns.write_labels(tmp_path / "strokes.png", strokes)
+    viewer.window.remove_dock_widget(dock(viewer, "Annotate"))  # so that all is imported already
+    monkeypatch.setattr("napari.Viewer", lambda: viewer)
+    monkeypatch.setattr("napari.run", lambda: QTest.qWait(400))
+    assert main(["gui", f"{tmp_path}/cup.png", "--labels", f"{tmp_path}/strokes.png"]) == 0
+    settle(*viewer.window.dock_widgets.values())
+    assert np.array_equal(viewer.layers["cup preview"].data, ns.propagate(image, strokes))
+    assert viewer.layers.selection.active.mode == "paint"

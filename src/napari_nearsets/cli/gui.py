@@ -21,6 +21,7 @@ class Widget(StrEnum):
 
 
 _SAMPLES = {Widget.ANNOTATE: "strokes", Widget.EVALUATE: "threshold", Widget.COMPARE: "pair"}
+_ROOMY = 1400, 850
 _LAYOUT_MS = 300
 
 
@@ -46,18 +47,25 @@ def gui(
     except ImportError:
         raise ValueError("napari needs Qt: install this package with its `all` extra.") from None
     import napari
-    from qtpy.QtCore import QTimer
+    from qtpy.QtCore import QSize, QTimer
+    from qtpy.QtGui import QGuiApplication
 
     from .._viewer.docks import PLUGIN, open_widget
     from .._viewer.opening import add_labels, add_picture
 
     viewer = napari.Viewer()
+    if screen := QGuiApplication.primaryScreen():  # napari's first size leaves no room for a dock
+        roomy = QSize(*_ROOMY).boundedTo(screen.availableSize())
+        if viewer.window.geometry()[2] < roomy.width():
+            viewer.window.resize(roomy.width(), roomy.height())
     for picture, name in pictures:
         add_picture(viewer, picture, name)
     for array, name in segmentations:
         add_labels(viewer, array, name)
     if not viewer.layers:
         viewer.open_sample(PLUGIN, _SAMPLES.get(widget, "photograph"))
-    open_widget(viewer, widget)
+    docked = open_widget(viewer, widget)
+    if widget is Widget.ANNOTATE:
+        docked.take_up(docked.labels.layer)
     QTimer.singleShot(_LAYOUT_MS, viewer.reset_view)  # the dock narrows the canvas
     napari.run()

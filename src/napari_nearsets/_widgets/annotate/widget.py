@@ -43,7 +43,9 @@ class AnnotateWidget(Panel):
         self.tool.setDrawBase(False)
         self.tool.addTab("Scribbles")
         self.tool.addTab(f"Wand ({WAND_KEY})")
-        self.tool.setTabToolTip(_SCRIBBLES, "Paint a few strokes in each label; the rest fills in.")
+        self.tool.setTabToolTip(
+            _SCRIBBLES, "Take the brush. Paint a few strokes; the rest fills in."
+        )
         self.tool.setTabToolTip(_WAND, "Click to paint what looks like the clicked spot.")
         self.scribbles = ScribbleTool(self, self.image, self._target)
         self.wand = WandTool(self, self.image, self._target)
@@ -74,6 +76,7 @@ class AnnotateWidget(Panel):
             signal.connect(self.wand.epsilon.reset)
         self.labels.touched.connect(self._labels_touched)
         self.tool.currentChanged.connect(self._change_tool)
+        self.tool.tabBarClicked.connect(lambda _: self.take_up(self.labels.layer))
         self.start()
 
     @property
@@ -91,7 +94,7 @@ class AnnotateWidget(Panel):
         self.more.form.show_row(self.plain, self.probes.value() is not None and not self._has_wand)
         self.image.source()
         if self.labels.layer is None:
-            raise no_labels("You need a layer to paint in.", self.image, self.viewer, self._take_up)
+            raise no_labels("You need a layer to paint in.", self.image, self.viewer, self.take_up)
         (self.wand if self._has_wand else self.scribbles).refresh(self._target())
 
     @staticmethod
@@ -129,8 +132,10 @@ class AnnotateWidget(Panel):
         if event.type not in ignored:
             self._start_afresh()
 
-    def _take_up(self, layer: Labels) -> None:
+    def take_up(self, layer: Labels | None) -> None:
         """Make it the layer that the tool in hand paints in."""
+        if layer is None:
+            return
         self.labels.choose(layer)
         self.viewer.layers.selection.active = layer
         layer.mode = "pan_zoom" if self._has_wand else "paint"
@@ -150,8 +155,7 @@ class AnnotateWidget(Panel):
         self.body.show_row(self.scribbles, not self._has_wand)
         self.more.form.show_row(self.scribbles.background, not self._has_wand)
         self.body.show_row(self.wand, self._has_wand)
-        if self.labels.layer is not None:
-            self._take_up(self.labels.layer)
+        self.take_up(self.labels.layer)
         self._hook_wand()
         self._start_afresh()
 
