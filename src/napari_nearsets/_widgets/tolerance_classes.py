@@ -54,7 +54,8 @@ class _Found:
 def class_colours(look: str) -> DirectLabelColormap:
     """The rest is veiled by giving label 0 a colour, so the saved labels stay a plain mask."""
     inside, rest = _LOOKS[look]
-    return DirectLabelColormap(color_dict={0: rest, 1: inside, None: (1, 0.5, 0, 0.6)})
+    colours = {0: rest, 1: inside, None: (1, 0.5, 0, 0.6)}
+    return DirectLabelColormap(color_dict=colours, name=f"the rest {look}")
 
 
 class ToleranceClassesWidget(Panel):
@@ -157,7 +158,7 @@ class ToleranceClassesWidget(Panel):
         tile, number = description.tile_at(*pixel), found.shown.number
         kind = "neighbourhood" if number is None else _CLASS
         settings = source.settings | description.settings | {"epsilon": epsilon, "tile": tile}
-        self.results.show(
+        layer = self.results.show(
             source.layer,
             _CLASS,
             found.placed,
@@ -165,8 +166,10 @@ class ToleranceClassesWidget(Panel):
             settings=settings | {"shows": kind, "class": None if number is None else number + 1},
             style={"opacity": 1.0},
             features=found.table,
-            colormap=class_colours(self.rest.currentText()),
         )
+        colours = class_colours(self.rest.currentText())
+        if layer.colormap.name != colours.name:  # a new one makes napari rebuild its shaders
+            layer.colormap = colours
         centre = source.frame.in_layer(description.grid.centre(tile))
         cross = Placed(centre[None], source.frame.transform)
         size = max(description.window, max(source.frame.shape[-2:]) / _CROSSES_ACROSS)
