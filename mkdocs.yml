@@ -31,6 +31,6 @@ nav:
       - Evaluation: benchmarks/evaluation.md
       - Comparison: benchmarks/comparison.md
       - Retrieval: benchmarks/retrieval.md
-      - Describing: benchmarks/description.md
+      - Describing and limits: benchmarks/description.md
       - Learned probes: benchmarks/learned.md
   - Architecture: architecture.md

@@ -138,7 +138,7 @@ def test_flat_images_and_the_ends_of_epsilon_need_no_search():
 
 def test_too_many_tiles_are_refused_with_the_limit():
     x, y = np.random.default_rng(0).random((2, MAX_CLASS_TILES, 2))
-    with pytest.raises(ValueError, match=f"limit is {MAX_CLASS_TILES:,}.*larger window"):
+    with pytest.raises(ValueError, match=f"limit is {MAX_CLASS_TILES:,}.*larger tiles"):
         ns.nearness(x, y, epsilon=0.1)
 
 
