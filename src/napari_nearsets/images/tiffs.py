@@ -27,7 +27,8 @@ def read_tiff(tiff: Any, keep_indices: bool) -> Raster:
     first = tiff.series[0]
     page, axes = first.keyframe, first.axes
     # Pages that were appended one at a time come as a series each, and so do OME's positions.
-    alike = [series for series in tiff.series if series.shape == first.shape]
+    kind = first.shape, first.dtype
+    alike = [series for series in tiff.series if (series.shape, series.dtype) == kind]
     parts = [first] if first.is_multifile else alike
     _check_size(tiff, first, len(parts))
     array = np.stack([part.asarray() for part in parts]) if parts[1:] else first.asarray()
