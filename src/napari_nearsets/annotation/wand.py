@@ -8,7 +8,7 @@ from scipy import ndimage, spatial
 
 from ..description import describe
 from ..images.arrays import Floats, Mask, bounding_box
-from ..images.blocks import blocks, shifted
+from ..images.blocks import blocks, grown, shifted
 from ..images.sources import as_labels, as_picture
 from ..probes.selection import ProbeChoice
 from ..runtime.progress import Progress, part, silent
@@ -127,13 +127,11 @@ class Wand:
     def _pixels(self, tiles: Mask) -> Mask:
         """Only the box round the tiles is drawn, so a click costs the same on any image."""
         grid, outline = self.description.grid, self.outline(tiles)
-        mask = np.zeros(grid.image_shape, bool)
+        mask, side = np.zeros(grid.image_shape, bool), grid.window
         for plane in np.ndindex(*grid.shape[:-2]):
             if tiles[plane].any():
-                rows, columns = (
-                    slice(max(0, span.start - 1) * grid.window, (span.stop + 1) * grid.window)
-                    for span in bounding_box(tiles[plane])
-                )
+                core = [slice(at.start * side, at.stop * side) for at in bounding_box(tiles[plane])]
+                rows, columns = grown(core, side, mask.shape)
                 for _, part_of_box in blocks(mask[plane][rows, columns].shape):
                     box = shifted(part_of_box, rows.start, columns.start)
                     mask[plane][box] = outline.draw(box, plane)

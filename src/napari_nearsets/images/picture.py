@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -65,13 +66,15 @@ class Picture:
         *bands, alpha = load([*self.bands, self.alpha])
         return replace(self, bands=tuple(bands), alpha=alpha)
 
+    @cached_property
     def used_share(self) -> float | None:
         """At a glance, how much of its range the pixels use; None if it is lazy or flat."""
         if self.is_lazy:
             return None
         side = _GLANCED_PIXELS ** (1 / len(self.shape))
         glance = self[tuple(slice(None, None, math.ceil(length / side)) for length in self.shape)]
-        pixels = glance.scaled().reshape(len(self.bands), -1)
+        # As a stack it is scaled without a kernel, which might have to wait for the compiler.
+        pixels = glance[None].scaled().reshape(len(self.bands), -1)
         pixels = pixels[:, ~np.isnan(pixels[0])]
         if not pixels.size:
             return None

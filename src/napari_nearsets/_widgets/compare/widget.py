@@ -107,9 +107,7 @@ class CompareWidget(Panel):
 
     def forget(self) -> None:
         self._blank()
-        self._clicked = None
-        self.stepper.forget()
-        self.body.show_row(self.stepper, False)
+        self._forget_click()
         self.answers.plot.keep_for(None)
 
     def schedule(self, *_: object) -> None:
@@ -211,19 +209,22 @@ class CompareWidget(Panel):
         self._clicked = comparison, max(hits)[2]
         self._show_class()
 
+    def _forget_click(self) -> None:
+        self._clicked = None
+        self.stepper.forget()
+        self.body.show_row(self.stepper, False)
+
     def _show_class(self) -> None:
         if self._current is None:
             return
         inputs, comparison, headline = self._current
         epsilon = headline.settings["epsilon"]
-        clicked = self._clicked is not None and self._clicked[0] is comparison
-        self.body.show_row(self.stepper, clicked)
-        if self._clicked is None or not clicked:
-            self._clicked = None
-            self.stepper.forget()
+        if self._clicked is None or self._clicked[0] is not comparison:
+            self._forget_click()
             self._overlays.remove(CLASS)
             self._arrange()
             return
+        self.body.show_row(self.stepper, True)
         tile = self._clicked[1]
         browse = self.stepper.job((comparison, epsilon, tile))
 

@@ -102,7 +102,7 @@ class SourcePicker(Control):
         """Tell the user which range a job used."""
         ranges = dict.fromkeys(picture.ranges)
         self.range.setText(", ".join(f"{low:.5g} to {high:.5g}" for low, high in ranges))
-        used = picture.used_share()
+        used = picture.used_share
         self.dim.setText(
             f"Nearly all pixels lie within {used or 0:.1%} of the range {self.range.text()}, "
             "and may look alike. Set the layer's contrast limits, then press "

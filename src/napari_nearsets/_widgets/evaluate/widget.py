@@ -102,7 +102,7 @@ class EvaluateWidget(Panel):
         self._unscored.note()
 
     def restage(self) -> None:
-        self._outline.remove()
+        self._stop_pointing()
 
     def forget(self) -> None:
         self._blank()
@@ -191,8 +191,7 @@ class EvaluateWidget(Panel):
     def _blank(self) -> None:
         self.evaluation = self._view = None
         self._unscored.note()
-        self._locating.cancel()
-        self._outline.remove()
+        self._stop_pointing()
         self.scores.clear()
         self.table.clear()
         for control in (self.next_button, self.export_button):
@@ -216,8 +215,7 @@ class EvaluateWidget(Panel):
         if found is self.evaluation:
             return
         self.evaluation = found
-        self._locating.cancel()
-        self._outline.remove()
+        self._stop_pointing()
         self.scores.add(found, scoring.scope)
         self.table.set_table(found.segments)
         self.image.show_range(scoring.source.whole_picture())
@@ -241,6 +239,10 @@ class EvaluateWidget(Panel):
                 layer.contour = OUTLINE_WIDTH
 
         self._locating.start(lambda _: outline(label, view), point_out)
+
+    def _stop_pointing(self) -> None:
+        self._locating.cancel()
+        self._outline.remove()
 
     def _ask_to_export(self) -> None:
         if path := ask_where_to_save(self, "Save the table", "segments.csv"):
