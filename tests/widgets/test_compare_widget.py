@@ -139,3 +139,16 @@ def test_all_planes_of_two_stacks(viewer):
     assert viewer.layers["second heat map"].data.mean(axis=(1, 2)).argmin() == 2
     click(viewer, (40, 50), viewbox=(0, 0))
     assert settle(widget).viewer.layers["second shared class"].data.shape[0] == 3
+
+
+def test_a_heat_map_that_the_user_hid_stays_hidden_until_the_widget_reopens(viewer):
+    viewer.add_image(CUP, name="cup")
+    viewer.add_image(CAT, name="cat")
+    widget = dock(viewer, "Compare images")
+    viewer.layers["cup heat map"].visible = False
+    widget.epsilon.set_value(0.3)
+    assert not settle(widget).viewer.layers["cup heat map"].visible
+    viewer.window.remove_dock_widget(widget)
+    assert not viewer.layers["cat heat map"].visible
+    dock(viewer, "Compare images")
+    assert all(layer.visible for layer in viewer.layers)

@@ -50,11 +50,14 @@ class Overlays:
 
     def follow(self, inputs: list[Input]) -> None:
         """An overlay tells of a pair, so it goes when either of the two is replaced."""
-        if [at.source.layer for at in inputs] != [at.source.layer for at in self._inputs]:
-            self._grid.restore()
-            self.remove(HEAT)
-            self.remove(CLASS)
+        if [at.source.layer for at in inputs] == [at.source.layer for at in self._inputs]:
+            self._inputs = inputs
+            return
+        self._grid.restore()
+        self.remove(HEAT)
+        self.remove(CLASS)
         self._inputs = inputs
+        self.set_visible(self._visible)  # those that were hidden when the widget last closed
 
     def show(self, kind: str, drawings: list[Drawing], settings: dict[str, Any]) -> None:
         for (layer, role), (where, table) in zip(self._places(kind), drawings, strict=True):
@@ -63,8 +66,8 @@ class Overlays:
             else:
                 look = {"features": table, "style": {"colormap": {1: "cyan", None: "transparent"}}}
             shown = self._results.show(layer, role, where, settings=settings, **look)
-            if shown.visible != self._visible:
-                shown.visible = self._visible
+            if not self._visible:
+                shown.visible = False
 
     def set_visible(self, visible: bool) -> None:
         """Out of the grid, each image would lie under both heat maps."""
