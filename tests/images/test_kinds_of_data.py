@@ -7,6 +7,7 @@ import zarr
 
 import napari_nearsets as ns
 from napari_nearsets import description as describing
+from napari_nearsets.images.sampling import inspected
 from napari_nearsets.images.sources import looks_like_labels
 
 PHOTO = skimage.data.chelsea()[:90, :130]
@@ -155,3 +156,8 @@ def test_a_brief_event_in_a_long_stack_is_within_its_range(start):
     frames = np.random.default_rng(0).normal(0.2, 0.02, (60, 40, 40))
     frames[start : start + 3, 10:30, 10:30] = 6
     assert ns.as_picture(frames).ranges[0][1] == 6
+
+
+def test_a_blank_stack_of_huge_planes_is_inspected_in_blocks():
+    for _, rows, columns in inspected((40, 20_000, 20_000)):
+        assert max(rows.stop - rows.start, columns.stop - columns.start) <= 2048

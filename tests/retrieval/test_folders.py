@@ -161,6 +161,11 @@ def test_a_query_may_have_a_channel_axis(tmp_path, cache, names):
     for name, image in {"a": stains[::-1], "b": stains}.items():
         tifffile.imwrite(folder / f"{name}.tif", image, imagej=True, metadata={"axes": "CYX"})
     assert names(FolderIndex(folder, cache).query(stains, channel_axis=0)) == ["b.tif", "a.tif"]
+    tifffile.imwrite(pages := tmp_path / "pages.tif", stains)
+    by_file, by_array = (
+        FolderIndex(folder, cache).query(at, channel_axis=0) for at in (pages, stains)
+    )
+    assert by_file.equals(by_array)
 
 
 def test_what_is_hidden_is_left_out(tmp_path, cache, names):

@@ -37,8 +37,9 @@ def inspected(shape: tuple[int, ...]) -> Iterator[Index]:
     """Pieces that hold every pixel or, of a larger image, every pixel round the sampled ones."""
     if math.prod(shape) <= _MOST_INSPECTED:
         return ((*plane, *region) for plane, region in blocks(shape))
-    planes = _planes(shape)
-    return ((*plane, *patch) for plane in planes for patch in _patches(shape))
+    is_patched = math.prod(shape[-2:]) > _MOST_INSPECTED
+    pieces = _patches(shape) if is_patched else [region for _, region in blocks(shape[-2:])]
+    return ((*plane, *piece) for plane in _planes(shape) for piece in pieces)
 
 
 def _planes(shape: tuple[int, ...]) -> list[Plane]:

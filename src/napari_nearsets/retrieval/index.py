@@ -115,7 +115,8 @@ class FolderIndex:
         if isinstance(image, Query) and region is None:
             return image
         query = self._recipe.query(image, region, channel_axis)
-        if region is None and self._loaded and isinstance(image, str | os.PathLike):
+        as_indexed = region is None and channel_axis is None
+        if as_indexed and self._loaded and isinstance(image, str | os.PathLike):
             name = str(Path(image).absolute()).removeprefix(self._prefix).replace(os.sep, "/")
             return replace(query, stored=self._loaded.signature_of(name, stamp_of(Path(image))))
         return query

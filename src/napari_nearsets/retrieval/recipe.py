@@ -80,7 +80,7 @@ class Recipe:
 
     def query(self, image: Any, region: Any = None, channel_axis: int | None = None) -> "Query":
         # A region has the file's full size, and a query by file must equal that file's entry.
-        if isinstance(image, str | os.PathLike) and region is None:
+        if isinstance(image, str | os.PathLike) and region is None and channel_axis is None:
             return Query(self, self.read(image))
         picture = as_picture(image, channel_axis=channel_axis, value_range=self.value_range)
         mask = None if region is None else segment_of(as_labels(region, picture.shape, "region"))
