@@ -11,9 +11,9 @@ from napari_nearsets.comparison.images import QUICK_BUDGET
 from napari_nearsets.comparison.measures import DEFAULT_BUDGET
 from napari_nearsets.comparison.pair import Pair
 from napari_nearsets.comparison.sums import SIZE, TNM, sums_of_sizes
-from napari_nearsets.tolerance.exhaustive import count_by_size
-from napari_nearsets.tolerance.graph import conflict_matrix
-from napari_nearsets.tolerance.sampling import sample_classes
+from napari_nearsets.sets.cliques.exhaustive import count_by_size
+from napari_nearsets.sets.cliques.sampling import sample_classes
+from napari_nearsets.sets.graph import conflict_matrix
 
 
 def accuracy(wang, wanted, budgets):

@@ -10,13 +10,13 @@ from sklearn.cluster import KMeans
 import napari_nearsets as ns
 from napari_nearsets.retrieval import signatures
 from napari_nearsets.retrieval.patterns import BINS
-from napari_nearsets.retrieval.recipe import Recipe
+from napari_nearsets.retrieval.settings import IndexSettings
 
 
 def main() -> None:
     data = parser(__doc__).parse_args().data
-    recipe = Recipe.of(None, None)
-    images = [recipe.read(data / "wang" / f"{number}.jpg") for number in range(0, 1000, 10)]
+    settings = IndexSettings.of(None, None)
+    images = [settings.read(data / "wang" / f"{number}.jpg") for number in range(0, 1000, 10)]
     # Some go in as grey too, so that grey images have landmarks of their own.
     images += [np.asarray(Image.fromarray(image).convert("L")) for image in images[::5]]
     described = (

@@ -11,7 +11,7 @@ from common import parser, race, show
 
 from napari_nearsets.retrieval import places
 from napari_nearsets.retrieval.diffusion import POOL
-from napari_nearsets.retrieval.recipe import Recipe
+from napari_nearsets.retrieval.settings import IndexSettings
 from napari_nearsets.retrieval.store import Store
 
 
@@ -19,13 +19,13 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--work", type=Path, required=True)
     chosen = arguments.parse_args()
-    recipe = Recipe.of(None, None)
+    settings = IndexSettings.of(None, None)
     (file,) = places.index_files(chosen.work / "crops", chosen.work / "cache")
-    known = Store(file, recipe.key).catalogue()
+    known = Store(file, settings.key).catalogue()
     # Equal points would hamper pynndescent, so it gets each crop once.
     signatures = known.signatures[["link" not in name for name in known.names]]
     paths = [chosen.data / "wang" / f"{number}.jpg" for number in range(5, 1000, 50)]
-    queries = [recipe.query(path).signature for path in paths]
+    queries = [settings.query(path).signature for path in paths]
 
     start = time.perf_counter()
     from pynndescent import NNDescent

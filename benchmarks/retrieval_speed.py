@@ -12,7 +12,7 @@ from PIL import Image
 import napari_nearsets as ns
 from napari_nearsets.retrieval import places
 from napari_nearsets.retrieval.files import stamp_of
-from napari_nearsets.retrieval.recipe import Recipe
+from napari_nearsets.retrieval.settings import IndexSettings
 from napari_nearsets.retrieval.store import Entry, Store
 
 CROP = (96, 64)
@@ -61,7 +61,7 @@ def make_crops(wang: Path, folder: Path, count: int) -> None:
 def multiply(crops: Path, cache: Path, times: int) -> None:
     """Give each crop more names, as hard links, and enter those without describing it again."""
     (file,) = places.index_files(crops, cache)
-    store = Store(file, Recipe.of(None, None).key)
+    store = Store(file, IndexSettings.of(None, None).key)
     known = store.catalogue()
     for start in range(0, len(known.names), 1000):
         names, entries = known.names[start : start + 1000], []

@@ -11,15 +11,15 @@ import napari_nearsets as ns
 
 PACKAGE = Path(ns.__file__).parent
 ORDER = [
-    "runtime",
+    "core",
     "images",
+    "io",
     "probes",
-    "description",
-    "equivalence",
-    "tolerance",
-    "comparison",
-    "evaluation",
+    "sets",
+    "objects",
     "annotation",
+    "evaluation",
+    "comparison",
     "retrieval",
     "_viewer",
     "_widgets",

@@ -16,7 +16,7 @@ from napari_nearsets.annotation.likeness import tolerant_shares
 from napari_nearsets.annotation.paths import PLANE_STEP, path_costs
 from napari_nearsets.annotation.smoothing import smoothed
 from napari_nearsets.annotation.strokes import read_strokes
-from napari_nearsets.images.grid import TileGrid
+from napari_nearsets.core.grid import TileGrid
 
 seeds = st.integers(0, 10_000)
 sides = st.integers(1, 9)

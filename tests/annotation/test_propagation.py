@@ -11,7 +11,7 @@ from skimage.io import imread
 
 import napari_nearsets as ns
 from napari_nearsets.annotation.objects import split_objects
-from napari_nearsets.images.grid import tile_means
+from napari_nearsets.core.grid import tile_means
 from napari_nearsets.probes import registry
 
 MODES = ["regions", "everywhere"]
@@ -173,10 +173,10 @@ def test_doubt_is_where_no_stroke_has_told(discs):
 
 def test_a_lesson_labels_another_image(discs):
     image, numbers, scribbles = discs
-    lesson = ns.Propagator(image).learn(scribbles)
-    assert iou(lesson.apply(image.T[60:]) == 2, numbers.T[60:] > 0) > 0.98
+    classifier = ns.Propagator(image).learn(scribbles)
+    assert iou(classifier.apply(image.T[60:]) == 2, numbers.T[60:] > 0) > 0.98
     with pytest.raises(ValueError, match="in grey, but this one is in colour"):
-        lesson.apply(skimage.data.astronaut())
+        classifier.apply(skimage.data.astronaut())
     with pytest.raises(ValueError, match="background"):
         ns.Propagator(image).learn(scribbles == 2)
 

@@ -56,9 +56,9 @@ def test_a_stroke_reads_and_counts_only_its_own_box(monkeypatch):
     image, labels = skimage.data.camera(), patches((512, 512))
     evaluator, sizes = ns.Evaluator(image), []
     evaluator.update(labels)
-    count = counting.Tally.of_pixels
+    count = counting.ContingencyTable.of_pixels
     monkeypatch.setattr(
-        counting.Tally, "of_pixels", lambda a, b: sizes.append(a.size) or count(a, b)
+        counting.ContingencyTable, "of_pixels", lambda a, b: sizes.append(a.size) or count(a, b)
     )
     labels[100:104, 200:210] = 77
     labels[400, 400] = 78

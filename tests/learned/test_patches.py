@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 import napari_nearsets as ns
-from napari_nearsets.images.grid import TileGrid
+from napari_nearsets.core.grid import TileGrid
 from napari_nearsets.probes.learned.batching import Batcher
 from napari_nearsets.probes.learned.patches import network_input, to_tiles
 

@@ -12,11 +12,11 @@ from qtpy.QtCore import Qt
 import napari_nearsets as ns
 from napari_nearsets._widgets.controls.probes import ProbePicker
 from napari_nearsets.cli import main
+from napari_nearsets.core.errors import DownloadNeeded
 from napari_nearsets.probes import registry
 from napari_nearsets.probes.learned import store
 from napari_nearsets.probes.learned.dinov2 import Dinov2
 from napari_nearsets.probes.selection import weights_of
-from napari_nearsets.runtime.errors import Fixable
 
 IMAGE = np.zeros((20, 20), np.uint8)
 
@@ -60,11 +60,11 @@ def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch):
 
 
 def test_the_model_is_fetched_only_once_its_size_has_been_told(hub, tmp_path):
-    with pytest.raises(Fixable, match=r"88 MB.*nearsets download.*offline") as raised:
+    with pytest.raises(DownloadNeeded, match=r"88 MB.*nearsets download.*offline") as raised:
         ns.describe(IMAGE, probes="dinov2")
     assert not hub.fetched
     shares = []
-    raised.value.remedy(shares.append)
+    raised.value.download(shares.append)
     assert max(shares) == 0.25
     assert store.find_model() == store.download_model() == tmp_path
     assert [name for _, name in hub.fetched] == ["config.json", "model.safetensors"]

@@ -5,7 +5,7 @@ import skimage.data
 from PIL import Image
 
 from napari_nearsets import FolderIndex
-from napari_nearsets.retrieval import recipe
+from napari_nearsets.retrieval import settings
 
 SAMPLES = ("astronaut", "chelsea", "coffee", "rocket", "brick", "grass")
 
@@ -46,11 +46,11 @@ def names():
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that have been decoded."""
-    seen, read = [], recipe.read_image
+    seen, read = [], settings.read_image
 
     def noting(path, **options):
         seen.append(Path(path).name)
         return read(path, **options)
 
-    monkeypatch.setattr(recipe, "read_image", noting)
+    monkeypatch.setattr(settings, "read_image", noting)
     return seen

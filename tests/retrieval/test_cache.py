@@ -12,7 +12,7 @@ from PIL import Image
 
 import napari_nearsets as ns
 from napari_nearsets.retrieval import index as indexing
-from napari_nearsets.retrieval import places, recipe
+from napari_nearsets.retrieval import places, settings
 
 # Indexes a folder four files at a time. With a third argument it stops inside the transaction of
 # its third batch, and waits to be killed; without, it waits for the word to start.
@@ -128,7 +128,7 @@ def test_another_version_or_model_rebuilds(index, folder, cache, monkeypatch):
     assert ns.FolderIndex(folder, cache, probes="colour").update().read == 24
     assert ns.FolderIndex(folder, cache, probes="colour").update().read == 0
     assert ns.FolderIndex(folder, cache).update().read == 0
-    monkeypatch.setattr(recipe, "version", lambda name: "99")
+    monkeypatch.setattr(settings, "version", lambda name: "99")
     assert ns.FolderIndex(folder, cache).update().read == 24
     assert ns.FolderIndex(folder, cache, probes="colour").update().read == 24
     monkeypatch.setattr(Colour, "key", "another model")

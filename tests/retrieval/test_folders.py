@@ -9,7 +9,7 @@ import tifffile
 from PIL import ExifTags, Image
 
 from napari_nearsets import FolderIndex
-from napari_nearsets.retrieval import recipe
+from napari_nearsets.retrieval import settings
 
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's names and links")
 
@@ -112,8 +112,8 @@ def test_nothing_is_written_in_a_read_only_folder(folder, cache):
 
 def test_a_large_jpeg_is_decoded_small(tmp_path, monkeypatch):
     Image.linear_gradient("L").resize((2400, 1600)).save(tmp_path / "large.jpg")
-    monkeypatch.setattr(recipe, "working_pixels", lambda picture, area: picture)
-    assert recipe.Recipe.of(None, None).read(tmp_path / "large.jpg").shape == (200, 300)
+    monkeypatch.setattr(settings, "working_pixels", lambda picture, area: picture)
+    assert settings.IndexSettings.of(None, None).read(tmp_path / "large.jpg").shape == (200, 300)
 
 
 def test_no_folder_no_images_and_one_image(tmp_path, cache, samples):

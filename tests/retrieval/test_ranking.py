@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 
 import napari_nearsets as ns
 from napari_nearsets.retrieval import diffusion, patterns, signatures
-from napari_nearsets.retrieval.recipe import Recipe
 from napari_nearsets.retrieval.report import summary, write_rankings
+from napari_nearsets.retrieval.settings import IndexSettings
 
 
 @pytest.mark.parametrize("probes", [None, "balanced"])
@@ -80,11 +80,11 @@ def test_diffusion_follows_a_chain_past_a_nearer_cluster(monkeypatch):
 
 
 def test_measures_equal_those_of_each_pair(index, folder):
-    recipe, query = Recipe.of(None, None), folder / "rocket-0.jpg"
+    settings, query = IndexSettings.of(None, None), folder / "rocket-0.jpg"
     rankings = index.rankings(query, ["tnm", "thd", "thm", "nnm"], top=None, epsilon=0.05)
-    own = recipe.tiles(recipe.read(query))
+    own = settings.tiles(settings.read(query))
     for path in sorted(folder.iterdir())[::5]:
-        pair = ns.nearness(own, recipe.tiles(recipe.read(path)), epsilon=0.05, exact=True)
+        pair = ns.nearness(own, settings.tiles(settings.read(path)), epsilon=0.05, exact=True)
         for name, ranking in rankings.items():
             row = ranking.set_index("path").loc[str(path)]
             assert row["exact"]

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QApplication
 
 import napari_nearsets as ns
 from napari_nearsets._widgets.query.gallery import Gallery
-from napari_nearsets.retrieval.recipe import Recipe
+from napari_nearsets.retrieval.settings import IndexSettings
 
 QUERY = skimage.data.coffee()[10:210, 10:310]
 
@@ -141,8 +141,8 @@ def test_measures_are_plotted_and_saved(widget, folder, tmp_path):
 
 
 def test_cancelling_leaves_no_old_result_in_view(viewer, widget, monkeypatch, qtbot):
-    go_on, entry = threading.Event(), Recipe.entry
-    monkeypatch.setattr(Recipe, "entry", lambda *given: go_on.wait(60) and entry(*given))
+    go_on, entry = threading.Event(), IndexSettings.entry
+    monkeypatch.setattr(IndexSettings, "entry", lambda *given: go_on.wait(60) and entry(*given))
     widget.probes.set_value("colour")
     qtbot.waitUntil(widget.status.cancel.isVisible, timeout=60_000)
     QTest.mouseClick(widget.status.cancel, LEFT)

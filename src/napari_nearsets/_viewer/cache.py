@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from napari.layers import Layer
 
-from ..images.arrays import AnyArray, is_lazy
+from ..core.arrays import AnyArray, is_lazy
 
 Value = TypeVar("Value")
 

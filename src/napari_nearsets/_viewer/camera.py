@@ -9,7 +9,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ..images.blocks import Region
+from ..core.boxes import Box
 from .frames import Frame
 from .units import extent_of
 
@@ -18,7 +18,7 @@ _FILLED = 0.92
 _SMALLEST_ON_SCREEN = 40  # the view zooms in on what would be narrower, in screen pixels
 
 
-def region_on_screen(frame: Frame, viewer: Viewer) -> Region | None:
+def region_on_screen(frame: Frame, viewer: Viewer) -> Box | None:
     """The part of the plane to draw, or None for all of the working array."""
     if len(frame.shape) > 2 or math.prod(frame.shape) <= LARGEST_WHOLE:
         return None

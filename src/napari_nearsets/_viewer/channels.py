@@ -4,8 +4,8 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 
-from ..images.arrays import as_array
-from ..images.sources import looks_like_labels
+from ..core.arrays import as_array
+from ..io.sources import looks_like_labels
 from .results import is_result
 from .units import extent_of
 

@@ -8,7 +8,8 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ..images.arrays import AnyArray, Floats, is_lazy, load
+from ..core.arrays import AnyArray, Floats, is_lazy, load
+from ..core.errors import InputError
 from .units import unit_lengths_of
 
 LARGEST_PLANE = 2**25
@@ -48,10 +49,10 @@ class Frame:
     @classmethod
     def of(cls, layer: Layer, viewer: Viewer, *, all_planes: bool = False) -> "Frame":
         if viewer.dims.ndisplay != 2:
-            raise ValueError("This needs the 2-D view. Switch the viewer back from 3-D.")
+            raise InputError("This needs the 2-D view. Switch the viewer back from 3-D.")
         shown = sorted(axis - (viewer.dims.ndim - layer.ndim) for axis in viewer.dims.displayed)
         if shown[0] < 0:
-            raise ValueError(f"“{layer.name}” is seen edge on. Roll the axes back to its plane.")
+            raise InputError(f"“{layer.name}” is seen edge on. Roll the axes back to its plane.")
         shape = tuple(int(length) for length in layer.data.shape[: layer.ndim])
         leading = [axis for axis in range(layer.ndim) if axis not in shown]
         plane, unit_lengths = None, unit_lengths_of(layer, viewer)
@@ -59,7 +60,7 @@ class Frame:
             point = layer.world_to_data(viewer.dims.point[-layer.ndim :] / unit_lengths)
             plane = tuple(round(point[axis]) for axis in leading)
             if not all(0 <= at < shape[axis] for at, axis in zip(plane, leading, strict=True)):
-                raise ValueError(f"“{layer.name}” has no plane here. Move the slider onto it.")
+                raise InputError(f"“{layer.name}” has no plane here. Move the slider onto it.")
         origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
         to_world = np.eye(layer.ndim + 1)
         to_world[:-1, -1] = origin

@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ..runtime.kernels import watch_compiling
-from ..runtime.progress import Cancelled, Progress
+from ..core.errors import InputError
+from ..core.kernels import watch_compiling
+from ..core.progress import Cancelled, Progress
 
 Result = TypeVar("Result")
 
@@ -96,7 +97,7 @@ class Jobs(QObject):
             if finished and not job.cancelled:
                 self.cancel()
                 future.result()
-        except (ValueError, MemoryError) as error:
+        except (InputError, MemoryError) as error:
             self.cancel()
             self.failed.emit(error)
         if not job.cancelled and time.monotonic() - job.started > _QUIET_SECONDS:

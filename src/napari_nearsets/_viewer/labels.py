@@ -11,13 +11,13 @@ from napari import Viewer
 from napari.layers import Image, Labels
 from numpy.typing import NDArray
 
-from ..images.arrays import AnyArray, Floats, Mask, as_array, bounding_box, is_lazy, shape_text
-from ..images.resampling import resample_labels
+from ..core.arrays import AnyArray, Floats, Mask, as_array, is_lazy, shape_text
+from ..core.boxes import Box, bounding_box
+from ..core.errors import InputError
+from ..core.resampling import resample_labels
 from .frames import LARGEST_PLANE, Frame
 from .source import Source
 from .units import extent_of
-
-Box = tuple[slice, ...]
 
 _LEVEL_SLACK = 1.02  # levels round their shapes
 
@@ -39,7 +39,7 @@ class LabelsView:
             data, frame = _fitting_level(layer, frame, source.frame)
         view = cls(layer, as_array(data), frame, source.frame)
         if not view._fits(has_larger_image=_has_larger_image(source.layer, viewer)):
-            raise ValueError(
+            raise InputError(
                 f"“{layer.name}” ({shape_text(frame.layer_shape)}) does not fit "
                 f"“{source.layer.name}” ({shape_text(source.frame.layer_shape)}). Choose the "
                 "labels of this image, or give them a scale and translation that lay them over it."
@@ -75,9 +75,9 @@ class LabelsView:
         """
         layer = self.layer
         if not layer.editable or hasattr(getattr(layer.data, "data", layer.data), "dask"):
-            raise ValueError(f"“{layer.name}” cannot be edited. Use a new Labels layer.")
+            raise InputError(f"“{layer.name}” cannot be edited. Use a new Labels layer.")
         if len(self.frame.shape) != len(self.image_frame.shape):
-            raise ValueError(f"“{layer.name}” has too few axes to hold labels for all planes.")
+            raise InputError(f"“{layer.name}” has too few axes to hold labels for all planes.")
         to_image = _between(self.frame, self.image_frame)
         where = resample_labels(where, to_image, self.frame.shape)
         if not where.any():
@@ -90,7 +90,7 @@ class LabelsView:
         else:
             new = np.broadcast_to(values, where.shape)
         if (largest := new.max(where=where, initial=0)) > _largest_label(self.array.dtype):
-            raise ValueError(
+            raise InputError(
                 f"Label {largest} is too large for “{layer.name}” ({self.array.dtype}). Choose a "
                 "smaller label, or right-click the layer and convert its data type."
             )

@@ -10,9 +10,10 @@ from napari.layers import Image, Labels
 from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QFileDialog
 
-from ..images.arrays import AnyArray, is_lazy
-from ..images.picture import Picture
-from ..images.reading import read_image
+from ..core.arrays import AnyArray, is_lazy
+from ..core.errors import InputError
+from ..core.picture import Picture
+from ..io.reading import read_image
 from .frames import LARGEST_PLANE
 
 
@@ -59,5 +60,5 @@ def ask_and_open(viewer: Viewer) -> None:
     for path in QFileDialog.getOpenFileNames(None, "Open image in true colour")[0]:
         try:
             add_picture(viewer, read_image(path), Path(path).stem)
-        except ValueError as error:
+        except InputError as error:
             show_warning(str(error))

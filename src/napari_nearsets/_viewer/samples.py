@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import skimage
 
-from ..images import figures
+from ..io import figures
 
 LayerData = tuple[Any, dict[str, Any], str]
 

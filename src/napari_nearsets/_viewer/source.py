@@ -11,14 +11,16 @@ from napari import Viewer
 from napari.layers import Image, Layer
 from numpy.typing import NDArray
 
-from ..description import Description, describe
-from ..images.arrays import AnyArray, as_array, shape_text
-from ..images.picture import Picture, picture_from_array, picture_from_channels
-from ..images.ranges import ValueRange
-from ..images.raster import turn_for
-from ..images.reading import mode_and_orientation
+from ..core.arrays import AnyArray, as_array, shape_text
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from ..core.intensity import ValueRange
+from ..core.picture import Picture, picture_from_array, picture_from_bands
+from ..core.progress import Progress
+from ..io.raster import turn_for
+from ..io.reading import mode_and_orientation
+from ..probes.description import Description, describe
 from ..probes.selection import ProbeChoice, columns_key, select
-from ..runtime.progress import Progress
 from .cache import cached, revision_of
 from .frames import LARGEST_PLANE, Frame, Placed
 from .results import is_result_of
@@ -92,15 +94,20 @@ class Source:
 
         def make() -> Picture:
             if len(self.arrays) > 1:
-                return picture_from_channels(self.arrays, names=self.names, value_range=self.ranges)
-            limits = self.ranges and self.ranges[0]
-            return picture_from_array(self.arrays[0], rgb=self.rgb, value_range=limits)
+                picture = picture_from_bands(self.arrays, "channels", names=self.names)
+            else:
+                picture = picture_from_array(self.arrays[0], rgb=self.rgb)
+            return (
+                picture
+                if self.ranges is None
+                else picture.with_range(self.ranges[0] if len(self.ranges) == 1 else self.ranges)
+            )
 
         return cached(self.revisions, ("picture", self.level, self.ranges, self.names), make)
 
     def picture(self) -> Picture:
         """The working array: the plane in view, or all planes."""
-        return self.whole_picture().map(self.frame.take)
+        return self.whole_picture().map(self.frame.take, Geometry.of(len(self.frame.shape)))
 
     def describe(self, window: int, probes: ProbeChoice, progress: Progress) -> Description:
         picture = self.picture()
@@ -129,7 +136,7 @@ class Source:
         pixel = self.frame.pixel_at(position)
         inside = self.frame.holds(pixel)
         if not (inside and any(at in self.layers or is_result_of(at, self.layer) for at in layers)):
-            raise ValueError(f"That click was outside “{self.layer.name}”.")
+            raise InputError(f"That click was outside “{self.layer.name}”.")
         return pixel
 
     def tile_clicked(
@@ -137,7 +144,7 @@ class Source:
     ) -> int:
         tile = description.tile_at(*self.pixel_clicked(position, layers))
         if np.isnan(description.table[tile, 0]):
-            raise ValueError("The image has no data there.")
+            raise InputError("The image has no data there.")
         return tile
 
 
@@ -145,7 +152,7 @@ def _checked_orientation(layer: Image) -> int:
     """The EXIF orientation that napari's own reader ignored. Refuses colours that it misread."""
     shape = layer.data.shape
     if not layer.rgb and len(shape) == 3 and 2 <= shape[-1] <= 4 < min(shape[:2]):
-        raise ValueError(
+        raise InputError(
             f"napari took the colour or alpha axis of “{layer.name}” ({shape_text(shape)}) for its "
             f"width. {_REOPEN} From Python, add it with rgb=True."
         )
@@ -153,5 +160,5 @@ def _checked_orientation(layer: Image) -> int:
         return 1
     mode, orientation = mode_and_orientation(layer.source.path)
     if mode == "CMYK" and shape[-1] == 4:
-        raise ValueError(f"“{layer.name}” is a CMYK file, which napari shows as RGBA. {_REOPEN}")
+        raise InputError(f"“{layer.name}” is a CMYK file, which napari shows as RGBA. {_REOPEN}")
     return orientation

@@ -4,7 +4,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ..images.arrays import Floats
+from ..core.arrays import Floats
 
 
 def unit_lengths_of(layer: Layer, viewer: Viewer) -> Floats:

@@ -12,8 +12,8 @@ from qtpy.QtWidgets import QDockWidget, QFrame, QOpenGLWidget, QScrollArea, QVBo
 from .._viewer.events import Subscriptions, on_click, unwrapped
 from .._viewer.jobs import Jobs
 from .._viewer.results import Results
-from ..runtime.errors import Fixable
-from ..runtime.progress import Progress
+from ..core.errors import DownloadNeeded, InputError
+from ..core.progress import Progress
 from .controls.basic import Control, Fold, Form, hint, timer
 from .controls.status import Offer, Status
 
@@ -42,7 +42,7 @@ class Panel(QWidget):
         self.in_front = True
         """False behind another tab, where a widget leaves the canvas and the clicks alone."""
         self._listening = False
-        self._rehearsal = Jobs(self)
+        self._warm_up = Jobs(self)
         self._gather = timer(self, _GATHER_MS, self._refresh)
         self.status.cancelled.connect(self._cancel)
 
@@ -70,7 +70,7 @@ class Panel(QWidget):
     # For subclasses to implement
 
     def refresh(self) -> None:
-        """Read the controls and start the job. A `ValueError` becomes the status message."""
+        """Read the controls and start the job. A `InputError` becomes the status message."""
         raise NotImplementedError
 
     def forget(self) -> None:
@@ -83,7 +83,7 @@ class Panel(QWidget):
         """Take the canvas, or give it up: `in_front` has changed."""
 
     @staticmethod
-    def rehearse(progress: Progress) -> None:
+    def warm_up(progress: Progress) -> None:
         """Do the widget's work on a tiny image, so that it is compiled before the first click."""
 
     # For subclasses to call
@@ -100,7 +100,7 @@ class Panel(QWidget):
             self.viewer.layers.events, _REMOVALS, self._claim_context, "first"
         )
         self.schedule()
-        self._rehearsal.start(self.rehearse, lambda _: None)
+        self._warm_up.start(self.warm_up, lambda _: None)
 
     def add_output(self, widget: QWidget, stretch: int = 0) -> None:
         """Put a readout, table or plot below the status, above the folded settings."""
@@ -144,7 +144,7 @@ class Panel(QWidget):
         """Round a button's or a click's work on the main thread. The result in view stays."""
         try:
             yield
-        except ValueError as error:
+        except InputError as error:
             self.status.warn(str(error))
 
     def guarded(self, act: Callable[[], object]) -> Callable[[], object]:
@@ -209,17 +209,17 @@ class Panel(QWidget):
         self.status.say("")
         try:
             self.refresh()
-        except ValueError as error:
+        except InputError as error:
             self.forget()
             self._complain(error)
 
     def _complain(self, error: Exception) -> None:
         if isinstance(error, Offer):
             self.status.say(str(error), error.button, self.guarded(error.act))
-        elif isinstance(error, Fixable):
-            remedy = error.remedy
+        elif isinstance(error, DownloadNeeded):
+            download = error.download
             self.status.warn(
-                str(error), error.offer, lambda: self.jobs.start(remedy, self.schedule)
+                str(error), error.offer, lambda: self.jobs.start(download, self.schedule)
             )
         elif isinstance(error, MemoryError):
             self.status.warn("There is not enough memory. Use larger tiles, or a smaller image.")

@@ -12,10 +12,10 @@ from .._viewer.channels import is_image
 from .._viewer.frames import Placed
 from .._viewer.labels import LabelsView
 from .._viewer.source import Source
-from ..equivalence.morphology import Makeup, default_window
-from ..equivalence.quotient import DEFAULT_LEVELS, quotient_set
-from ..images.sources import segment_of, segment_of_mask_image
-from ..runtime.progress import Progress
+from ..core.progress import Progress
+from ..io.sources import segment_of, segment_of_mask_image
+from ..sets.morphology import Makeup, default_window
+from ..sets.quotient import DEFAULT_LEVELS, quotient_set
 from .base import Panel
 from .controls.basic import choice, row, tip
 from .controls.layers import LayerPicker, is_labels

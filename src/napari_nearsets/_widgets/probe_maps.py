@@ -4,8 +4,9 @@ from napari import Viewer
 
 from .._viewer.frames import Placed
 from .._viewer.source import Source
-from ..description import DEFAULT_WINDOW, Description
-from ..runtime.progress import Progress
+from ..core.errors import InputError
+from ..core.progress import Progress
+from ..probes.description import DEFAULT_WINDOW, Description
 from .base import Panel
 from .controls.basic import choice
 from .controls.probes import ProbePicker
@@ -42,7 +43,7 @@ class ProbeMapsWidget(Panel):
         source, window, probes = self.image.source(), self.tile_size.value(), self.probes.value()
         if probes == {}:
             self._keep_only(source, ())
-            raise ValueError("Tick a probe.")
+            raise InputError("Tick a probe.")
 
         def work(progress: Progress) -> tuple[Description, list[Placed]]:
             description = source.describe(window, probes, progress)

@@ -6,9 +6,9 @@ from napari.layers import Layer
 
 from .._viewer.frames import Placed
 from .._viewer.source import Source
-from ..description import DEFAULT_WINDOW
-from ..equivalence.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
-from ..runtime.progress import Progress
+from ..core.progress import Progress
+from ..probes.description import DEFAULT_WINDOW
+from ..sets.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
 from .base import Panel
 from .controls.basic import button
 from .controls.probes import ProbePicker

@@ -11,12 +11,13 @@ from napari.utils import DirectLabelColormap
 
 from .._viewer.frames import Placed
 from .._viewer.source import Source
-from ..description import DEFAULT_WINDOW, Description, describe
-from ..images.arrays import Floats
-from ..images.figures import swatch
-from ..runtime.progress import Progress
-from ..tolerance.browsing import ClassBrowser
-from ..tolerance.space import epsilon_stops
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.progress import Progress
+from ..io.figures import swatch
+from ..probes.description import DEFAULT_WINDOW, Description, describe
+from ..sets.browsing import ClassBrowser
+from ..sets.space import epsilon_stops
 from .base import Panel
 from .controls.basic import choice
 from .controls.epsilon import EpsilonSlider
@@ -92,7 +93,7 @@ class ToleranceClassesWidget(Panel):
         self.listen_to_clicks(self._click)
 
     @staticmethod
-    def rehearse(progress: Progress) -> None:
+    def warm_up(progress: Progress) -> None:
         browser = ClassBrowser(describe(swatch(), window=4), 0, None)
         browser.get(0, progress)
         browser.try_counting(progress)
@@ -114,7 +115,7 @@ class ToleranceClassesWidget(Panel):
                 return
             tile = description.tile_at(*pixel)
             if np.isnan(description.table[tile, 0]):
-                raise ValueError("The image has no data there.")
+                raise InputError("The image has no data there.")
             for shown in browse(lambda: ClassBrowser(description, tile, epsilon), progress):
                 if shown.tiles is None:
                     yield _Found(description, stops, shown)

@@ -1,23 +1,23 @@
-"""What is worked out once for an image, so that each stroke costs little."""
+"""What the *regions* fill works out once for an image, so that each stroke costs little."""
 
 import math
-from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..description import Description, describe
-from ..images.arrays import shape_text
-from ..images.gaps import fill_gaps
-from ..images.grid import TileGrid
-from ..images.picture import Picture
-from ..probes.selection import ProbeChoice
-from ..runtime.progress import Progress, part, silent
+from ..core.arrays import Singles, shape_text
+from ..core.errors import InputError
+from ..core.filters import edge_strength, gaussian
+from ..core.grid import TileGrid, choose_window
+from ..core.picture import Picture
+from ..core.progress import Progress, part, silent
+from ..probes.description import Description, describe
+from ..probes.luv import to_luv
+from ..probes.roughness import Roughness
+from ..probes.selection import ProbeChoice, default_set
 from .constants import FITTED, Constants
-from .contrast import Contrast, measure_contrast, slope
-from .maps import Maps, blurred
-from .plain import ACROSS, DOWN, SPOTS, Plain, describe_plainly
+from .edge_costs import EdgeCosts
 
 FITTED_TILES = 10_000
 """About how many tiles a plane had when the constants were fitted."""
@@ -25,147 +25,132 @@ MAX_TILES = 8_000_000
 
 _FINE_WINDOW = 8  # leaves a whole tile inside a cell 20 px across
 _QUICK_TILES = 66_000
-_CONTEXT_SCALES = (1.0, 2.5)
 
 
-def default_window(shape: tuple[int, ...]) -> int:
+def default_window(
+    shape: tuple[int, ...], widest: int = _FINE_WINDOW, most_a_plane: int = _QUICK_TILES
+) -> int:
     """Tiles fine enough for small cells, and few enough for a quick answer to each stroke.
 
     >>> [default_window(shape) for shape in [(321, 481), (2048, 2048), (3000, 4000)]]
     [4, 8, 14]
     """
     pixels = shape[-2] * shape[-1]
-    fitted = max(round(math.sqrt(pixels / FITTED_TILES)), 2 if pixels > 1024 else 1)
-    quick = math.ceil(math.sqrt(pixels / _QUICK_TILES))
-    return max(min(fitted, _FINE_WINDOW), quick, least_window(shape))
+    side = np.clip(math.sqrt(pixels / FITTED_TILES), 2 if pixels > 1024 else 1, widest)
+    return choose_window(shape, side, most=MAX_TILES / 2, most_a_plane=most_a_plane)
 
 
-def least_window(shape: tuple[int, ...]) -> int:
-    """The smallest that leaves a stack half of the tiles that it may have."""
-    windows = range(1, max(shape[-2:]))
-    return 1 + bisect_left(windows, True, key=lambda at: TileGrid(shape, at).count <= MAX_TILES / 2)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to describe an image. The fields are the keywords of `Propagator`."""
-
-    window: int | None = None
-    probes: ProbeChoice = None
-    plain: bool = True
-
-    def __post_init__(self) -> None:
-        if self.probes is None and not self.plain:
-            raise ValueError("Without the plain description, choose probes to describe tiles by.")
-
-    def appearance_of(self, picture: Picture, progress: Progress = silent) -> "Appearance":
-        window = default_window(picture.shape) if self.window is None else self.window
-        grid = TileGrid(picture.shape, window)
-        if grid.count > MAX_TILES:
-            raise ValueError(
-                f"An image of {shape_text(picture.shape)} has {grid.count:,} tiles at window "
-                f"{window}, and annotating takes {MAX_TILES:,} at most. "
-                "Use larger tiles, or a part of the image."
-            )
-        chosen, halfway = None, 0.0
-        if self.probes is not None:
-            halfway = 0.7
-            chosen = describe(
-                picture, window=window, probes=self.probes, progress=part(progress, 0, halfway)
-            )
-        plain = describe_plainly(picture, grid, part(progress, halfway, 1))
-        return Appearance(picture, grid, replace(self, window=window), plain, chosen)
+def check_tile_count(grid: TileGrid) -> None:
+    if grid.count > MAX_TILES:
+        raise InputError(
+            f"An image of {shape_text(grid.image_shape)} has {grid.count:,} tiles at window "
+            f"{grid.window}, and annotating takes {MAX_TILES:,} at most. "
+            "Use larger tiles, or a part of the image."
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """An image's plain description, the chosen probes' if any, and what follows from them."""
+    """The tone and roughness of an image's tiles, any chosen probes, and what follows from them."""
 
     picture: Picture
-    grid: TileGrid
-    recipe: Recipe
-    plain: Plain
+    description: Description
     chosen: Description | None = None
+    plain: bool = True
+    """Whether tone and roughness count, and not the chosen probes alone."""
     constants: Constants = FITTED
+
+    @classmethod
+    def of(
+        cls,
+        picture: Picture,
+        window: int,
+        probes: ProbeChoice = None,
+        plain: bool = True,
+        progress: Progress = silent,
+    ) -> "Appearance":
+        check_tile_count(TileGrid(picture.shape, window))
+        chosen, halfway = None, 0.0 if probes is None else 0.7
+        if probes is not None:
+            chosen = describe(
+                picture, window=window, probes=probes, progress=part(progress, 0, 0.7)
+            )
+        names = [default_set(picture), *(probe.name for probe in Roughness.probes)]
+        own = describe(picture, window=window, probes=names, progress=part(progress, halfway, 1))
+        return cls(picture, own, chosen, plain)
+
+    @property
+    def grid(self) -> TileGrid:
+        return self.description.grid
+
+    @property
+    def steps(self) -> tuple[float, ...]:
+        return self.description.steps
 
     @property
     def nbytes(self) -> int:
-        """About how much memory it holds, once both kinds of fill have used it."""
-        chosen = 0 if self.chosen is None else self.chosen.values.nbytes
-        return 8 * (self.plain.tones.nbytes + self.plain.textures.nbytes) + 4 * chosen
+        """About how much memory it holds, once a fill has used it."""
+        return 4 * sum(at.values.nbytes for at in (self.description, self.chosen) if at)
 
     @cached_property
-    def plain_view(self) -> Maps:
-        """For *regions*: the plain description's features, scaled so that its ε is 1."""
-        features = np.concatenate([self._look, self._surround, self._position()])
-        return features / np.float32(self.constants.epsilon)
+    def tones(self) -> Singles:
+        """The mean of each band."""
+        return self._maps[[at.probe.aspect == "colour" for at in self.description.columns]]
 
     @cached_property
-    def chosen_view(self) -> Maps:
+    def features(self) -> Singles:
+        """Tone and texture, weighted so that ε is 1."""
+        c, (across, down, spots) = self.constants, self._roughness
+        # Texture needs more pixels than one tile has.
+        textures = [(across + down) * (c.surround / 2), spots * c.surround]
+        textures.append((across - down) * c.direction)
+        surround = gaussian(np.concatenate(textures), c.surround_scale, self.steps)
+        return np.concatenate([self._look, surround]) / np.float32(c.epsilon)
+
+    @cached_property
+    def chosen_features(self) -> Singles:
         """The same for the chosen probes."""
         assert self.chosen is not None
-        maps = np.ascontiguousarray(self.chosen.points.T, np.float32)
-        maps /= np.float32(self.chosen.epsilon or 1)
-        return fill_gaps(maps.reshape(-1, *self.grid.shape), ~self.plain.present)
+        return self.chosen.maps() / np.float32(self.chosen.epsilon or 1)
 
     @cached_property
-    def features(self) -> list[Maps]:
-        """For *everywhere*: features of the tile itself, then of ever wider surrounds.
-
-        They are unweighted, and mean the same in any image.
-        """
-        chosen = [] if self.chosen is None else [self.chosen_view * (self.chosen.epsilon or 1)]
-        if not self.recipe.plain:
-            return chosen
-        lightness, chromas, hues = self.plain.colours()
-        textures = self.plain.textures.reshape(-1, *self.grid.shape)
-        own = np.concatenate([lightness, chromas, textures])
-        surrounds = [blurred(own, scale) for scale in _CONTEXT_SCALES]
-        return [np.concatenate([own, hues, *chosen]), *surrounds]
-
-    @cached_property
-    def contrast(self) -> Contrast:
-        """How strong a border lies between neighbouring tiles."""
+    def edge_costs(self) -> EdgeCosts:
         c = self.constants
-        if not self.recipe.plain:
-            return measure_contrast(self.chosen_view, np.ones(self.grid.shape, np.float32))
-        sharp = self._weighted(c.border_chroma, c.border_hue, c.border_roughness)
-        # A true border shows at a coarser scale too, and stands out from the edges round it.
-        outline = slope(blurred(self._look, c.outline_scale))
-        clutter = blurred(slope(sharp), c.clutter_scale)
-        salience: Maps = np.power(outline + 0.1, c.outline_power)
-        salience /= np.power(clutter + 0.1, c.clutter_power)
+        if not self.plain:
+            return EdgeCosts.of(self.chosen_features, self.steps)
+        # A true border shows at a coarser scale too, and texture does not.
+        salience = (self._edges(self._look, c.outline_scale) + 0.1) ** c.outline_power
         if self.chosen is not None:
-            salience *= np.power(slope(self.chosen_view) + 0.5, c.probe_outline_power)
-        return measure_contrast(sharp, salience)
+            salience *= (self._edges(self.chosen_features) + 0.5) ** c.probe_outline_power
+        return EdgeCosts.of(self._weighted(c.edge_chroma, c.edge_roughness), self.steps, salience)
 
-    def _weighted(self, chroma: float, hue: float, roughness: float) -> Maps:
-        lightness, chromas, hues = self.plain.colours()
-        gain, textures = self.plain.gain, self.plain.textures
-        rough = (textures[ACROSS] + textures[DOWN] + textures[SPOTS]) * (math.sqrt(gain) / 3)
-        return np.concatenate(
-            [lightness * gain, chromas * (chroma * gain), hues * hue, rough * roughness]
-        )
+    def _edges(self, maps: Singles, sigma: float = 0) -> Singles:
+        strength = edge_strength(maps, self.steps, sigma)
+        return strength / np.float32(max(float(strength.mean()), 1e-7))
 
     @cached_property
-    def _look(self) -> Maps:
-        return self._weighted(self.constants.chroma, self.constants.hue, self.constants.roughness)
+    def _maps(self) -> Singles:
+        return self.description.maps()
 
-    @property
-    def _surround(self) -> Maps:
-        """Texture needs more pixels than one tile has."""
-        c, gain = self.constants, self.plain.gain
-        textures = self.plain.textures * math.sqrt(gain)
-        maps = [
-            self.plain.colours()[0] * (c.surround_tone * gain),
-            (textures[ACROSS] + textures[DOWN]) * (c.surround / 2),
-            textures[SPOTS] * c.surround,
-            (textures[ACROSS] - textures[DOWN]) * c.grain,
-        ]
-        return blurred(np.concatenate(maps), c.surround_scale)
+    @cached_property
+    def _roughness(self) -> Singles:
+        """(across, down and spots; channels; ...)."""
+        names = np.array([column.probe.name for column in self.description.columns])
+        return np.stack([self._maps[names == probe.name] for probe in Roughness.probes])
 
-    def _position(self) -> Maps:
-        """With these, a tile is compared above all with the nearer parts of each stroke."""
-        rows, columns = self.grid.shape[-2:]
-        places = np.indices(self.grid.shape, np.float32)[-2:]
-        return places * np.float32(self.constants.position / math.sqrt(rows * columns))
+    @cached_property
+    def _colours(self) -> tuple[Singles, Singles]:
+        """Lightness, or the tone of each channel; and chroma, which only colour has."""
+        if self.picture.kind != "colour":
+            return self.tones, self.tones[:0]
+        red, green, blue = self.tones.reshape(3, -1, self.tones.shape[-1]).astype(np.float64)
+        luv = to_luv(red, green, blue).reshape(self.tones.shape).astype(np.float32)
+        return luv[:1] / np.float32(100), luv[1:] / np.float32(300)
+
+    @cached_property
+    def _look(self) -> Singles:
+        return self._weighted(self.constants.chroma, self.constants.roughness)
+
+    def _weighted(self, chroma: float, roughness: float) -> Singles:
+        lightness, chromas = self._colours
+        return np.concatenate([lightness, chromas * chroma, self._roughness.mean(0) * roughness])

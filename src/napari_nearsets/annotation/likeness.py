@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import linalg
 
-from ..images.arrays import Integers
-from ..runtime.kernels import kernel
-from .maps import Maps
+from ..core.arrays import Floats, Integers, Singles
+from ..core.kernels import kernel
 
 _BATCH = 256  # tiles whose features and distances stay in the fastest cache
 _FARTHEST = np.float32(1e7)  # its fourth power is still a float32
+_LEAST_SCORE = -30.0  # a logarithm; below it, subnormal numbers would slow everything down
+_AXES = 12
+_IDLE_WEIGHT = 0.2
 
 
-def tolerant_shares(features: Maps, examples: Sequence[Maps]) -> Maps:
+def tolerant_shares(features: Singles, examples: Sequence[Singles]) -> Singles:
     """For each label and tile, the share of the label's examples that are tolerant with the tile.
 
     Features are scaled so that ε is 1, and `examples` holds a (features, tiles) array for each
@@ -26,20 +29,48 @@ def tolerant_shares(features: Maps, examples: Sequence[Maps]) -> Maps:
     return shares.reshape(len(examples), *features.shape[1:])
 
 
-def features_at(features: Maps, tiles: Sequence[Integers]) -> list[Maps]:
+def features_at(features: Singles, tiles: Sequence[Integers]) -> list[Singles]:
     """The features of each group of tiles."""
     flat = features.reshape(len(features), -1)
     return [flat[:, group] for group in tiles]
 
 
-def normalised(scores: Maps) -> Maps:
+def normalised(scores: Singles) -> Singles:
     """Scale each tile's scores, in place, to sum to 1 over the labels."""
     scores /= scores.sum(axis=0)
     return scores
 
 
+def softmax(scores: Singles) -> Singles:
+    """Turn logarithms, in place, into probabilities that sum to 1 over the labels."""
+    scores -= scores.max(axis=0)
+    return normalised(np.exp(np.maximum(scores, _LEAST_SCORE, out=scores), out=scores))
+
+
+def discriminant_axes(groups: Sequence[Singles], shrinkage: float) -> Singles:
+    """Directions in which the labels differ much, and the tiles of one label little.
+
+    This is the metric of Hastie and Tibshirani's discriminant adaptive nearest neighbours (IEEE
+    Trans. PAMI 18(6), 1996). Directions in which the labels' means agree keep a small weight,
+    since a label may have two looks, with another label's between them.
+
+    `groups` holds (features, tiles) for each label, and `shrinkage` is added to their variances.
+    """
+    within = np.mean([_covariance(group) for group in groups], axis=0)
+    within += shrinkage * np.eye(len(within))
+    between = _covariance(np.stack([group.mean(axis=1) for group in groups], axis=1))
+    # Among the directions that do not part the means, prefer those in which the strokes vary.
+    ratios, directions = linalg.eigh(between - 1e-3 * shrinkage * np.eye(len(within)), within)
+    ratios, directions = ratios[::-1][:_AXES].clip(0), directions[:, ::-1][:, :_AXES]
+    return np.asarray((directions * np.sqrt(_IDLE_WEIGHT + ratios / (1 + ratios))).T, np.float32)
+
+
+def _covariance(points: Singles) -> Floats:
+    return np.atleast_2d(np.cov(points, bias=True))
+
+
 @kernel
-def _tolerant_share(features: Maps, examples: Maps, out: Maps) -> None:
+def _tolerant_share(features: Singles, examples: Singles, out: Singles) -> None:
     """The loops run along a batch of tiles, where they vectorise whatever the features' number."""
     one, four = np.float32(1), np.float32(4)
     weight = np.float32(1 / len(examples))

@@ -9,9 +9,10 @@ from scipy import ndimage
 from skimage import measure, segmentation
 from skimage.morphology import local_maxima, reconstruction
 
-from ..images.arrays import AnyArray, Integers, Mask, is_lazy, load, shape_text
-from ..images.sources import as_labels
-from ..runtime.progress import Progress, silent
+from ..core.arrays import AnyArray, Integers, Mask, is_lazy, load, shape_text
+from ..core.errors import InputError
+from ..core.progress import Progress, silent
+from ..io.sources import as_labels
 
 MAX_LAZY_PIXELS = 200_000_000
 _NECK = 0.75  # a neck this much as wide as the body beside it, or narrower, parts two objects
@@ -39,7 +40,7 @@ def split_objects(
     """
     kinds = as_labels(labels)
     if is_lazy(kinds) and kinds.size > MAX_LAZY_PIXELS:
-        raise ValueError(
+        raise InputError(
             f"Splitting into objects needs the labels in memory, and {shape_text(kinds.shape)} is "
             f"over the limit of {MAX_LAZY_PIXELS:,} pixels. Split a part of the image."
         )

@@ -4,64 +4,65 @@ import math
 
 import numpy as np
 
-from ..images.arrays import Integers
-from ..runtime.kernels import inlined, kernel
-from .contrast import DOWN, DOWN_LEFT, DOWN_RIGHT, RIGHT, Contrast
-from .maps import Maps, plane_of
-
-PLANE_STEP = 0.25
-"""The length of a step to the next plane, in tiles: planes lie about a pixel apart."""
+from ..core.arrays import Integers, Singles
+from ..core.boxes import crop, whole
+from ..core.kernels import inlined, kernel
+from .edge_costs import DOWN, DOWN_LEFT, DOWN_RIGHT, NEXT_PLANE, RIGHT, EdgeCosts
 
 _UNREACHED = np.float32(1e30)
 _SETTLED = np.float32(0.999)  # a smaller gain than this factor is not passed on
 _DIAGONAL = np.float32(math.sqrt(2))
-_STACK_ROUNDS = 3
+_VOLUME_SWEEPS = 6
 
 
-def path_costs(sources: Integers, tolls: Maps, levels: Maps, borders: Contrast) -> Maps:
+def path_costs(sources: Integers, tile_costs: Singles, edges: EdgeCosts) -> Singles:
     """The least cost of a path from any of the tiles `sources` to each tile.
 
-    A step from tile i to its neighbour j costs length × (borders[i, j] + tolls[j]) +
-    |levels[i] − levels[j]|. In a stack a path may turn back through the planes five times.
+    A step pays for the edge that it crosses, and for the tile that it enters times its length.
+    In a volume a path may turn back through the planes five times. None leaves its time point.
     """
-    costs = np.full(tolls.shape, _UNREACHED)
+    costs = np.full(tile_costs.shape, _UNREACHED)
     costs.flat[sources] = 0
-    planes = list(np.ndindex(*tolls.shape[:-2]))
+    *_, down, across = edges.steps
+    lengths = np.float32(across), np.float32(down), np.float32(math.hypot(across, down))
 
     def settle(plane: tuple[int, ...]) -> None:
-        _settle(costs[plane], tolls[plane], levels[plane], plane_of(borders.within, plane))
+        in_plane = np.ascontiguousarray(
+            crop(edges.maps[:NEXT_PLANE], plane + whole(costs.shape[-2:]))
+        )
+        _settle(costs[plane], tile_costs[plane], in_plane, lengths)
 
-    def pull(plane: tuple[int, ...], axis: int, move: int) -> bool:
-        """Step into `plane` from the one before it, and tell whether that gained anything."""
-        if not 0 <= plane[axis] - move < tolls.shape[axis]:
-            return False
-        source = (*plane[:axis], plane[axis] - move, *plane[axis + 1 :])
-        border = borders.between[axis][min(plane, source)]
-        offer = costs[source] + border + PLANE_STEP * tolls[plane]
-        offer += np.abs(levels[plane] - levels[source])
-        gained = bool((offer < costs[plane] * _SETTLED).any())
-        np.minimum(costs[plane], offer, out=costs[plane])
-        return gained
-
+    planes = list(np.ndindex(*costs.shape[:-2]))
     for plane in planes:
         if costs[plane].min() == 0:
             settle(plane)
-    for move in (1, -1) * _STACK_ROUNDS:
+    for sweep in range(_VOLUME_SWEEPS * (len(edges.maps) > NEXT_PLANE)):
+        move = -1 if sweep % 2 else 1
         for plane in planes[::move]:
-            if sum(pull(plane, axis, move) for axis in range(len(plane))):
-                settle(plane)
+            if 0 <= plane[-1] - move < len(costs[plane[:-1]]):
+                source = (*plane[:-1], plane[-1] - move)
+                offer = costs[source] + edges.maps[NEXT_PLANE][min(plane, source)]
+                offer += edges.steps[-3] * tile_costs[plane]
+                if (offer < costs[plane] * _SETTLED).any():
+                    np.minimum(costs[plane], offer, out=costs[plane])
+                    settle(plane)
     return costs
 
 
 @kernel
-def _settle(costs: Maps, tolls: Maps, levels: Maps, borders: Maps) -> None:
+def _settle(
+    costs: Singles,
+    tile_costs: Singles,
+    edges: Singles,
+    lengths: tuple[np.float32, np.float32, np.float32],
+) -> None:
     """Sweep down and up until nothing gains. Unlike a priority queue, whole rows vectorise."""
     rows, columns = costs.shape
-    # For each direction of sweep, the rows that have gains to pass on.
-    waiting = np.ones((2, rows), np.bool_)
+    across, down, diagonal = lengths
+    waiting = np.ones((2, rows), np.bool_)  # for each direction, the rows with gains to pass on
     offers = np.empty(columns, np.float32)
     for row in range(rows):
-        _along(costs[row], tolls[row], levels[row], borders[RIGHT, row])
+        _along(costs[row], tile_costs[row], edges[RIGHT, row], across)
     while waiting.any():
         for upward in range(2):
             for turn in range(rows):
@@ -70,38 +71,30 @@ def _settle(costs: Maps, tolls: Maps, levels: Maps, borders: Maps) -> None:
                 has_news, waiting[upward, source] = waiting[upward, source], False
                 if not has_news or turn == rows - 1:
                     continue
-                _offer(offers, costs[source], tolls[row], levels, borders, source, row)
+                known, entered, upper = costs[source], tile_costs[row], min(source, row)
+                straight = edges[DOWN, upper]
+                falling, rising = edges[DOWN_RIGHT, upper], edges[DOWN_LEFT, upper, 1:]
+                from_left, from_right = (rising, falling) if upward else (falling, rising)
+                for x in range(columns):
+                    offers[x] = known[x] + straight[x] + down * entered[x]
+                _offer_diagonal(offers[1:], known, entered[1:], from_left, diagonal)
+                _offer_diagonal(offers[:-1], known[1:], entered, from_right, diagonal)
                 if _accept(costs[row], offers):
-                    _along(costs[row], tolls[row], levels[row], borders[RIGHT, row])
+                    _along(costs[row], entered, edges[RIGHT, row], across)
                     waiting[:, row] = True
 
 
 @inlined
-def _offer(
-    offers: Maps, costs: Maps, tolls: Maps, levels: Maps, borders: Maps, source: int, row: int
-) -> None:
-    """The cheapest step into each tile of `row` from the three nearest of the row `source`."""
-    here, there, upper = levels[row], levels[source], min(source, row)
-    straight = borders[DOWN, upper]
-    falling, rising = borders[DOWN_RIGHT, upper], borders[DOWN_LEFT, upper, 1:]
-    from_left, from_right = (falling, rising) if source < row else (rising, falling)
-    for x in range(len(offers)):
-        offers[x] = costs[x] + straight[x] + tolls[x] + abs(here[x] - there[x])
-    _offer_diagonal(offers[1:], costs, tolls[1:], here[1:], there, from_left)
-    _offer_diagonal(offers[:-1], costs[1:], tolls, here, there[1:], from_right)
-
-
-@inlined
 def _offer_diagonal(
-    offers: Maps, costs: Maps, tolls: Maps, here: Maps, there: Maps, borders: Maps
+    offers: Singles, known: Singles, entered: Singles, edges: Singles, length: np.float32
 ) -> None:
     for x in range(len(offers)):
-        offer = costs[x] + _DIAGONAL * (borders[x] + tolls[x]) + abs(here[x] - there[x])
+        offer = known[x] + _DIAGONAL * edges[x] + length * entered[x]
         offers[x] = offer if offer < offers[x] else offers[x]
 
 
 @inlined
-def _accept(costs: Maps, offers: Maps) -> bool:
+def _accept(costs: Singles, offers: Singles) -> bool:
     gained = False
     for x in range(len(costs)):
         gained |= offers[x] < costs[x] * _SETTLED
@@ -110,11 +103,11 @@ def _accept(costs: Maps, offers: Maps) -> bool:
 
 
 @inlined
-def _along(costs: Maps, tolls: Maps, levels: Maps, borders: Maps) -> None:
+def _along(costs: Singles, entered: Singles, edges: Singles, length: np.float32) -> None:
     best = costs[0]
     for x in range(1, len(costs)):
-        best += borders[x - 1] + tolls[x] + abs(levels[x] - levels[x - 1])
+        best += edges[x - 1] + length * entered[x]
         best = costs[x] = best if best < costs[x] else costs[x]
     for x in range(len(costs) - 2, -1, -1):
-        best += borders[x] + tolls[x] + abs(levels[x] - levels[x + 1])
+        best += edges[x] + length * entered[x]
         best = costs[x] = best if best < costs[x] else costs[x]

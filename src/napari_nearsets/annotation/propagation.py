@@ -2,22 +2,18 @@
 
 from typing import Any, Literal, get_args
 
-from ..images.arrays import AnyArray
-from ..images.sources import as_labels, as_picture
+from ..core.arrays import AnyArray
+from ..core.errors import InputError
+from ..core.progress import Progress, part, silent
+from ..io.sources import as_labels, as_picture
 from ..probes.selection import ProbeChoice
-from ..runtime.progress import Progress, part, silent
-from .appearance import Recipe
-from .borders import Ballot
+from .appearance import Appearance, default_window
+from .classifier import Classifier, learn
 from .fill import Fill
-from .lesson import Lesson, learn
 from .regions import spread
 from .strokes import Strokes, read_strokes
 
 Mode = Literal["regions", "everywhere"]
-
-
-class NothingPainted(ValueError):
-    """The scribbles are 0 everywhere."""
 
 
 class Propagator:
@@ -59,22 +55,30 @@ class Propagator:
         progress: Progress = silent,
     ) -> None:
         picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
-        self.appearance = Recipe(window, probes, plain).appearance_of(picture, progress)
+        if probes is None and not plain:
+            raise InputError("Without the plain description, choose probes to describe tiles by.")
+        window = default_window(picture.shape) if window is None else window
+        self.appearance = Appearance.of(picture.stretched(), window, probes, plain, progress)
+        self._probes = probes
 
     @property
     def window(self) -> int:
         return self.appearance.grid.window
 
+    @property
+    def nbytes(self) -> int:
+        return self.appearance.nbytes
+
     def fill(self, scribbles: Any, *, mode: Mode = "regions", progress: Progress = silent) -> Fill:
-        """The fill at tile resolution, which can draw any part of itself and knows its doubts."""
+        """The fill, which can draw any part of itself and knows where it is uncertain."""
         _check_mode(mode)
         painted, strokes = self._read(scribbles)
         if mode == "regions":
-            votes = spread(self.appearance, strokes, progress)
+            prediction = spread(self.appearance, strokes, progress)
         else:
-            votes = learn(self.appearance, strokes).votes(self.appearance)
+            prediction = learn(self.appearance, strokes, self._probes).predict(self.appearance)
         is_all_painted = sum(counts.sum() for counts in strokes.counts) == painted.size
-        return Fill(Ballot(self.appearance, votes), strokes.labels, painted, is_all_painted)
+        return Fill(prediction, strokes.labels, painted, is_all_painted)
 
     def propagate(
         self, scribbles: Any, *, mode: Mode = "regions", progress: Progress = silent
@@ -83,20 +87,17 @@ class Propagator:
         fill = self.fill(scribbles, mode=mode, progress=part(progress, 0, 0.6))
         return fill.to_array(part(progress, 0.6, 1))
 
-    def learn(self, scribbles: Any) -> Lesson:
+    def learn(self, scribbles: Any) -> Classifier:
         """What the strokes teach about each label's looks, to apply to other images."""
         _, strokes = self._read(scribbles)
         if len(strokes.labels) < 2:
-            raise ValueError("One label teaches nothing. Mark the background too, in another.")
-        return learn(self.appearance, strokes)
+            raise InputError("A classifier needs two labels. Mark the background too, in another.")
+        return learn(self.appearance, strokes, self._probes)
 
     def _read(self, scribbles: Any) -> tuple[AnyArray, Strokes]:
         grid = self.appearance.grid
         painted = as_labels(scribbles, grid.image_shape, "scribbles")
-        strokes = read_strokes(painted, grid)
-        if not len(strokes.labels):
-            raise NothingPainted("Nothing is painted. Paint a stroke in each label, from 1 up.")
-        return painted, strokes
+        return painted, read_strokes(painted, grid)
 
 
 def propagate(
@@ -146,4 +147,4 @@ def propagate(
 
 def _check_mode(mode: str) -> None:
     if mode not in get_args(Mode):
-        raise ValueError(f"The mode must be 'regions' or 'everywhere', not {mode!r}.")
+        raise InputError(f"The mode must be 'regions' or 'everywhere', not {mode!r}.")

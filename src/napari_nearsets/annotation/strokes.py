@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..images.arrays import AnyArray, Integers, is_lazy, load
-from ..images.blocks import READ_SIDE
-from ..images.grid import TileGrid
-from ..runtime.kernels import kernel
+from ..core.arrays import AnyArray, Integers
+from ..core.boxes import read_box
+from ..core.errors import InputError
+from ..core.grid import TileGrid
 
-MAX_VOTES = 200_000_000
-"""The most labels × tiles in one fill, of which a few arrays of 4 bytes each are held."""
+
+class NothingPainted(InputError):
+    """The scribbles are 0 everywhere."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,59 +30,40 @@ class Strokes:
         for tiles, counts in zip(self.tiles, self.counts, strict=True):
             # A tile that a stroke only grazes may lie mostly beyond a border.
             tiles = tiles[counts * 2 >= np.median(counts)]
-            picks = np.linspace(0, len(tiles) - 1, min(most, len(tiles)))
-            chosen.append(tiles[picks.round().astype(np.intp)])
+            chosen.append(tiles[spread_evenly(len(tiles), most)])
         return chosen
+
+
+def spread_evenly(count: int, most: int) -> Integers:
+    """The indices of up to `most` among `count` things, from the first to the last."""
+    return np.linspace(0, count - 1, min(most, count)).round().astype(np.intp)
 
 
 def read_strokes(scribbles: AnyArray, grid: TileGrid) -> Strokes:
     """Gather the painted pixels of a label image, which may be lazy, by label and tile."""
-    side = READ_SIDE if is_lazy(scribbles) else max(grid.image_shape[-2:]) + grid.window
-    found = []
-    for plane, pixels, (rows, columns) in grid.regions(side):
-        (block,) = load([scribbles[(*plane, *pixels)]])
-        runs = _painted_runs(np.ascontiguousarray(block, block.dtype.name), grid.window)
-        place = (*plane, runs[:, 0] + rows.start, runs[:, 1] + columns.start)
-        found.append((np.ravel_multi_index(place, grid.shape), runs[:, 2], runs[:, 3]))
-    tiles, values, lengths = map(np.concatenate, zip(*found, strict=True))
+    runs = []
+    for box in grid.blocks():
+        block = read_box(scribbles, box)
+        rows = np.flatnonzero(block.any(axis=-1))
+        lines = block.reshape(block.shape[-2:])[rows]
+        # A run is a stretch of one label within a tile's row. There are far fewer than pixels.
+        begins = np.empty(lines.shape, bool)
+        np.not_equal(lines[:, 1:], lines[:, :-1], out=begins[:, 1:])
+        begins[:, :: grid.window] = True
+        starts = np.flatnonzero(begins)
+        values, lengths = lines.take(starts), np.diff(starts, append=lines.size)
+        painted = np.flatnonzero(values)
+        line, x = np.divmod(starts[painted], lines.shape[1])
+        *plane, top, left = (span.start for span in box)
+        place = (*plane, (rows[line] + top) // grid.window, (x + left) // grid.window)
+        runs.append((np.ravel_multi_index(place, grid.shape), values[painted], lengths[painted]))
+    tiles, values, lengths = map(np.concatenate, zip(*runs, strict=True))
     labels, which = np.unique(values, return_inverse=True)
-    if len(labels) and labels[0] < 0:
-        raise ValueError(f"The scribbles must not be negative, but one is {labels[0]}.")
-    if len(labels) * grid.count > MAX_VOTES:
-        raise ValueError(
-            f"There are {len(labels):,} labels, and {MAX_VOTES // grid.count:,} is the limit for "
-            f"{grid.count:,} tiles. Use fewer labels, or larger tiles."
-        )
+    if not len(labels):
+        raise NothingPainted("Nothing is painted. Paint a stroke in each label, from 1 up.")
+    if labels[0] < 0:
+        raise InputError(f"The scribbles must not be negative, but one is {labels[0]}.")
     pairs, pair_of_run = np.unique(which * grid.count + tiles, return_inverse=True)
     counts = np.bincount(pair_of_run, lengths).astype(np.int64)
-    ends = np.searchsorted(pairs, np.arange(1, len(labels) + 1) * grid.count)
-    return Strokes(labels, np.split(pairs % grid.count, ends)[:-1], np.split(counts, ends)[:-1])
-
-
-@kernel
-def _painted_runs(painted: Integers, window: int) -> Integers:
-    """(tile row, tile column, label, length) of each level run of one label within one tile."""
-    height, width = painted.shape
-    runs = np.empty((2 * width, 4), np.int64)
-    count = 0
-    for y in range(height):
-        line = painted[y]
-        if count + width > len(runs):
-            runs = np.concatenate((runs, np.empty_like(runs)))
-        # Nearly every stretch is empty, and this test of it vectorises.
-        for start in range(0, width, 256):
-            stretch = line[start : start + 256]
-            is_painted = False
-            for x in range(len(stretch)):
-                is_painted |= stretch[x] != 0
-            if not is_painted:
-                continue
-            for x in range(start, start + len(stretch)):
-                if line[x] == 0:
-                    continue
-                if x % window == 0 or line[x] != line[x - 1]:
-                    runs[count, 0], runs[count, 1] = y // window, x // window
-                    runs[count, 2], runs[count, 3] = line[x], 0
-                    count += 1
-                runs[count - 1, 3] += 1
-    return runs[:count]
+    ends = np.searchsorted(pairs, np.arange(1, len(labels)) * grid.count)
+    return Strokes(labels, np.split(pairs % grid.count, ends), np.split(counts, ends))

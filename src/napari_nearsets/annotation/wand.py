@@ -1,39 +1,36 @@
 """Selecting by a click, and growing or shrinking a segment, by tolerance between tiles."""
 
-import math
 from typing import Any
 
 import numpy as np
-from scipy import ndimage, spatial
+from scipy import ndimage
 
-from ..description import describe
-from ..images.arrays import Floats, Mask, bounding_box
-from ..images.blocks import blocks, grown, shifted
-from ..images.sources import as_labels, as_picture
+from ..core.arrays import Floats, Mask
+from ..core.boxes import blocks, bounding_box, box_shape, grown, shifted
+from ..core.errors import InputError
+from ..core.filters import connectivity
+from ..core.grid import TileGrid, checked_pixel
+from ..core.progress import Progress, part, silent
+from ..io.sources import as_labels, as_picture
+from ..probes.description import describe
 from ..probes.selection import ProbeChoice
-from ..runtime.progress import Progress, part, silent
-from ..tolerance.neighbourhood import neighbourhood
-from ..tolerance.space import SLACK, Space
-from .appearance import Recipe, default_window, least_window
-from .borders import Ballot
+from ..sets.graph import count_tolerant, distinct_rows
+from ..sets.neighbourhood import neighbourhood
+from ..sets.space import Space
+from .appearance import check_tile_count, default_window
+from .borders import TileProbabilities
 from .fill import Fill
+from .strokes import spread_evenly
 
-_FINE_WINDOW = 4
-_MOST_TILES = 1_000_000
+_FINE_WINDOW, _MOST_TILES = 4, 1_000_000  # a click costs less than a stroke, so tiles can be finer
 _SAMPLED_MEMBERS = 512
-
-
-def wand_window(shape: tuple[int, ...]) -> int:
-    """A click costs far less than a stroke, so the wand can afford finer tiles."""
-    needed = math.ceil(math.sqrt(shape[-2] * shape[-1] / _MOST_TILES))
-    return max(needed, min(default_window(shape[-2:]), _FINE_WINDOW), least_window(shape))
 
 
 class Wand:
     """A plane or a stack made ready for clicks. Its masks have borders at pixel level.
 
     `probes`, as for `describe`, say what "alike" means: by default the same colour or brightness.
-    Wherever `epsilon` is None it is the probes' default, which is lowered for a dim image.
+    Wherever `epsilon` is None it is the probes' default.
 
     Examples
     --------
@@ -53,14 +50,23 @@ class Wand:
         progress: Progress = silent,
     ) -> None:
         picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
-        window = wand_window(picture.shape) if window is None else window
-        self.appearance = Recipe(window).appearance_of(picture, part(progress, 0, 0.4))
-        self.description = describe(
-            picture, window=window, probes=probes, progress=part(progress, 0.4, 1)
+        self.picture = picture = picture.stretched()
+        window = (
+            default_window(picture.shape, _FINE_WINDOW, _MOST_TILES) if window is None else window
         )
+        check_tile_count(TileGrid(picture.shape, window))
+        halfway = 1.0 if probes is None else 0.2
+        self.description = describe(picture, window=window, progress=part(progress, 0, halfway))
+        self._tones = self.description.maps()
+        if probes is not None:
+            rest = part(progress, halfway, 1)
+            self.description = describe(picture, window=window, probes=probes, progress=rest)
         self.epsilon = self.description.epsilon
-        if probes is None:
-            self.epsilon /= self.appearance.plain.gain
+        self._touching = connectivity(self.description.steps, diagonal=True)
+
+    @property
+    def nbytes(self) -> int:
+        return self._tones.nbytes + 2 * self.description.values.nbytes
 
     def tiles_like(
         self, *pixel: float, epsilon: float | None = None, connected: bool = True
@@ -70,30 +76,38 @@ class Wand:
         tiles = np.zeros(self.description.grid.shape, bool)
         tiles.flat[neighbourhood(self.description, clicked, epsilon=self._checked(epsilon))] = True
         if connected:
-            pieces, _ = ndimage.label(tiles)
+            pieces, _ = ndimage.label(tiles, connectivity(self.description.steps))
             tiles &= pieces == pieces.flat[clicked]
         return tiles
 
     def outline(self, tiles: Mask) -> Fill:
         """Tiles as a fill of 0 and 1, which can draw any part of itself at pixel level."""
-        votes = np.stack([~tiles, tiles]).astype(np.float32)
-        return Fill(Ballot(self.appearance, votes), np.array([0, 1], np.uint8))
+        probabilities = np.stack([~tiles, tiles]).astype(np.float32)
+        prediction = TileProbabilities(
+            self.picture, self.description.grid, self._tones, probabilities
+        )
+        return Fill(prediction, np.array([0, 1], np.uint8))
 
     def select(self, *pixel: float, epsilon: float | None = None, connected: bool = True) -> Mask:
         """The pixels that a click at (y, x) selects; in a stack, at (..., y, x)."""
-        return self._pixels(self.tiles_like(*pixel, epsilon=epsilon, connected=connected))
+        tiles = self.tiles_like(*pixel, epsilon=epsilon, connected=connected)
+        mask, spot = self._pixels(tiles), checked_pixel(pixel, self.picture.shape)
+        if not mask[spot]:  # a lone tile can lose its own pixels to the tiles round it
+            grid = self.description.grid
+            tile = grid.pixels_of(grid.tiles_of(tuple(slice(at, at + 1) for at in spot)))
+            present = ~np.isnan(self.picture[tile].scaled()[0])
+            mask[tile] |= present & present[tuple(np.subtract(spot, [at.start for at in tile]))]
+        return mask
 
     def grow(self, mask: Any, *, epsilon: float | None = None) -> Mask:
         """The segment with the adjacent tiles that are tolerant with one of its own."""
         segment, cover = self._cover(mask)
         # Tiles that it only partly covers would let in whatever lies on their other side.
         members = cover == cover.max()
-        adjacent = ndimage.binary_dilation(cover >= cover.max() / 2, np.ones((3,) * cover.ndim))
-        adjacent = (adjacent | (cover > 0)) & ~members & self.appearance.plain.present
-        tree = spatial.KDTree(np.unique(self._points(members), axis=0))
-        reach = self._checked(epsilon) + SLACK
-        gaps, _ = tree.query(self._points(adjacent), distance_upper_bound=reach)
-        members[adjacent] = np.isfinite(gaps)
+        adjacent = ndimage.binary_dilation(cover >= cover.max() / 2, self._touching)
+        adjacent = (adjacent | (cover > 0)) & ~members
+        own = distinct_rows(self._points(members))[0]
+        members[adjacent] = count_tolerant(self._points(adjacent), own, self._checked(epsilon)) > 0
         return segment | self._pixels(members)
 
     def shrink(self, mask: Any, *, epsilon: float | None = None) -> Mask:
@@ -104,15 +118,15 @@ class Wand:
         """
         segment, cover = self._cover(mask)
         members, touched = cover >= cover.max() / 2, cover > 0
-        rim = touched & ~ndimage.binary_erosion(members, np.ones((3,) * cover.ndim), border_value=1)
+        rim = touched & ~ndimage.binary_erosion(members, self._touching, border_value=1)
         points = self._points(members)
-        sample = points[np.linspace(0, len(points) - 1, _SAMPLED_MEMBERS).round().astype(int)]
-        tree, reach = spatial.KDTree(sample), self._checked(epsilon) + SLACK
-        usual = np.median(tree.query_ball_point(sample, reach, return_length=True))
-        foreign = np.zeros_like(rim)
-        foreign[rim] = (
-            tree.query_ball_point(self._points(rim), reach, return_length=True) < usual / 2
+        sample, epsilon = (
+            points[spread_evenly(len(points), _SAMPLED_MEMBERS)],
+            self._checked(epsilon),
         )
+        usual = np.median(count_tolerant(sample, sample, epsilon))
+        foreign = np.zeros_like(rim)
+        foreign[rim] = count_tolerant(self._points(rim), sample, epsilon) < usual / 2
         kept = self._pixels(touched & ~foreign) | ~self.description.grid.expand(foreign)
         shrunk: Mask = segment & kept
         return shrunk
@@ -127,14 +141,12 @@ class Wand:
     def _pixels(self, tiles: Mask) -> Mask:
         """Only the box round the tiles is drawn, so a click costs the same on any image."""
         grid, outline = self.description.grid, self.outline(tiles)
-        mask, side = np.zeros(grid.image_shape, bool), grid.window
-        for plane in np.ndindex(*grid.shape[:-2]):
-            if tiles[plane].any():
-                core = [slice(at.start * side, at.stop * side) for at in bounding_box(tiles[plane])]
-                rows, columns = grown(core, side, mask.shape)
-                for _, part_of_box in blocks(mask[plane][rows, columns].shape):
-                    box = shifted(part_of_box, rows.start, columns.start)
-                    mask[plane][box] = outline.draw(box, plane)
+        mask = np.zeros(grid.image_shape, bool)
+        if tiles.any():
+            reach = grid.pixels_of(grown(bounding_box(tiles), 1, grid.shape))
+            for block in blocks(box_shape(reach)):
+                box = shifted(block, [span.start for span in reach])
+                mask[box] = outline.draw(box)
         return mask
 
     def _cover(self, mask: Any) -> tuple[Mask, Floats]:
@@ -143,5 +155,5 @@ class Wand:
         segment = np.asarray(as_labels(mask, description.grid.image_shape, "segment")) != 0
         cover = description.count_pixels(segment) / description.count_pixels().clip(1)
         if not cover.any():
-            raise ValueError("The label is not painted here. Paint or click some of it first.")
+            raise InputError("The label is not painted here. Paint or click some of it first.")
         return segment, cover.reshape(description.grid.shape)

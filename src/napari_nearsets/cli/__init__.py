@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from ..runtime.errors import Fixable
-from ..runtime.threads import set_threads
+from ..core.errors import DownloadNeeded, InputError
+from ..core.threads import set_threads
 from . import classes, compare, download, evaluate, gui, morphology, probes, propagate, query
 from .console import progress_bar
 
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _run(arguments)
     except typer.TyperException as error:
         return _complain(error.format_message(), error.exit_code)
-    except (ValueError, OSError) as error:
+    except (InputError, OSError) as error:
         return _complain(str(error), 1)
     except MemoryError:
         return _complain("There is not enough memory. Use larger tiles or a smaller image.", 1)
@@ -61,11 +61,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str] | None) -> int:
     try:
         return int(app(arguments, prog_name="nearsets", standalone_mode=False) or 0)
-    except Fixable as error:
+    except DownloadNeeded as error:
         if not (sys.stdin.isatty() and typer.confirm(f"{error}\n{error.offer}?", err=True)):
             raise
         with progress_bar(error.offer) as progress:
-            error.remedy(progress)
+            error.download(progress)
         return _run(arguments)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ..core.errors import InputError
 from .console import progress_bar, report
 from .options import (
     Epsilon,
@@ -20,8 +21,8 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ..description import Description
-    from ..runtime.progress import Progress
+    from ..core.progress import Progress
+    from ..probes.description import Description
 
 
 def classes(
@@ -48,14 +49,14 @@ def classes(
     """Group the tiles that look the same or, with --at, those that look like one."""
     import numpy as np
 
-    from ..description import describe
-    from ..equivalence.quotient import quotient_set
-    from ..images.writing import LABEL_SUFFIXES, check_output, write_labels, write_table
+    from ..io.writing import LABEL_SUFFIXES, check_output, write_labels, write_table
+    from ..probes.description import describe
+    from ..sets.quotient import quotient_set
 
     if at is None and (epsilon is not None or union or number > 1):
-        raise ValueError("Tolerance classes overlap, so say whose you want, with --at Y,X.")
+        raise InputError("Tolerance classes overlap, so say whose you want, with --at Y,X.")
     if at is not None and table:
-        raise ValueError("--table is for the equivalence classes. Leave out --at.")
+        raise InputError("--table is for the equivalence classes. Leave out --at.")
     for path, suffixes in ((output, LABEL_SUFFIXES), (table, (".csv",))):
         if path:
             check_output(path, [image], suffixes=suffixes)
@@ -81,16 +82,16 @@ def _at_pixel(
     description: "Description", at: str, epsilon: float | None, number: int, progress: "Progress"
 ) -> tuple[Any, dict[str, Any]]:
     """The tiles of the pixel's class of that `number`, or of its neighbourhood for 0."""
-    from ..tolerance.classes import count_classes, tolerance_classes
-    from ..tolerance.neighbourhood import neighbourhood
+    from ..sets.classes import count_classes, tolerance_classes
+    from ..sets.neighbourhood import neighbourhood
 
     try:
         position = [int(coordinate) for coordinate in at.split(",")]
     except ValueError:
-        raise ValueError(f"--at takes whole numbers, as in 120,80, not {at!r}.") from None
+        raise InputError(f"--at takes whole numbers, as in 120,80, not {at!r}.") from None
     tile = description.tile_at(*position)
     if not description.present[tile]:
-        raise ValueError("The image has no data at that pixel. Choose another.")
+        raise InputError("The image has no data at that pixel. Choose another.")
     epsilon = description.epsilon if epsilon is None else epsilon
     members: Any = neighbourhood(description, tile, epsilon=epsilon)
     fields: dict[str, Any] = {"tile": tile, "epsilon": epsilon, "neighbourhood": len(members)}
@@ -100,6 +101,6 @@ def _at_pixel(
         listed = tolerance_classes(description, **options)
         members = next(itertools.islice(listed, number - 1, None), None)
         if members is None:
-            raise ValueError(f"That pixel is in fewer than {number:,} classes.")
+            raise InputError(f"That pixel is in fewer than {number:,} classes.")
         fields |= {"class": number, "classes": count or "many", "class_tiles": len(members)}
     return members, fields

@@ -43,9 +43,9 @@ def compare(
     from ..comparison.images import Comparison, preset_settings
     from ..comparison.relations import NEAR_CAVEAT, all_relations
     from ..comparison.result import MEASURES
-    from ..images.sources import as_pair, read_segment
+    from ..io.sources import as_picture, read_segment
 
-    x, y = as_pair(first, second, value_range=value_range)
+    x, y = (as_picture(path, value_range=value_range) for path in (first, second))
     masks = (None, None)
     if regions:
         masks = read_segment(regions[0], x.shape), read_segment(regions[1], y.shape)

@@ -10,13 +10,13 @@ import rich.console
 import rich.progress
 import typer
 
-from ..runtime.progress import Progress
+from ..core.progress import Progress
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     """A bar that shows in a terminal only, and leaves no trace. Ctrl+C cancels."""
-    from ..runtime.kernels import COMPILING, watch_compiling
+    from ..core.kernels import COMPILING, watch_compiling
 
     console = rich.console.Console(stderr=True)
     with rich.progress.Progress(

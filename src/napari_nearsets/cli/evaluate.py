@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ..runtime.progress import part
+from ..core.errors import InputError
+from ..core.progress import part
 from .console import print_json, progress_bar, report
 from .morphology import Entropy, Formula
 from .options import Json, OptionalWindow, Probes, Range, parse_probes
@@ -56,13 +57,13 @@ def evaluate(
     import pandas as pd
 
     from ..evaluation.references import REFERENCE_SUFFIXES
-    from ..images.folders import files_in
-    from ..images.writing import check_output, write_table
+    from ..io.folders import files_in
+    from ..io.writing import check_output, write_table
 
     if baseline and not reference:
-        raise ValueError("--baseline is for NPR, which needs a --reference.")
+        raise InputError("--baseline is for NPR, which needs a --reference.")
     if output and segments and output.resolve() == segments.resolve():
-        raise ValueError("--output and --segments are two tables. Give each its own name.")
+        raise InputError("--output and --segments are two tables. Give each its own name.")
     matches, unmatched = _matches(image, labels, reference or [])
     inputs = [image, labels, *(reference or [])]
     inputs += files_in(baseline, REFERENCE_SUFFIXES) if baseline else []
@@ -102,21 +103,21 @@ def _matches(
 
     for path in (image, labels, *references):
         if not path.exists():
-            raise ValueError(f"There is no file or folder {path}.")
+            raise InputError(f"There is no file or folder {path}.")
         if _is_folder(path) != _is_folder(image):
-            raise ValueError(f"Give all files or all folders, not both {image} and {path}.")
+            raise InputError(f"Give all files or all folders, not both {image} and {path}.")
     if not _is_folder(image):
         return [Match(image, labels, tuple(references))], {}
     matches, unmatched = match_folders(image, labels, references)
     for path, reason in unmatched.items():
         typer.echo(f"nearsets: unmatched {path}: {reason}.", err=True)
     if not matches:
-        raise ValueError(f"No image in {image} has labels of the same name in {labels}.")
+        raise InputError(f"No image in {image} has labels of the same name in {labels}.")
     return matches, unmatched
 
 
 def _is_folder(path: Path) -> bool:
-    from ..images.zarrs import is_zarr
+    from ..io.zarrs import is_zarr
 
     return path.is_dir() and not is_zarr(path)
 
@@ -136,7 +137,7 @@ def _score(
                 found = evaluator.evaluate(
                     match.image, match.labels, references=match.references, progress=share, **own
                 )
-            except ValueError as error:
+            except InputError as error:
                 if not skip_errors:
                     raise
                 typer.echo(f"nearsets: skipped {match.image}. {error}", err=True)
@@ -145,5 +146,5 @@ def _score(
             rows.append(names | found.summary() | {"window": found.window, "caveat": found.caveat})
             tables.append(found.segments.assign(**names)[[*_NAMES, *found.segments]])
     if not rows:
-        raise ValueError("None of the images could be scored.")
+        raise InputError("None of the images could be scored.")
     return rows, tables

@@ -8,6 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..core.errors import InputError
+
 
 class Widget(StrEnum):
     ANNOTATE = "annotate"
@@ -35,17 +37,17 @@ def gui(
     widget: Annotated[Widget, Option(help="Which widget to dock.")] = Widget.ANNOTATE,
 ) -> None:
     """Open napari with images, or a sample, and a widget docked."""
-    from ..images.reading import read_image
-    from ..images.sources import as_labels
+    from ..io.reading import read_image
+    from ..io.sources import as_labels
 
     pictures = [(read_image(path), path.stem) for path in images or []]
     segmentations = [(as_labels(path), path.stem) for path in labels or []]
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
-        raise ValueError("There is no screen to open napari on. The other commands need none.")
+        raise InputError("There is no screen to open napari on. The other commands need none.")
     try:
         import qtpy  # noqa: F401
     except ImportError:
-        raise ValueError("napari needs Qt: install this package with its `all` extra.") from None
+        raise InputError("napari needs Qt: install this package with its `all` extra.") from None
     import napari
     from qtpy.QtCore import QSize, QTimer
     from qtpy.QtGui import QGuiApplication

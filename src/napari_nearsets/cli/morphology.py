@@ -20,8 +20,8 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ..equivalence.morphology import Makeup
-    from ..images.arrays import AnyArray, Integers
+    from ..core.arrays import AnyArray, Integers
+    from ..sets.morphology import Makeup
 
 
 class Entropy(StrEnum):
@@ -87,11 +87,11 @@ def _prepare(
     levels: int,
     value_range: tuple[float, float] | None,
 ) -> "Makeup":
-    from ..description import describe
-    from ..equivalence.morphology import Makeup, default_window
-    from ..equivalence.quotient import quotient_set
-    from ..images.sources import as_picture, read_segment
-    from ..images.writing import LABEL_SUFFIXES, check_output
+    from ..io.sources import as_picture, read_segment
+    from ..io.writing import LABEL_SUFFIXES, check_output
+    from ..probes.description import describe
+    from ..sets.morphology import Makeup, default_window
+    from ..sets.quotient import quotient_set
 
     if output:
         check_output(output, [image, segment], suffixes=LABEL_SUFFIXES)
@@ -104,7 +104,7 @@ def _prepare(
 
 
 def _save(output: Path | None, result: Callable[[], "AnyArray"]) -> None:
-    from ..images.writing import write_labels
+    from ..io.writing import write_labels
 
     if output:
         write_labels(output, result())

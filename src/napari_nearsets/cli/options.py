@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..core.errors import InputError
+
 ImageFile = Annotated[Path, Argument(metavar="IMAGE", help="An image file.", show_default=False)]
 LabelsOutput = Annotated[
     Path | None, Option("--output", "-o", help="Save the label image here, as .tif or .png.")
@@ -47,5 +49,5 @@ def parse_probes(texts: list[str] | None) -> dict[str, float] | None:
         try:
             weights[name] = float(weight or 1)
         except ValueError:
-            raise ValueError(f"The weight of {name!r} must be a number, not {weight!r}.") from None
+            raise InputError(f"The weight of {name!r} must be a number, not {weight!r}.") from None
     return weights

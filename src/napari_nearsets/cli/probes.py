@@ -26,8 +26,8 @@ def probes(
         return
     import numpy as np
 
-    from ..description import describe
-    from ..images.writing import check_output, write_maps, write_table
+    from ..io.writing import check_output, write_maps, write_table
+    from ..probes.description import describe
 
     if output:
         check_output(output, [image], suffixes=(".csv", ".tif", ".tiff"))

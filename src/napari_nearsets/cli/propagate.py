@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ..runtime.progress import Progress, part
+from ..core.errors import InputError
+from ..core.progress import Progress, part
 from .console import progress_bar, report
 from .options import ImageFile, Json, OptionalWindow, Probes, Range, parse_probes
 
 if TYPE_CHECKING:
-    from ..annotation.lesson import Lesson
-    from ..images.arrays import AnyArray
+    from ..annotation.classifier import Classifier
+    from ..core.arrays import AnyArray
 
 
 class Way(StrEnum):
@@ -63,13 +64,13 @@ def propagate(
     """Fill in an image, or a whole folder, from a few strokes in each label."""
     from ..annotation.objects import likely_background
     from ..annotation.propagation import Propagator
-    from ..images.sources import as_labels, as_picture
-    from ..images.writing import LABEL_SUFFIXES, check_output
+    from ..io.sources import as_labels, as_picture
+    from ..io.writing import LABEL_SUFFIXES, check_output
 
     if apply and mode is Way.REGIONS:
-        raise ValueError("Regions spread from strokes, so --apply needs --mode everywhere.")
+        raise InputError("Regions spread from strokes, so --apply needs --mode everywhere.")
     if background is not None and not objects:
-        raise ValueError("--background is for splitting into objects. Add --objects.")
+        raise InputError("--background is for splitting into objects. Add --objects.")
     if apply:
         jobs = _plan(apply, output, [image, scribbles])
     else:
@@ -90,9 +91,9 @@ def propagate(
             progress=part(progress, 0.5, 0.8),
         )
         if len(fill.labels) < 2:
-            raise ValueError("Only one label is painted. Mark the background too, in another.")
+            raise InputError("Only one label is painted. Mark the background too, in another.")
         if background is not None and background not in fill.labels:
-            raise ValueError(f"No stroke has the label {background}. Choose a painted one.")
+            raise InputError(f"No stroke has the label {background}. Choose a painted one.")
         labels = fill.to_array(part(progress, 0.8, 1))
     if objects and background is None:
         background = likely_background(labels)
@@ -109,11 +110,11 @@ def propagate(
 
 def _plan(folder: Path, output: Path, inputs: list[Path]) -> dict[Path, Path]:
     """Each image's output. It keeps the image's suffix, so that a.png and a.jpg stay apart."""
-    from ..images.folders import files_in
+    from ..io.folders import files_in
 
     images = files_in(folder)
     if output.is_file() or folder.resolve().is_relative_to(output.resolve()):
-        raise ValueError(f"With --apply, the output must be a folder of its own, not {output}.")
+        raise InputError(f"With --apply, the output must be a folder of its own, not {output}.")
     jobs = {
         path: output / f"{path.relative_to(folder)}.labels.tif"
         for path in images
@@ -121,15 +122,15 @@ def _plan(folder: Path, output: Path, inputs: list[Path]) -> dict[Path, Path]:
         and path.resolve() != inputs[-1].resolve()
     }
     if not jobs:
-        raise ValueError(f"There are no images in {folder}.")
+        raise InputError(f"There are no images in {folder}.")
     read = {path.resolve() for path in (*inputs, *jobs)}
     if clashes := [target for target in jobs.values() if target.resolve() in read]:
-        raise ValueError(f"{clashes[0]} is an input. Choose another folder for the output.")
+        raise InputError(f"{clashes[0]} is an input. Choose another folder for the output.")
     return jobs
 
 
 def _apply(
-    lesson: "Lesson",
+    classifier: "Classifier",
     jobs: dict[Path, Path],
     background: int | None,
     value_range: tuple[float, float] | None,
@@ -140,8 +141,8 @@ def _apply(
     for done, (path, target) in enumerate(jobs.items()):
         share = part(progress, done / len(jobs), (done + 1) / len(jobs))
         try:
-            labels = lesson.apply(path, value_range=value_range, progress=share)
-        except ValueError as error:
+            labels = classifier.apply(path, value_range=value_range, progress=share)
+        except InputError as error:
             typer.echo(f"nearsets: skipped {path}. {error}", err=True)
             skipped += 1
             continue
@@ -153,7 +154,7 @@ def _apply(
 def _save(path: Path, labels: "AnyArray", background: int | None) -> int | None:
     """With a `background`, save the separate objects, and return their number."""
     from ..annotation.objects import split_objects
-    from ..images.writing import write_labels
+    from ..io.writing import write_labels
 
     if background is None:
         write_labels(path, labels)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from ..core.errors import InputError
 from .console import print_json, progress_bar, report
 from .options import Epsilon, ImageFile, Json, OptionalWindow, Probes, Range, parse_probes
 
@@ -55,8 +56,8 @@ def query(
     json: Json = False,
 ) -> None:
     """Rank the images of a folder by how near they are to an image."""
-    from ..images.reading import read_image
-    from ..images.sources import read_segment
+    from ..io.reading import read_image
+    from ..io.sources import read_segment
     from ..retrieval.index import FolderIndex
     from ..retrieval.report import DEFAULT, RANKINGS, checked_rankings, csv_paths, write_rankings
 
@@ -128,7 +129,7 @@ def index(
         report(before | {"cleared": clear or None}, json)
         return
     if folder is None:
-        raise ValueError("Name a folder to index, or ask for --size or --clear.")
+        raise InputError("Name a folder to index, or ask for --size or --clear.")
     chosen = parse_probes(probes)
     found = FolderIndex(folder, cache, probes=chosen, window=window, value_range=value_range)
     done = _update(found, scheduler)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..images.arrays import Floats
-from ..tolerance.sampling import REPEATS, Sample
+from ..core.arrays import Floats
+from ..sets.cliques.sampling import REPEATS, Sample
 from .pair import Pair
-from .result import Figure
+from .result import MeasureValue
 from .sums import CLASSES, RATIOS, ClassSums
 
 _NARROWEST_TRUSTED = 16  # nodes a level
@@ -17,7 +17,7 @@ _UNSURE_MARGIN = 0.1
 
 def estimate(
     pair: Pair, samples: Sequence[Sample], measures: Sequence[str], threshold: float
-) -> tuple[dict[str, Figure], int]:
+) -> tuple[dict[str, MeasureValue], int]:
     """Each measure, and the number of classes."""
     top = max(sample.log_weights.max(initial=-np.inf) for sample in samples)
     sums = np.empty((len(samples), 5))
@@ -37,7 +37,7 @@ def estimate(
 
 def _ratio(
     numerators: Floats, denominators: Floats, largest: float, drawn: int, is_wide: bool
-) -> Figure:
+) -> MeasureValue:
     """Pool independent samples, and judge the error by how far they disagree."""
     from scipy.special import stdtrit
 
@@ -56,4 +56,4 @@ def _ratio(
     reliable = bool(is_wide and effective >= REPEATS / 4)
     if not reliable:
         margin = max(margin, _UNSURE_MARGIN * largest * (1 if is_wide else 2))
-    return Figure(value, (max(0.0, value - margin), min(largest, value + margin)), reliable)
+    return MeasureValue(value, (max(0.0, value - margin), min(largest, value + margin)), reliable)

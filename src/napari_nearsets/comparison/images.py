@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..description import Description, describe
-from ..images.arrays import Floats
-from ..images.grid import TileGrid
-from ..images.resizing import resized
-from ..images.sources import as_pair
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.picture import on_one_scale
+from ..core.progress import Progress, part, silent
+from ..io.sources import as_picture
+from ..probes.description import Description, describe
 from ..probes.registry import balanced, known_sets, look_up
 from ..probes.selection import ProbeChoice, weights_of
-from ..runtime.progress import Progress, part, silent
-from ..tolerance.space import epsilon_stops
+from ..sets.space import epsilon_stops
 from .matching import tile_matches
 from .measures import nearness
-from .result import MEASURES, Figure, Nearness
-from .sides import Crop, Side, default_window, working_factors, working_shape
+from .result import MEASURES, MeasureValue, Nearness
+from .sides import describe_sides
 
 QUICK_BUDGET = 200_000_000
 """Smaller than `nearness` has, since the headline needs no classes."""
@@ -47,27 +47,14 @@ class Comparison:
         value_range: Any = None,
         progress: Progress = silent,
     ) -> None:
-        x, y = as_pair(image_x, image_y, channel_axis=channel_axis, value_range=value_range)
-        if "channels" in (x.kind, y.kind) and (x.kind, len(x.bands)) != (y.kind, len(y.bands)):
-            raise ValueError("Both images must have the same separate channels, or neither any.")
+        options: dict[str, Any] = {"channel_axis": channel_axis, "value_range": value_range}
+        x, y = on_one_scale(as_picture(image_x, **options), as_picture(image_y, **options))
         self._has_colour = "colour" in (x.kind, y.kind)
         leeway = _DEFAULT_LEEWAY if probes is None else 1.0
         probes = weights_of("balanced", colour=self._has_colour) if probes is None else probes
-        crops = [Crop.of(picture, region) for picture, region in zip((x, y), regions, strict=True)]
-        factors = working_factors(crops) if resize else [1.0, 1.0]
-        window = default_window(crops, factors) if window is None else window
-        TileGrid(x.shape, window)  # refuses a bad window before it is divided by
-        sides = []
-        for k, (crop, factor) in enumerate(zip(crops, factors, strict=True)):
-            step, picture = part(progress, k / 2, (k + 1) / 2), crop.picture
-            halfway = 0.7 * resize
-            if resize:
-                shape = working_shape(picture.shape, factor, window)
-                picture = resized(picture, shape, part(step, 0, halfway))
-            rest = part(step, halfway, 1)
-            description = describe(picture, window=window, probes=probes, progress=rest)
-            sides.append(Side(crop.original, picture, description, crop.box))
-        self.x, self.y = self.sides = sides
+        self.x, self.y = self.sides = describe_sides(
+            (x, y), regions, probes, window, resize, progress
+        )
         self.epsilon = leeway * self.x.description.epsilon
         """The default ε."""
 
@@ -100,7 +87,7 @@ class Comparison:
         """The score alone, and the `tile_matches` of which it is the mean."""
         epsilon = self.epsilon if epsilon is None else epsilon
         matches = tile_matches(*self.descriptions, epsilon=epsilon, progress=progress)
-        score = Figure(float(sum(map(np.nanmean, matches)) / 2))
+        score = MeasureValue(float(sum(map(np.nanmean, matches)) / 2))
         return self._with_settings(Nearness({"nnm": score}, settings={"epsilon": epsilon})), matches
 
     def by_aspect(
@@ -167,7 +154,7 @@ def compare(
     Parameters
     ----------
     image_x, image_y, channel_axis, value_range
-        Planes or stacks, as for `as_picture`. Images of one type share one value range.
+        Planes or stacks, as for `as_picture`. Both are put on one scale.
     regions
         A mask for each image, or None for all of it. The two images may be the same one.
     probes, window
@@ -210,6 +197,6 @@ def preset_settings(
     if preset is None:
         return {"probes": probes, "window": window, "resize": resize}, epsilon
     if preset != "report":
-        raise ValueError(f"There is no preset {preset!r}. The only one is 'report'.")
+        raise InputError(f"There is no preset {preset!r}. The only one is 'report'.")
     given = {name: at for name, at in (("probes", probes), ("window", window)) if at is not None}
     return REPORT_PRESET | given, REPORT_EPSILON if epsilon is None else epsilon

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..images.arrays import Floats
-from ..runtime.progress import Progress, silent
-from ..tolerance.bits import Words
-from ..tolerance.graph import all_tolerant, tolerant_totals
-from ..tolerance.space import Tiles
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.progress import Progress, silent
+from ..sets.cliques.bits import Words
+from ..sets.graph import all_tolerant, count_tolerant
+from ..sets.space import Tiles
 from .pair import Pair, sides
 
 MAX_TILES = 60_000
@@ -36,7 +37,7 @@ def vertex_matches(pair: Pair, epsilon: float, progress: Progress = silent) -> F
     if all_tolerant(pair.points, epsilon):
         return np.ones(len(pair.points))
     check_size(pair, MAX_TILES, "Use larger tiles, or smaller images.")
-    return balance(pair, tolerant_totals(pair.points, pair.weights, epsilon, progress))
+    return balance(pair, count_tolerant(pair.points, pair.points, epsilon, pair.weights, progress))
 
 
 def balance(pair: Pair, totals: Words) -> Floats:
@@ -53,7 +54,7 @@ def nnm(pair: Pair, ratios: Floats) -> float:
 
 def check_size(pair: Pair, limit: int, remedy: str) -> None:
     if len(pair.points) > limit:
-        raise ValueError(
+        raise InputError(
             f"The two have {len(pair.points):,} different tiles, and the limit is {limit:,}. "
             + remedy
         )

@@ -7,20 +7,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..images.arrays import Floats
-from ..runtime.progress import Progress, part, silent
-from ..tolerance.approximate import approximate_conflicts
-from ..tolerance.bits import Words, unpack
-from ..tolerance.exhaustive import count_by_size, walk_everything
-from ..tolerance.graph import all_tolerant, conflict_matrix
-from ..tolerance.sampling import sample_classes
-from ..tolerance.search import Search
-from ..tolerance.space import Tiles
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.progress import Progress, part, silent
+from ..sets.approximate import approximate_conflicts
+from ..sets.cliques.bits import Words, unpack
+from ..sets.cliques.exhaustive import count_by_size, walk_everything
+from ..sets.cliques.sampling import sample_classes
+from ..sets.cliques.search import Search
+from ..sets.graph import all_tolerant, conflict_matrix
+from ..sets.space import Tiles
 from .estimate import estimate
 from .matching import balance, check_size, nnm, vertex_matches
 from .pair import Pair
 from .relations import shared_classes
-from .result import MEASURES, Figure, Nearness
+from .result import MEASURES, MeasureValue, Nearness
 from .sums import CLASSES, RATIOS, SIZE, ClassSums, sums_of_sizes
 
 DEFAULT_BUDGET = 1_000_000_000
@@ -74,15 +75,15 @@ def nearness(
     names = _checked_measures(measures, levels)
     if levels is not None:
         if epsilon is not None:
-            raise ValueError("Give either ε, for tolerance classes, or levels, but not both.")
+            raise InputError("Give either ε, for tolerance classes, or levels, but not both.")
         return _over_equivalence_classes(x, y, names, levels)
     if neighbours not in ("exact", "approximate") or (exact and neighbours != "exact"):
-        raise ValueError("neighbours must be 'exact', or 'approximate' without exact=True.")
+        raise InputError("neighbours must be 'exact', or 'approximate' without exact=True.")
     pair = Pair.of(x, y)
     epsilon = pair.spaces[0].checked_epsilon(epsilon)
     threshold = epsilon / 2 if threshold is None else threshold
     if not (threshold >= 0 and budget >= 1 and seed >= 0):
-        raise ValueError("The threshold and the seed must be 0 or more, and the budget 1 or more.")
+        raise InputError("The threshold and the seed must be 0 or more, and the budget 1 or more.")
     settings: dict[str, Any] = {"epsilon": epsilon, "threshold": threshold}
     by_class = [name for name in names if name in RATIOS]
 
@@ -101,10 +102,10 @@ def nearness(
     figures = dict(result.figures)
     if "nnm" in names and conflicts is not None and neighbours == "approximate":
         totals = [(1 - unpack(row, len(conflicts))) @ pair.weights for row in conflicts]
-        figures["nnm"] = Figure(nnm(pair, balance(pair, np.array(totals))))
+        figures["nnm"] = MeasureValue(nnm(pair, balance(pair, np.array(totals))))
     elif "nnm" in names:
         ratios = vertex_matches(pair, epsilon, part(progress, 0.98 * bool(by_class), 1))
-        figures["nnm"] = Figure(nnm(pair, ratios))
+        figures["nnm"] = MeasureValue(nnm(pair, ratios))
     result = replace(result, figures={name: figures[name] for name in names}, settings=settings)
     if not result.exact:
         settings |= {"budget": budget, "seed": seed}
@@ -117,7 +118,7 @@ def _checked_measures(measures: Iterable[str] | None, levels: int | None) -> lis
     asked = [measures] if isinstance(measures, str) else known if measures is None else measures
     names = list(dict.fromkeys(name.lower() for name in asked))
     if not names or not set(names) <= set(known):
-        raise ValueError(f"Choose measures from {', '.join(known)}; not {names}.")
+        raise InputError(f"Choose measures from {', '.join(known)}; not {names}.")
     return names
 
 
@@ -166,13 +167,17 @@ def _over_classes(
 
 def _exact(sums: Floats, names: list[str]) -> Nearness:
     ratios = {name: sums[RATIOS[name][0]] / sums[RATIOS[name][1]] for name in names}
-    return Nearness({name: Figure(float(at)) for name, at in ratios.items()}, round(sums[CLASSES]))
+    return Nearness(
+        {name: MeasureValue(float(at)) for name, at in ratios.items()}, round(sums[CLASSES])
+    )
 
 
 def _unbounded(result: Nearness, pair: Pair) -> Nearness:
     """Missed neighbours change the classes in ways that no interval bounds."""
     figures = {
-        name: Figure(figure.value, (0.0, pair.spaces[0].diameter if name == "thd" else 1.0), False)
+        name: MeasureValue(
+            figure.value, (0.0, pair.spaces[0].diameter if name == "thd" else 1.0), False
+        )
         for name, figure in result.figures.items()
     }
     return Nearness(
@@ -188,5 +193,5 @@ def _over_equivalence_classes(x: Tiles, y: Tiles, names: list[str], levels: int)
         "tnm": np.average(np.minimum(in_x, in_y) / np.maximum(in_x, in_y), weights=in_x + in_y),
         "nnm": np.average(np.minimum(a, b) / np.maximum(a, b), weights=a + b),
     }
-    figures = {name: Figure(float(values[name])) for name in names}
+    figures = {name: MeasureValue(float(values[name])) for name in names}
     return Nearness(figures, len(in_x), settings={"levels": levels})

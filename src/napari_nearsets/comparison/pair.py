@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..description import Description
-from ..images.arrays import Floats, Integers
-from ..tolerance.bits import Words
-from ..tolerance.graph import distinct_rows
-from ..tolerance.space import Space, Tiles
+from ..core.arrays import Floats, Integers
+from ..core.errors import InputError
+from ..probes.description import Description
+from ..sets.cliques.bits import Words
+from ..sets.graph import distinct_rows
+from ..sets.space import Space, Tiles
 
 _HALF = 32
 
@@ -44,9 +45,9 @@ def spaces_of(x: Tiles, y: Tiles) -> tuple[Space, Space]:
     if spaces[0].points.shape[1] != spaces[1].points.shape[1] or (
         isinstance(x, Description) and isinstance(y, Description) and _axes(x) != _axes(y)
     ):
-        raise ValueError("Describe both with the same probes, weights and number of channels.")
+        raise InputError("Describe both with the same probes, weights and number of channels.")
     if not all(len(space.present_points) for space in spaces):
-        raise ValueError("One of the two is empty: all its pixels are missing or left out.")
+        raise InputError("One of the two is empty: all its pixels are missing or left out.")
     return spaces
 
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ..description import Description
-from ..equivalence.quotient import DEFAULT_LEVELS, class_numbers, levels_by_probe
-from ..images.arrays import Floats, Integers
-from ..tolerance.space import SLACK, Tiles
+from ..core.arrays import Floats, Integers
+from ..core.errors import InputError
+from ..probes.description import Description
+from ..sets.graph import count_tolerant, distinct_rows
+from ..sets.quotient import DEFAULT_LEVELS, class_numbers, levels_by_probe
+from ..sets.space import Tiles
 from .pair import spaces_of
 
 NEAR_CAVEAT = "each needs a class of its own, so even an exact copy is not near"
@@ -42,16 +44,11 @@ def near(x: Tiles, y: Tiles, *, levels: int | None = DEFAULT_LEVELS) -> bool:
 
 def tolerance_near(x: Tiles, y: Tiles, *, epsilon: float | None = None) -> bool:
     """Whether some tile of `x` and some tile of `y` are within `epsilon` of each other."""
-    from scipy.spatial import KDTree
-
-    own, other = spaces_of(x, y)
-    reach = own.checked_epsilon(epsilon) + SLACK
-    tree = KDTree(np.unique(other.present_points, axis=0))
-    batches = np.array_split(own.present_points, 1 + len(own.present_points) // 256)
-    return any(
-        (tree.query(batch, distance_upper_bound=reach * 1.001)[0] <= reach).any()
-        for batch in batches
-    )
+    spaces = spaces_of(x, y)
+    epsilon = spaces[0].checked_epsilon(epsilon)
+    own, other = (distinct_rows(space.present_points)[0] for space in spaces)
+    batches = np.array_split(own, 1 + len(own) // 4096)
+    return any(count_tolerant(batch, other, epsilon).any() for batch in batches)
 
 
 def shared_classes(x: Tiles, y: Tiles, levels: int | None) -> tuple[Integers, Integers]:
@@ -70,7 +67,7 @@ def _joined(x: Tiles, y: Tiles, levels: int | None) -> tuple[Floats, int, list[i
     )
     table = np.concatenate([own, other])
     if levels is not None and not (table.min() >= 0 and table.max() <= 1):
-        raise ValueError("Only values from 0 to 1 can be cut into levels. Scale them first.")
+        raise InputError("Only values from 0 to 1 can be cut into levels. Scale them first.")
     return table, len(own), levels_by_probe(x if isinstance(x, Description) else own, levels)
 
 

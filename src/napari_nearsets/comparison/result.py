@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..core.errors import InputError
+
 MEASURES = {"tnm": "tNM", "thd": "tHD", "thm": "tHM", "nnm": "nNM"}
 
 
 @dataclass(frozen=True)
-class Figure:
+class MeasureValue:
     value: float
     interval: tuple[float, float] | None = None
     """95%, for an estimate; None for an exact value."""
@@ -17,7 +19,7 @@ class Figure:
 
     def __str__(self) -> str:
         """
-        >>> print(Figure(0.4172, (0.409, 0.425)))
+        >>> print(MeasureValue(0.4172, (0.409, 0.425)))
         ≈ 0.417 ± 0.008
         """
         if self.interval is None:
@@ -34,7 +36,7 @@ class Figure:
 class Nearness:
     """Higher is nearer. A measure that was not asked for is None."""
 
-    figures: Mapping[str, Figure]
+    figures: Mapping[str, MeasureValue]
     classes: int | None = None
     """The number of classes, if a measure needed them. An estimate unless `classes_exact`."""
     classes_exact: bool = True
@@ -77,7 +79,7 @@ class Nearness:
     def interval(self, measure: str) -> tuple[float, float]:
         """The 95% interval of a measure; its value twice if that is exact."""
         if measure not in self.figures:
-            raise ValueError(f"{measure!r} was not computed. Ask for it in `measures`.")
+            raise InputError(f"{measure!r} was not computed. Ask for it in `measures`.")
         figure = self.figures[measure]
         return figure.interval or (figure.value, figure.value)
 

@@ -6,43 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..description import Description
-from ..images.arrays import AnyArray, bounding_box, load
-from ..images.blocks import Region
-from ..images.picture import Picture
-from ..images.sources import as_labels, segment_of
+from ..core.arrays import AnyArray, load
+from ..core.boxes import Box, bounding_box, box_shape, whole
+from ..core.errors import InputError
+from ..core.grid import TileGrid, choose_window
+from ..core.picture import Picture
+from ..core.progress import Progress, part
+from ..core.resampling import resized
+from ..io.sources import as_labels, segment_of
+from ..probes.description import Description, describe
+from ..probes.selection import ProbeChoice
 
 WORKING_PIXELS = 40_000
 WORKING_TILES = 600
 STACK_TILES = 6000
 """In all planes together, so that two stacks stay within what the measures over classes take."""
-
-
-@dataclass(frozen=True, eq=False)
-class Crop:
-    """A region's bounding box in each plane, with all else missing."""
-
-    original: Picture
-    picture: Picture
-    box: Region
-    planes: int
-    """How many planes the region is in."""
-    area: float
-    """Its mean area on those."""
-
-    @classmethod
-    def of(cls, picture: Picture, region: AnyArray | None) -> "Crop":
-        *planes, height, width = picture.shape
-        if region is None:
-            everything = slice(0, height), slice(0, width)
-            return cls(picture, picture, everything, math.prod(planes), height * width)
-        mask = segment_of(as_labels(region, picture.shape, "region"))
-        (areas,) = load([mask.sum(axis=(-2, -1))])
-        if not (used := np.count_nonzero(areas)):
-            raise ValueError("A region is empty. Paint it, or choose another label.")
-        *_, rows, columns = bounding_box(mask)
-        inside = picture.within(mask)[..., rows, columns]
-        return cls(picture, inside, (rows, columns), int(used), float(areas.sum() / used))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +30,13 @@ class Side:
     original: Picture
     picture: Picture
     description: Description
-    box: Region
+    box: Box
     """The part of the original's planes that `picture` shows."""
 
     @property
     def covers(self) -> tuple[float, float]:
         """How many of the original's pixels one of the picture's spans, down and across."""
-        lengths = [span.stop - span.start for span in self.box]
-        down, across = np.divide(lengths, self.picture.shape[-2:]).tolist()
+        down, across = np.divide(box_shape(self.box), self.picture.shape[-2:]).tolist()
         return down, across
 
     def tile_at(self, *pixel: int) -> int | None:
@@ -72,25 +49,54 @@ class Side:
         return tile if self.description.present[tile] else None
 
 
-def working_factors(crops: Sequence[Crop]) -> list[float]:
-    """By how much each is reduced: the images to one size, then the larger region to ours."""
-    pixels = np.array([math.prod(crop.original.shape[-2:]) for crop in crops])
-    shares = pixels.min() / pixels
-    # A few scattered specks have a small area, but their box must stay within bounds too.
-    areas = np.array([max(crop.area, math.prod(crop.picture.shape[-2:]) / 16) for crop in crops])
-    return list(np.sqrt(shares * min(1, WORKING_PIXELS / (areas * shares).max())))
+def describe_sides(
+    pictures: Sequence[Picture],
+    regions: Sequence[AnyArray | None],
+    probes: ProbeChoice,
+    window: int | None,
+    resize: bool,
+    progress: Progress,
+) -> list[Side]:
+    crops, boxes, areas, planes = zip(*map(_cropped, pictures, regions), strict=True)
+    factors = np.ones(len(pictures))
+    if resize:
+        # The images are brought to one size first, and then the larger region to the working size.
+        pixels = np.array([math.prod(picture.shape[-2:]) for picture in pictures])
+        shares = pixels.min() / pixels
+        # A few scattered specks have a small area, but their box must stay within bounds too.
+        needed = np.maximum(areas, [math.prod(box_shape(box)) / 16 for box in boxes])
+        factors = np.sqrt(shares * min(1, WORKING_PIXELS / (needed * shares).max()))
+    if window is None:
+        tiles = np.clip(STACK_TILES / np.array(planes), 1, WORKING_TILES)
+        window = choose_window(crops[0].shape, max(2, *np.sqrt(areas / tiles) * factors))
+    TileGrid(pictures[0].shape, window)  # refuses a bad window before it is divided by
+    sides = []
+    for k, crop in enumerate(crops):
+        step, halfway = part(progress, k / 2, (k + 1) / 2), 0.7 * resize
+        if resize:
+            crop = resized(
+                crop, _whole_tiles(crop.shape, factors[k], window), part(step, 0, halfway)
+            )
+        description = describe(crop, window=window, probes=probes, progress=part(step, halfway, 1))
+        sides.append(Side(pictures[k], crop, description, boxes[k]))
+    return sides
 
 
-def default_window(crops: Sequence[Crop], factors: Sequence[float]) -> int:
-    tile_area = max(
-        crop.area * factor**2 / min(WORKING_TILES, max(1, STACK_TILES / crop.planes))
-        for crop, factor in zip(crops, factors, strict=True)
-    )
-    return max(2, round(math.sqrt(tile_area)))
+def _cropped(picture: Picture, region: AnyArray | None) -> tuple[Picture, Box, float, int]:
+    """A region with all else missing, its box in a plane, its mean area, and its planes."""
+    shape = picture.shape
+    if region is None:
+        return picture, whole(shape[-2:]), math.prod(shape[-2:]), math.prod(shape[:-2])
+    mask = segment_of(as_labels(region, shape, "region"))
+    (areas,) = load([mask.sum(axis=(-2, -1))])
+    if not (planes := int(np.count_nonzero(areas))):
+        raise InputError("A region is empty. Paint it, or choose another label.")
+    box = bounding_box(mask)[-2:]
+    return picture.within(mask)[..., *box], box, float(areas.sum() / planes), planes
 
 
-def working_shape(shape: tuple[int, ...], factor: float, window: int) -> tuple[int, int]:
-    """Whole tiles where they fit: a sliver at the border would count as much as any tile."""
+def _whole_tiles(shape: tuple[int, ...], factor: float, window: int) -> tuple[int, int]:
+    """A reduced shape of whole tiles: a sliver at the border would count as much as any tile."""
     height, width = (
         min(max(1, round(length * factor / window)), length // window) * window or length
         for length in shape[-2:]

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..images.arrays import Floats, Mask
-from ..runtime.kernels import bare_step, summing_kernel
-from ..tolerance.bits import Words, pointer
-from ..tolerance.space import squared_reach
+from ..core.arrays import Floats, Mask
+from ..core.kernels import bare_step, summing_kernel
+from ..sets.cliques.bits import Words, pointer
+from ..sets.space import squared_reach
 from .pair import Pair, sides
 
 CLASSES, SIZE, TNM, THD, THM = range(5)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..images.arrays import Floats, Integers, Mask
-from .tally import Longs, Tally
+from ..core.arrays import Floats, Integers, Mask
+from ..core.errors import InputError
+from .contingency import ContingencyTable, Longs
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +33,16 @@ class Agreement:
     """The reference's objects that match none of the segmentation's."""
 
 
-def agreement(table: Tally) -> Agreement:
+def agreement(table: ContingencyTable) -> Agreement:
     """The scores of a table of segments by reference regions. Objects are the labels above 0.
 
-    >>> scores = agreement(Tally.of_pixels(np.array([[1, 1, 1, 0]]), np.array([[5, 5, 0, 0]])))
+    >>> labels, reference = np.array([[1, 1, 1, 0]]), np.array([[5, 5, 0, 0]])
+    >>> scores = agreement(ContingencyTable.of_pixels(labels, reference))
     >>> scores.rand, scores.dice, scores.f1
     (0.5, 0.8, 1.0)
     """
     if not len(table.counts):
-        raise ValueError("A reference has no labelled pixel. Paint some, or take 0 as background.")
+        raise InputError("A reference has no labelled pixel. Paint some, or take 0 as background.")
     overlaps = table.counts.astype(np.float64)
     labels, areas = table.labels[table.starts], np.add.reduceat(overlaps, table.starts)
     regions, region_of = np.unique(table.others, return_inverse=True)
@@ -78,7 +80,7 @@ def compare_labels(labels: Integers, references: Iterable[Integers]) -> list[Agr
     """One plane's scores against each reference, with no need of the image."""
     ours = np.ascontiguousarray(labels, np.int64)
     theirs = (np.ascontiguousarray(reference, np.int64) for reference in references)
-    return [agreement(Tally.of_pixels(ours, reference)) for reference in theirs]
+    return [agreement(ContingencyTable.of_pixels(ours, reference)) for reference in theirs]
 
 
 def pooled_covering(agreements: Sequence[Agreement]) -> float:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..images.folders import files_in
-from ..images.reading import IMAGE_SUFFIXES
+from ..core.errors import InputError
+from ..io.folders import files_in
+from ..io.reading import IMAGE_SUFFIXES
 from .references import REFERENCE_SUFFIXES
 
 
@@ -27,7 +28,7 @@ def match_folders(
     """
     folders = [images, labels, *references]
     if len({folder.resolve() for folder in folders[:2]}) < 2:
-        raise ValueError("The images and the labels must be in different folders.")
+        raise InputError("The images and the labels must be in different folders.")
     image_files = _files(images, IMAGE_SUFFIXES, folders)
     owners = defaultdict(list)
     for image in image_files:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from skimage import segmentation
 
-from ..images.picture import Picture
-from ..images.sources import as_picture
-from ..runtime.progress import Progress, part, silent
+from ..core.errors import InputError
+from ..core.picture import Picture
+from ..core.progress import Progress, part, silent
+from ..io.sources import as_picture
 from .evaluation import HIGHER_IS_BETTER, Evaluation
 from .mean_shift import mean_shift
 from .segmenting import Segmentation, segment_planes
@@ -99,11 +100,11 @@ def sweep(
     `name` is a key of `SWEEPS`. Labels are from 1, with 0 at missing pixels.
     """
     if name not in SWEEPS:
-        raise ValueError(f"There is no sweep {name!r}. Choose from: {', '.join(SWEEPS)}.")
+        raise InputError(f"There is no sweep {name!r}. Choose from: {', '.join(SWEEPS)}.")
     values = SWEEPS[name].values if values is None else values
     if not (len(values) and all(0 < value < np.inf for value in values)):
-        raise ValueError(f"Give one or more values of the {SWEEPS[name].setting}, all above 0.")
-    picture, segment = as_picture(image), SWEEPS[name].segment
+        raise InputError(f"Give one or more values of the {SWEEPS[name].setting}, all above 0.")
+    picture, segment = as_picture(image).stretched(), SWEEPS[name].segment
     for done, value in enumerate(values):
         share = part(progress, done / len(values), (done + 1) / len(values))
         yield value, segment_planes(picture, partial(segment, value), share)
@@ -114,8 +115,8 @@ def best(evaluations: Sequence[Evaluation]) -> int:
     name = None
     for evaluation in evaluations:
         if (name := evaluation.headline) is None:
-            raise ValueError(f"The candidates cannot be ranked. {evaluation.caveat}")
+            raise InputError(f"The candidates cannot be ranked. {evaluation.caveat}")
     if name is None:
-        raise ValueError("There is no candidate to choose.")
+        raise InputError("There is no candidate to choose.")
     scores = [getattr(evaluation, name) for evaluation in evaluations]
     return int(np.argmax(scores) if name in HIGHER_IS_BETTER else np.argmin(scores))

@@ -1,16 +1,19 @@
 """Where an image itself suggests a border: what a border costs there."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..description import Description
-from ..images.arrays import Floats
-from ..images.blocks import Region
-from ..images.gaps import fill_gaps
-from ..images.grid import TileGrid, tile_means
-from ..runtime.progress import Progress, silent
-from ..runtime.threads import run_each
+from ..core.arrays import Floats
+from ..core.boxes import Box, grown, within
+from ..core.filters import edge_strength
+from ..core.gaps import fill_gaps
+from ..core.grid import TileGrid, tile_means
+from ..core.progress import Progress, silent
+from ..core.threads import run_each
+from ..probes.description import Description
 from .scale import Scale
 
 FULL_PRICE = 1000
@@ -49,28 +52,22 @@ def border_prices(
     margin = pooling * (int(4 * coarse) + 1)
     contrast, off_crest = np.empty((2, *grid.shape), np.float32)
 
-    def measure(piece: tuple[tuple[int, ...], Region, Region]) -> float:
-        plane, tiles, cells = piece
-        padded = tuple(slice(max(0, span.start - margin), span.stop + margin) for span in tiles)
-        inner = tuple(
-            slice(span.start - outer.start // pooling, span.stop - outer.start // pooling)
-            for span, outer in zip(cells, padded, strict=True)
-        )
-        values = np.einsum("yxp,pc->cyx", description.values[plane][padded] - mean, whitening)
-        if pooling > 1:
-            values = np.array([tile_means(np.ascontiguousarray(v), pooling) for v in values])
-        gaps = np.isnan(values[0])
-        planes = fill_gaps(values, gaps).astype(np.float32)
-        sharp = _slope(planes, fine)
-        crest = _greatest_within(sharp, _CREST_REACH * coarse)[inner]
-        sharp = sharp[inner]
-        off_crest[plane][cells] = 1 - np.nan_to_num(sharp / (crest + 1e-6))
-        contrast[plane][cells] = np.where(
-            gaps[inner], np.nan, sharp * _slope(planes, coarse)[inner]
-        )
-        return float(sharp[~gaps[inner]].sum(dtype=np.float64))
+    steps = (math.inf,) * (len(grid.shape) - 2) + description.steps[-2:]
 
-    slopes = run_each(measure, list(grid.regions(_BLOCK_SIDE * pooling)), progress)
+    def measure(tiles: Box) -> float:
+        padded, cells = grown(tiles, margin, grid.image_shape), grid.tiles_of(tiles)
+        inner = within(cells, grid.tiles_of(padded))
+        values = np.einsum("...p,pc->c...", description.values[padded] - mean, whitening)
+        values = tile_means(values.astype(np.float32, order="C"), pooling)
+        gaps = np.isnan(values[0])
+        maps = fill_gaps(values, gaps)
+        sharp, broad = (sigma * edge_strength(maps, steps, sigma) for sigma in (fine, coarse))
+        crest = _greatest_within(sharp, _CREST_REACH * coarse)
+        off_crest[cells] = (1 - sharp / (crest + 1e-6))[inner]
+        contrast[cells] = np.where(gaps, np.nan, sharp * broad)[inner]
+        return float(sharp[inner][~gaps[inner]].sum(dtype=np.float64))
+
+    slopes = run_each(measure, list(grid.blocks(_BLOCK_SIDE * pooling)), progress)
     busyness = sum(slopes) / np.count_nonzero(~np.isnan(contrast))
     np.nan_to_num(contrast, copy=False)
     contrast /= _HALF_PRICE_CONTRAST * max(busyness, 1e-6) ** _BUSYNESS_POWER
@@ -79,7 +76,7 @@ def border_prices(
     return np.rint(FULL_PRICE * share).astype(np.int16), cell
 
 
-def sampled_tiles(description: Description) -> Floats:
+def _sampled_tiles(description: Description) -> Floats:
     """The descriptions of some tiles from all over the image, none of them missing."""
     present = np.flatnonzero(description.present)
     if len(present) > _SAMPLED_TILES:
@@ -89,7 +86,7 @@ def sampled_tiles(description: Description) -> Floats:
 
 def _whitening(description: Description) -> tuple[Floats, Floats]:
     """A map to axes of about equal variance, 1 in all: a change of hue then counts like shading."""
-    sample = sampled_tiles(description)
+    sample = _sampled_tiles(description)
     covariance = np.atleast_2d(np.cov((sample * description.weights).T, bias=True))
     variances, axes = np.linalg.eigh(covariance)
     variances, axes = variances[-_COMPONENTS:].clip(0), axes[:, -_COMPONENTS:]
@@ -102,16 +99,8 @@ def _whitening(description: Description) -> tuple[Floats, Floats]:
 
 def _greatest_within(plane: NDArray[np.float32], reach: float) -> NDArray[np.float32]:
     """A maximum filter whose reach need not be whole, so that it grows evenly with the image."""
-    near = ndimage.maximum_filter(plane, 2 * int(reach) + 1)
-    greatest: NDArray[np.float32] = near + reach % 1 * (ndimage.maximum_filter(near, 3) - near)
-    return greatest
-
-
-def _slope(planes: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
-    """How much the smoothed planes change over `sigma`."""
-    squares = sum(
-        ndimage.gaussian_filter(planes, sigma, order=order, axes=(1, 2)) ** 2
-        for order in ((1, 0), (0, 1))
+    near = ndimage.maximum_filter(plane, 2 * int(reach) + 1, axes=(-2, -1))
+    greatest: NDArray[np.float32] = near + reach % 1 * (
+        ndimage.maximum_filter(near, 3, axes=(-2, -1)) - near
     )
-    slope: NDArray[np.float32] = sigma * np.sqrt(np.sum(squares, axis=0))
-    return slope
+    return greatest

@@ -1,19 +1,20 @@
 """Counting a segmentation, or a box of it. Every score is a function of these counts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..images.arrays import AnyArray, is_lazy, load
-from ..images.blocks import READ_SIDE, Plane, Region, blocks
-from ..runtime.progress import Progress, silent
-from ..runtime.threads import run_each
+from ..core.arrays import AnyArray, is_lazy
+from ..core.boxes import READ_SIDE, Box, blocks, plane_of, read_box, within
+from ..core.errors import InputError
+from ..core.filters import neighbour_pairs, spatial_axes
+from ..core.progress import Progress, silent
+from ..core.threads import run_each
+from .contingency import LEFT_OUT, ContingencyTable, Longs, runs
+from .image_model import ImageModel
 from .references import References
-from .tally import LEFT_OUT, Longs, Tally, runs
-from .yardstick import Yardstick
 
 EDGE_SHARES = 4
 """An edge has a price on each side and is charged in halves, so that all sums are whole."""
@@ -25,22 +26,24 @@ _BLOCK_SIDE = 512  # a block's working arrays then fit the processor's cache
 class Counts:
     """Sums over pixels: those of two regions add up to those of both."""
 
-    classes: Tally
+    classes: ContingencyTable
     """Pixels by label and class."""
-    moments: Tally
+    moments: ContingencyTable
     """The sums of 1, y, x, y², xy and x², by label and plane."""
-    borders: Tally
+    borders: ContingencyTable
     """The prices of the edges between labels, by label, times `EDGE_SHARES`."""
-    overlaps: tuple[Tally, ...]
+    overlaps: tuple[ContingencyTable, ...]
     """For each reference, pixels by label and region."""
 
     @classmethod
     def total(cls, parts: Sequence["Counts"]) -> "Counts":
         return cls(
-            Tally.total([part.classes for part in parts]),
-            Tally.total([part.moments for part in parts]),
-            Tally.total([part.borders for part in parts]),
-            tuple(map(Tally.total, zip(*(part.overlaps for part in parts), strict=True))),
+            ContingencyTable.total([part.classes for part in parts]),
+            ContingencyTable.total([part.moments for part in parts]),
+            ContingencyTable.total([part.borders for part in parts]),
+            tuple(
+                map(ContingencyTable.total, zip(*(part.overlaps for part in parts), strict=True))
+            ),
         )
 
     def __neg__(self) -> "Counts":
@@ -55,83 +58,93 @@ class Counts:
         )
 
 
-def boxes_of(shape: tuple[int, ...], *, lazy: bool) -> list[tuple[Plane, Region]]:
+def boxes_of(shape: tuple[int, ...], *, lazy: bool) -> list[Box]:
     """Boxes that cover an image. Lazy data is read in larger ones, since each read has a price."""
     return list(blocks(shape, READ_SIDE if lazy else _BLOCK_SIDE))
 
 
 def count_all(
-    yardstick: Yardstick, references: References, labels: AnyArray, progress: Progress = silent
+    model: ImageModel, references: References, labels: AnyArray, progress: Progress = silent
 ) -> Counts:
-    lazy = yardstick.quotient.description.lazy or any(map(is_lazy, (labels, *references.labels)))
-    boxes = boxes_of(yardstick.shape, lazy=lazy)
+    lazy = model.quotient.description.lazy or any(map(is_lazy, (labels, *references.labels)))
+    boxes = boxes_of(model.shape, lazy=lazy)
     return Counts.total(
-        run_each(lambda box: count_box(yardstick, references, labels, *box), boxes, progress)
+        run_each(lambda box: count_box(model, references, labels, box), boxes, progress)
     )
 
 
-def count_box(
-    yardstick: Yardstick, references: References, labels: AnyArray, plane: Plane, box: Region
-) -> Counts:
-    """The counts of a box. A pixel owns the edges above it and to its left."""
-    top, left = (max(0, span.start - 1) for span in box)
-    wider = (*plane, slice(top, box[0].stop), slice(left, box[1].stop))
+def count_box(model: ImageModel, references: References, labels: AnyArray, box: Box) -> Counts:
+    """The counts of a box within one plane. A pixel owns its edge with the one before it."""
+    description = model.quotient.description
+    steps = description.geometry.steps
+    wider = tuple(
+        slice(max(0, span.start - (step < math.inf)), span.stop)
+        for span, step in zip(box, steps, strict=True)
+    )
     framed = read_longs(labels, wider)
-    missing = yardstick.quotient.description.missing
-    if missing is not None:
-        framed[load([missing[wider]])[0]] = LEFT_OUT
-    above, before = box[0].start - top, box[1].start - left
-    inner = np.ascontiguousarray(framed[above:, before:])
+    if description.missing is not None:
+        framed[read_box(description.missing, wider)] = LEFT_OUT
+    edges = []
+    for axis, step in spatial_axes(steps):
+        along = list(box)
+        along[axis] = wider[axis]
+        edges.append(_edges(framed[within(tuple(along), wider)], tuple(along), axis, step, model))
 
-    prices, cell = yardstick.prices[plane], yardstick.cell
-    edges = (
-        _edges(framed[:, before:], prices, cell, top, box[1].start),
-        _edges(framed[above:].T, prices.T, cell, left, box[0].start),
-    )
-    number = int(np.ravel_multi_index(plane, yardstick.shape[:-2])) if plane else 0
+    def flat(block: Longs) -> Longs:
+        return np.ascontiguousarray(block.reshape(block.shape[-2:]))
+
+    inner = flat(framed[within(box, wider)])
+    number = int(np.ravel_multi_index(plane_of(box), model.shape[:-2])) if box[:-2] else 0
     return Counts(
-        Tally.of_pixels(inner, yardstick.classes(plane, box)),
-        _moments(inner, number, box[0].start, box[1].start),
+        ContingencyTable.of_pixels(inner, flat(model.classes(box))),
+        _moments(inner, number, box[-2].start, box[-1].start),
         _borders(*map(np.concatenate, zip(*edges, strict=True))),
         tuple(
-            Tally.of_pixels(inner, references.scored(read_longs(reference, (*plane, *box))))
+            ContingencyTable.of_pixels(inner, flat(references.scored(read_longs(reference, box))))
             for reference in references.labels
         ),
     )
 
 
-def read_longs(labels: AnyArray, index: tuple[Any, ...]) -> Longs:
+def read_longs(labels: AnyArray, box: Box) -> Longs:
     """A copy of some labels, in the one type that the kernels are compiled for."""
-    block = np.array(load([labels[index]])[0], np.int64, order="C")
+    block = np.array(read_box(labels, box), np.int64, order="C")
     if block.min() < 0:
-        raise ValueError("Labels must be from 0 to 2⁶³ − 1. Number the segments afresh.")
+        raise InputError("Labels must be from 0 to 2⁶³ − 1. Number the segments afresh.")
     return block
 
 
 def _edges(
-    labels: Longs, prices: NDArray[np.int16], cell: int, top: int, left: int
+    labels: Longs, box: Box, axis: int, step: float, model: ImageModel
 ) -> tuple[Longs, Longs, Longs]:
-    """For each edge between a row and the next: its two labels, and the sum of its two prices."""
-    rows, columns = np.divmod(np.flatnonzero(labels[1:] != labels[:-1]), labels.shape[1])
-    upper, lower = (
-        prices[(rows + top + down) // cell, (columns + left) // cell] for down in (0, 1)
-    )
-    return labels[rows, columns], labels[rows + 1, columns], np.add(upper, lower, dtype=np.int64)
+    """For each edge across an axis of a box: its two labels, and the sum of its two prices."""
+    here, there = neighbour_pairs((1,) + (0,) * (-1 - axis))
+    differs = labels[here] != labels[there]
+    places = np.unravel_index(np.flatnonzero(differs), differs.shape)
+    pixels = [at + span.start for at, span in zip(places, box, strict=True)]
+    prices = np.zeros(len(pixels[0]))
+    for _ in range(2):
+        prices += model.prices[*pixels[:-2], pixels[-2] // model.cell, pixels[-1] // model.cell]
+        pixels[axis] += 1
+    # The longer a step, the smaller the face that it crosses is beside a pixel's volume.
+    return labels[here][places], labels[there][places], np.rint(prices / step).astype(np.int64)
 
 
-def _borders(one: Longs, other: Longs, prices: Longs) -> Tally:
+def _borders(one: Longs, other: Longs, prices: Longs) -> ContingencyTable:
     """Two segments share the price of an edge, but one on the background pays all of it."""
     prices = prices * ((one != LEFT_OUT) & (other != LEFT_OUT))
     shares = np.concatenate([(a != 0) * (1 + (b == 0)) for a, b in ((one, other), (other, one))])
     labels = np.concatenate([one, other])
-    return Tally.of(labels, np.zeros_like(labels), (shares * np.tile(prices, 2))[:, None])
+    return ContingencyTable.of(
+        labels, np.zeros_like(labels), (shares * np.tile(prices, 2))[:, None]
+    )
 
 
-def _moments(labels: Longs, plane: int, top: int, left: int) -> Tally:
+def _moments(labels: Longs, plane: int, top: int, left: int) -> ContingencyTable:
     starts, n = runs(labels, labels)
     y, first = np.divmod(starts, labels.shape[1])
     y, first = y + top, first + left
     x = n * first + n * (n - 1) // 2
     xx = n * first**2 + first * n * (n - 1) + (n - 1) * n * (2 * n - 1) // 6
     sums = np.column_stack([n, n * y, x, n * y * y, y * x, xx])
-    return Tally.of(labels.take(starts), np.full(len(n), plane), sums)
+    return ContingencyTable.of(labels.take(starts), np.full(len(n), plane), sums)

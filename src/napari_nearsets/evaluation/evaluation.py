@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..images.arrays import Floats
+from ..core.arrays import Floats
 from .agreement import Agreement, pooled_covering
-from .length import Length
+from .contingency import Longs
+from .length import DescriptionLength
 from .segments import Segments
-from .tally import Longs
 
 SCORES = ("description_length", "nsi", "pr", "npr", "vi", "covering", "dice", "f1")
 HIGHER_IS_BETTER = frozenset({"pr", "npr", "covering", "dice", "precision", "recall", "f1"})
@@ -24,7 +24,7 @@ class Evaluation:
     With several references a score is the mean over them, and covering is pooled.
     """
 
-    length: Length
+    length: DescriptionLength
     """The description length, part by part."""
     costs: Floats
     """What each segment's outline and shape add to it."""

@@ -2,24 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..equivalence.morphology import Entropy
-from ..images.sources import as_labels, as_picture
+from ..core.errors import InputError
+from ..core.progress import Progress, part, silent
+from ..io.sources import as_labels, as_picture
 from ..probes.selection import Parameters, ProbeChoice
-from ..runtime.progress import Progress, part, silent
+from ..sets.morphology import Entropy
 from .agreement import agreement
 from .counting import Counts, count_all, count_box
 from .evaluation import Evaluation
+from .image_model import Levels, measure_image
 from .kept_labels import KeptLabels
 from .length import description_length
 from .overlays import foreign_tiles
 from .references import as_references, expected_pr
 from .segments import Segments
-from .yardstick import Levels, measure_image
 
 
 def evaluate(image: Any, labels: Any, *, progress: Progress = silent, **options: Any) -> Evaluation:
@@ -60,13 +62,12 @@ class Evaluator:
         For NPR: a folder of other images' references, or a list with those of each image.
     window, probes, parameters, levels
         As for `describe` and `quotient_set`. The default window follows the image's detail.
-        The default levels are 10, or more for a dim image under the default probes.
     object_width
         How wide the image's objects are, in pixels. By default that is read from the image.
     entropy
         The formula of the NSI. The description length always uses Shannon's.
     pixel_area
-        The area of a pixel in the units that the table of segments should have.
+        The area or volume of a pixel, for the table of segments. By default the picture's own.
 
     Examples
     --------
@@ -92,17 +93,17 @@ class Evaluator:
         levels: Levels = "auto",
         object_width: float | None = None,
         entropy: Entropy = "shannon",
-        pixel_area: float = 1,
+        pixel_area: float | None = None,
         channel_axis: int | None = None,
         value_range: Any = None,
         progress: Progress = silent,
     ) -> None:
-        if not 0 < pixel_area < math.inf:
-            raise ValueError(f"The area of a pixel must be above 0, not {pixel_area}.")
+        if pixel_area is not None and not 0 < pixel_area < math.inf:
+            raise InputError(f"The area of a pixel must be above 0, not {pixel_area}.")
         picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
         self.references = as_references(references, picture.shape, ignore_zero=ignore_zero)
         halfway = 1.0 if baseline is None else 0.2
-        self.yardstick = measure_image(
+        self.model = measure_image(
             picture,
             window=window,
             probes=probes,
@@ -111,20 +112,20 @@ class Evaluator:
             object_width=object_width,
             progress=part(progress, 0, halfway),
         )
-        quotient = self.yardstick.quotient
+        quotient = self.model.quotient
         self._expected_pr = None
         if baseline is not None:
             missing, rest = quotient.description.missing, part(progress, halfway, 1)
             self._expected_pr = expected_pr(self.references, baseline, missing, rest)
         self._class_sizes = quotient.count_pixels().astype(np.int64)
-        self._entropy, self._pixel_area = entropy, float(pixel_area)
+        self._entropy, self._pixel_area = entropy, float(pixel_area or picture.geometry.pixel_size)
         self._live: tuple[KeptLabels, Counts, Segments] | None = None
         self._latest: Evaluation | None = None
 
     def score(self, labels: Any, *, progress: Progress = silent) -> Evaluation:
         """Score any segmentation afresh. Nothing of it is kept."""
-        labels = as_labels(labels, self.yardstick.shape)
-        counts = count_all(self.yardstick, self.references, labels, progress)
+        labels = as_labels(labels, self.model.shape)
+        counts = count_all(self.model, self.references, labels, progress)
         return self._evaluation(
             counts, Segments.of(counts.classes, self._class_sizes, self._entropy)
         )
@@ -139,8 +140,8 @@ class Evaluator:
         nothing has changed, the last result is returned again.
         """
         if self._live is None:
-            kept = KeptLabels(as_labels(labels, self.yardstick.shape), part(progress, 0, 0.2))
-            counts = count_all(self.yardstick, self.references, kept.array, part(progress, 0.2, 1))
+            kept = KeptLabels(as_labels(labels, self.model.shape), part(progress, 0, 0.2))
+            counts = count_all(self.model, self.references, kept.array, part(progress, 0.2, 1))
             self._live = kept, counts, Segments.of(counts.classes, self._class_sizes, self._entropy)
         else:
             self._catch_up(labels, region, progress)
@@ -150,9 +151,9 @@ class Evaluator:
     def foreign_tiles(self) -> NDArray[np.uint8]:
         """For the labels last updated, 1 for each tile that is foreign to its segment."""
         if self._live is None:
-            raise ValueError("There are no labels yet. Call update with some.")
+            raise InputError("There are no labels yet. Call update with some.")
         kept, counts, _ = self._live
-        return foreign_tiles(self.yardstick.quotient, kept.array, counts.classes, self._class_sizes)
+        return foreign_tiles(self.model.quotient, kept.array, counts.classes, self._class_sizes)
 
     def _catch_up(self, labels: Any, region: Sequence[slice] | None, progress: Progress) -> None:
         assert self._live is not None
@@ -160,11 +161,10 @@ class Evaluator:
         changes = []
         try:
             for edit in kept.edits(labels, region, progress):
-                where = edit.plane, edit.reach
-                before = count_box(self.yardstick, self.references, kept.array, *where)
+                count = partial(count_box, self.model, self.references)
+                before = [-count(kept.array, box) for box in edit.reach]
                 kept.apply(edit)
-                after = count_box(self.yardstick, self.references, kept.array, *where)
-                changes.append(Counts.total([after, -before]))
+                changes += before + [count(kept.array, box) for box in edit.reach]
         finally:  # even when cancelled, the counts must be those of the kept copy
             if changes:
                 change = Counts.total(changes)
@@ -177,11 +177,11 @@ class Evaluator:
 
     def _evaluation(self, counts: Counts, segments: Segments) -> Evaluation:
         return Evaluation(
-            *description_length(segments, counts, self.yardstick.scale),
+            *description_length(segments, counts, self.model.scale),
             segments,
             tuple(map(agreement, counts.overlaps)),
-            self.yardstick.window,
-            self.yardstick.caveat(segments),
+            self.model.window,
+            self.model.caveat(segments),
             self._expected_pr,
             self._pixel_area,
         )

@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from ..images.arrays import Floats
+from ..core.arrays import Floats
+from .contingency import ContingencyTable
 from .contrast import FULL_PRICE
 from .counting import EDGE_SHARES, Counts
 from .scale import Scale
 from .segments import Segments
-from .tally import Tally
 
 # Bits for an edge between pixels where the image is flat, for each pixel of the detail's length.
 _SCENE_PRICE, _OBJECT_PRICE = 7.0, 2.5
@@ -19,7 +19,7 @@ _OBJECT_AREA = 16  # in squared lengths: a segment far larger is background, and
 
 
 @dataclass(frozen=True)
-class Length:
+class DescriptionLength:
     """The three parts of a description length."""
 
     contents: float
@@ -33,10 +33,10 @@ class Length:
     def total(self) -> float:
         return self.contents + self.borders + self.shapes
 
-    def most_changed(self, before: "Length") -> str:
+    def most_changed(self, before: "DescriptionLength") -> str:
         """The name of the part that did most to move the total from `before`.
 
-        >>> Length(1.0, 0.6, 0.2).most_changed(Length(1.3, 0.2, 0.2))
+        >>> DescriptionLength(1.0, 0.6, 0.2).most_changed(DescriptionLength(1.3, 0.2, 0.2))
         'borders'
         """
         way = self.total - before.total
@@ -45,12 +45,14 @@ class Length:
         )
 
 
-def description_length(segments: Segments, counts: Counts, scale: Scale) -> tuple[Length, Floats]:
+def description_length(
+    segments: Segments, counts: Counts, scale: Scale
+) -> tuple[DescriptionLength, Floats]:
     """The length, and what each segment's outline and shape add to it."""
     pixels = int(segments.pixels.sum())
     price = _OBJECT_PRICE**scale.objects * _SCENE_PRICE ** (1 - scale.objects) * scale.length
 
-    def by_segment(table: Tally, bits: Floats) -> Floats:
+    def by_segment(table: ContingencyTable, bits: Floats) -> Floats:
         rows = np.searchsorted(segments.labels, table.labels)
         return np.bincount(rows, bits, len(segments.labels)) / pixels
 
@@ -58,10 +60,10 @@ def description_length(segments: Segments, counts: Counts, scale: Scale) -> tupl
     irregular = _irregular_areas(counts.moments, scale.length)
     shapes = by_segment(counts.moments, _SHAPE_PRICE * scale.objects * irregular)
     contents = float(segments.bits.sum()) / pixels
-    return Length(contents, float(borders.sum()), float(shapes.sum())), borders + shapes
+    return DescriptionLength(contents, float(borders.sum()), float(shapes.sum())), borders + shapes
 
 
-def _irregular_areas(moments: Tally, length: float) -> Floats:
+def _irregular_areas(moments: ContingencyTable, length: float) -> Floats:
     """Each segment's ellipse of the same moments: its area, times how much larger it is.
 
     Two like objects that touch have no edge between them and no difference in their classes.

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..images.picture import Picture
-from ..images.sources import as_picture
+from ..core.arrays import Singles
+from ..core.errors import InputError
+from ..core.picture import Picture
+from ..core.progress import Progress, part, silent
+from ..io.sources import as_picture
 from ..probes.luv import to_luv
-from ..runtime.progress import Progress, part, silent
 from .mode_regions import regions_of_modes
-from .modes import MAX_SPATIAL, Singles, find_modes
+from .modes import MAX_SPATIAL, find_modes
 from .segmenting import Segmentation, segment_planes
 
 
@@ -48,23 +50,23 @@ def mean_shift(
     """
     for name, bandwidth in (("spatial", spatial), ("colour", colour)):
         if not 0 < bandwidth < math.inf:
-            raise ValueError(f"The {name} bandwidth must be above 0, not {bandwidth}.")
+            raise InputError(f"The {name} bandwidth must be above 0, not {bandwidth}.")
     if spatial > MAX_SPATIAL:
-        raise ValueError(f"The spatial bandwidth may be up to {MAX_SPATIAL} pixels, not {spatial}.")
+        raise InputError(f"The spatial bandwidth may be up to {MAX_SPATIAL} pixels, not {spatial}.")
     if not min_size >= 0:
-        raise ValueError(f"The smallest size must be 0 or more, not {min_size}.")
+        raise InputError(f"The smallest size must be 0 or more, not {min_size}.")
     picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
 
     def segment(plane: Picture, share: Progress) -> Segmentation:
         modes = find_modes(_colours(plane), spatial, colour, part(share, 0, 0.9))
         return regions_of_modes(modes, min_size)
 
-    return segment_planes(picture, segment, progress)
+    return segment_planes(picture.stretched(), segment, progress)
 
 
 def _colours(plane: Picture) -> Singles:
     pixels = plane.scaled()
     if plane.kind == "channels":
-        return (100 * pixels).astype(np.float32)
+        return np.asarray(100 * pixels, np.float32)
     luv = to_luv(*pixels) if plane.kind == "colour" else to_luv(*[pixels[0]] * 3)[:1]
     return luv.astype(np.float32)

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..images.arrays import Integers
-from .modes import Singles
+from ..core.arrays import Integers, Singles
 
 
 def regions_of_modes(modes: Singles, min_size: int) -> NDArray[np.int32]:

@@ -12,12 +12,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..images.arrays import Floats
-from ..runtime.kernels import inlined, kernel
-from ..runtime.progress import Progress, silent
-from ..runtime.threads import run_each
+from ..core.arrays import Floats, Singles
+from ..core.kernels import inlined, kernel
+from ..core.progress import Progress, silent
+from ..core.threads import run_each
 
-Singles: TypeAlias = NDArray[np.float32]
 Shorts: TypeAlias = NDArray[np.int16]
 
 MAX_SPATIAL = 100

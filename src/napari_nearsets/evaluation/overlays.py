@@ -6,32 +6,32 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..equivalence.quotient import QuotientSet
-from ..images.arrays import AnyArray, is_lazy, load
-from ..images.blocks import READ_SIDE, Plane, Region, drawn
+from ..core.arrays import AnyArray, is_lazy, load
+from ..core.boxes import Box, assemble, read_box
+from ..sets.quotient import QuotientSet
+from .contingency import ContingencyTable, Longs
 from .counting import read_longs
 from .segments import foreign_entries
-from .tally import Longs, Tally
 
 MISSED, SPURIOUS = 1, 2
 _SMALLEST_PATCH = 3  # foreign tiles among a tile and its eight neighbours
 
 
 def foreign_tiles(
-    quotient: QuotientSet, labels: AnyArray, table: Tally, class_sizes: Longs
+    quotient: QuotientSet, labels: AnyArray, table: ContingencyTable, class_sizes: Longs
 ) -> NDArray[np.uint8]:
     """1 for each tile whose class is foreign to the segment at its middle, in the grid's shape."""
     grid = quotient.description.grid
     is_foreign = np.append(foreign_entries(table, class_sizes), False)
     foreign = np.empty(grid.shape, np.uint8)
-    for plane, pixels, tiles in grid.regions(READ_SIDE):
-        (block,) = load([labels[(*plane, *pixels)]])
-        for axis, length in enumerate(block.shape):
-            middles = np.arange(0, length, grid.window) + grid.window // 2
-            block = block.take(middles.clip(max=length - 1), axis)
-        classes = quotient.tile_labels[plane][tiles]
+    for box in grid.blocks():
+        block, tiles = read_box(labels, box), grid.tiles_of(box)
+        for axis in (-2, -1):
+            middles = np.arange(0, block.shape[axis], grid.window) + grid.window // 2
+            block = block.take(middles, axis, mode="clip")
+        classes = quotient.tile_labels[tiles]
         places, found = table.find(block.astype(np.int64).ravel(), classes.astype(np.int64).ravel())
-        foreign[plane][tiles] = (is_foreign[places] & found).reshape(classes.shape)
+        foreign[tiles] = (is_foreign[places] & found).reshape(classes.shape)
     # A lone tile is the texture's doing, and would hide the patches that matter.
     across = ndimage.correlate1d(foreign, [1, 1, 1], axis=-1, mode="constant")
     foreign[ndimage.correlate1d(across, [1, 1, 1], axis=-2, mode="constant") < _SMALLEST_PATCH] = 0
@@ -43,12 +43,12 @@ def paint_segments(labels: AnyArray, chosen: Longs, values: NDArray[Any], other:
     table = np.append(values, values.dtype.type(other))
     bounded = np.append(chosen, -1)
 
-    def paint(plane: Plane, region: Region) -> NDArray[Any]:
-        block = read_longs(labels, (*plane, *region))
+    def paint(box: Box) -> NDArray[Any]:
+        block = read_longs(labels, box)
         places = np.searchsorted(chosen, block)
         return table[np.where(bounded[places] == block, places, len(chosen))]
 
-    return drawn(paint, labels.shape, table.dtype, lazy=is_lazy(labels))
+    return assemble(paint, labels.shape, table.dtype, lazy=is_lazy(labels))
 
 
 def object_errors(

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from scipy.io import loadmat
 
-from ..images.arrays import AnyArray, load, shape_text
-from ..images.folders import files_in
-from ..images.reading import IMAGE_SUFFIXES, FilePath, read_labels
-from ..images.resampling import resample_labels
-from ..images.sources import as_labels
-from ..runtime.progress import Progress, silent
-from ..runtime.threads import run_each
+from ..core.arrays import AnyArray, load, shape_text
+from ..core.errors import InputError
+from ..core.progress import Progress, silent
+from ..core.resampling import resample_labels
+from ..core.threads import run_each
+from ..io.folders import files_in
+from ..io.reading import IMAGE_SUFFIXES, FilePath, read_labels
+from ..io.sources import as_labels
 from .agreement import compare_labels
-from .tally import LEFT_OUT, Longs
+from .contingency import LEFT_OUT, Longs
 
 REFERENCE_SUFFIXES = frozenset({*IMAGE_SUFFIXES, ".mat"})
 
@@ -51,7 +52,7 @@ def read_references(path: FilePath) -> list[AnyArray]:
         return [entry["Segmentation"][0, 0] for entry in contents["groundTruth"].ravel()]
     except Exception as error:  # the parser raises every kind of exception on a damaged file
         reason = getattr(error, "strerror", None) or "it holds no BSDS groundTruth or segs"
-        raise ValueError(f"Cannot read {os.fspath(path)}: {reason}.") from error
+        raise InputError(f"Cannot read {os.fspath(path)}: {reason}.") from error
 
 
 def expected_pr(
@@ -62,17 +63,17 @@ def expected_pr(
     `baseline` is a folder with a file for each image, or a list with each image's references.
     """
     if not references.labels:
-        raise ValueError("A baseline is for NPR, which needs references. Give some.")
+        raise InputError("A baseline is for NPR, which needs references. Give some.")
     shape = references.labels[0].shape
     if len(shape) > 2:
-        raise ValueError("NPR is for one plane. Choose a plane, or leave out the baseline.")
+        raise InputError("NPR is for one plane. Choose a plane, or leave out the baseline.")
     images = (
         files_in(baseline, REFERENCE_SUFFIXES)
         if isinstance(baseline, str | os.PathLike)
         else list(baseline)
     )
     if not images:
-        raise ValueError("The baseline has no segmentations. Give label images or .mat files.")
+        raise InputError("The baseline has no segmentations. Give label images or .mat files.")
     ours = [references.scored(np.array(r, np.int64, order="C")) for r in load(references.labels)]
     for reference in ours if missing is not None else ():
         reference[np.asarray(missing)] = LEFT_OUT
@@ -80,7 +81,7 @@ def expected_pr(
     def mean_pr(image: Any) -> float:
         theirs = [_fitted(as_labels(one), shape) for one in _segmentations(image)]
         if not theirs:
-            raise ValueError("An image of the baseline has no segmentation. Leave it out.")
+            raise InputError("An image of the baseline has no segmentation. Leave it out.")
         return float(np.mean([one.rand for a in theirs for one in compare_labels(a, ours)]))
 
     return float(np.mean(run_each(mean_pr, images, progress)))
@@ -105,7 +106,7 @@ def _is_nested_image(items: Any) -> bool:
 def _fitted(labels: AnyArray, shape: tuple[int, ...]) -> Longs:
     """Transposed if it has the other orientation, and resized by nearest neighbour."""
     if labels.ndim != 2:
-        raise ValueError(f"A baseline needs planes, but one is {shape_text(labels.shape)}.")
+        raise InputError(f"A baseline needs planes, but one is {shape_text(labels.shape)}.")
     if (labels.shape[0] - labels.shape[1]) * (shape[0] - shape[1]) < 0:
         labels = labels.T
     steps = np.divide(labels.shape, shape)

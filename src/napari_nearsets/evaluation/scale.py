@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.arrays import Floats
-from ..images.picture import Picture
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.picture import Picture
 
 _SCENE_SHARE = 0.1  # a scene has no size of its own, so its detail is this share of its side
 _LAGS_PER_OCTAVE = 2
@@ -36,7 +37,7 @@ class Scale:
     @classmethod
     def of_objects(cls, width: float) -> "Scale":
         if not 0 < width < math.inf:
-            raise ValueError(f"The width of the objects must be above 0, not {width}.")
+            raise InputError(f"The width of the objects must be above 0, not {width}.")
         return cls(max(1.0, _SILL_SHARE * width), 1.0)
 
 

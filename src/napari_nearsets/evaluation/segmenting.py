@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.arrays import shape_text
-from ..images.picture import Picture
-from ..runtime.progress import Progress, part
+from ..core.arrays import shape_text
+from ..core.errors import InputError
+from ..core.picture import Picture
+from ..core.progress import Progress, part
 
 Segmentation = NDArray[np.int32]
 
@@ -23,7 +24,7 @@ def segment_planes(
     """Labels from 1, of which none is in two planes."""
     shape = picture.shape
     if math.prod(shape[-2:]) > MAX_PLANE_PIXELS or math.prod(shape) > MAX_STACK_PIXELS:
-        raise ValueError(
+        raise InputError(
             f"An image of {shape_text(shape)} is too large to segment: the limit is "
             f"{MAX_PLANE_PIXELS:,} pixels a plane, and {MAX_STACK_PIXELS:,} in all. "
             "Use a part of it, or a coarser level."

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..equivalence.morphology import Entropy, entropy_terms
-from ..images.arrays import Floats, Mask
-from .tally import Longs, Tally
+from ..core.arrays import Floats, Mask
+from ..sets.morphology import Entropy, entropy_terms
+from .contingency import ContingencyTable, Longs
 
 _FOREIGN_RATIO = 1.5
 
@@ -25,7 +25,7 @@ class Segments:
     """How many pixels are foreign."""
 
     @classmethod
-    def of(cls, table: Tally, class_sizes: Longs, entropy: Entropy) -> "Segments":
+    def of(cls, table: ContingencyTable, class_sizes: Longs, entropy: Entropy) -> "Segments":
         """From a table of pixels by label and class, and the image's pixels in each class."""
         pixels = np.add.reduceat(table.counts, table.starts)
         shares = table.counts / table.spread(pixels)
@@ -50,7 +50,7 @@ class Segments:
         )
 
 
-def foreign_entries(table: Tally, class_sizes: Longs) -> Mask:
+def foreign_entries(table: ContingencyTable, class_sizes: Longs) -> Mask:
     """Which classes are foreign to their segment: clearly more common outside it than inside."""
     inside = table.spread(np.add.reduceat(table.counts, table.starts)).astype(np.float64)
     outside = class_sizes.sum() - inside

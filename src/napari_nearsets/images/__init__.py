@@ -1,1 +1,1 @@
-"""Files and arrays as scaled pixels, and the grid of tiles over them."""
+"""The public helpers for people who write a family of probes."""

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.arrays import Floats
-from ..images.blocks import Region, grown
-from ..images.gaps import fill_gaps
-from ..images.grid import TileGrid
-from ..images.picture import Picture
-from ..runtime.kernels import kernel
+from ..core.arrays import Floats
+from ..core.boxes import Box, box_shape, grown, within
+from ..core.gaps import fill_gaps
+from ..core.grid import TileGrid
+from ..core.picture import Picture
+
+LUMA = np.array([0.299, 0.587, 0.114])
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,12 @@ class Block:
     """
 
     picture: Picture
-    region: Region
+    region: Box
     window: int
 
     @property
     def grid(self) -> TileGrid:
-        return TileGrid(tuple(span.stop - span.start for span in self.region), self.window)
+        return TileGrid(box_shape(self.region), self.window)
 
     @cached_property
     def pixels(self) -> Floats:
@@ -46,7 +47,10 @@ class Block:
     @cached_property
     def levels(self) -> NDArray[np.int16]:
         """Grey as 0 to 255, and -1 where missing."""
-        return _levels(self.grey)
+        # 8-bit colours land on multiples of 0.001, so this much slack rounds their halves up.
+        levels = self.grey * 255
+        levels += 0.5001
+        return (np.nan_to_num(levels, nan=-1) if self.has_gaps else levels).astype(np.int16)
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -63,18 +67,18 @@ class Block:
         if np.isnan(grey).any():
             wider = self._grown(reach)
             grey = _grey(self.picture[wider].scaled())
-            grey = fill_gaps(grey, np.isnan(grey))[_within(wide, wider)]
+            grey = fill_gaps(grey, np.isnan(grey))[within(wide, wider)]
         short = [
             (margin - (core.start - span.start), margin - (span.stop - core.stop))
             for core, span in zip(self.region, wide, strict=True)
         ]
         return np.pad(grey, short, "symmetric") if np.any(short) else np.ascontiguousarray(grey)
 
-    def _grey_over(self, wide: Region) -> Floats:
+    def _grey_over(self, wide: Box) -> Floats:
         """The block's own grey is at hand, so only the rim round it is scaled."""
         (rows, columns), (all_rows, all_columns) = self.region, wide
-        grey = np.empty([span.stop - span.start for span in wide])
-        grey[_within(self.region, wide)] = self.grey
+        grey = np.empty(box_shape(wide))
+        grey[within(self.region, wide)] = self.grey
         for strip in (
             (slice(all_rows.start, rows.start), all_columns),
             (slice(rows.stop, all_rows.stop), all_columns),
@@ -82,10 +86,10 @@ class Block:
             (rows, slice(columns.stop, all_columns.stop)),
         ):
             if all(span.stop > span.start for span in strip):
-                grey[_within(strip, wide)] = _grey(self.picture[strip].scaled())
+                grey[within(strip, wide)] = _grey(self.picture[strip].scaled())
         return grey
 
-    def _grown(self, margin: int) -> Region:
+    def _grown(self, margin: int) -> Box:
         return grown(self.region, margin, self.picture.shape)
 
 
@@ -94,40 +98,12 @@ def reach_for(distance: int, margin: int = 0) -> int:
     return margin + math.ceil(distance * math.sqrt(2))
 
 
-def _within(inner: Region, outer: Region) -> Region:
-    rows, columns = (
-        slice(span.start - frame.start, span.stop - frame.start)
-        for span, frame in zip(inner, outer, strict=True)
-    )
-    return rows, columns
-
-
-def cropped_block(picture: Picture, region: Region, window: int, overlap: int) -> Block:
+def cropped_block(picture: Picture, region: Box, window: int, overlap: int) -> Block:
     """A block that holds only its own part of a picture, read into memory."""
     wide = grown(region, overlap, picture.shape)
-    return Block(picture[wide].loaded(), _within(region, wide), window)
+    return Block(picture[wide].loaded(), within(region, wide), window)
 
 
 def _grey(pixels: Floats) -> Floats:
-    grey: Floats = pixels[0] if len(pixels) == 1 else _luma(pixels[0], pixels[1], pixels[2])
+    grey: Floats = pixels[0] if len(pixels) == 1 else np.einsum("b,byx->yx", LUMA, pixels)
     return grey
-
-
-@kernel
-def _luma(red: Floats, green: Floats, blue: Floats) -> Floats:
-    grey = np.empty(red.shape)
-    for y in range(red.shape[0]):
-        for x in range(red.shape[1]):
-            grey[y, x] = 0.299 * red[y, x] + 0.587 * green[y, x] + 0.114 * blue[y, x]
-    return grey
-
-
-@kernel
-def _levels(grey: Floats) -> NDArray[np.int16]:
-    levels = np.empty(grey.shape, np.int16)
-    for y in range(grey.shape[0]):
-        for x in range(grey.shape[1]):
-            value = grey[y, x]
-            # 8-bit colours land on multiples of 0.001, so this much slack rounds their halves up.
-            levels[y, x] = value * 255.0 + 0.5001 if value == value else -1.0
-    return levels

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..images.arrays import Floats
-from ..images.grid import tile_means
+from ..core.arrays import Floats
+from ..core.grid import tile_means
 from .block import Block
 from .family import Probe, ProbeFamily
 
@@ -25,7 +25,7 @@ class Colour(ProbeFamily):
     )
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
-        means = [tile_means(band, block.window) for band in block.pixels]
+        means = list(tile_means(block.pixels, block.window))
         red, green, blue = (means * 3)[:3]
         values = {"red": red, "green": green, "blue": blue}
         if "grey" in names:

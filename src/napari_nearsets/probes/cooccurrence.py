@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.arrays import Floats
-from ..runtime.kernels import kernel
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.kernels import kernel
 from .block import Block
 from .family import Probe, ProbeFamily
 
@@ -33,7 +34,7 @@ class Cooccurrence(ProbeFamily):
 
     def __post_init__(self) -> None:
         if self.angle not in _STEPS or not isinstance(self.distance, int) or self.distance < 1:
-            raise ValueError(
+            raise InputError(
                 "Co-occurrence takes a whole distance from 1, and an angle of 0, 45, 90 or 135."
             )
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..images.arrays import Floats
+from ..core.arrays import Floats
+from ..core.errors import InputError
 from .block import Block
 from .family import Probe, ProbeFamily
 from .registry import register_family
@@ -27,18 +28,18 @@ class TileFunction(ProbeFamily):
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
         pixels = block.pixels[0] if len(block.pixels) == 1 else np.moveaxis(block.pixels, 0, -1)
         values = np.zeros(block.grid.shape)
-        for _, region, tile in block.grid.regions(block.window):
+        for region in block.grid.blocks(block.window):
             if not np.isnan(block.grey[region]).all():
-                values[tile] = self._value(pixels[region].copy())
+                values[block.grid.tiles_of(region)] = self._value(pixels[region].copy())
         return {self.probe.name: values}
 
     def _value(self, tile: Floats) -> float:
         try:
             value = float(self.function(tile))
         except Exception as error:
-            raise ValueError(f"The probe {self.probe.name!r} failed on a tile: {error}") from error
+            raise InputError(f"The probe {self.probe.name!r} failed on a tile: {error}") from error
         if np.isnan(value):
-            raise ValueError(
+            raise InputError(
                 f"The probe {self.probe.name!r} gave NaN. Missing pixels are NaN: pass over them, "
                 "as numpy.nanmean does."
             )

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..images.arrays import Floats
-from ..runtime.kernels import kernel, summing_kernel
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.kernels import kernel, summing_kernel
 from .block import Block, reach_for
 from .family import Probe, ProbeFamily
 
@@ -31,7 +32,7 @@ class Edges(ProbeFamily):
 
     def __post_init__(self) -> None:
         if not (0.2 <= self.scale <= 100 and self.threshold >= 0):
-            raise ValueError("Edges take a scale from 0.2 to 100 pixels, and a threshold from 0.")
+            raise InputError("Edges take a scale from 0.2 to 100 pixels, and a threshold from 0.")
 
     @property
     def _radius(self) -> int:

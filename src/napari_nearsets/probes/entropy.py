@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.arrays import Floats
-from ..runtime.kernels import inlined, kernel
+from ..core.arrays import Floats
+from ..core.kernels import inlined, kernel
 from .block import Block
 from .family import Probe, ProbeFamily
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..images.arrays import Floats
+from ..core.arrays import Floats
 from .block import Block
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from ..images.arrays import Floats
-from ..images.grid import tile_means
-from ..runtime.kernels import inlined, summing_kernel
+from ..core.arrays import Floats
+from ..core.grid import tile_means
+from ..core.kernels import inlined, summing_kernel
 from .block import Block
 from .family import Probe, ProbeFamily
 
@@ -39,7 +39,7 @@ class Luv(ProbeFamily):
     )
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
-        lightness, u, v = (tile_means(band, block.window) for band in to_luv(*block.rgb))
+        lightness, u, v = tile_means(to_luv(*block.rgb), block.window)
         return {"luv_l": lightness / 100, "luv_u": (u + 134) / 354, "luv_v": (v + 140) / 262}
 
 

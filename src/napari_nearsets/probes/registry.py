@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from ..core.errors import InputError
 from .colour import Colour
 from .cooccurrence import Cooccurrence
 from .edges import Edges
@@ -11,6 +12,7 @@ from .entropy import Entropy
 from .family import Probe, ProbeFamily
 from .learned.dinov2 import Dinov2
 from .luv import Luv
+from .roughness import Roughness
 from .zernike import Zernike
 
 
@@ -30,12 +32,12 @@ def register_family(family: ProbeFamily, *, sets: Mapping[str, ProbeSet] | None 
     """Add a family's probes, and named sets of them. A family may replace its own probes."""
     for probe in family.probes:
         if not probe.name or set(probe.name) & set(",=:"):
-            raise ValueError(f"A probe needs a name without , = or : but got {probe.name!r}.")
+            raise InputError(f"A probe needs a name without , = or : but got {probe.name!r}.")
         rival = _probes.get(probe.name)
         if probe.name in _sets or (rival and rival[1].name != family.name):
-            raise ValueError(f"The name {probe.name!r} is taken. Give the probe another.")
+            raise InputError(f"The name {probe.name!r} is taken. Give the probe another.")
         if probe.part_of is not None and probe.part_of not in {*_sets, *(sets or {})}:
-            raise ValueError(
+            raise InputError(
                 f"The probe {probe.name!r} is part of {probe.part_of!r}, which is no set. "
                 "Pass that set in `sets`."
             )
@@ -67,7 +69,7 @@ def look_up(name: str) -> tuple[Probe, ProbeFamily]:
     if name not in _probes:
         close = difflib.get_close_matches(str(name).lower(), [*_probes, *_sets], n=1)
         hint = f"Did you mean {close[0]!r}? " if close else ""
-        raise ValueError(f"There is no probe {name!r}. {hint}`nearsets probes` lists them all.")
+        raise InputError(f"There is no probe {name!r}. {hint}`nearsets probes` lists them all.")
     return _probes[name]
 
 
@@ -101,8 +103,9 @@ def _register_built_ins() -> None:
             "The NEAR system's 18 probes",
             plain("norm", "luv_u", "luv_v", "edge_count", "glcm", "zernike"),
         ),
-        all=ProbeSet("All 27 built-in probes", plain("")),
+        all=ProbeSet("The 27 probes of the sources", plain("")),
     )
+    register_family(Roughness())  # after the sets, which hold only the sources' probes
 
 
 def _register_learned() -> None:

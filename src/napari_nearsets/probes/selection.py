@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..images.picture import Picture
+from ..core.errors import InputError
+from ..core.picture import Picture
 from .family import Probe, ProbeFamily
 from .registry import known_sets, look_up
 
@@ -60,20 +61,20 @@ def weights_of(choice: ProbeChoice, *, colour: bool = True) -> dict[str, float]:
     weights: dict[str, float] = {}
     for name, factor in asked.items():
         if not (math.isfinite(factor) and factor >= 0):
-            raise ValueError(f"The weight of {name!r} must be 0 or more, not {factor}.")
+            raise InputError(f"The weight of {name!r} must be 0 or more, not {factor}.")
         if name in known_sets():
             members = known_sets()[name].weights
             kept = {n: w for n, w in members.items() if colour or not look_up(n)[0].needs_colour}
             weights.update({n: w * factor for n, w in (kept or {"grey": 1.0}).items()})
         elif look_up(name)[0].needs_colour and not colour:
-            raise ValueError(
+            raise InputError(
                 f"The probe {name!r} needs colour, but the image has separate channels. "
                 "Use grey-level probes, or leave out channel_axis if the image is RGB."
             )
         else:
             weights[name] = float(factor)
     if not any(weights.values()):
-        raise ValueError("Choose at least one probe, with a weight above 0.")
+        raise InputError("Choose at least one probe, with a weight above 0.")
     return weights
 
 
@@ -90,11 +91,11 @@ def columns_key(columns: Sequence[Column]) -> str:
 
 def _configured(families: Sequence[ProbeFamily], parameters: Parameters) -> list[ProbeFamily]:
     if unused := set(parameters) - {family.name for family in families}:
-        raise ValueError(f"None of the chosen probes is of the family {min(unused)!r}.")
+        raise InputError(f"None of the chosen probes is of the family {min(unused)!r}.")
     for family in families:
         known = [field.name for field in dataclasses.fields(family)]
         if unknown := set(parameters.get(family.name, ())) - set(known):
-            raise ValueError(
+            raise InputError(
                 f"The family {family.name!r} has no parameter {min(unknown)!r}. "
                 f"It has: {', '.join(known) or 'none'}."
             )

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.polynomial.polynomial import polygrid2d, polyvander
 from numpy.typing import NDArray
 
-from ..images.arrays import Floats, Mask
-from ..runtime.kernels import kernel
+from ..core.arrays import Floats, Mask
+from ..core.kernels import kernel
 from .block import Block, reach_for
 from .family import Probe, ProbeFamily
 

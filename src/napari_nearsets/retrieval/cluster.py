@@ -8,7 +8,8 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from .recipe import Recipe
+from ..core.errors import InputError
+from .settings import IndexSettings
 from .store import Entry, Skipped
 
 Batch = Sequence[tuple[str, str]]
@@ -20,7 +21,7 @@ _BATCHES_PER_THREAD = 3  # enough to keep each busy, and few enough to bound the
 
 
 def described_on_cluster(
-    scheduler: Any, recipe: Recipe, folder: Path, batches: Sequence[Batch]
+    scheduler: Any, settings: IndexSettings, folder: Path, batches: Sequence[Batch]
 ) -> Generator[list[Entry | Skipped], None, None]:
     """Each batch's entries as they come, and none while waiting, so that the caller can cancel.
 
@@ -29,7 +30,7 @@ def described_on_cluster(
     try:
         import distributed
     except ImportError:
-        raise ValueError(
+        raise InputError(
             "A cluster needs dask.distributed: pip install 'napari-nearsets[cluster]'."
         ) from None
     waiting = iter(batches)
@@ -43,7 +44,7 @@ def described_on_cluster(
             while True:
                 room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
                 for batch in itertools.islice(waiting, max(0, room)):
-                    task = astuple(recipe), recipe.key, str(folder), batch
+                    task = astuple(settings), settings.key, str(folder), batch
                     running.add(client.submit(_describe_batch, *task, pure=False))
                 if not running:
                     return
@@ -52,21 +53,21 @@ def described_on_cluster(
                 running -= done
                 yield [entry for future in done for entry in future.result()]
     except distributed.KilledWorker as error:
-        raise ValueError(
+        raise InputError(
             "Workers keep dying on the same files. Give them more memory, and run this again."
         ) from error
     except (OSError, distributed.CancelledError) as error:
-        raise ValueError(
+        raise InputError(
             f"Cannot work on the cluster at {scheduler}: {error}. Check that its scheduler runs."
         ) from error
 
 
 def _describe_batch(
-    settings: tuple[Any, ...], key: str, folder: str, batch: Batch
+    fields: tuple[Any, ...], key: str, folder: str, batch: Batch
 ) -> list[Entry | Skipped]:
-    recipe = Recipe(*settings)
-    if recipe.key != key:
-        raise ValueError("A worker has another napari-nearsets or other probes. Install the same.")
+    settings = IndexSettings(*fields)
+    if settings.key != key:
+        raise InputError("A worker has another napari-nearsets or other probes. Install the same.")
     if not Path(folder).is_dir():
-        raise ValueError(f"A worker cannot see {folder}. Mount it at that path on every machine.")
-    return [recipe.entry(Path(folder), name, stamp) for name, stamp in batch]
+        raise InputError(f"A worker cannot see {folder}. Mount it at that path on every machine.")
+    return [settings.entry(Path(folder), name, stamp) for name, stamp in batch]

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import cg
 
-from ..images.arrays import Floats, Integers, Mask
+from ..core.arrays import Floats, Integers, Mask
 from .signatures import Vectors
 
 POOL = 1000

@@ -4,8 +4,8 @@ import os
 import stat
 from pathlib import Path
 
-from ..images.folders import walk
-from ..runtime.progress import Progress, silent
+from ..core.progress import Progress, silent
+from ..io.folders import walk
 
 UNSETTLED = ""
 """The stamp of what cannot be looked at. Every update tries such a file again."""

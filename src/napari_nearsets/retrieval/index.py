@@ -13,18 +13,19 @@ import pandas as pd
 
 from ..comparison.measures import nearness
 from ..comparison.result import Nearness
-from ..images.arrays import Floats, Integers
-from ..images.reading import FilePath
+from ..core.arrays import Floats, Integers
+from ..core.errors import InputError
+from ..core.progress import Progress, part, silent
+from ..core.threads import run_each, thread_count
+from ..io.reading import FilePath
 from ..probes.selection import ProbeChoice
-from ..runtime.progress import Progress, part, silent
-from ..runtime.threads import run_each, thread_count
 from . import places
 from .cluster import Batch, described_on_cluster
 from .diffusion import diffused_scores
 from .files import UNSETTLED, scan, stamp_of
 from .matches import match_maps
-from .recipe import Query, Recipe
 from .report import DEFAULT, checked_rankings, measure_table, ranking_table
+from .settings import IndexSettings, Query
 from .store import Catalogue, Entry, Skipped, Store
 
 SHORTLIST = 200
@@ -73,14 +74,14 @@ class FolderIndex:
     ) -> None:
         self.folder = places.absolute(folder)
         if not self.folder.is_dir():
-            raise ValueError(f"There is no folder {folder}. Choose a folder of images.")
-        recipe = self._recipe = Recipe.of(probes, window, value_range)
-        self._file = places.index_file(self.folder, cache, recipe.choice)
+            raise InputError(f"There is no folder {folder}. Choose a folder of images.")
+        settings = self._settings = IndexSettings.of(probes, window, value_range)
+        self._file = places.index_file(self.folder, cache, settings.choice)
         self._prefix = f"{self.folder}".rstrip(os.sep) + os.sep
         self._loaded: Catalogue | None = None
         # The stamp is there to miss the cache once the file has changed.
         self._tiles = lru_cache(_KEPT_DESCRIPTIONS)(
-            lambda path, stamp: recipe.tiles(recipe.read(path))
+            lambda path, stamp: settings.tiles(settings.read(path))
         )
 
     def __len__(self) -> int:
@@ -108,13 +109,13 @@ class FolderIndex:
             self._read(due, scheduler, progress)
             if self._store.finish(birth):
                 return Update(len(self), len(due), len(gone), self.skipped)
-        raise ValueError(f"Another program keeps resetting {self._file}. Use another cache folder.")
+        raise InputError(f"Another program keeps resetting {self._file}. Use another cache folder.")
 
     def prepare(self, image: Any, region: Any = None, *, channel_axis: int | None = None) -> Query:
         """Describe a query once, for several calls that would each take `image` and `region`."""
         if isinstance(image, Query) and region is None:
             return image
-        query = self._recipe.query(image, region, channel_axis)
+        query = self._settings.query(image, region, channel_axis)
         as_indexed = region is None and channel_axis is None
         if as_indexed and self._loaded and isinstance(image, str | os.PathLike):
             name = str(Path(image).absolute()).removeprefix(self._prefix).replace(os.sep, "/")
@@ -169,11 +170,11 @@ class FolderIndex:
         names = checked_rankings(measures)
         by_tiles = [name for name in names if name != DEFAULT]
         if not all(count is None or count >= 1 for count in (top, shortlist)):
-            raise ValueError("Ask for 1 or more results, and a shortlist of 1 or more.")
+            raise InputError("Ask for 1 or more results, and a shortlist of 1 or more.")
         query = self.prepare(image, region, channel_axis=channel_axis)
         marks = [list(map(self._name, paths)) for paths in (right, wrong, leave_out)]
         if both := set(marks[0]) & set(marks[1]):
-            raise ValueError(f"{min(both)} is marked both right and wrong. Choose one.")
+            raise InputError(f"{min(both)} is marked both right and wrong. Choose one.")
         listed = shortlist and max(shortlist, top or 0)
         needed = top if not by_tiles else None if DEFAULT in names and top is None else listed
         catalogue, scores, order = self._fresh_order(query, marks, needed, progress)
@@ -209,7 +210,7 @@ class FolderIndex:
 
     @property
     def _store(self) -> Store:
-        return Store(self._file, self._recipe.key)
+        return Store(self._file, self._settings.key)
 
     def _path(self, name: str) -> str:
         return self._prefix + name.replace("/", os.sep)
@@ -221,7 +222,7 @@ class FolderIndex:
             if whole.is_relative_to(self.folder):
                 return whole.relative_to(self.folder).as_posix()
         if given.is_absolute() or not (self.folder / given).exists():
-            raise ValueError(f"{path} is not in {self.folder}. Name a file among the results.")
+            raise InputError(f"{path} is not in {self.folder}. Name a file among the results.")
         return given.as_posix()
 
     def _read(self, files: Batch, scheduler: Any, progress: Progress) -> None:
@@ -231,11 +232,11 @@ class FolderIndex:
         def described_here() -> Generator[list[Entry | Skipped], None, None]:
             for k, batch in enumerate(batches):
                 share = part(progress, k * size / len(files), (k * size + len(batch)) / len(files))
-                yield run_each(lambda file: self._recipe.entry(self.folder, *file), batch, share)
+                yield run_each(lambda file: self._settings.entry(self.folder, *file), batch, share)
 
         described, done = described_here(), 0
         if scheduler and batches:
-            described = described_on_cluster(scheduler, self._recipe, self.folder, batches)
+            described = described_on_cluster(scheduler, self._settings, self.folder, batches)
         with closing(described):
             for entries in described:
                 self._store.write(entries)
@@ -251,7 +252,7 @@ class FolderIndex:
                 self._loaded = self._store.catalogue()
             if self._loaded.state.complete:
                 return self._loaded
-        raise ValueError(f"Another program keeps resetting {self._file}. Use another cache folder.")
+        raise InputError(f"Another program keeps resetting {self._file}. Use another cache folder.")
 
     def _fresh_order(
         self, query: Query, marks: Sequence[list[str]], needed: int | None, progress: Progress
@@ -262,7 +263,7 @@ class FolderIndex:
         while True:
             catalogue = self._catalogue(progress)
             if not catalogue.names:
-                raise ValueError(f"There is no readable image in {self.folder}. Choose another.")
+                raise InputError(f"There is no readable image in {self.folder}. Choose another.")
             right, wrong, left_out = (
                 [catalogue.rows[name] for name in names if name in catalogue.rows]
                 for names in (marks[0], marks[1], marks[2] + restless)

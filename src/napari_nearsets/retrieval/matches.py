@@ -1,13 +1,12 @@
 """Where a result matches the query."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..comparison.matching import tile_matches
-from ..description import Description
-from ..images.arrays import Floats
-from ..tolerance.space import squared_reach
-from .recipe import Query
+from ..core.arrays import Floats
+from ..probes.description import Description
+from ..sets.graph import count_tolerant
+from .settings import Query
 from .signatures import tiles_of_region
 
 
@@ -30,13 +29,12 @@ def _region_matches(query: Query, result: Description, epsilon: float) -> tuple[
     between a horse's legs does not light the whole field.
     """
     inside = tiles_of_region(query.tiles, query.region)
-    points, reach = query.tiles.points, squared_reach(epsilon)
-    across = cdist(points, result.points, "sqeuclidean") <= reach
-    within = cdist(points[inside], points[inside], "sqeuclidean") <= reach
-    own = np.full(len(points), np.nan)
-    own[inside] = np.minimum(1, across[inside].sum(axis=1) / within.sum(axis=1))
-    other = across[inside].sum(axis=0) / np.maximum(1, across.sum(axis=0))
+    sought, rest = query.tiles.points[inside], query.tiles.points[~inside]
+    alike_inside = count_tolerant(sought, sought, epsilon)
+    own = np.full(len(inside), np.nan)
+    own[inside] = np.minimum(1, count_tolerant(sought, result.points, epsilon) / alike_inside)
+    from_inside, from_rest = (count_tolerant(result.points, at, epsilon) for at in (sought, rest))
     # Against what the region's own tiles score, or a painted foal beside its mare would stay dim.
-    alike = (cdist(points[inside], points, "sqeuclidean") <= reach).sum(axis=1)
-    other = np.minimum(1, other / np.median(within.sum(axis=1) / alike))
+    usual = np.median(alike_inside / (alike_inside + count_tolerant(sought, rest, epsilon)))
+    other = np.minimum(1, from_inside / np.maximum(1, from_inside + from_rest) / usual)
     return own, np.where(result.present, other, np.nan)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..images.arrays import Floats, Mask
-from ..runtime.kernels import inlined, kernel
+from ..core.arrays import Floats, Mask
+from ..core.kernels import inlined, kernel
 from .working import Pixels
 
 BINS = 256

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
-from ..images.reading import FilePath
+from ..core.errors import InputError
+from ..io.reading import FilePath
 from .store import delete
 
 
@@ -22,7 +23,7 @@ def absolute(folder: FilePath) -> Path:
 
 def index_file(folder: Path, cache: FilePath | None, choice: str) -> Path:
     if cache_folder(cache) == folder:
-        raise ValueError("The index is never kept among the images. Choose another cache folder.")
+        raise InputError("The index is never kept among the images. Choose another cache folder.")
     return cache_folder(cache) / f"index-{_digest(folder)}-{_digest(choice)}.sqlite"
 
 

@@ -8,9 +8,10 @@ from unicodedata import category
 import numpy as np
 import pandas as pd
 
-from ..comparison.result import MEASURES, Figure
-from ..images.reading import FilePath
-from ..images.writing import check_output, write_table
+from ..comparison.result import MEASURES, MeasureValue
+from ..core.errors import InputError
+from ..io.reading import FilePath
+from ..io.writing import check_output, write_table
 
 DEFAULT = "likeness"
 RANKINGS = {DEFAULT: "Likeness", **MEASURES}
@@ -20,7 +21,7 @@ RANKINGS = {DEFAULT: "Likeness", **MEASURES}
 def checked_rankings(names: str | Iterable[str]) -> list[str]:
     chosen = list(dict.fromkeys(map(str.lower, [names] if isinstance(names, str) else names)))
     if not chosen or not set(chosen) <= set(RANKINGS):
-        raise ValueError(f"Choose a measure from {', '.join(RANKINGS)}; not {', '.join(chosen)}.")
+        raise InputError(f"Choose a measure from {', '.join(RANKINGS)}; not {', '.join(chosen)}.")
     return chosen
 
 
@@ -29,7 +30,9 @@ def ranking_table(paths: Sequence[str], scores: Any, **columns: Any) -> pd.DataF
     return pd.DataFrame({"path": pd.Series(paths, dtype=object), "score": scores, **columns})
 
 
-def measure_table(paths: Sequence[str], figures: Sequence[Figure], images: int) -> pd.DataFrame:
+def measure_table(
+    paths: Sequence[str], figures: Sequence[MeasureValue], images: int
+) -> pd.DataFrame:
     """Best first. Each row says whether it is an estimate, and whether it is from a shortlist."""
     ends = np.reshape([at.interval or (at.value, at.value) for at in figures], (-1, 2))
     table = ranking_table(

@@ -11,12 +11,12 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
-from ..description import Description, describe
-from ..images.arrays import Floats, Mask
-from ..images.grid import tile_means
+from ..core.arrays import Floats, Mask
+from ..core.grid import tile_means
+from ..core.kernels import kernel
+from ..probes.description import Description, describe
 from ..probes.registry import balanced
 from ..probes.selection import Column, default_epsilon
-from ..runtime.kernels import kernel
 from .patterns import BINS, colour_counts, pattern_counts
 from .working import Pixels, present
 

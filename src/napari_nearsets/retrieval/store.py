@@ -17,6 +17,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..core.errors import InputError
 from .layouts import LAYOUT_LENGTH
 from .signatures import LENGTH, Vectors
 
@@ -154,7 +155,7 @@ class Store:
             except (sqlite3.DatabaseError, OSError, UnicodeError, TypeError) as error:
                 code = getattr(error, "sqlite_errorcode", 0)
                 if isinstance(error, OSError) or code & 0xFF in _NOT_DAMAGE or attempt == _ATTEMPTS:
-                    raise ValueError(
+                    raise InputError(
                         f"Cannot use the index in {self.path.parent}: {error}. "
                         "Try again, or choose another cache folder."
                     ) from error
@@ -190,7 +191,7 @@ def delete(path: Path) -> None:
         for leftover in (path.with_name(f"{path.name}-journal"), path):
             leftover.unlink(missing_ok=True)
     except OSError as error:
-        raise ValueError(f"Cannot remove the index {path}: {error.strerror}.") from error
+        raise InputError(f"Cannot remove the index {path}: {error.strerror}.") from error
 
 
 def _state(db: sqlite3.Connection) -> State:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..images.arrays import AnyArray, Mask, load
-from ..images.blocks import Plane
-from ..images.picture import Picture, picture_from_array
-from ..images.resizing import resized, shape_within
+from ..core.arrays import AnyArray, Mask, load
+from ..core.errors import InputError
+from ..core.picture import Picture, picture_from_array
+from ..core.resampling import resized, shape_with_area
 
 Pixels = NDArray[np.uint8]
 """(height, width, 3), or (height, width, 4) where some are missing and so transparent."""
@@ -24,24 +24,13 @@ _SHOWN_PLANES = 4
 _EMPTY_REGION = "The region is empty. Paint over the part of the image to look for."
 
 
-def working_shape(shape: tuple[int, ...], area: int) -> tuple[int, int]:
-    """Height and width with about that area. Small images grow: texture changes with scale.
-
-    >>> working_shape((256, 384), 128 * 192), working_shape((30, 20), 128 * 192)
-    ((128, 192), (192, 128))
-    """
-    height, width = shape[-2:]
-    factor = math.sqrt(area / (height * width))
-    return min(area, max(1, round(height * factor))), min(area, max(1, round(width * factor)))
-
-
-def shown_planes(picture: Picture, region: AnyArray | None = None) -> list[Plane]:
+def shown_planes(picture: Picture, region: AnyArray | None = None) -> list[tuple[int, ...]]:
     """Up to four that stand for a stack, evenly spaced among all or among those with the region."""
     shape = picture.shape[:-2]
     if region is None:
         numbers: Any = range(math.prod(shape))
     elif not len(numbers := np.flatnonzero(load([region.any(axis=(-2, -1))])[0])):
-        raise ValueError(_EMPTY_REGION)
+        raise InputError(_EMPTY_REGION)
     count = min(len(numbers), _SHOWN_PLANES)
     chosen = (numbers[(2 * k + 1) * len(numbers) // (2 * count)] for k in range(count))
     return [tuple(map(int, np.unravel_index(number, shape))) for number in chosen]
@@ -49,26 +38,27 @@ def shown_planes(picture: Picture, region: AnyArray | None = None) -> list[Plane
 
 def working_pixels(picture: Picture, area: int, region: AnyArray | None = None) -> Pixels:
     """The picture at about that area. A stack becomes a sheet of its `shown_planes`."""
-    shape = working_shape(picture.shape, area)
+    shape = shape_with_area(picture.shape, area)
     pixels = _as_pixels(_sheet(picture, shown_planes(picture, region), shape))
     if not present(pixels).any():
-        raise ValueError("The image is empty: its pixels are transparent or not numbers.")
+        raise InputError("The image is empty: its pixels are transparent or not numbers.")
     return pixels
 
 
 def display_pixels(picture: Picture, most: int) -> Pixels:
     """The same view of it with its own pixels, unless they are more than `most`."""
     planes = shown_planes(picture)
-    return _as_pixels(_sheet(picture, planes, shape_within(picture.shape, most / len(planes))))
+    area = min(most / len(planes), math.prod(picture.shape[-2:]))
+    return _as_pixels(_sheet(picture, planes, shape_with_area(picture.shape, area)))
 
 
 def working_region(region: AnyArray, area: int, pixels: Pixels) -> Mask:
     """Which working pixels show a region of the picture. Even the smallest region keeps one."""
     painted = picture_from_array(region, rgb=False)
-    shape = working_shape(painted.shape, area)
+    shape = shape_with_area(painted.shape, area)
     cover = _sheet(painted, shown_planes(painted, region), shape).scaled()[0] * present(pixels)
     if not cover.any():
-        raise ValueError(_EMPTY_REGION)
+        raise InputError(_EMPTY_REGION)
     return np.asarray(cover >= cover.max() / 2)
 
 
@@ -85,14 +75,14 @@ def thumbnail(pixels: Pixels) -> bytes:
     return encoded.getvalue()
 
 
-def _sheet(picture: Picture, planes: list[Plane], shape: tuple[int, int]) -> Picture:
+def _sheet(picture: Picture, planes: list[tuple[int, ...]], shape: tuple[int, int]) -> Picture:
     """The planes at that shape, side by side; four of them in two rows."""
     small = [resized(picture[plane], shape) for plane in planes]
     if len(small) == 1:
         return small[0]
     rows = np.split(np.array([one.scaled() for one in small]), 2 if len(small) == 4 else 1)
     bands = tuple(np.block([list(row) for row in rows]))
-    return replace(picture, bands=bands, ranges=((0.0, 1.0),) * len(bands), alpha=None)
+    return replace(small[0], bands=bands, alpha=None).with_range((0, 1))
 
 
 def _as_pixels(picture: Picture) -> Pixels:

@@ -6,7 +6,7 @@ from napari.layers import Labels
 
 from ..._viewer.frames import Frame, Placed
 from ...annotation.fill import Fill, thinned
-from ...images.blocks import Region
+from ...core.boxes import Box
 
 
 def colours_of(layer: Labels) -> Any:
@@ -16,7 +16,7 @@ def colours_of(layer: Labels) -> Any:
     return type(colormap)(**fields | {"use_selection": False})
 
 
-def place_fill(fill: Fill, frame: Frame, region: Region | None) -> Placed:
+def place_fill(fill: Fill, frame: Frame, region: Box | None) -> Placed:
     if region is None:
         return frame.place(fill.to_array(lazy=True) if len(frame.shape) > 2 else fill.draw())
     rows, columns = thinned(region)

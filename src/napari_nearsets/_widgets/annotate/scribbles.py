@@ -14,10 +14,12 @@ from ..._viewer.frames import Placed
 from ..._viewer.results import Overlay
 from ...annotation.fill import Fill
 from ...annotation.objects import likely_background, object_table, split_objects
-from ...annotation.propagation import Mode, NothingPainted
-from ...images.arrays import shape_text
-from ...images.blocks import Region
-from ...runtime.progress import Progress, part
+from ...annotation.propagation import Mode
+from ...annotation.strokes import NothingPainted
+from ...core.arrays import shape_text
+from ...core.boxes import Box
+from ...core.errors import InputError
+from ...core.progress import Progress, part
 from ..base import Panel
 from ..controls.basic import Fold, Form, button, check_box, choice, optional_box, row, timer
 from ..controls.settings import LARGEST_LABEL
@@ -45,7 +47,7 @@ class ScribbleTool(Form):
         self._actions = panel.new_jobs()
         self._preview = Overlay(panel.results)
         self._doubt = Overlay(panel.results)
-        self._shown: tuple[Target, Fill, Region | None] | None = None
+        self._shown: tuple[Target, Fill, Box | None] | None = None
         self._colours: object = None
         self._accepted = False
         self._view_rests = timer(self, _VIEW_RESTS_MS, self._redraw)
@@ -125,7 +127,7 @@ class ScribbleTool(Form):
         target, mode = self._target(), self.mode.currentData()
         layer, shape = target.labels.layer, target.source.frame.shape
         if math.prod(shape) > _LARGEST_ACCEPTED:
-            raise ValueError(
+            raise InputError(
                 f"A fill of {shape_text(shape)} is too large for one undo step. "
                 "Save the strokes, and use `nearsets propagate`."
             )
@@ -134,7 +136,7 @@ class ScribbleTool(Form):
         def work(progress: Progress) -> Any:
             fill = _fill(target, mode, part(progress, 0, 0.5))
             if len(fill.labels) < 2:
-                raise ValueError(_one_label(fill))
+                raise InputError(_one_label(fill))
             return np.asarray(fill.to_array(part(progress, 0.5, 1)))
 
         def write(labels: Any) -> None:
@@ -164,12 +166,12 @@ class ScribbleTool(Form):
                 return _Drawn(fill, None, None)
             # Stretched to the image, since tiles that stuck out would enlarge the viewer's world.
             down, across = np.divide(frame.shape, fill.grid.shape)[-2:]
-            doubt = frame.place(fill.doubt, covers=(down, across)) if wants_doubt else None
+            doubt = frame.place(fill.uncertainty, covers=(down, across)) if wants_doubt else None
             return _Drawn(fill, place_fill(fill, frame, region), doubt)
 
         self._panel.jobs.start(work, lambda drawn: self._show(target, region, drawn))
 
-    def _show(self, target: Target, region: Region | None, drawn: _Drawn | None) -> None:
+    def _show(self, target: Target, region: Box | None, drawn: _Drawn | None) -> None:
         source, status = target.source, self._panel.status
         self._image.show_range(source.whole_picture())
         if drawn is None or drawn.preview is None:
@@ -246,8 +248,10 @@ class ScribbleTool(Form):
         settings = other.settings | {"learned_from": list(target.source.names)}
 
         def work(progress: Progress) -> Placed:
-            lesson = target.propagator(part(progress, 0, 0.2)).learn(target.labels.read())
-            return other.frame.place(lesson.apply(other.picture(), progress=part(progress, 0.2, 1)))
+            classifier = target.propagator(part(progress, 0, 0.2)).learn(target.labels.read())
+            return other.frame.place(
+                classifier.apply(other.picture(), progress=part(progress, 0.2, 1))
+            )
 
         def show(placed: Placed) -> None:
             if other.layer in self._panel.viewer.layers and self.other.source().key == other.key:

@@ -9,8 +9,8 @@ from ..._viewer.labels import LabelsView
 from ..._viewer.source import Source
 from ...annotation.propagation import Propagator
 from ...annotation.wand import Wand
+from ...core.progress import Progress
 from ...probes.selection import ProbeChoice, columns_key, select
-from ...runtime.progress import Progress
 
 Prepared = TypeVar("Prepared", Propagator, Wand)
 
@@ -49,4 +49,4 @@ class Target:
         source = self.source
         probes = None if self.probes is None else columns_key(select(self.probes, source.picture()))
         key = tool, source.key, self.window, probes
-        return cached(source.revisions, key, make, size=lambda made: made.appearance.nbytes)
+        return cached(source.revisions, key, make, size=lambda made: made.nbytes)

@@ -14,9 +14,10 @@ from ..._viewer.events import CLICK_SLACK, is_free_click, under
 from ..._viewer.frames import Placed
 from ..._viewer.results import Overlay
 from ...annotation.wand import Wand
-from ...images.arrays import Floats, Mask
-from ...runtime.progress import Progress
-from ...tolerance.space import epsilon_stops
+from ...core.arrays import Floats, Mask
+from ...core.errors import InputError
+from ...core.progress import Progress
+from ...sets.space import epsilon_stops
 from ..base import Panel
 from ..controls.basic import Form, button, choice, row
 from ..controls.epsilon import EpsilonSlider
@@ -202,7 +203,7 @@ class WandTool(Form):
             epsilon = gesture.epsilon(wand, gesture.factor)
             mask = wand.select(*gesture.pixel, epsilon=epsilon, connected=gesture.connected)
             if not mask.any():
-                raise ValueError("The image has no data there.")
+                raise InputError("The image has no data there.")
             if gesture.subtracts:
                 mask &= np.asarray(gesture.target.labels.read() == gesture.label)
             label = 0 if gesture.subtracts else gesture.label
@@ -215,7 +216,7 @@ class WandTool(Form):
             target, epsilon = self._target(), self.epsilon.value
             label = target.labels.layer.selected_label
             if label == 0:
-                raise ValueError("Select the label to change in your Labels layer: 0 is no label.")
+                raise InputError("Select the label to change in your Labels layer: 0 is no label.")
 
             def edit(wand: Wand) -> _Change:
                 segment = np.asarray(target.labels.read() == label)

@@ -13,8 +13,8 @@ from ..._viewer.events import Subscriptions
 from ..._viewer.labels import LabelsView
 from ...annotation.propagation import propagate
 from ...annotation.wand import Wand
-from ...images.figures import swatch
-from ...runtime.progress import Progress
+from ...core.progress import Progress
+from ...io.figures import swatch
 from ..base import Panel
 from ..controls.basic import check_box, leave_focus
 from ..controls.layers import LayerPicker, is_labels
@@ -98,7 +98,7 @@ class AnnotateWidget(Panel):
         (self.wand if self._has_wand else self.scribbles).refresh(self._target())
 
     @staticmethod
-    def rehearse(progress: Progress) -> None:
+    def warm_up(progress: Progress) -> None:
         strokes = np.zeros(swatch().shape[:2], np.uint16)
         strokes[0], strokes[-1] = 1, 2
         propagate(swatch(), strokes, progress=progress)

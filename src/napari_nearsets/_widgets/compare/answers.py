@@ -10,7 +10,8 @@ from qtpy.QtWidgets import QApplication
 from ..._viewer.jobs import Jobs
 from ...comparison.relations import NEAR_CAVEAT
 from ...comparison.result import Nearness
-from ...images.writing import replacing
+from ...core.errors import InputError
+from ...io.writing import replacing
 from ..controls.basic import Fold, Form, text_label, tip
 from ..controls.readouts import Readouts
 from .sweep import SweepPlot
@@ -70,7 +71,7 @@ class Answers(Form):
 
     def as_text(self) -> str:
         if not self.record:
-            raise ValueError("There is no result yet.")
+            raise InputError("There is no result yet.")
         return json.dumps(self.record, indent=2, ensure_ascii=False)
 
     def copy(self) -> None:

@@ -12,11 +12,10 @@ from ..._viewer.cache import cached
 from ..._viewer.labels import LabelsView
 from ..._viewer.source import Source
 from ...comparison.images import Comparison
-from ...images.arrays import AnyArray
-from ...images.picture import with_shared_range
-from ...images.sources import segment_of
+from ...core.arrays import AnyArray
+from ...core.progress import Progress
+from ...io.sources import segment_of
 from ...probes.selection import columns_key, select
-from ...runtime.progress import Progress
 from ..controls.basic import Form
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.settings import label_box
@@ -88,10 +87,7 @@ def comparison_of(x: Input, y: Input, settings: dict[str, Any], progress: Progre
     """Cached, so that moving ε describes nothing again."""
 
     def make() -> Comparison:
-        pictures = x.source.whole_picture(), y.source.whole_picture()
-        if x.source.ranges is None and y.source.ranges is None:
-            pictures = with_shared_range(*pictures)
-        planes = pictures[0].map(x.source.frame.take), pictures[1].map(y.source.frame.take)
+        planes = x.source.picture(), y.source.picture()
         return Comparison(*planes, regions=(x.region(), y.region()), progress=progress, **settings)
 
     revisions = x.source.revisions + y.source.revisions

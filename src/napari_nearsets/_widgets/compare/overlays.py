@@ -14,7 +14,7 @@ from ..._viewer.side_by_side import SideBySide
 from ..._viewer.units import extent_of
 from ...comparison.images import Comparison
 from ...comparison.sides import Side
-from ...images.arrays import Integers
+from ...core.arrays import Integers
 from ..controls.heat import heat_style
 from .inputs import Input
 

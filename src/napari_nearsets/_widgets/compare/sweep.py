@@ -7,7 +7,7 @@ import numpy as np
 from ..._viewer.jobs import Jobs
 from ...comparison.images import Comparison
 from ...comparison.result import MEASURES, Nearness
-from ...runtime.progress import Progress
+from ...core.progress import Progress
 from ..controls.readouts import Plot
 
 

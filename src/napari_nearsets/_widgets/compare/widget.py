@@ -12,9 +12,10 @@ from napari.layers import Image, Layer
 from ...comparison.images import REPORT_EPSILON, REPORT_PRESET, Comparison
 from ...comparison.relations import all_relations
 from ...comparison.result import Nearness
-from ...runtime.progress import Progress
-from ...tolerance.browsing import ClassBrowser
-from ...tolerance.space import epsilon_stops
+from ...core.errors import InputError
+from ...core.progress import Progress
+from ...sets.browsing import ClassBrowser
+from ...sets.space import epsilon_stops
 from ..base import Panel
 from ..controls.basic import Fold, button, check_box, row
 from ..controls.epsilon import EpsilonSlider
@@ -140,7 +141,7 @@ class CompareWidget(Panel):
             yield partial(self.answers.show_reasons, *reasons)
             try:
                 result = comparison.nearness(known=headline, progress=progress)
-            except ValueError as error:  # too many tiles for classes, but the score stands
+            except InputError as error:  # too many tiles for classes, but the score stands
                 yield partial(self.status.warn, str(error))
             else:
                 yield partial(self._show_measures, result, names)
@@ -157,7 +158,7 @@ class CompareWidget(Panel):
         pickers = zip((self.first, self.second), self.regions, strict=True)
         x, y = (Input.of(image, region, self.viewer) for image, region in pickers)
         if x.source.layer is y.source.layer and not (x.labels or y.labels):
-            raise ValueError("Open or choose a second image, or choose two regions of this one.")
+            raise InputError("Open or choose a second image, or choose two regions of this one.")
         return [x, y]
 
     def _show_heat(
@@ -198,13 +199,13 @@ class CompareWidget(Panel):
         before = 0, comparison.x.description.grid.count
         hits = []
         for given, side, offset in zip(inputs, comparison.sides, before, strict=True):
-            with suppress(ValueError):
+            with suppress(InputError):
                 tile = side.tile_at(*given.source.pixel_clicked(position, layers))
                 if tile is not None:
                     layer = given.source.layer
                     hits.append((layer.visible, self.viewer.layers.index(layer), offset + tile))
         if not hits:
-            raise ValueError("That click was outside what is compared.")
+            raise InputError("That click was outside what is compared.")
         self.status.say("")
         self._clicked = comparison, max(hits)[2]
         self._show_class()

@@ -4,7 +4,7 @@ import numpy as np
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
 from qtpy.QtWidgets import QDoubleSpinBox, QHBoxLayout, QSlider, QWidget
 
-from ...images.arrays import Floats
+from ...core.arrays import Floats
 from .basic import tip
 
 _STEPS = 400

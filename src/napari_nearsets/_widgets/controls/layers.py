@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from ..._viewer.events import LIST_EVENTS, TRANSFORM_EVENTS, Subscriptions
 from ..._viewer.results import is_result
+from ...core.errors import InputError
 from .basic import Control, choice, tip
 
 _CONTENT_EVENTS = ("data", "set_data", "visible", "paint", "labels_update", *TRANSFORM_EVENTS)
@@ -69,7 +70,7 @@ class LayerPicker(Control):
 
     def required(self, message: str) -> Layer:
         if self.layer is None:
-            raise ValueError(message)
+            raise InputError(message)
         return self.layer
 
     def _update(self, event: Any = None) -> None:

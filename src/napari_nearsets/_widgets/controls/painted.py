@@ -10,7 +10,7 @@ from napari.layers import Image, Labels
 from ..._viewer.channels import is_segmentation
 from ..._viewer.frames import Frame
 from ..._viewer.opening import add_labels
-from ...images.sources import as_labels
+from ...io.sources import as_labels
 from .source import SourcePicker
 from .status import Offer
 

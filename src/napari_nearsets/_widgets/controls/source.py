@@ -12,14 +12,14 @@ from ..._viewer.channels import aligned_with, is_image
 from ..._viewer.events import LIST_EVENTS, Subscriptions
 from ..._viewer.frames import LARGEST_PLANE
 from ..._viewer.source import Source
-from ...images.arrays import shape_text
-from ...images.picture import Picture
-from ...images.ranges import ValueRange
-from .basic import Control, Form, button, check_box, choice, hint, row, text_label, tip
+from ...core.arrays import shape_text
+from ...core.errors import InputError
+from ...core.intensity import ValueRange
+from ...core.picture import Picture
+from .basic import Control, Form, button, check_box, choice, row, text_label, tip
 from .layers import LayerList, LayerPicker
 
 _TAKE_LIMITS, _TAKE_DEFAULT = "Use contrast limits", "Use default"
-_DIM_SHARE = 0.08
 _DIMS_EVENTS = ("point", "order", "ndisplay", "units")
 
 
@@ -53,9 +53,6 @@ class SourcePicker(Control):
         self.add("With", self.channels)
         self.add("Level", self.level)
         self.add("", self.all_planes)
-        self.dim = hint()
-        self.add(None, self.dim)
-        self.dim.hide()
 
         self.range = tip(text_label(), "The raw values that count as black and as white.")
         self.range_button = button(
@@ -102,13 +99,6 @@ class SourcePicker(Control):
         """Tell the user which range a job used."""
         ranges = dict.fromkeys(picture.ranges)
         self.range.setText(", ".join(f"{low:.5g} to {high:.5g}" for low, high in ranges))
-        used = picture.used_share
-        self.dim.setText(
-            f"Nearly all pixels lie within {used or 0:.1%} of the range {self.range.text()}, "
-            "and may look alike. Set the layer's contrast limits, then press "
-            f"“{_TAKE_LIMITS}” under “More settings”."
-        )
-        self.show_row(self.dim, used is not None and used < _DIM_SHARE)
 
     def _start_layer(self) -> None:
         layer = self.picker.layer
@@ -147,7 +137,6 @@ class SourcePicker(Control):
 
     def _set_ranges(self, ranges: Any) -> None:
         self._ranges = ranges
-        self.show_row(self.dim, False)
         self.range_button.setText(_TAKE_DEFAULT if ranges else _TAKE_LIMITS)
         self._check()
 
@@ -162,7 +151,7 @@ class SourcePicker(Control):
         key: object
         try:
             key = self.source().key
-        except ValueError as error:
+        except InputError as error:
             key = str(error)
         if key != self._key:
             self._key = key

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
+from ...core.errors import InputError
+from ...core.kernels import COMPILING
 from ...retrieval.report import printable
-from ...runtime.kernels import COMPILING
 from .basic import button, hint, row, text_label
 
 _WARNING_STYLE = "border-left: 3px solid #e3a008; padding-left: 4px"
 _STEPS = 1000
 
 
-class Offer(ValueError):
+class Offer(InputError):
     """Something is missing that one press of a button supplies, on the main thread."""
 
     def __init__(self, message: str, button: str, act: Callable[[], object]) -> None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from qtpy.QtCore import Qt, Signal
 
-from ...images.arrays import Integers
-from ...runtime.progress import Progress
-from ...tolerance.browsing import ClassBrowser
+from ...core.arrays import Integers
+from ...core.progress import Progress
+from ...sets.browsing import ClassBrowser
 from .basic import Form, button, check_box, row, text_label
 
 _QUICK_TILES = 1500  # a class among so few comes as soon as their union would

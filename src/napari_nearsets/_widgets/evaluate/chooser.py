@@ -13,9 +13,10 @@ from ..._viewer.events import Subscriptions
 from ..._viewer.frames import Placed
 from ..._viewer.labels import LabelsView
 from ..._viewer.results import Overlay, is_result
+from ...core.errors import InputError
+from ...core.progress import Progress, part
 from ...evaluation.candidates import SWEEPS, best, sweep
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
-from ...runtime.progress import Progress, part
 from ..base import Panel
 from ..controls.basic import Control, button, choice, hint, row, timer, tip
 from ..controls.layers import is_labels
@@ -142,10 +143,10 @@ class Chooser(Control):
             if is_labels(layer) and not is_result(layer) and layer not in references:
                 try:
                     views.append((layer.name, LabelsView.of(layer, scoring.source, viewer)))
-                except ValueError:
+                except InputError:
                     misfits.append(layer.name)
         if not views:
-            raise ValueError("No Labels layer fits this image, references aside. Add some.")
+            raise InputError("No Labels layer fits this image, references aside. Add some.")
         if misfits:
             self._panel.status.say(f"Left out, as they do not fit: {', '.join(misfits)}.")
         self._on_layers.connect(viewer.layers.events, ("removed", "renamed"), self._outdate)
@@ -229,4 +230,4 @@ def parse_values(text: str) -> list[float]:
     try:
         return [float(word) for word in (words if words[1:] else words[0].split(","))]
     except ValueError:
-        raise ValueError(f"The values must be numbers, such as 3, 7.5, 11, not {text!r}.") from None
+        raise InputError(f"The values must be numbers, such as 3, 7.5, 11, not {text!r}.") from None

@@ -10,11 +10,11 @@ from napari.utils.colormaps import DirectLabelColormap
 from ..._viewer.frames import Placed
 from ..._viewer.labels import LabelsView
 from ..._viewer.source import Source
+from ...core.arrays import AnyArray
+from ...core.boxes import bounding_box, grown
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.evaluator import Evaluator
 from ...evaluation.overlays import MISSED, SPURIOUS, locate, object_errors, paint_segments
-from ...images.arrays import AnyArray, bounding_box
-from ...images.blocks import grown
 from ..controls.readouts import LINE_COLOURS
 
 FOREIGN, NSI, ERRORS = "foreign tiles", "NSI", "missed and spurious"
@@ -40,7 +40,7 @@ def draw(
 ) -> Drawing:
     """Off the main thread."""
     if role == FOREIGN:
-        description = evaluator.yardstick.quotient.description
+        description = evaluator.model.quotient.description
         placed = source.place_tiles(description, evaluator.foreign_tiles().ravel())
     elif role == NSI:
         painted = found.per_segment.labels > 0

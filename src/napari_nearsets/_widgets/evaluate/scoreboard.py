@@ -5,7 +5,7 @@ from collections import deque
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
-from ...evaluation.length import Length
+from ...evaluation.length import DescriptionLength
 from ..controls.basic import text_label, tip
 from ..controls.readouts import BLANK, Plot, Readouts
 
@@ -19,7 +19,7 @@ _HEADLINE_HELP = (
 )
 _REASONS = {  # why an edit was for the worse, and for the better
     "contents": ("the segments are more mixed", "the segments are purer"),
-    "borders": ("more outline is off the image's edges", "less outline is off the image's edges"),
+    "borders": ("more outline runs where no edge shows", "less outline runs where no edge shows"),
     "shapes": ("the objects are less round", "the objects are rounder"),
 }
 _READOUTS = {
@@ -54,7 +54,7 @@ class Scoreboard(QWidget):
         self.plot = Plot("edits", "The headline score after each of the last edits.", height=110)
         self.history: deque[float] = deque(maxlen=_EDITS_KEPT)
         self._edits = 0
-        self._start, self._last_length = 0.0, Length(0, 0, 0)
+        self._start, self._last_length = 0.0, DescriptionLength(0, 0, 0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for part in (self.headline, self.trend, self.readouts, self.plot):
@@ -91,7 +91,7 @@ class Scoreboard(QWidget):
         self.plot.getAxis("bottom").setTickSpacing(levels=[(1 + len(edits) // 8, 0)])
         self.plot.setVisible(len(edits) > 1)
 
-    def _trend(self, name: str, length: Length) -> str:
+    def _trend(self, name: str, length: DescriptionLength) -> str:
         sign = 1 if name in HIGHER_IS_BETTER else -1
         if len(self.history) < 2:
             return f"{'Higher' if sign > 0 else 'Lower'} is better."

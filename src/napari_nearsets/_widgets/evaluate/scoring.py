@@ -4,10 +4,11 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._viewer.labels import Box, LabelsView, edited_box
+from ..._viewer.labels import LabelsView, edited_box
 from ..._viewer.source import Source
+from ...core.boxes import Box
+from ...core.progress import Progress
 from ...evaluation.evaluator import Evaluator
-from ...runtime.progress import Progress
 
 
 @dataclass(eq=False)

@@ -10,11 +10,12 @@ from ..._viewer.camera import look_at
 from ..._viewer.frames import Frame, Placed
 from ..._viewer.labels import LabelsView
 from ..._viewer.results import Overlay
+from ...core.arrays import AnyArray
+from ...core.errors import InputError
+from ...core.progress import Progress, part
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.references import as_references
-from ...images.arrays import AnyArray
-from ...images.writing import write_table
-from ...runtime.progress import Progress, part
+from ...io.writing import write_table
 from ..base import Panel
 from ..controls.basic import Fold, Form, button, choice, optional_box, row
 from ..controls.layers import LayerPicker, is_labels
@@ -157,7 +158,7 @@ class EvaluateWidget(Panel):
         """The last one if nothing but the labels has changed, so that a stroke stays cheap."""
         try:
             scoring = self._read_controls()
-        except ValueError:
+        except InputError:
             self._start_scoring(None)
             raise
         if self._scoring is not None and self._scoring.key == scoring.key:

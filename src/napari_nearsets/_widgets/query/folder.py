@@ -8,7 +8,8 @@ from qtpy.QtCore import QProcess, QUrl, Signal
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QFileDialog, QLineEdit, QWidget
 
-from ...images.reading import IMAGE_SUFFIXES
+from ...core.errors import InputError
+from ...io.reading import IMAGE_SUFFIXES
 from ..controls.basic import Form, button, row, tip
 
 
@@ -51,4 +52,4 @@ def reveal(path: str) -> None:
     else:
         opened = QDesktopServices.openUrl(QUrl.fromLocalFile(str(Path(path).parent)))
     if not opened:
-        raise ValueError("No file manager could be opened. Copy the path instead.")
+        raise InputError("No file manager could be opened. Copy the path instead.")

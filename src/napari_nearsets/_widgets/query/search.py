@@ -6,15 +6,15 @@ import pandas as pd
 
 from ..._viewer.labels import LabelsView
 from ..._viewer.source import Source
-from ...images.arrays import Floats
-from ...images.reading import read_image
-from ...images.sources import segment_of
+from ...core.arrays import Floats
+from ...core.progress import Progress
+from ...io.reading import read_image
+from ...io.sources import segment_of
 from ...probes.selection import ProbeChoice
 from ...retrieval.index import FolderIndex
-from ...retrieval.recipe import Query
 from ...retrieval.report import DEFAULT, RANKINGS
+from ...retrieval.settings import Query
 from ...retrieval.working import Pixels, display_pixels
-from ...runtime.progress import Progress
 
 _ALWAYS_RESCANNED = 5000  # looking at so few files again is too quick to notice
 _SHOWN_SIDE = 1500

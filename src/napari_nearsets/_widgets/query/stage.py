@@ -12,8 +12,8 @@ from ..._viewer.frames import Placed
 from ..._viewer.opening import add_picture
 from ..._viewer.results import Overlay, Results
 from ..._viewer.units import extent_of, unit_lengths_of
-from ...images.arrays import AnyArray, Floats
-from ...images.picture import Picture
+from ...core.arrays import AnyArray, Floats
+from ...core.picture import Picture
 from ...retrieval.report import printable
 from ...retrieval.working import Pixels
 from ..controls.heat import heat_style

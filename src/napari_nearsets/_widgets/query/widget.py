@@ -9,15 +9,16 @@ from qtpy.QtWidgets import QApplication
 from ..._viewer.cache import checksum
 from ..._viewer.docks import open_widget
 from ..._viewer.labels import LabelsView
-from ...images.figures import swatch
-from ...images.picture import Picture
-from ...images.reading import read_image
+from ...core.errors import InputError
+from ...core.picture import Picture
+from ...core.progress import Progress
+from ...io.figures import swatch
+from ...io.reading import read_image
 from ...retrieval.index import SHORTLIST
 from ...retrieval.matches import match_maps
-from ...retrieval.recipe import Recipe
 from ...retrieval.report import RANKINGS, csv_paths, summary, write_rankings
+from ...retrieval.settings import IndexSettings
 from ...retrieval.signatures import histogram_signature
-from ...runtime.progress import Progress
 from ..base import Panel
 from ..controls.basic import button, choice, row, spin_box
 from ..controls.layers import LayerPicker, is_labels
@@ -141,8 +142,8 @@ class FolderQueryWidget(Panel):
             self._stage.hide()
 
     @staticmethod
-    def rehearse(progress: Progress) -> None:
-        query = Recipe.of(None, None).query(swatch())
+    def warm_up(progress: Progress) -> None:
+        query = IndexSettings.of(None, None).query(swatch())
         histogram_signature(query.pixels)
         progress(0.5)
         match_maps(query, query.tiles)
@@ -160,9 +161,9 @@ class FolderQueryWidget(Panel):
     def refresh(self) -> None:
         folder, probes, rescans = self.folder.value, self.probes.value(), self._rescans
         if not folder:
-            raise ValueError("Choose a folder of images to search.")
+            raise InputError("Choose a folder of images to search.")
         if self.image.picker.layer is None:
-            raise ValueError("Open an image to search for, or press “Query by file…”.")
+            raise InputError("Open an image to search for, or press “Query by file…”.")
         source = self.image.source()
         labels = self.region.layer
         region = None if labels is None else LabelsView.of(labels, source, self.viewer)
@@ -258,5 +259,5 @@ class FolderQueryWidget(Panel):
             # The dialog has asked about its own name only.
             for target in csv_paths(path, list(self.found.rankings)).values():
                 if target != path and target.exists():
-                    raise ValueError(f"{target.name} exists already. Choose another name.")
+                    raise InputError(f"{target.name} exists already. Choose another name.")
             self.save(path)

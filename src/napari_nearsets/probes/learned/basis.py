@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .batching import Singles
+from ...core.arrays import Singles
 
 FILE = Path(__file__).with_name("basis.npz")
 

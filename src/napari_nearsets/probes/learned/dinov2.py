@@ -7,7 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...images.arrays import Floats
+from ...core.arrays import Floats
+from ...core.errors import InputError
 from ..block import Block
 from ..family import Probe, ProbeFamily
 from .basis import fitted_basis, unit
@@ -38,7 +39,7 @@ class Dinov2(ProbeFamily):
 
     def __post_init__(self) -> None:
         if self.patches is not None and self.patches not in range(1, MAX_PATCHES + 1):
-            raise ValueError(
+            raise InputError(
                 f"Patches must be a whole number from 1 to {MAX_PATCHES}, not {self.patches!r}."
             )
 

@@ -15,8 +15,10 @@ from safetensors import SafetensorError
 from transformers import Dinov2Config, Dinov2Model
 from transformers.utils import logging
 
-from ...runtime.threads import thread_count
-from .batching import Batcher, Singles
+from ...core.arrays import Singles
+from ...core.errors import InputError
+from ...core.threads import thread_count
+from .batching import Batcher
 from .patches import PATCH
 from .store import CONFIG, REPOSITORY, fingerprint
 
@@ -73,7 +75,7 @@ def _read(folder: Path) -> torch.nn.Module:
     try:
         config = Dinov2Config.from_dict(json.loads((folder / CONFIG).read_bytes()))
         if (config.hidden_size, config.patch_size) != (WIDTH, PATCH):
-            raise ValueError("it is of another size")
+            raise InputError("it is of another size")
         model: torch.nn.Module
         model, report = Dinov2Model.from_pretrained(
             folder,
@@ -84,9 +86,9 @@ def _read(folder: Path) -> torch.nn.Module:
             output_loading_info=True,
         )
         if report["missing_keys"]:
-            raise ValueError("some of its weights are missing")
+            raise InputError("some of its weights are missing")
     except (OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"The model in {folder} cannot be used: {str(error).rstrip('.')}. "
             f"Replace it with a fresh copy of {REPOSITORY}."
         ) from error

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ...images.grid import TileGrid
-from ...images.picture import Picture
-from ...images.resizing import resized
-from .batching import Singles
+from ...core.arrays import Singles
+from ...core.grid import TileGrid
+from ...core.picture import Picture
+from ...core.resampling import resize, resized
 
 PATCH = 14
 """The side of a patch, in the pixels that the network sees."""
@@ -39,25 +39,5 @@ def network_input(picture: Picture, count: int) -> Singles:
 
 def to_tiles(maps: Singles, grid: TileGrid) -> Singles:
     """(maps, rows, columns) over patches as the same over tiles, be they smaller or larger."""
-    down, across = (
-        _shares(length, grid.window, patches)
-        for length, patches in zip(grid.image_shape, maps.shape[1:], strict=True)
-    )
-    tiled: Singles = down @ maps @ across.T
-    return tiled
-
-
-def _shares(length: int, window: int, patches: int) -> Singles:
-    """(tiles, patches) along one axis: how much of each patch goes into each tile.
-
-    A patch covers the whole width of a small tile, which then takes the mean over a patch's width
-    round its middle. That is linear interpolation.
-    """
-    edges = np.append(np.arange(0, length, window), length) * (patches / length)
-    middles = (edges[:-1, None] + edges[1:, None]) / 2
-    reach = np.maximum(np.diff(edges), 1)[:, None] / 2
-    starts = np.arange(patches)
-    covered = np.minimum(middles + reach, starts + 1) - np.maximum(middles - reach, starts)
-    covered = covered.clip(0)
-    shares: Singles = (covered / covered.sum(axis=1, keepdims=True)).astype(np.float32)
-    return shares
+    covered = np.multiply(grid.shape, grid.window) / grid.image_shape
+    return resize(maps, grid.shape, (covered * maps.shape[1:]).tolist())

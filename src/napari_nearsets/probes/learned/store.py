@@ -7,8 +7,8 @@ from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...runtime.errors import Fixable
-from ...runtime.progress import Cancelled, Progress, silent
+from ...core.errors import DownloadNeeded, InputError
+from ...core.progress import Cancelled, Progress, silent
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -27,7 +27,7 @@ def find_model(folder: str | os.PathLike[str] | None = None) -> Path:
         return _checked(Path(folder).expanduser())
     if cached := downloaded():
         return cached
-    raise Fixable(
+    raise DownloadNeeded(
         f"The dinov2 probes need the model {REPOSITORY} ({SIZE}), which is not on this machine. "
         "Fetch it from huggingface.co with `nearsets download` or `download_model()`, or, if you "
         f"are offline, set {FOLDER_VARIABLE} to a folder with a copy. No image leaves the machine.",
@@ -67,7 +67,7 @@ def fingerprint(folder: Path) -> str:
 
 def require_extra() -> None:
     if absent := [package for package in _EXTRA if find_spec(package) is None]:
-        raise ValueError(
+        raise InputError(
             f"The dinov2 probes need the extra `learned`, and {absent[0]} is not installed. "
             'Run `pip install ".[learned]"` in your copy of napari-nearsets, then start again.'
         )
@@ -76,7 +76,7 @@ def require_extra() -> None:
 def _checked(folder: Path) -> Path:
     for name in (CONFIG, WEIGHTS):
         if not (folder / name).is_file():
-            raise ValueError(
+            raise InputError(
                 f"The model's folder {folder} has no {name}. Copy {CONFIG} and {WEIGHTS} of "
                 f"{REPOSITORY} into it; weights in other formats are not read."
             )
@@ -104,7 +104,7 @@ def _download(progress: Progress) -> None:
     except Cancelled:
         raise
     except Exception as error:  # the hub lets through those of whichever HTTP client it has
-        raise ValueError(
+        raise InputError(
             f"The model {REPOSITORY} could not be fetched ({type(error).__name__}). Check that you "
             f"are online and have {SIZE} free, or set {FOLDER_VARIABLE} to a folder with its "
             f"{CONFIG} and {WEIGHTS}."

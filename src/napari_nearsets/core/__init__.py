@@ -1,0 +1,1 @@
+"""What every job builds on: pictures, boxes and tiles, errors, progress and threads."""

@@ -1,0 +1,69 @@
+"""Arrays that may be in memory (NumPy) or lazy (dask), treated alike."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+AnyArray: TypeAlias = Any
+"""A NumPy or a dask array."""
+
+MAX_PIXELS = 10**11
+"""The most pixels that one call works on. A stack may have more, if it is taken plane by plane."""
+MAX_CHUNKS = 10**7
+
+
+def as_array(data: Any) -> AnyArray:
+    """A NumPy array for what is in memory and a dask array for what is not. Nothing is read."""
+    # NumPy would take the coarsest level of napari's pyramid without a word.
+    if isinstance(data, Sequence) and len(set(map(np.shape, data))) > 1:
+        raise InputError("These arrays differ in shape. Of a pyramid, pass the level to use.")
+    if hasattr(data, "dims") and hasattr(data, "data"):  # xarray wraps either kind
+        data = data.data
+    if isinstance(data, np.ndarray) or not hasattr(data, "chunks"):
+        return np.asarray(data)
+    import dask.array
+
+    if isinstance(data, dask.array.Array):
+        return data
+    if data.chunks and np.ceil(np.divide(data.shape, data.chunks)).prod() > MAX_CHUNKS:
+        raise InputError(
+            f"An array of {shape_text(data.shape)} has over {MAX_CHUNKS:,} chunks of "
+            f"{shape_text(data.chunks)}. Save it in larger ones, or use a part of it."
+        )
+    # Unless the array is inlined, each read costs time for every chunk that there is.
+    return dask.array.from_array(data, chunks=data.chunks or "auto", name=False, inline_array=True)
+
+
+def check_pixel_count(shape: Sequence[int]) -> None:
+    if math.prod(shape) > MAX_PIXELS:
+        raise InputError(
+            f"An image of {shape_text(shape)} is over the limit of {MAX_PIXELS:,} pixels. "
+            "Use a coarser level, fewer planes, or a part of it."
+        )
+
+
+def is_lazy(array: AnyArray) -> bool:
+    return not isinstance(array, np.ndarray)
+
+
+def load(arrays: Sequence[AnyArray]) -> list[NDArray[Any]]:
+    """Read arrays together, so that a chunk which they share is read once."""
+    if not any(map(is_lazy, arrays)):
+        return list(arrays)
+    import dask
+
+    # The callers are threads already, and a cluster that the user has open is not ours to use.
+    return [np.asarray(array) for array in dask.compute(*arrays, scheduler="synchronous")]
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return " × ".join(f"{length:,}" for length in shape)

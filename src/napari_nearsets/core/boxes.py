@@ -1,0 +1,114 @@
+"""Boxes in any number of dimensions, and going through an image block by block."""
+
+import itertools
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .arrays import AnyArray, load
+from .progress import Progress, silent
+from .threads import run_each
+
+Box = tuple[slice, ...]
+"""A slice for each axis, with its start and stop given."""
+
+READ_SIDE = 2048
+"""About how many pixels a side are held at once of an array that may be lazy."""
+
+
+def whole(shape: Sequence[int]) -> Box:
+    return tuple(slice(0, length) for length in shape)
+
+
+def box_shape(box: Box) -> tuple[int, ...]:
+    return tuple(len(range(span.start, span.stop, span.step or 1)) for span in box)
+
+
+def plane_of(box: Box) -> tuple[int, ...]:
+    """The index of the first plane that a box meets."""
+    return tuple(span.start for span in box[:-2])
+
+
+def blocks(shape: Sequence[int], side: int | Sequence[int] = READ_SIDE) -> Iterator[Box]:
+    """Boxes that cover an array: squares of one plane each, or with a `side` for every axis.
+
+    >>> list(blocks((1, 2, 3), 2))[1]
+    (slice(0, 1, None), slice(0, 2, None), slice(2, 3, None))
+    """
+    spans = (
+        [slice(start, min(start + step, length)) for start in range(0, length, step)]
+        for length, step in zip(shape, _sides(side, len(shape)), strict=True)
+    )
+    return itertools.product(*spans)
+
+
+def grown(box: Box, margin: int | Sequence[int], shape: Sequence[int]) -> Box:
+    """The box with a margin, as far as the array reaches. One number is for the plane alone."""
+    margins = margin if isinstance(margin, Sequence) else (0,) * (len(box) - 2) + (margin, margin)
+    return tuple(
+        slice(max(0, span.start - reach), min(length, span.stop + reach))
+        for span, reach, length in zip(box, margins, shape[-len(box) :], strict=True)
+    )
+
+
+def shifted(box: Box, offsets: Sequence[int]) -> Box:
+    pairs = zip(box, offsets, strict=True)
+    return tuple(slice(span.start + by, span.stop + by, span.step) for span, by in pairs)
+
+
+def within(inner: Box, outer: Box) -> Box:
+    """Where `inner` lies in an array that holds just `outer`."""
+    return shifted(inner, [-span.start for span in outer])
+
+
+def bounding_box(mask: AnyArray) -> Box:
+    """The least box that holds all of a mask, which must not be empty."""
+    axes = set(range(mask.ndim))
+    used = map(np.flatnonzero, load([mask.any(axis=tuple(axes - {k})) for k in sorted(axes)]))
+    return tuple(slice(int(at[0]), int(at[-1]) + 1) for at in used)
+
+
+def crop(maps: NDArray[Any], index: Sequence[slice | int]) -> NDArray[Any]:
+    """A box or a plane of each of some maps, which have more axes in front."""
+    full: Any = (..., *index)
+    return np.asarray(maps[full])
+
+
+def read_box(array: AnyArray, box: Box) -> NDArray[Any]:
+    return load([array[box]])[0]
+
+
+def assemble(
+    compute: Callable[[Box], NDArray[Any]],
+    shape: tuple[int, ...],
+    dtype: DTypeLike,
+    *,
+    lazy: bool,
+    side: int | Sequence[int] | None = None,
+    progress: Progress = silent,
+) -> AnyArray:
+    """The array whose `blocks` are what `compute` gives. Of a lazy one, only what is read is."""
+    side = side or (READ_SIDE if lazy else READ_SIDE // 2)
+    if not lazy:
+        out = np.empty(shape, dtype)
+        run_each(lambda box: np.copyto(out[box], compute(box)), list(blocks(shape, side)), progress)
+        return out
+    import dask.array
+
+    def compute_chunk(block_info: Any) -> NDArray[Any]:
+        return compute(tuple(itertools.starmap(slice, block_info[None]["array-location"])))
+
+    return dask.array.map_blocks(
+        compute_chunk,
+        name=f"nearsets-{uuid.uuid4().hex}",  # otherwise dask hashes all that `compute` holds
+        chunks=dask.array.core.normalize_chunks(_sides(side, len(shape)), shape),
+        dtype=dtype,
+        meta=np.empty((0,) * len(shape), dtype),
+    )
+
+
+def _sides(side: int | Sequence[int], ndim: int) -> tuple[int, ...]:
+    return tuple(side) if isinstance(side, Sequence) else (1,) * (ndim - 2) + (side, side)

@@ -1,0 +1,165 @@
+"""The tiles of an image, their size, and moving values between them and its pixels."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .arrays import AnyArray, Integers, check_pixel_count, shape_text
+from .boxes import READ_SIDE, Box, assemble, blocks, crop, read_box
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class TileGrid:
+    """Squares of side `window` from the top left of each plane, numbered row by row from 0.
+
+    >>> grid = TileGrid((321, 481), window=5)
+    >>> grid.shape, grid.count, grid.tile_at(7, 12)
+    ((65, 97), 6305, 99)
+    """
+
+    image_shape: tuple[int, ...]
+    window: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.window, int | np.integer) or self.window < 1:
+            raise InputError(f"The window must be a whole number from 1, not {self.window}.")
+        check_pixel_count(self.image_shape)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The planes' axes, if any, then rows and columns of tiles."""
+        *planes, height, width = self.image_shape
+        return (*planes, -(-height // self.window), -(-width // self.window))
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    def tile_at(self, *position: float) -> int:
+        """The number of the tile that holds the pixel at (..., y, x)."""
+        *plane, y, x = checked_pixel(position, self.image_shape)
+        return int(np.ravel_multi_index((*plane, y // self.window, x // self.window), self.shape))
+
+    def centre(self, tile: int) -> tuple[float, ...]:
+        """The middle of a tile, as (..., y, x) in pixels."""
+        *plane, row, column = map(int, np.unravel_index(tile, self.shape))
+        y, x = (
+            (at * self.window + min((at + 1) * self.window, length) - 1) / 2
+            for at, length in zip((row, column), self.image_shape[-2:], strict=True)
+        )
+        return (*plane, y, x)
+
+    def blocks(self, side: int = READ_SIDE) -> Iterator[Box]:
+        """Boxes of pixels that cover the image, each of whole tiles in one plane."""
+        return blocks(self.image_shape, max(1, side // self.window) * self.window)
+
+    def tiles_of(self, pixels: Box) -> Box:
+        """The box of the tiles that a box of pixels meets."""
+        spans = (slice(s.start // self.window, -(-s.stop // self.window)) for s in pixels[-2:])
+        return (*pixels[:-2], *spans)
+
+    def pixels_of(self, tiles: Box) -> Box:
+        spans = (
+            slice(span.start * self.window, min(span.stop * self.window, length))
+            for span, length in zip(tiles[-2:], self.image_shape[-2:], strict=True)
+        )
+        return (*tiles[:-2], *spans)
+
+    def areas(self) -> Integers:
+        """How many pixels each tile has."""
+        heights, widths = (
+            np.minimum(self.window, np.arange(length, 0, -self.window))
+            for length in self.image_shape[-2:]
+        )
+        return np.broadcast_to(heights[:, None] * widths, self.shape)
+
+    def count_pixels(self, mask: AnyArray) -> Integers:
+        """How many pixels of each tile are set in `mask`."""
+        counts = np.empty(self.shape, np.int64)
+        for box in self.blocks():
+            counts[self.tiles_of(box)] = tile_sums(read_box(mask, box), self.window, np.int32)
+        return counts
+
+    def expand(self, per_tile: NDArray[Any], *, lazy: bool = False) -> AnyArray:
+        """Give each pixel its tile's value."""
+        per_tile = per_tile.reshape(self.shape)
+        return assemble(
+            lambda box: self.at_pixels(per_tile, box), self.image_shape, per_tile.dtype, lazy=lazy
+        )
+
+    def at_pixels(self, per_tile: NDArray[Any], box: Box) -> NDArray[Any]:
+        """The same for a box of pixels, which may have steps within the plane."""
+        values = crop(per_tile, self.tiles_of(box))
+        for axis in (-1, -2):
+            span = box[axis]
+            tiles = np.arange(span.start, span.stop, span.step) // self.window
+            values = values.take(tiles - span.start // self.window, axis)
+        return values
+
+
+def checked_pixel(position: tuple[float, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The pixel that holds a point, which must lie in an image of that shape."""
+    pixel = tuple(map(math.floor, position))
+    if len(pixel) != len(shape):
+        raise InputError(
+            f"The image is {shape_text(shape)}, so a point needs {len(shape)} coordinates, "
+            "with y and x last."
+        )
+    if not all(0 <= at < length for at, length in zip(pixel, shape, strict=True)):
+        raise InputError(f"The point {pixel} is outside the image of {shape_text(shape)}.")
+    return pixel
+
+
+def choose_window(
+    shape: tuple[int, ...], side: float, *, most: float = math.inf, most_a_plane: float = math.inf
+) -> int:
+    """The window nearest to `side` pixels that gives no more tiles than a job can afford.
+
+    >>> choose_window((3000, 4000), 2, most=16e6), choose_window((20_000, 20_000), 2, most=16e6)
+    (2, 5)
+    """
+
+    def is_affordable(window: int) -> bool:
+        count = TileGrid(shape, window).count
+        return count <= min(most, most_a_plane * math.prod(shape[:-2]))
+
+    wanted = max(1, round(side))
+    return wanted + bisect_left(range(wanted, max(shape[-2:])), True, key=is_affordable)
+
+
+def tile_sums(values: NDArray[Any], window: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """The sum over each tile of an array whose last two axes are a plane."""
+    for axis in (-2, -1):
+        lines = values.swapaxes(axis, -2)
+        # NumPy reduces short runs slowly, so whole lines are added, one from each tile at a time.
+        sums = lines[..., ::window, :].astype(dtype or values.dtype)
+        for start in range(1, min(window, lines.shape[-2])):
+            more = lines[..., start::window, :]
+            sums[..., : more.shape[-2], :] += more
+        values = sums.swapaxes(axis, -2)
+    return values
+
+
+def tile_means(values: NDArray[Any], window: int) -> NDArray[Any]:
+    """Each tile's mean over its pixels that are not NaN; NaN if it has none.
+
+    >>> tile_means(np.array([[1.0, 3.0, np.nan], [5.0, np.nan, np.nan]]), 2)
+    array([[ 3., nan]])
+    """
+    sums = tile_sums(values, window, np.result_type(values.dtype, np.float32))
+    counts = TileGrid(values.shape[-2:], window).areas()
+    if np.isnan(sums).any():
+        present = ~np.isnan(values)
+        sums, counts = (
+            tile_sums(np.where(present, values, 0), window),
+            tile_sums(present, window, int),
+        )
+    with np.errstate(invalid="ignore"):
+        sums /= counts.astype(sums.dtype)
+    return sums

@@ -1,0 +1,234 @@
+"""An image of any kind, with what its axes mean and how its values are scaled."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .arrays import AnyArray, as_array, check_pixel_count, is_lazy, load, shape_text
+from .boxes import blocks
+from .errors import InputError
+from .geometry import Geometry
+from .intensity import Intensity, ValueRange, checked_range, full_scale
+
+Kind = Literal["grey", "colour", "channels"]
+
+_LARGEST_LAZY_GREY = 2**26  # beyond it, three equal bands are not worth reading to find that out
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Raw pixels, in memory or lazy, with their axes, spacing and range. See `as_picture`.
+
+    `bands` holds one array of shape (..., height, width) for grey, three for colour, and any
+    number for separate channels. They are views of the source: nothing is copied or read.
+    """
+
+    bands: tuple[AnyArray, ...]
+    kind: Kind
+    geometry: Geometry
+    intensity: Intensity
+    alpha: AnyArray | None = None
+    channel_names: tuple[str, ...] = ()
+    given_ranges: tuple[ValueRange, ...] | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The planes' axes, if any, then height and width."""
+        return tuple(self.bands[0].shape)
+
+    @property
+    def axes(self) -> str:
+        """A letter for each axis of `shape`, such as "tzyx"."""
+        return self.geometry.axes
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The distance between pixels along each spatial axis, in `unit`."""
+        return self.geometry.spacing
+
+    @property
+    def unit(self) -> str | None:
+        return self.geometry.unit
+
+    @property
+    def ranges(self) -> tuple[ValueRange, ...]:
+        """For each band, the raw values that `scaled` turns into 0 and 1."""
+        return self.given_ranges or self.intensity.default
+
+    @property
+    def is_lazy(self) -> bool:
+        return any(map(is_lazy, self.bands))
+
+    def map(
+        self, change: Callable[[AnyArray], AnyArray], geometry: Geometry | None = None
+    ) -> "Picture":
+        """The picture with each band sliced or turned by `change`, and scaled as before.
+
+        Pass the new `geometry` if that changes the axes or the spacing.
+        """
+        alpha = None if self.alpha is None else change(self.alpha)
+        bands, geometry = tuple(map(change, self.bands)), geometry or self.geometry
+        return replace(self, bands=bands, geometry=geometry, alpha=alpha)
+
+    def __getitem__(self, index: Any) -> "Picture":
+        """A plane or a crop. It keeps the whole picture's value range."""
+        return self.map(lambda band: band[index], self.geometry.sliced(index))
+
+    def with_range(self, value_range: Any) -> "Picture":
+        """The picture with one range for all bands, or one for each, that every job then keeps."""
+        each = np.shape(value_range) == (len(self.bands), 2)
+        ranges = map(checked_range, value_range if each else [value_range] * len(self.bands))
+        return replace(self, given_ranges=tuple(ranges))
+
+    def with_channel_names(self, names: Sequence[str]) -> "Picture":
+        if len(names) != len(self.bands):
+            raise InputError(f"There are {len(self.bands)} channels, but {len(names)} names.")
+        return replace(self, channel_names=tuple(names))
+
+    def stretched(self) -> "Picture":
+        """The picture scaled by what it shows, so that its type, gain and offset do not matter."""
+        return self if self.given_ranges else self.with_range(self.intensity.stretched)
+
+    def channel(self, number: int) -> "Picture":
+        """One band as a grey picture, which is missing wherever any band is."""
+        missing = self.missing()
+        alpha = None if missing is None else ~missing
+        grey = replace(self, bands=(self.bands[number],), kind="grey", alpha=alpha)
+        return replace(grey, channel_names=(), given_ranges=(self.ranges[number],))
+
+    def within(self, region: AnyArray) -> "Picture":
+        """The picture with every pixel outside a mask missing."""
+        return replace(self, alpha=region if self.alpha is None else region & (self.alpha != 0))
+
+    def loaded(self) -> "Picture":
+        if self.alpha is None:
+            return replace(self, bands=tuple(load(self.bands))) if self.is_lazy else self
+        *bands, alpha = load([*self.bands, self.alpha])
+        return replace(self, bands=tuple(bands), alpha=alpha)
+
+    def missing(self) -> AnyArray | None:
+        """Where pixels are NaN, infinite or transparent, or None if the type rules that out."""
+        gaps = [~np.isfinite(band) for band in self.bands if band.dtype.kind == "f"]
+        gaps += [] if self.alpha is None else [self.alpha == 0]
+        return reduce(or_, gaps) if gaps else None
+
+    def scaled(self, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+        """All of it as (bands, ..., height, width) in [0, 1], with NaN where it is missing.
+
+        It is read into memory whole, so crop a large picture first.
+        """
+        picture = self.loaded()
+        pixels = np.empty((len(self.bands), *self.shape), dtype)
+        for band, (low, high), out in zip(picture.bands, self.ranges, pixels, strict=True):
+            if low:  # in a type that holds the raw values, or a large offset would swamp them
+                np.subtract(band, low, out, dtype=np.result_type(band.dtype, dtype))
+            np.multiply(out if low else band, 1 / (high - low), out, dtype=dtype)
+            if not (band.dtype == np.uint8 and low <= 0 and high >= 255):
+                out.clip(0, 1, out)
+        missing = picture.missing()
+        if missing is not None and missing.any():
+            pixels[:, missing] = np.nan
+        return pixels
+
+
+def on_one_scale(x: Picture, y: Picture) -> tuple[Picture, Picture]:
+    """A pair scaled alike, whatever their types, unless either was given a range."""
+    if "channels" in (x.kind, y.kind) and (x.kind, len(x.bands)) != (y.kind, len(y.bands)):
+        raise InputError("Both images must have the same separate channels, or neither any.")
+    if x.given_ranges or y.given_ranges:
+        return x, y
+    of_x, of_y = x.intensity.shared_with(y.intensity)
+    return x.with_range(of_x), y.with_range(of_y)
+
+
+def picture_from_bands(
+    bands: Sequence[Any],
+    kind: Kind,
+    geometry: Geometry | None = None,
+    *,
+    alpha: AnyArray | None = None,
+    names: Sequence[str] = (),
+) -> Picture:
+    """Arrays of one shape as a picture. One channel, or three equal colours, are grey."""
+    arrays = tuple(map(as_array, bands))
+    for band in arrays:
+        _check_pixels(band)
+        check_pixel_count(band.shape[-2:])
+        if band.shape != arrays[0].shape:
+            raise InputError(
+                f"Channels must have one shape, but these are {shape_text(arrays[0].shape)} "
+                f"and {shape_text(band.shape)}."
+            )
+    if len(arrays) == 1 or (kind == "colour" and _all_equal(arrays)):
+        arrays, kind = arrays[:1], "grey"
+    groups = tuple((band,) for band in arrays) if kind == "channels" else (arrays,)
+    picture = Picture(
+        arrays, kind, geometry or Geometry.of(arrays[0].ndim), Intensity(groups, alpha), alpha
+    )
+    if kind == "channels":
+        return picture.with_channel_names(names or list(map(str, range(len(arrays)))))
+    return picture.with_channel_names(names) if len(names) == 1 == len(arrays) else picture
+
+
+def picture_from_array(
+    data: Any,
+    *,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    geometry: Geometry | None = None,
+    names: Sequence[str] = (),
+) -> Picture:
+    """Tell the colour, alpha and channel axes of an array from the others."""
+    array = as_array(data)
+    _check_pixels(array)
+    if channel_axis is not None:
+        if not -array.ndim <= channel_axis < array.ndim:
+            raise InputError(f"An array with {array.ndim} axes has no axis {channel_axis}.")
+        channels = list(np.moveaxis(array, channel_axis, 0))
+        return picture_from_bands(channels, "channels", geometry, names=names)
+    samples = array.shape[-1]
+    if rgb is None:
+        rgb = array.ndim >= 3 and (samples in (3, 4) or (array.ndim == 3 and samples <= 2))
+        if rgb and samples in (2, 4) and not _has_alpha(array):
+            return picture_from_array(array, channel_axis=-1, geometry=geometry, names=names)
+    elif rgb and (array.ndim < 3 or samples > 4):
+        raise InputError(f"An array of {shape_text(array.shape)} has no colour axis at its end.")
+    bands = [array[..., k] for k in range(samples)] if rgb else [array]
+    alpha = bands.pop() if len(bands) in (2, 4) else None
+    return picture_from_bands(bands, "colour", geometry, alpha=alpha, names=names)
+
+
+def _has_alpha(array: AnyArray) -> bool:
+    """Unless the caller says so, only 8-bit RGBA has, or a last sample that is opaque all over.
+
+    In a camera's counts, 0 is a measurement and not a hole.
+    """
+    if array.shape[-1] == 4 and array.dtype == np.uint8:
+        return True
+    return not is_lazy(array) and bool((array[..., -1] == full_scale(array.dtype)).all())
+
+
+def _check_pixels(array: AnyArray) -> None:
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"An image must hold real numbers, not {array.dtype}.")
+    if array.size == 0:
+        raise InputError(f"The image is empty: its shape is {shape_text(array.shape)}.")
+    if array.ndim < 2:
+        raise InputError("An image needs a height and a width, but this has fewer than two axes.")
+
+
+def _all_equal(bands: Sequence[AnyArray]) -> bool:
+    if is_lazy(bands[0]) and bands[0].size > _LARGEST_LAZY_GREY:
+        return False
+    for box in blocks(bands[0].shape):
+        first, *others = load([band[box] for band in bands])
+        # A few pixels of the first block settle nearly every colour image.
+        for part in (np.s_[..., ::32, ::32], np.s_[...]):
+            if not all(np.array_equal(first[part], at[part], equal_nan=True) for at in others):
+                return False
+    return True

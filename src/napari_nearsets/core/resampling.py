@@ -1,0 +1,111 @@
+"""Carrying values from one grid of pixels to another: by interpolation, or as labels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from .arrays import AnyArray, Floats, Singles, check_pixel_count
+from .boxes import Box, assemble, box_shape, read_box
+from .grid import TileGrid, tile_means
+from .picture import Picture
+from .progress import Progress, part, silent
+from .threads import run_each
+
+
+def shape_with_area(shape: Sequence[int], pixels: float) -> tuple[int, int]:
+    """Height and width in the same proportions, with about that many pixels.
+
+    >>> shape_with_area((256, 384), 128 * 192), shape_with_area((30, 20), 128 * 192)
+    ((128, 192), (192, 128))
+    """
+    factor = math.sqrt(pixels / math.prod(shape[-2:]))
+    height, width = (max(1, round(min(pixels, length * factor))) for length in shape[-2:])
+    return height, width
+
+
+def resize(
+    planes: NDArray[Any],
+    shape: Sequence[int],
+    extent: Sequence[float] | None = None,
+    method: Image.Resampling = Image.Resampling.BILINEAR,
+) -> Singles:
+    """Each plane of (..., height, width) interpolated to `shape`, averaging where it shrinks.
+
+    The result covers `extent` of the old pixels, down and across. Beyond them their rim repeats.
+    """
+    down, across = planes.shape[-2:] if extent is None else extent
+    beyond = np.ceil(np.subtract((down, across), planes.shape[-2:])).astype(int).clip(0)
+    if beyond.any():
+        planes = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, at) for at in beyond], "edge")
+    out = np.empty((*planes.shape[:-2], *shape), np.float32)
+    for index in np.ndindex(*planes.shape[:-2]):
+        image = Image.fromarray(planes[index].astype(np.float32, copy=False))
+        out[index] = np.asarray(image.resize((shape[1], shape[0]), method, (0, 0, across, down)))
+    return out
+
+
+def resized(picture: Picture, shape: tuple[int, int], progress: Progress = silent) -> Picture:
+    """The picture in memory, with each plane resampled to `shape`."""
+    if picture.shape[-2:] == shape:
+        return picture.loaded()
+    check_pixel_count(picture.shape)
+    planes = list(np.ndindex(*picture.shape[:-2]))
+    bands = np.empty((len(picture.bands), *picture.shape[:-2], *shape), np.float32)
+    for done, plane in enumerate(planes):
+        share = part(progress, done / len(planes), (done + 1) / len(planes))
+        bands[:, *plane] = _resized_plane(picture[plane], shape, share)
+    geometry = picture.geometry.coarser(*np.divide(picture.shape[-2:], shape).tolist())
+    return replace(picture, bands=tuple(bands), geometry=geometry, alpha=None).with_range((0, 1))
+
+
+def _resized_plane(picture: Picture, shape: tuple[int, int], progress: Progress) -> Singles:
+    # Averaging tiles first lets a huge or lazy picture pass through in blocks.
+    grid = TileGrid(picture.shape, max(1, int(min(np.floor_divide(picture.shape, shape))) // 3))
+    coarse = np.empty((len(picture.bands), *grid.shape), np.float32)
+
+    def average(box: Box) -> None:
+        coarse[:, *grid.tiles_of(box)] = tile_means(picture[box].scaled(np.float32), grid.window)
+
+    run_each(average, list(grid.blocks()), progress)
+    how = shape, np.divide(picture.shape, grid.window).tolist(), Image.Resampling.BICUBIC
+    gaps = np.isnan(coarse[0])
+    if not gaps.any():
+        return resize(coarse, *how)
+    cover = resize(~gaps, *how)
+    cover[cover < 0.5] = np.nan
+    return resize(np.nan_to_num(coarse), *how) / cover
+
+
+def resample_labels(
+    labels: AnyArray, to_labels: Floats, shape: tuple[int, ...], *, lazy: bool = False
+) -> AnyArray:
+    """An array of `shape` whose each pixel has the nearest label, or 0 beyond the labels.
+
+    `to_labels` is the homogeneous matrix from the new array's indices to those of `labels`.
+    Where the two grids are the same, the result is a view.
+    """
+    same_steps = labels.ndim == len(shape) and np.allclose(to_labels, np.eye(len(shape) + 1))
+    if same_steps and all(np.greater_equal(labels.shape, shape)):
+        return labels[tuple(map(slice, shape))]
+    return assemble(lambda box: _nearest(labels, to_labels, box), shape, labels.dtype, lazy=lazy)
+
+
+def _nearest(labels: AnyArray, to_labels: Floats, box: Box) -> NDArray[Any]:
+    steps = np.ix_(*(np.arange(span.start, span.stop) for span in box))
+    inside: Any = True
+    indices, needed = [], []
+    for row, length in zip(to_labels[:-1], labels.shape, strict=True):
+        # Terms that are zero are left out, so that unrotated axes stay one-dimensional.
+        at = row[-1] + sum(f * step for f, step in zip(row, steps, strict=False) if abs(f) > 1e-12)
+        # A pixel on a border goes to the earlier label, so that scale 2 repeats each label twice.
+        nearest = np.ceil(at - 0.5 - 1e-6).astype(np.int64)
+        inside = inside & (nearest >= 0) & (nearest < length)
+        nearest = nearest.clip(0, length - 1)
+        needed.append(slice(int(nearest.min()), int(nearest.max()) + 1))
+        indices.append(nearest - nearest.min())
+    return np.broadcast_to(read_box(labels, tuple(needed))[tuple(indices)] * inside, box_shape(box))

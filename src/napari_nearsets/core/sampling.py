@@ -1,0 +1,62 @@
+"""Which parts of an image are read to learn its range of values.
+
+They depend on its shape alone, so lazy data gets the answer that it would get in memory. However
+large the image, they are bounded.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .boxes import Box, blocks, box_shape, whole
+
+_FEWEST_PLANES, _MOST_PLANES = 8, 32
+_MOST_READ = 2**27  # pixels, in more than the fewest planes
+_PIXELS_A_PLANE = 70_000
+_MOST_INSPECTED = 2**30  # pixels
+_PATCHES, _PATCH_SIDE = 8, 512  # how many along each axis of a plane that has more, and how wide
+
+
+def sampled(shape: tuple[int, ...]) -> list[Box]:
+    """Boxes with steps that take pixels from all over some planes."""
+    patches, planes = _patches(shape), _planes(shape)
+    pixels = sum(math.prod(box_shape(patch)) for patch in patches)
+    step = math.ceil(math.sqrt(pixels / _PIXELS_A_PLANE * max(1, len(planes) / _FEWEST_PLANES)))
+    return [
+        (*plane, *(slice(span.start, span.stop, step) for span in patch))
+        for plane in planes
+        for patch in patches
+    ]
+
+
+def inspected(shape: tuple[int, ...]) -> Iterator[Box]:
+    """Boxes that hold every pixel or, of a larger image, every pixel round the sampled ones."""
+    if math.prod(shape) <= _MOST_INSPECTED:
+        return blocks(shape)
+    is_patched = math.prod(shape[-2:]) > _MOST_INSPECTED
+    pieces = _patches(shape) if is_patched else list(blocks(shape[-2:]))
+    return ((*plane, *piece) for plane in _planes(shape) for piece in pieces)
+
+
+def _planes(shape: tuple[int, ...]) -> list[Box]:
+    """Evenly spaced from the first to the last: of a long stack, every other one at most."""
+    count = math.prod(shape[:-2])
+    affordable = min(_MOST_PLANES, count // 2, _MOST_READ // math.prod(shape[-2:]))
+    chosen = np.linspace(0, count - 1, min(count, max(_FEWEST_PLANES, affordable))).round()
+    places = (map(int, np.unravel_index(int(number), shape[:-2])) for number in chosen)
+    return [tuple(slice(at, at + 1) for at in place) for place in places]
+
+
+def _patches(shape: tuple[int, ...]) -> list[Box]:
+    """All of a plane, unless even a few pixels from each of its chunks would take long to read."""
+    if math.prod(shape[-2:]) <= _MOST_INSPECTED:
+        return [whole(shape[-2:])]
+    return list(itertools.product(*map(_spans, shape[-2:])))
+
+
+def _spans(length: int) -> list[slice]:
+    stride = max(_PATCH_SIDE, -(-length // _PATCHES))
+    starts = range((stride - _PATCH_SIDE) // 2, length, stride)
+    return [slice(start, min(start + _PATCH_SIDE, length)) for start in starts]

@@ -1,0 +1,87 @@
+"""Running work that releases the GIL on several threads.
+
+numba's own `parallel=True` can abort the process when it is called off napari's main thread.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import TypeVar, cast
+
+from .errors import InputError
+from .progress import Cancelled, Progress, silent
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_REPORT_SECONDS = 0.03
+_chosen_count: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Set how many threads a computation may use. `None` means one for each core."""
+    global _chosen_count
+    if count is not None and count < 1:
+        raise InputError(f"The number of threads must be 1 or more, not {count}.")
+    _chosen_count = count
+
+
+def thread_count() -> int:
+    return _chosen_count or os.cpu_count() or 1
+
+
+def run_each(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = silent
+) -> list[Result]:
+    """`work` of each item, in order. Cancelling waits only for the items in hand."""
+
+    def in_one_slice(item: Item) -> Generator[None, None, Result]:
+        yield
+        return work(item)
+
+    return run_in_slices(in_one_slice, items, progress)
+
+
+def run_in_slices(
+    work: Callable[[Item], Generator[None, None, Result]],
+    items: Sequence[Item],
+    progress: Progress = silent,
+) -> list[Result]:
+    """The same for long work, which yields wherever it may be stopped and returns its result."""
+    progress(0.0)
+    workers = min(thread_count(), len(items))
+    if workers <= 1:
+        results: list[Result] = []
+        for item in items:
+            results.append(_finish(work(item), lambda: progress(len(results) / len(items))))
+        progress(1.0)
+        return results
+    stopped = threading.Event()
+
+    def go_on() -> None:
+        if stopped.is_set():
+            raise Cancelled
+
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="nearsets")
+    try:
+        futures = [pool.submit(_finish, work(item), go_on) for item in items]
+        pending = set(futures)
+        while pending:
+            finished, pending = wait(pending, _REPORT_SECONDS, FIRST_EXCEPTION)
+            for future in finished:
+                future.result()
+            progress(1 - len(pending) / len(items))
+        return [future.result() for future in futures]
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _finish(slices: Generator[None, None, Result], between: Callable[[], None]) -> Result:
+    while True:
+        try:
+            next(slices)
+        except StopIteration as end:
+            return cast(Result, end.value)
+        between()

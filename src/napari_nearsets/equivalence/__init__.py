@@ -1,1 +1,0 @@
-"""Classes of indiscernible tiles, and the morphology that is built on them."""

@@ -1,0 +1,1 @@
+"""Reading and writing images, labels and tables, and finding them in folders."""

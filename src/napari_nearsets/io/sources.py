@@ -1,0 +1,142 @@
+"""The one way from whatever a caller has to pixels or labels."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import AnyArray, as_array, is_lazy, shape_text
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from ..core.picture import Picture, picture_from_array
+from .reading import FilePath, read_image, read_labels
+
+_LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".avif", ".webp")
+_ROWS_TRIED, _LEVEL_SHARE = 20, 0.8
+
+
+def as_picture(
+    image: Any,
+    *,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    unit: str | None = None,
+    channel_axis: int | None = None,
+    channel_names: Sequence[str] = (),
+    rgb: bool | None = None,
+    value_range: Any = None,
+) -> Picture:
+    """An array, a file's path or a `Picture`, as a `Picture`. Arguments overrule what a file says.
+
+    Parameters
+    ----------
+    image
+        NumPy, dask, zarr or xarray data of shape (..., height, width). A last axis of 3 is RGB,
+        and one of 4 in 8 bits RGBA.
+    axes
+        A letter for each axis, such as "tzyx": "z" is depth, "t" time, "c" channels, "s" colour
+        and "q" any other series. By default a stack is "zyx", and a stack of stacks "tzyx".
+    spacing, unit
+        The distance between pixels along each of z, y and x, and its unit, such as "µm".
+    channel_axis, channel_names
+        The axis of separate channels, such as stains, if `axes` has no "c". Leave it out for RGB.
+    rgb
+        Overrules the guess from the last axis, as for a grey stack three pixels wide.
+    value_range
+        The raw values that count as 0 and 1, or such a pair for each channel. By default each job
+        goes by what the image shows.
+
+    Examples
+    --------
+    >>> picture = as_picture(np.zeros((5, 2, 64, 64)), axes="zcyx", spacing=(2, 0.3, 0.3))
+    >>> picture.shape, picture.axes, picture.kind
+    ((5, 64, 64), 'zyx', 'channels')
+    """
+    axes = axes and axes.lower()
+    if isinstance(image, str | os.PathLike):
+        image = read_image(image)
+        if channel_axis is not None and image.kind != "channels":  # the file names none itself
+            array = image.bands[0] if image.kind == "grey" else np.stack(image.bands, axis=-1)
+            flat = Geometry.of(2, None, image.spacing[-2:], image.unit) if array.ndim == 3 else None
+            image = picture_from_array(array, channel_axis=channel_axis, geometry=flat)
+    if isinstance(image, Picture):
+        picture = image
+    else:
+        if axes:
+            channel_axis, rgb = axes.index("c") if "c" in axes else channel_axis, axes[-1] == "s"
+        picture = picture_from_array(image, channel_axis=channel_axis, rgb=rgb)
+    if axes or spacing is not None or unit:
+        picture = replace(picture, geometry=_overruled(picture.geometry, axes, spacing, unit))
+    if channel_names:
+        picture = picture.with_channel_names(channel_names)
+    return picture if value_range is None else picture.with_range(value_range)
+
+
+def _overruled(
+    known: Geometry, axes: str | None, spacing: Sequence[float] | None, unit: str | None
+) -> Geometry:
+    names = axes.replace("c", "").removesuffix("s") if axes else known.axes
+    if spacing is None:
+        depth = (known.spacing[0] if "z" in known.axes else min(known.spacing),) * ("z" in names)
+        spacing = (*depth, *known.spacing[-2:])
+    geometry = Geometry.of(len(known.axes), names, spacing, unit or known.unit, known.time_step)
+    return replace(geometry, is_guessed=known.is_guessed and not axes)
+
+
+def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "labels") -> AnyArray:
+    """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
+    array = read_labels(labels) if isinstance(labels, str | os.PathLike) else as_array(labels)
+    if shape is not None and array.shape[:1] in ((3,), (4,)) and tuple(array.shape[1:]) == shape:
+        raise InputError(
+            f"The {what} have {len(array)} planes, but the image has one. If it is a stack that "
+            "was saved as the colours of one plane, save it again as an OME-TIFF with a Z axis."
+        )
+    if shape is not None and tuple(array.shape) != shape:
+        raise InputError(
+            f"The image is {shape_text(shape)} but the {what} {shape_text(array.shape) or 'empty'}."
+            f" Give {what} of the image's shape."
+        )
+    if array.size == 0:
+        raise InputError(f"The {what} array is empty.")
+    if array.dtype == np.bool_:
+        return array.astype(np.uint8)
+    if array.dtype.kind not in "iu":
+        if array.dtype.kind != "f" or not (np.isfinite(array) & (array == np.floor(array))).all():
+            raise InputError(f"The {what} must be whole numbers.")
+        array = array.astype(np.int64)
+    if array.dtype.kind == "i" and not is_lazy(array) and array.min() < 0:
+        raise InputError(f"The {what} must not be negative, but one is {array.min()}.")
+    return array
+
+
+def looks_like_labels(array: AnyArray) -> bool:
+    """Whether it is whole numbers that seldom change from pixel to pixel, as no camera's are."""
+    if is_lazy(array) or array.dtype.kind not in "biu" or array.shape[-1] < 2:
+        return False
+    rows = array[(*(slice(None, None, 1 + n // _ROWS_TRIED) for n in array.shape[:-1]), ...)]
+    level = (rows[..., 1:] == rows[..., :-1])[rows[..., 1:] != 0]  # a dim channel is mostly 0 too
+    return bool(level.sum() > _LEVEL_SHARE * level.size)
+
+
+def segment_of(labels: AnyArray, label: int | None = None) -> AnyArray:
+    """The pixels of one label, or of all that is painted."""
+    return labels != 0 if label is None else labels == label
+
+
+def read_segment(path: FilePath, shape: tuple[int, ...], label: int | None = None) -> AnyArray:
+    """The pixels of one label of a file, or of all that is painted in it."""
+    if label is None and Path(path).suffix.lower() in _LOSSY_SUFFIXES:
+        return as_labels(segment_of_mask_image(read_image(path)), shape) != 0
+    return segment_of(as_labels(path, shape), label)
+
+
+def segment_of_mask_image(picture: Picture) -> AnyArray:
+    """The white part of a black-and-white image. Soft edges and JPEG noise are cut at mid-grey."""
+    brightness = np.nan_to_num(picture.scaled().mean(axis=0))
+    share = brightness / (brightness.max() or 1)
+    if np.mean((share > 0.2) & (share < 0.8)) > 0.05:
+        raise InputError("The mask is not black and white. Use a mask, or labels, as the segment.")
+    return share > 0.5

@@ -1,1 +1,0 @@
-"""What every long computation needs: progress, cancelling, threads and compiled kernels."""

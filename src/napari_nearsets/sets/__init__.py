@@ -1,0 +1,1 @@
+"""The sets of the theory: equivalence classes, neighbourhoods and tolerance classes."""

@@ -1,0 +1,119 @@
+"""Tolerance classes, listed lazily, among any number of tiles."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers
+from ..core.kernels import summing_kernel
+from ..core.progress import Progress, silent
+from .cliques.exhaustive import count_by_size
+from .cliques.listing import list_cliques
+from .graph import all_tolerant, conflict_matrix, distinct_rows
+from .neighbourhood import neighbourhood, squared_distances
+from .space import Space, Tiles, squared_reach
+
+_MOST_COUNTED = 9000  # vertices
+_COUNTING_BUDGET = 300_000_000
+
+
+def tolerance_classes(
+    tiles: Tiles,
+    *,
+    epsilon: float | None = None,
+    containing: int | None = None,
+    progress: Progress = silent,
+) -> Iterator[Integers]:
+    """Each maximal set of tiles that are all within `epsilon` of one another, as sorted numbers.
+
+    There may be billions, so take only as many as you need. With `containing`, only the classes
+    that hold that tile, the one centred on it first.
+    `progress` is there to cancel: the share done is not known.
+
+    >>> sorted(c.tolist() for c in tolerance_classes([[0.1], [0.2], [0.3], [0.5]], epsilon=0.1))
+    [[0, 1], [1, 2], [3]]
+    """
+    numbers, epsilon, points = _members(tiles, epsilon, containing)
+
+    def classes() -> Iterator[Integers]:
+        if not len(numbers):
+            return
+        vertices, vertex_of = distinct_rows(points)
+        by_vertex = numbers[np.argsort(vertex_of, kind="stable")]
+        sizes = np.bincount(vertex_of)
+        starts = np.cumsum(sizes) - sizes
+        cliques = list_cliques(vertices, epsilon, progress)
+        if containing is not None:
+            centre = points[np.searchsorted(numbers, containing)]
+            cliques = _with_first(_centred_clique(vertices, centre, epsilon), cliques)
+        for clique in cliques:
+            own = sizes[clique]
+            offsets = np.repeat(starts[clique] - (np.cumsum(own) - own), own)
+            yield np.sort(by_vertex[offsets + np.arange(len(offsets))])
+
+    return classes()
+
+
+def count_classes(
+    tiles: Tiles,
+    *,
+    epsilon: float | None = None,
+    containing: int | None = None,
+    progress: Progress = silent,
+) -> int | None:
+    """How many `tolerance_classes` would give, or None if they cannot be counted in a moment."""
+    numbers, epsilon, points = _members(tiles, epsilon, containing)
+    if not len(numbers):
+        return 0
+    vertices, _ = distinct_rows(points)
+    if all_tolerant(vertices, epsilon):
+        return 1
+    if len(vertices) > _MOST_COUNTED:
+        return None
+    conflicts = conflict_matrix(vertices, epsilon, progress)
+    no_weights = np.zeros(len(vertices), np.int64)
+    table = count_by_size(conflicts, no_weights, _COUNTING_BUDGET, progress)
+    return None if table is None else round(table.counts.sum())
+
+
+def _members(
+    tiles: Tiles, epsilon: float | None, containing: int | None
+) -> tuple[Integers, float, Floats]:
+    """A tile's classes are just the classes of its neighbourhood, since it is in each of those."""
+    space = Space.of(tiles)
+    epsilon = space.checked_epsilon(epsilon)
+    if containing is None:
+        numbers = space.present
+    else:
+        numbers = neighbourhood(space, containing, epsilon=epsilon)
+    return numbers, epsilon, space.points[numbers]
+
+
+def _with_first(first: Integers, cliques: Iterator[Integers]) -> Iterator[Integers]:
+    yield first
+    yield from (at for at in cliques if len(at) != len(first) or not np.isin(at, first).all())
+
+
+def _centred_clique(points: Floats, centre: Floats, epsilon: float) -> Integers:
+    """The class that a click means. The search's first one can be a neighbourhood's rim."""
+    radii = np.sqrt(squared_distances(points, centre))
+    order = radii.argsort(kind="stable")
+    return order[_take_all_that_fit(points[order], radii[order], epsilon, squared_reach(epsilon))]
+
+
+@summing_kernel
+def _take_all_that_fit(points: Floats, radii: Floats, epsilon: float, reach: float) -> Integers:
+    """Each point that is left out conflicts with one that is taken, so the result is maximal."""
+    taken, count = np.empty(len(points), np.int64), 0
+    for new in range(len(points)):
+        k, squared = count - 1, 0.0
+        # Two points whose radii sum to ε or less are tolerant, so only the outer ones are tried.
+        while k >= 0 and squared <= reach and radii[taken[k]] + radii[new] > epsilon:
+            squared = 0.0
+            for axis in range(points.shape[1]):
+                squared += (points[taken[k], axis] - points[new, axis]) ** 2
+            k -= 1
+        if squared <= reach:
+            taken[count] = new
+            count += 1
+    return taken[:count]

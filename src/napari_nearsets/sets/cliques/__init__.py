@@ -1,0 +1,1 @@
+"""Counting, listing and sampling the maximal cliques of a tolerance graph."""

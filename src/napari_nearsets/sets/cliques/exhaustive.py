@@ -1,0 +1,83 @@
+"""A whole search, shared among threads and held to a budget of steps."""
+
+import math
+from collections.abc import Callable, Generator
+from typing import TypeVar
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.progress import Progress, silent
+from ...core.threads import run_in_slices
+from .bits import Words
+from .nodes import frontier, root_nodes
+from .search import SLICE, Search, SizeTable
+
+Result = TypeVar("Result")
+Walk = Callable[[Words], Generator[int, None, Result]]
+"""Works through the classes below some nodes, yielding the steps spent since it last did."""
+
+_TASKS = 128
+
+
+class _OverBudget(Exception):
+    pass
+
+
+def walk_everything(
+    conflicts: Words, walk: Walk[Result], budget: float, progress: Progress = silent
+) -> list[Result] | None:
+    """What `walk` gives for each part of the tree, or None if that takes over `budget` steps.
+
+    The parts and their steps depend on the graph alone, so the outcome does too.
+    """
+    spent: list[int] = []
+
+    def within(limit: float, number: int, roots: Words) -> Generator[None, None, Result]:
+        walking = walk(roots)
+        while True:
+            try:
+                spent[number] += next(walking)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            if sum(spent) > limit:
+                raise _OverBudget
+            yield
+
+    def attempt(parts: list[Words], limit: float, progress: Progress) -> list[Result] | None:
+        spent[:] = [0] * len(parts)
+        try:
+            return run_in_slices(lambda k: within(limit, k, parts[k]), range(len(parts)), progress)
+        except _OverBudget:
+            return None
+
+    # Most searches are over before they could be shared out.
+    progress(0.0)
+    roots = root_nodes(conflicts)
+    quick = attempt([roots], min(budget, SLICE - 1), silent)
+    if quick is not None or budget < SLICE:
+        return quick
+    nodes = frontier(conflicts, roots, progress)
+    parts = [np.ascontiguousarray(nodes[k::_TASKS]) for k in range(min(_TASKS, len(nodes)))]
+    return attempt(parts, budget, progress)
+
+
+def count_by_size(
+    conflicts: Words, weights: Words, budget: float, progress: Progress = silent
+) -> SizeTable | None:
+    """How many classes have each summed weight, or None if that takes over `budget` steps."""
+
+    def count(roots: Words) -> Generator[int, None, SizeTable]:
+        search = Search(conflicts, roots, weights)
+        while not search.finished:
+            yield search.advance()
+        return search.table()
+
+    tables = walk_everything(conflicts, count, budget, progress)
+    if tables is None:
+        return None
+    sizes, counts = zip(*((table.sizes, table.counts) for table in tables), strict=True)
+    table = SizeTable(np.concatenate(sizes), np.concatenate(counts))
+    if not math.isfinite(table.counts.sum() * 2**32):
+        raise InputError("There are too many classes to count: over 10^298. Use larger tiles.")
+    return table

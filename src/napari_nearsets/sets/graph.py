@@ -1,0 +1,217 @@
+"""The tolerance graph, stored as its complement: which vertices are in conflict.
+
+Wherever classes are many, conflicts are few, and the search works on those.
+"""
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers
+from ..core.kernels import bare_step, kernel, summing_kernel
+from ..core.progress import Progress, silent
+from ..core.threads import run_each
+from .cliques.bits import Pointer, Words, pointer
+from .space import squared_reach
+
+_PRODUCTS_PER_TASK = 200_000_000  # a few hundredths of a second
+_MIXER = np.uint64(0x2545F4914F6CDD1D)
+
+
+def distinct_rows(points: Floats) -> tuple[Floats, Integers]:
+    """The distinct rows, and for each of `points` which of them it is.
+
+    Equal tiles are in all the same classes, so a flat region is one vertex. The rows rise along
+    their widest axis, so that most blocks of 64 are wholly apart when ε is small.
+    """
+    firsts, vertex_of, widest = _group_equal(points)
+    order = points[firsts, widest].argsort(kind="stable")
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order))
+    return points[firsts[order]], rank[vertex_of]
+
+
+def all_tolerant(points: Floats, epsilon: float) -> bool:
+    """Whether even the corners of the points' bounding box are within `epsilon`."""
+    if math.dist(points[0], points[-1]) ** 2 > squared_reach(epsilon):
+        return False
+    return bool((np.ptp(points, axis=0) ** 2).sum() <= squared_reach(epsilon))
+
+
+def conflict_matrix(points: Floats, epsilon: float, progress: Progress = silent) -> Words:
+    """A row of bits for each point, set for the points farther than `epsilon` from it."""
+    blocks, boxes = _as_blocks(points)
+    conflicts = np.full((64 * len(blocks), len(blocks)), -1, np.int64)
+    reach = squared_reach(epsilon)
+    tasks = _tasks(blocks, blocks)
+    run_each(lambda rows: _fill_conflicts(blocks, boxes, reach, rows, conflicts), tasks, progress)
+    return conflicts[: len(points)]
+
+
+def count_tolerant(
+    points: Floats,
+    others: Floats,
+    epsilon: float,
+    weights: Integers | None = None,
+    progress: Progress = silent,
+) -> Words:
+    """For each point, how many `others` are within `epsilon`, or their summed `weights`.
+
+    It stores no graph, and is quickest on `distinct_rows`. A row of NaN is tolerant with nothing.
+
+    >>> count_tolerant(np.array([[0.1], [0.9]]), np.array([[0.0], [0.2], [0.5]]), 0.1)
+    array([2, 0])
+    """
+    if not (len(points) and len(others)):
+        return np.zeros(len(points), np.int64)
+    ours, theirs = (_as_blocks(np.ascontiguousarray(at)) for at in (points, others))
+    padded, totals = np.zeros(64 * len(theirs[0]), np.int64), np.zeros(64 * len(ours[0]), np.int64)
+    padded[: len(others)] = 1 if weights is None else weights
+    reach, tasks = squared_reach(epsilon), _tasks(ours[0], theirs[0])
+    run_each(
+        lambda rows: _sum_tolerant(*ours, *theirs, reach, rows, padded, totals), tasks, progress
+    )
+    return totals[: len(points)]
+
+
+def _tasks(blocks: Floats, others: Floats) -> list[tuple[int, int]]:
+    step = max(1, _PRODUCTS_PER_TASK // (64 * others.size))
+    return [(start, min(start + step, len(blocks))) for start in range(0, len(blocks), step)]
+
+
+@kernel
+def _group_equal(points: Floats) -> tuple[Words, Words, int]:
+    """By hashing: sorting rows would take longer than the whole search for an easy pair."""
+    count, axes = points.shape
+    bits = points.view(np.uint64)
+    slots = np.full(2 * count + 1, -1, np.int64)
+    firsts, group_of = np.empty(count, np.int64), np.empty(count, np.int64)
+    sums, squares = np.zeros(axes), np.zeros(axes)
+    groups = 0
+    for row in range(count):
+        code = np.uint64(0)
+        for axis in range(axes):
+            code = (code ^ (code >> np.uint64(29)) ^ bits[row, axis]) * _MIXER
+            sums[axis] += points[row, axis]
+            squares[axis] += points[row, axis] ** 2
+        slot = np.int64(code >> np.uint64(20)) % len(slots)
+        while slots[slot] >= 0:
+            axis = 0
+            while axis < axes and points[row, axis] == points[firsts[slots[slot]], axis]:
+                axis += 1
+            if axis == axes:
+                break
+            slot = (slot + 1) % len(slots)
+        if slots[slot] < 0:
+            slots[slot], firsts[groups] = groups, row
+            groups += 1
+        group_of[row] = slots[slot]
+    widest = 0
+    for axis in range(axes):
+        squares[axis] -= sums[axis] ** 2 / count
+        widest = axis if squares[axis] > squares[widest] else widest
+    return firsts[:groups], group_of, widest
+
+
+@kernel
+def _as_blocks(points: Floats) -> tuple[Floats, Floats]:
+    """(blocks, axes, 64) with the last point repeated, and each block's bounding box.
+
+    Blank axes make their number a multiple of three, which `_distances` takes at a time.
+    """
+    count, axes = points.shape
+    blocks = np.zeros(((count + 63) // 64, (axes + 2) // 3 * 3, 64))
+    boxes = np.empty((len(blocks), axes, 2))
+    for block in range(len(blocks)):
+        for axis in range(axes):
+            low, high = np.inf, -np.inf
+            for k in range(64):
+                value = points[min(64 * block + k, count - 1), axis]
+                blocks[block, axis, k] = value
+                low, high = value if value < low else low, value if value > high else high
+            boxes[block, axis, 0], boxes[block, axis, 1] = low, high
+    return blocks, boxes
+
+
+@bare_step
+def _wholly_apart(ours: Floats, first: int, theirs: Floats, second: int, reach: float) -> bool:
+    total = 0.0
+    for axis in range(ours.shape[1]):
+        low = max(ours[first, axis, 0], theirs[second, axis, 0])
+        high = min(ours[first, axis, 1], theirs[second, axis, 1])
+        total += max(0.0, low - high) ** 2
+    return total > reach
+
+
+@bare_step
+def _distances(blocks: Floats, point: int, theirs: Floats, block: int, out: Pointer) -> None:
+    """The squared distances from a point to the 64 of a block."""
+    axes = blocks.shape[1]
+    own = pointer(blocks, (point >> 6) * axes * 64 + (point & 63))
+    for k in range(64):
+        out[k] = 0.0
+    for axis in range(0, axes, 3):
+        a, b, c = own[64 * axis], own[64 * axis + 64], own[64 * axis + 128]
+        others = pointer(theirs, (block * axes + axis) * 64)
+        for k in range(64):
+            da, db, dc = others[k] - a, others[k + 64] - b, others[k + 128] - c
+            out[k] += da * da + db * db + dc * dc
+
+
+@bare_step
+def _transpose(square: Words) -> None:
+    """Mirror 64 × 64 bits in place, by swapping ever smaller quarters."""
+    size, low_halves = 32, 0xFFFFFFFF
+    while size:
+        for start in range(0, 64, 2 * size):
+            for k in range(start, start + size):
+                swapped = ((square[k] >> size) ^ square[k + size]) & low_halves
+                square[k] ^= swapped << size
+                square[k + size] ^= swapped
+        size >>= 1
+        low_halves ^= low_halves << size
+
+
+@summing_kernel
+def _fill_conflicts(
+    blocks: Floats, boxes: Floats, reach: float, rows: tuple[int, int], conflicts: Words
+) -> None:
+    squares, square = np.empty(64), np.empty(64, np.int64)
+    for block in range(rows[0], rows[1]):
+        for other in range(block, len(blocks)):
+            if _wholly_apart(boxes, block, boxes, other, reach):
+                continue
+            for row in range(64):
+                _distances(blocks, 64 * block + row, blocks, other, pointer(squares, 0))
+                word = 0
+                for k in range(64):
+                    word |= np.int64(squares[k] > reach) << k  # type: ignore[assignment]
+                square[row] = conflicts[64 * block + row, other] = word
+            _transpose(square)
+            for row in range(64):
+                conflicts[64 * other + row, block] = square[row]
+
+
+@summing_kernel
+def _sum_tolerant(
+    blocks: Floats,
+    boxes: Floats,
+    others: Floats,
+    other_boxes: Floats,
+    reach: float,
+    rows: tuple[int, int],
+    weights: Words,
+    out: Words,
+) -> None:
+    squares = np.empty(64)
+    for block in range(rows[0], rows[1]):
+        for other in range(len(others)):
+            if _wholly_apart(boxes, block, other_boxes, other, reach):
+                continue
+            theirs = pointer(weights, 64 * other)
+            for point in range(64 * block, 64 * block + 64):
+                _distances(blocks, point, others, other, pointer(squares, 0))
+                total = 0
+                for k in range(64):
+                    total += theirs[k] * (squares[k] <= reach)
+                out[point] += total

@@ -1,1 +1,0 @@
-"""Tiles that look alike within ε: neighbourhoods, and tolerance classes as maximal cliques."""
