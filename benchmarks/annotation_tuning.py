@@ -13,8 +13,7 @@ from annotation_data import given_tasks, in_grey, mean_iou, simulated_tasks, tun
 from common import parser
 
 from napari_nearsets import as_picture
-from napari_nearsets.annotation.appearance import Recipe
-from napari_nearsets.annotation.borders import Ballot
+from napari_nearsets.annotation.appearance import Appearance, default_window
 from napari_nearsets.annotation.constants import FITTED, Constants
 from napari_nearsets.annotation.fill import Fill
 from napari_nearsets.annotation.regions import spread
@@ -30,7 +29,8 @@ def prepared(tasks, probes) -> list[tuple]:
     for task in tasks:
         key = task.image.tobytes()
         if key not in appearances:
-            appearances[key] = Recipe(probes=probes).appearance_of(as_picture(task.image))
+            picture = as_picture(task.image).stretched()
+            appearances[key] = Appearance.of(picture, default_window(picture.shape), probes)
         strokes = read_strokes(task.scribbles, appearances[key].grid)
         cases.append((appearances[key], strokes, task.truth[SAMPLE]))
     return cases
@@ -45,7 +45,7 @@ def score(constants: Constants, cases) -> float:
     scores = []
     for appearance, strokes, truth in cases:
         appearance = dataclasses.replace(appearance, constants=constants)
-        fill = Fill(Ballot(appearance, spread(appearance, strokes)), strokes.labels)
+        fill = Fill(spread(appearance, strokes), strokes.labels)
         scores.append(mean_iou(fill.draw(SAMPLE), truth))
     return float(np.mean(scores))
 
@@ -67,7 +67,6 @@ def main() -> None:
     centre = np.log([getattr(FITTED, name) for name in names])
     # Powers and scales change the result far more than weights do.
     steps = np.array([0.12 if name.endswith(("power", "scale")) else 0.25 for name in names])
-    steps[np.equal(names, "floor")] = 1.0
     start, generation = time.monotonic(), 0
     while (done := (time.monotonic() - start) / (60 * options.minutes)) < 1:
         if generation % 8 == 0:

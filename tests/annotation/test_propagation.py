@@ -82,6 +82,16 @@ def test_any_image_gets_only_painted_labels_and_keeps_its_strokes(seed, height, 
     assert set(labels.ravel()) == set(before.ravel()) - {0}
 
 
+def test_thousands_of_labels_each_keep_their_own_object():
+    y, x = np.indices((960, 960))
+    numbers = 2 + y // 20 * 48 + x // 20
+    from_centre = np.hypot(y % 20 - 10, x % 20 - 10)
+    image = np.random.default_rng(0).normal(np.where(from_centre < 7, 180, 40), 5)
+    scribbles = np.where(from_centre < 2, numbers, (y % 20 == 0).astype(int))
+    labels = ns.propagate(image, scribbles, window=3)
+    assert (labels == np.where(from_centre < 7, numbers, 1)).mean() > 0.95
+
+
 def test_on_a_constant_image_each_label_takes_its_side():
     scribbles = np.zeros((60, 90), np.uint8)
     scribbles[30, 5], scribbles[30, 84] = 1, 2
@@ -132,8 +142,11 @@ def test_strokes_on_one_plane_fill_a_stack(mode, planes):
     scribbles = np.zeros(image.shape, np.uint8)
     first = scribbles[(0,) * len(planes)]
     first[39:42, 18:32], first[5:8, 10:110] = 2, 1
-    labels = ns.propagate(image, scribbles, mode=mode)
-    assert iou(labels == 2, moving if mode == "regions" else moving | other) > 0.95
+    labels, expected = ns.propagate(image, scribbles, mode=mode), moving | other
+    if mode == "regions":  # later time points have no strokes, and go by looks
+        painted_volume = (0,) * (len(planes) - 1)
+        expected[painted_volume] = moving[painted_volume]
+    assert iou(labels == 2, expected) > 0.95
 
 
 @both_modes
@@ -163,12 +176,12 @@ def test_any_part_of_a_fill_is_drawn_as_in_the_whole(discs):
         np.testing.assert_array_equal(fill.draw(region), fill.to_array()[region])
 
 
-def test_doubt_is_where_no_stroke_has_told(discs):
+def test_uncertainty_is_where_no_stroke_has_told(discs):
     image, numbers, scribbles = discs
     scribbles[79:82, 190:220] = 2
     fill = ns.Propagator(image).fill(scribbles)
     assert numbers[*map(int, fill.least_sure())] == 2
-    assert fill.doubt.flat[fill.grid.tile_at(80, 45)] < 0.05
+    assert fill.uncertainty.flat[fill.grid.tile_at(80, 45)] < 0.05
 
 
 def test_a_lesson_labels_another_image(discs):
@@ -230,7 +243,6 @@ def test_with_probes_a_background_goes_on_behind_what_cuts_it_in_two():
         ({"scribbles": np.zeros((150, 251), int)}, "Nothing is painted"),
         ({"scribbles": np.ones((5, 5), int)}, "shape"),
         ({"scribbles": -dask.array.ones((150, 251), dtype=int)}, "negative"),
-        ({"scribbles": np.arange(150 * 251).reshape(150, 251)}, "fewer labels"),
         ({"image": np.zeros((0, 4))}, "empty"),
         ({"mode": "all"}, "'regions' or 'everywhere'"),
         ({"window": 0}, "window"),

@@ -14,7 +14,7 @@ def test_a_click_selects_its_disc_or_all_of_them_to_the_pixel(discs):
 
 def test_epsilon_is_how_far_the_selection_reaches():
     ramp = np.tile(np.arange(200, dtype=np.uint8), (40, 1))
-    wand = Wand(ramp, window=2)
+    wand = Wand(ramp, window=2, value_range=(0, 255))
     for levels in (10, 40):
         columns = np.flatnonzero(wand.select(20, 100, epsilon=levels / 255)[20])
         np.testing.assert_array_equal(columns, np.arange(100 - levels, 102 + levels))

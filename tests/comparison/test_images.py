@@ -54,10 +54,10 @@ def test_the_reports_setting_is_a_preset():
     assert ns.compare(x, y, preset="report").figures == ns.nearness(*described, epsilon=0.7).figures
 
 
-def test_a_pair_of_one_type_shares_its_value_range():
+def test_a_pair_has_one_scale():
     dim = skimage.data.coins().astype(np.uint16) * 4
     assert score(dim, dim * 3) < 0.5
-    assert score(dim, (dim * 3).astype(np.int32)) > 0.99
+    assert score(dim, (dim * 3).astype(np.int32)) == score(dim, dim * 3)
 
 
 def test_the_sweep_rises_from_nothing_in_common():

@@ -29,7 +29,9 @@ def assert_same(found, fresh):
 def test_each_row_has_the_nsi_of_its_segment(probes, entropy):
     labels = patches(PHOTO.shape[:2]) * 1_000_003
     found = ns.evaluate(PHOTO, labels, window=3, probes=probes, entropy=entropy, pixel_area=0.25)
-    quotient = ns.quotient_set(ns.describe(PHOTO, window=3, probes=probes))
+    quotient = ns.quotient_set(
+        ns.describe(ns.as_picture(PHOTO).stretched(), window=3, probes=probes)
+    )
     assert found.segments.label.tolist() == np.unique(labels).tolist()
     for row in found.segments.itertuples():
         mask = labels == row.label

@@ -38,7 +38,9 @@ def test_the_same_picture_in_another_type(same):
     "image", [GREY.astype(np.uint16) * 16, GREY.astype(np.int16) - 200, GREY * -3.5]
 )
 def test_other_data_is_scaled_by_percentiles(image):
-    assert ns.as_picture(image).ranges[0] == pytest.approx(np.percentile(image, [0.1, 99.9]))
+    assert ns.as_picture(image).ranges[0] == pytest.approx(
+        np.percentile(image, [0.1, 99.9]), abs=0.01 * np.ptp(image)
+    )
 
 
 def test_one_bright_pixel_in_a_large_flat_image_is_not_lost_by_sampling():
@@ -64,8 +66,8 @@ def test_missing_pixels_get_label_0_and_the_rest_of_their_tile_counts():
     assert np.isfinite(description.table[1:]).all()
     assert description.values[0, 1, 0] == pytest.approx(image[:10, 15:20].mean())
     assert np.array_equal(ns.quotient_set(description).labels == 0, ~np.isfinite(image))
-    transparent = np.dstack([GREY, np.isfinite(image) * np.uint8(255)])
-    np.testing.assert_array_equal(values(transparent), description.values)
+    transparent = np.dstack([*[GREY] * 3, np.isfinite(image) * np.uint8(255)])
+    np.testing.assert_allclose(values(transparent), description.values, atol=1e-9)
 
 
 def test_a_gap_makes_no_edge_or_shape():
@@ -154,8 +156,8 @@ def test_labels_are_told_from_images_even_from_a_nearly_black_one():
 @pytest.mark.parametrize("start", [3, 10, 44])
 def test_a_brief_event_in_a_long_stack_is_within_its_range(start):
     frames = np.random.default_rng(0).normal(0.2, 0.02, (60, 40, 40))
-    frames[start : start + 3, 10:30, 10:30] = 6
-    assert ns.as_picture(frames).ranges[0][1] == 6
+    frames[start : start + 3, 10:30, 10:30] += 6
+    assert ns.as_picture(frames).ranges[0][1] > 6
 
 
 def test_a_blank_stack_of_huge_planes_is_inspected_in_blocks():

@@ -20,11 +20,10 @@ def test_small_tiles_interpolate_between_patches():
     np.testing.assert_allclose(tiles, expected, atol=1e-6)
 
 
-def test_large_tiles_average_their_own_patches():
-    tiles = to_tiles(MAPS, TileGrid((60, 80), 30))
-    assert tiles.shape == (2, 2, 3)
-    np.testing.assert_allclose(tiles[:, 0, 1], MAPS[:, :3, 3:6].mean(axis=(1, 2)), atol=1e-6)
-    np.testing.assert_allclose(tiles[:, 1, 2], MAPS[:, 3:, 6:].mean(axis=(1, 2)), atol=1e-6)
+def test_large_tiles_average_the_patches_round_their_middles():
+    ramp = np.broadcast_to(np.arange(12, dtype=np.float32), (1, 6, 12))
+    tiles = to_tiles(ramp, TileGrid((60, 120), 30))
+    np.testing.assert_allclose(tiles[0, :, 1:3], [[4, 7]] * 2, atol=1e-6)
 
 
 def test_the_network_sees_grey_as_colour_and_gaps_as_the_mean():

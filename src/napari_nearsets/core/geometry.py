@@ -98,4 +98,5 @@ class Geometry:
             raise InputError(
                 "A part of a picture needs two spatial axes. Take a slice, not a line."
             )
-        return replace(self, axes=series + "zyx"[-len(spacing) :], spacing=spacing)
+        axes = series + "zyx"[-len(spacing) :]
+        return Geometry(axes, spacing, self.unit, self.time_step, self.is_guessed)

@@ -13,6 +13,8 @@ from .arrays import AnyArray, Integers, check_pixel_count, shape_text
 from .boxes import READ_SIDE, Box, assemble, blocks, crop, read_box
 from .errors import InputError
 
+_SHORT_RUN = 8  # NumPy reduces shorter ones slowly, so their columns are added one by one
+
 
 @dataclass(frozen=True)
 class TileGrid:
@@ -135,15 +137,20 @@ def choose_window(
 
 def tile_sums(values: NDArray[Any], window: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """The sum over each tile of an array whose last two axes are a plane."""
-    for axis in (-2, -1):
-        lines = values.swapaxes(axis, -2)
-        # NumPy reduces short runs slowly, so whole lines are added, one from each tile at a time.
-        sums = lines[..., ::window, :].astype(dtype or values.dtype)
-        for start in range(1, min(window, lines.shape[-2])):
-            more = lines[..., start::window, :]
-            sums[..., : more.shape[-2], :] += more
-        values = sums.swapaxes(axis, -2)
-    return values
+    *planes, height, width = values.shape
+    dtype, whole_rows = dtype or values.dtype, height // window
+    rows = np.empty((*planes, -(-height // window), width), dtype)
+    stacked = values[..., : whole_rows * window, :].reshape(*planes, whole_rows, window, width)
+    stacked.sum(-2, dtype, rows[..., :whole_rows, :])
+    if height % window:
+        values[..., whole_rows * window :, :].sum(-2, dtype, rows[..., -1, :])
+    if window > _SHORT_RUN:
+        return np.add.reduceat(rows, np.arange(0, width, window), -1, dtype)
+    sums = rows[..., ::window].copy()
+    for start in range(1, min(window, width)):
+        more = rows[..., start::window]
+        sums[..., : more.shape[-1]] += more
+    return sums
 
 
 def tile_means(values: NDArray[Any], window: int) -> NDArray[Any]:

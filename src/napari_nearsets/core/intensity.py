@@ -68,7 +68,8 @@ class Intensity:
             if full and band.dtype.itemsize == 1:
                 ranges.append((0.0, full))
             else:
-                ranges.append(_blended(self.spreads[k].low, self.spreads[k].high, [full]))
+                low, high = self.spreads[k].low, self.spreads[k].high
+                ranges.append(_blended(low, high, [full], used=high))
         return self._by_band(ranges)
 
     @property
@@ -77,13 +78,16 @@ class Intensity:
         return self._by_band([spread.stretched for spread in self.spreads])
 
     def shared_with(self, other: "Intensity") -> tuple[tuple[ValueRange, ...], ...]:
-        """For a pair: the ranges of this one and of the other that put both on one scale."""
+        """For a pair: the ranges of this one and of the other that put both on one scale.
+
+        A pale pair is stretched as a dim one is, or any two such images would look alike.
+        """
         ours, theirs = [], []
         for k, (a, b) in enumerate(zip(self.spreads, other.spreads, strict=True)):
             full_a, full_b = (full_scale(side.groups[k][0].dtype) for side in (self, other))
             factor = _conversion(a, full_a, b, full_b)
             low, high = min(a.low, b.low * factor), max(a.high, b.high * factor)
-            low, high = _blended(low, high, [full_a, full_b * factor])
+            low, high = _blended(low, high, [full_a, full_b * factor], used=high - low)
             ours.append((low, high))
             theirs.append((low / factor, high / factor))
         return self._by_band(ours), other._by_band(theirs)
@@ -106,11 +110,11 @@ def checked_range(value_range: Any) -> ValueRange:
     return float(limits[0]), float(limits[1])
 
 
-def _blended(low: float, high: float, full_scales: Sequence[float]) -> ValueRange:
-    """From the values shown towards the type's whole range, as far as they suit that."""
+def _blended(low: float, high: float, full_scales: Sequence[float], used: float) -> ValueRange:
+    """From the values shown towards a type's whole range, the more of that is `used`."""
 
     def suitability(full: float) -> float:
-        bright = np.interp((high - low) / full, _DIM_AND_BRIGHT, (0, 1))
+        bright = np.interp(used / full, _DIM_AND_BRIGHT, (0, 1))
         flat = np.interp((high - low) / (abs(high) or 1), _FLAT_AND_VARIED, (1, 0))
         inside = np.interp(max(high - full, -low) / full, (0, _MOST_OVERSHOOT), (1, 0))
         return float(max(bright, flat) * inside)
@@ -146,13 +150,13 @@ def _measure(bands: Sequence[AnyArray], alpha: AnyArray | None) -> Spread:
     read, count = load(parts), len(boxes)
     samples, nexts = read[: count * len(bands)], read[count * len(bands) :][:count]
     steps = [
-        np.subtract(after, here[sparse][..., : after.shape[-1]], dtype=np.float64).ravel()
+        np.subtract(after, here[sparse][..., : after.shape[-1]], dtype=float).ravel()
         for here, after in zip(samples, nexts, strict=False)
     ]
     if alpha is not None:
         samples = [part[read[k % count - count] != 0] for k, part in enumerate(samples)]
     values = _finite(np.concatenate([part.ravel() for part in samples]))
-    values = np.sort(values.astype(np.promote_types(values.dtype, np.float32)))
+    values.sort(kind="stable" if values.itemsize == 1 else None)  # a radix sort for 8 bits
     low, high = _robust_ends(values) if values.size else (0.0, 0.0)
     if low == high:  # sparse data can slip through a sample
         low, high = _extremes(bands)
@@ -173,7 +177,7 @@ def _robust_ends(values: NDArray[Any]) -> ValueRange:
     tail = int(_TAIL * len(kept))
     low, high = float(kept[tail]), float(kept[-1 - tail])
     # A growing speck is let in by equal factors, since it may be a hundred times brighter.
-    span = high - low or float(kept[-1] - kept[0])
+    span = high - low or float(kept[-1]) - float(kept[0])
     below, above = (1 + (low - float(values[0])) / span), (1 + (float(values[-1]) - high) / span)
     return float(low - span * (below**lowest - 1)), float(high + span * (above**highest - 1))
 

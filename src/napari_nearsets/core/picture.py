@@ -13,6 +13,7 @@ from .arrays import AnyArray, as_array, check_pixel_count, is_lazy, load, shape_
 from .boxes import blocks
 from .errors import InputError
 from .geometry import Geometry
+from .grid import TileGrid, tile_means, tile_sums
 from .intensity import Intensity, ValueRange, checked_range, full_scale
 
 Kind = Literal["grey", "colour", "channels"]
@@ -73,7 +74,8 @@ class Picture:
         """
         alpha = None if self.alpha is None else change(self.alpha)
         bands, geometry = tuple(map(change, self.bands)), geometry or self.geometry
-        return replace(self, bands=bands, geometry=geometry, alpha=alpha)
+        names, ranges = self.channel_names, self.given_ranges
+        return Picture(bands, self.kind, geometry, self.intensity, alpha, names, ranges)
 
     def __getitem__(self, index: Any) -> "Picture":
         """A plane or a crop. It keeps the whole picture's value range."""
@@ -116,6 +118,14 @@ class Picture:
         gaps = [~np.isfinite(band) for band in self.bands if band.dtype.kind == "f"]
         gaps += [] if self.alpha is None else [self.alpha == 0]
         return reduce(or_, gaps) if gaps else None
+
+    def tile_means(self, window: int) -> NDArray[Any]:
+        """The mean of `scaled` over each tile, for each band."""
+        is_plain = set(self.ranges) == {(0, 255)} and self.alpha is None and window < 4096
+        if is_plain and all(band.dtype == np.uint8 for band in self.bands):  # nothing to clip
+            sums = [tile_sums(band, window, np.uint32) for band in load(self.bands)]
+            return np.asarray(sums / (255.0 * TileGrid(self.shape, window).areas()))
+        return tile_means(self.scaled(), window)
 
     def scaled(self, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """All of it as (bands, ..., height, width) in [0, 1], with NaN where it is missing.

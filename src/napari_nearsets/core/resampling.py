@@ -11,7 +11,7 @@ from PIL import Image
 
 from .arrays import AnyArray, Floats, Singles, check_pixel_count
 from .boxes import Box, assemble, box_shape, read_box
-from .grid import TileGrid, tile_means
+from .grid import TileGrid
 from .picture import Picture
 from .progress import Progress, part, silent
 from .threads import run_each
@@ -69,7 +69,10 @@ def _resized_plane(picture: Picture, shape: tuple[int, int], progress: Progress)
     coarse = np.empty((len(picture.bands), *grid.shape), np.float32)
 
     def average(box: Box) -> None:
-        coarse[:, *grid.tiles_of(box)] = tile_means(picture[box].scaled(np.float32), grid.window)
+        pixels = picture[box]
+        coarse[:, *grid.tiles_of(box)] = (
+            pixels.tile_means(grid.window) if grid.window > 1 else pixels.scaled(np.float32)
+        )
 
     run_each(average, list(grid.blocks()), progress)
     how = shape, np.divide(picture.shape, grid.window).tolist(), Image.Resampling.BICUBIC

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats
 from ..core.boxes import Box, box_shape, grown, within
 from ..core.gaps import fill_gaps
-from ..core.grid import TileGrid
+from ..core.grid import TileGrid, tile_means
 from ..core.picture import Picture
 
 LUMA = np.array([0.299, 0.587, 0.114])
@@ -34,7 +34,14 @@ class Block:
     @cached_property
     def pixels(self) -> Floats:
         """(1 or 3, height, width) in [0, 1], NaN where missing."""
-        return self.picture[self.region].scaled()
+        return self._own.scaled()
+
+    @cached_property
+    def means(self) -> Floats:
+        """The mean of `pixels` over each tile."""
+        if "pixels" in vars(self):
+            return tile_means(self.pixels, self.window)
+        return self._own.tile_means(self.window)
 
     @property
     def rgb(self) -> tuple[Floats, Floats, Floats]:
@@ -54,7 +61,7 @@ class Block:
 
     @cached_property
     def has_gaps(self) -> bool:
-        missing = self.picture[self.region].loaded().missing()
+        missing = self._own.loaded().missing()
         return missing is not None and bool(missing.any())
 
     def filled_grey(self, margin: int, reach: int) -> Floats:
@@ -73,6 +80,10 @@ class Block:
             for core, span in zip(self.region, wide, strict=True)
         ]
         return np.pad(grey, short, "symmetric") if np.any(short) else np.ascontiguousarray(grey)
+
+    @cached_property
+    def _own(self) -> Picture:
+        return self.picture[self.region]
 
     def _grey_over(self, wide: Box) -> Floats:
         """The block's own grey is at hand, so only the rim round it is scaled."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.grid import tile_means
 from .block import Block
 from .family import Probe, ProbeFamily
 
@@ -25,7 +24,7 @@ class Colour(ProbeFamily):
     )
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
-        means = list(tile_means(block.pixels, block.window))
+        means = list(block.means)
         red, green, blue = (means * 3)[:3]
         values = {"red": red, "green": green, "blue": blue}
         if "grey" in names:

@@ -261,7 +261,8 @@ def _probe_block(block: Block, columns: dict[int, Column], out: Floats) -> None:
         source = (
             block if channel is None else replace(block, picture=block.picture.channel(channel))
         )
-        for family, members in families.items():
+        # Mean colours are last, as they are quick once another family has scaled the pixels.
+        for family, members in sorted(families.items(), key=lambda at: at[0].name == "colour"):
             values = family.describe(source, [columns[k].probe.name for k in members])
             for k in members:
                 out[..., k] = values[columns[k].probe.name]

@@ -1,0 +1,46 @@
+"""The sets of micrographs, split in two, and the peer for filling them from strokes."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from skimage import feature
+from sklearn.ensemble import RandomForestClassifier
+
+OBJECT_SETS = ("nuclei", "nuclei-stained", "histology", "glands")
+SETS = (*OBJECT_SETS, "membranes", "mitochondria", "coatings")
+
+
+def load(data: Path, name: str, *, held_out: bool = True, most: int | None = None) -> list[tuple]:
+    """(image, truth) pairs. Every second image of a set is held out: nothing is tuned on those."""
+    folder = data / "micrographs" / name
+    paths = sorted((folder / "images").iterdir())[held_out::2]
+    paths = paths[:: max(1, len(paths) // most)][:most] if most else paths
+    return [
+        (np.array(Image.open(path)), np.array(Image.open(folder / "labels" / path.name), np.int32))
+        for path in paths
+    ]
+
+
+def forest_features(image: np.ndarray) -> np.ndarray:
+    """ilastik's kind: intensity, edges and texture at σ 0.7 to 11.2, of the standardised image."""
+    standard = ((image - image.mean()) / image.std()).astype(np.float32)
+    is_colour = image.ndim == 3 and image.shape[-1] == 3
+    return feature.multiscale_basic_features(
+        standard, sigma_min=0.7, sigma_max=11.2, channel_axis=-1 if is_colour else None, workers=1
+    )
+
+
+def fit_forest(features: list[np.ndarray], strokes: list[np.ndarray]) -> Callable:
+    """From features to labels, by 100 trees."""
+    rows = np.concatenate([own[at > 0] for own, at in zip(features, strokes, strict=True)])
+    labels = np.concatenate([at[at > 0] for at in strokes])
+    trees = RandomForestClassifier(100, random_state=0).fit(rows, labels)
+    return lambda own: trees.predict(own.reshape(-1, own.shape[-1])).reshape(own.shape[:-1])
+
+
+def forest(image: np.ndarray) -> Callable:
+    """From strokes to labels, with the work on the image done once. Painted pixels stay."""
+    features = forest_features(image)
+    return lambda strokes: np.where(strokes, strokes, fit_forest([features], [strokes])(features))
