@@ -18,8 +18,11 @@ from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.evaluator import Evaluator as Evaluator
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.mean_shift import mean_shift as mean_shift
+from .io.folders import images_in as images_in
 from .io.reading import read_image as read_image
 from .io.reading import read_labels as read_labels
+from .io.reading import read_levels as read_levels
+from .io.scenes import scene_names as scene_names
 from .io.sources import as_picture as as_picture
 from .io.writing import write_labels as write_labels
 from .probes.custom import register_probe as register_probe

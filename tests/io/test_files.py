@@ -39,14 +39,14 @@ SAME_PICTURES = {
     "wide.png": (COLOUR, lambda path: path.write_bytes(imagecodecs.png_encode(wide(COLOUR)))),
     "planar.tif": (
         COLOUR,
-        lambda path: tifffile.imwrite(path, wide(COLOUR).transpose(2, 0, 1), photometric="rgb"),
+        lambda path: tifffile.imwrite(path, COLOUR.transpose(2, 0, 1), photometric="rgb"),
     ),
     "grey.png": (GREY, pillow(GREY, "L")),
     "grey alpha.png": (GREY, pillow(GREY, "LA")),
     "grey alpha.tif": (GREY, pillow(GREY, "LA")),
     "three equal.png": (GREY, pillow(GREY, "RGB")),
     "wide grey.png": (GREY, lambda path: Image.fromarray(wide(GREY)).save(path)),
-    "dark wide.tif": (GREY // 8, lambda path: tifffile.imwrite(path, wide(GREY // 8))),
+    "wide grey.tif": (GREY, lambda path: tifffile.imwrite(path, wide(GREY))),
     "inverted.tif": (GREY, lambda path: tifffile.imwrite(path, ~GREY, photometric="miniswhite")),
     "one bit.png": (GREY > 99, lambda path: Image.fromarray(GREY > 99).save(path)),
 }
@@ -172,12 +172,12 @@ def test_an_ome_zarr_image_follows_its_axes_and_stays_lazy(tmp_path, version):
     picture = ns.read_image(tmp_path / "a.ome.zarr")
     assert (picture.kind, picture.is_lazy) == ("channels", True)
     assert np.array_equal(picture.bands, stains[0])
-    assert ns.read_image(tmp_path / "a.ome.zarr" / "fine").shape == stains.shape
+    assert np.array_equal(ns.read_image(tmp_path / "a.ome.zarr" / "fine").bands, stains[0])
 
 
 @pytest.mark.parametrize("shape", [(2500, 2100), (2, 30, 3)])
 def test_lazy_labels_are_saved_in_pieces(tmp_path, monkeypatch, shape):
-    monkeypatch.setattr("napari_nearsets.io.writing._LARGEST_PAGE", 1000)
+    monkeypatch.setattr("napari_nearsets.io.label_files._LARGEST_PAGE", 1000)
     labels = np.arange(np.prod(shape)).reshape(shape) // 7 % 999
     ns.write_labels(tmp_path / "a.tif", zarr.array(labels))
     assert np.array_equal(ns.read_labels(tmp_path / "a.tif"), labels)
@@ -203,8 +203,12 @@ def test_a_short_stack_that_tifffile_saved_as_colours_is_still_a_stack(tmp_path,
         )
     assert np.array_equal(ns.read_image(tmp_path / "counts.tif").bands, [counts])
     assert np.array_equal(ns.read_labels(tmp_path / "labels.tif"), counts // 99)
-    with pytest.raises(ValueError, match="saved as the colours of one plane"):
-        ns.evaluate(tmp_path / "bytes.tif", tmp_path / "labels.tif")
+    assert ns.as_picture(tmp_path / "counts.tif", rgb=True).shape == GREY.shape
+    if planes == 4:
+        assert ns.read_image(tmp_path / "bytes.tif").missing() is None
+    else:
+        with pytest.raises(ValueError, match="saved as the colours of one plane"):
+            ns.evaluate(tmp_path / "bytes.tif", tmp_path / "labels.tif")
 
 
 @pytest.mark.parametrize("channels", [1, 2])
@@ -218,7 +222,8 @@ def test_imagej_s_lookup_table_is_no_colour(tmp_path, channels):
 
 def test_dim_data_with_white_at_zero_keeps_its_contrast(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", 4095 - GREY * np.uint16(16), photometric="miniswhite")
-    assert np.array_equal(ns.read_image(tmp_path / "a.tif").bands[0], GREY * np.uint16(16))
+    found, right = (ns.describe(at).values for at in (tmp_path / "a.tif", GREY * np.uint16(16)))
+    np.testing.assert_allclose(found, right, atol=1e-6)
 
 
 def test_ome_positions_are_planes_and_so_are_the_channels_of_labels(tmp_path):

@@ -55,10 +55,10 @@ def store(shape, chunks):
 
 CLAIMS = {
     "wide.png": (png, "as TIFF or zarr"),
-    "wide.tif": (tiff(500_000, compression="zlib"), "save it as zarr"),
+    "wide.tif": (tiff(500_000, compression="zlib"), "far more than the file holds"),
     "hollow.tif": (tiff(30_000, compression="zlib"), "far more than the file holds"),
     "bare.tif": (tiff(30_000), "far more than the file holds"),
-    "hollow.ome.tif": (ome(300_000), "far more than the file holds"),
+    "hollow.ome.tif": (ome(300_000), "planes are missing"),
     "deep.ome.tif": (ome(2_000_000_000), "save it as zarr"),
     "wide.zarr": (store((10**6, 10**6), (1000, 1000)), "Use a coarser level"),
     "deep.zarr": (store((10**5, 2000, 2000), (1, 1000, 1000)), "fewer planes"),

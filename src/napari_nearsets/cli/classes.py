@@ -74,7 +74,7 @@ def classes(
             members, fields = _at_pixel(description, at, epsilon, 0 if union else number, progress)
             per_tile = np.isin(np.arange(description.grid.count), members).astype(np.int32)
     if output:
-        write_labels(output, description.to_pixels(per_tile))
+        write_labels(output, description.to_pixels(per_tile), geometry=description.geometry)
     report({**fields, "tiles": description.grid.count, **description.settings}, json)
 
 

@@ -57,7 +57,7 @@ def evaluate(
     import pandas as pd
 
     from ..evaluation.references import REFERENCE_SUFFIXES
-    from ..io.folders import files_in
+    from ..io.folders import images_in
     from ..io.writing import check_output, write_table
 
     if baseline and not reference:
@@ -66,7 +66,7 @@ def evaluate(
         raise InputError("--output and --segments are two tables. Give each its own name.")
     matches, unmatched = _matches(image, labels, reference or [])
     inputs = [image, labels, *(reference or [])]
-    inputs += files_in(baseline, REFERENCE_SUFFIXES) if baseline else []
+    inputs += images_in(baseline, REFERENCE_SUFFIXES) if baseline else []
     for target in filter(None, (output, segments)):
         check_output(target, inputs, suffixes=(".csv",))
     options = {
@@ -102,7 +102,7 @@ def _matches(
     from ..evaluation.batch import Match, match_folders
 
     for path in (image, labels, *references):
-        if not path.exists():
+        if not (path.exists() or path.parent.is_file()):
             raise InputError(f"There is no file or folder {path}.")
         if _is_folder(path) != _is_folder(image):
             raise InputError(f"Give all files or all folders, not both {image} and {path}.")

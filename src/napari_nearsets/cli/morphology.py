@@ -48,7 +48,7 @@ def erode(
 ) -> None:
     """Show which classes a segment is made of, and give its Near Set Index."""
     makeup = _prepare(image, segment, output, label, probes, window, levels, value_range)
-    _save(output, makeup.eroded)
+    _save(output, makeup, makeup.eroded)
     _report(makeup, makeup.inside, entropy, json)
 
 
@@ -73,7 +73,11 @@ def dilate(
 ) -> None:
     """Find everything in an image that looks like a segment."""
     makeup = _prepare(image, segment, output, label, probes, window, levels, value_range)
-    _save(output, lambda: makeup.quotient.description.to_pixels(makeup.dilated_tiles(enrichment)))
+    _save(
+        output,
+        makeup,
+        lambda: makeup.quotient.description.to_pixels(makeup.dilated_tiles(enrichment)),
+    )
     _report(makeup, makeup.reached(enrichment), entropy, json)
 
 
@@ -103,11 +107,11 @@ def _prepare(
         return Makeup(quotient_set(found, levels=levels), mask)
 
 
-def _save(output: Path | None, result: Callable[[], "AnyArray"]) -> None:
+def _save(output: Path | None, makeup: "Makeup", result: Callable[[], "AnyArray"]) -> None:
     from ..io.writing import write_labels
 
     if output:
-        write_labels(output, result())
+        write_labels(output, result(), geometry=makeup.quotient.description.geometry)
 
 
 def _report(makeup: "Makeup", pixels: "Integers", entropy: Entropy, as_json: bool) -> None:

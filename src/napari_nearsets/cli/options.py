@@ -9,7 +9,10 @@ from ..core.errors import InputError
 
 ImageFile = Annotated[Path, Argument(metavar="IMAGE", help="An image file.", show_default=False)]
 LabelsOutput = Annotated[
-    Path | None, Option("--output", "-o", help="Save the label image here, as .tif or .png.")
+    Path | None,
+    Option(
+        "--output", "-o", help="Save the label image here, as .tif, .ome.tif, .ome.zarr or .png."
+    ),
 ]
 Window = Annotated[int, Option("--window", "-w", help="The side of a tile in pixels.")]
 OptionalWindow = Annotated[

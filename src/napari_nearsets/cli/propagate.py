@@ -15,6 +15,7 @@ from .options import ImageFile, Json, OptionalWindow, Probes, Range, parse_probe
 if TYPE_CHECKING:
     from ..annotation.classifier import Classifier
     from ..core.arrays import AnyArray
+    from ..core.geometry import Geometry
 
 
 class Way(StrEnum):
@@ -28,7 +29,9 @@ def propagate(
     output: Annotated[
         Path,
         Option(
-            "--output", "-o", help="Save the labels here, as .tif or .png. With --apply, a folder."
+            "--output",
+            "-o",
+            help="Save the labels here: .tif, .ome.tif, .ome.zarr or .png. With --apply, a folder.",
         ),
     ],
     mode: Annotated[
@@ -99,7 +102,7 @@ def propagate(
         background = likely_background(labels)
     summary: dict[str, Any] = {"labels": len(fill.labels), "window": propagator.window}
     if not apply:
-        report(summary | {"objects": _save(output, labels, background)}, json)
+        report(summary | {"objects": _save(output, labels, picture.geometry, background)}, json)
         return
     with progress_bar("Labelling the folder") as progress:
         skipped = _apply(propagator.learn(painted), jobs, background, value_range, progress)
@@ -110,9 +113,9 @@ def propagate(
 
 def _plan(folder: Path, output: Path, inputs: list[Path]) -> dict[Path, Path]:
     """Each image's output. It keeps the image's suffix, so that a.png and a.jpg stay apart."""
-    from ..io.folders import files_in
+    from ..io.folders import images_in
 
-    images = files_in(folder)
+    images = images_in(folder)
     if output.is_file() or folder.resolve().is_relative_to(output.resolve()):
         raise InputError(f"With --apply, the output must be a folder of its own, not {output}.")
     jobs = {
@@ -137,28 +140,32 @@ def _apply(
     progress: Progress,
 ) -> int:
     """Label each image, and count those that could not be. One bad file does not stop the rest."""
+    from ..io.sources import as_picture
+
     skipped = 0
     for done, (path, target) in enumerate(jobs.items()):
         share = part(progress, done / len(jobs), (done + 1) / len(jobs))
         try:
-            labels = classifier.apply(path, value_range=value_range, progress=share)
+            picture = as_picture(path, value_range=value_range)
+            labels = classifier.apply(picture, progress=share)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            _save(target, labels, picture.geometry, background)
         except InputError as error:
             typer.echo(f"nearsets: skipped {path}. {error}", err=True)
             skipped += 1
-            continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        _save(target, labels, background)
     return skipped
 
 
-def _save(path: Path, labels: "AnyArray", background: int | None) -> int | None:
+def _save(
+    path: Path, labels: "AnyArray", geometry: "Geometry", background: int | None
+) -> int | None:
     """With a `background`, save the separate objects, and return their number."""
     from ..annotation.objects import split_objects
     from ..io.writing import write_labels
 
     if background is None:
-        write_labels(path, labels)
+        write_labels(path, labels, geometry=geometry)
         return None
     objects = split_objects(labels, background=background)
-    write_labels(path, objects)
+    write_labels(path, objects, geometry=geometry)
     return int(objects.max())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..io.folders import files_in
+from ..io.folders import images_in
 from ..io.reading import IMAGE_SUFFIXES
 from .references import REFERENCE_SUFFIXES
 
@@ -67,6 +67,6 @@ def _files(folder: Path, suffixes: Collection[str], folders: Sequence[Path]) -> 
     inner = [other for other in map(Path.resolve, folders) if root in other.parents]
     return [
         path
-        for path in files_in(folder, suffixes)
+        for path in images_in(folder, suffixes)
         if not any(map(path.parent.resolve().is_relative_to, inner))
     ]

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.progress import Progress, silent
 from ..core.resampling import resample_labels
 from ..core.threads import run_each
-from ..io.folders import files_in
+from ..io.folders import images_in
 from ..io.reading import IMAGE_SUFFIXES, FilePath, read_labels
 from ..io.sources import as_labels
 from .agreement import compare_labels
@@ -68,7 +68,7 @@ def expected_pr(
     if len(shape) > 2:
         raise InputError("NPR is for one plane. Choose a plane, or leave out the baseline.")
     images = (
-        files_in(baseline, REFERENCE_SUFFIXES)
+        images_in(baseline, REFERENCE_SUFFIXES)
         if isinstance(baseline, str | os.PathLike)
         else list(baseline)
     )

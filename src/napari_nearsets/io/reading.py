@@ -1,125 +1,108 @@
 """Image and label files, read the way that their authors saw them."""
 
-import io
-import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
-from pathlib import Path
+from contextlib import suppress
 
-import imagecodecs
 import numpy as np
-import pillow_heif
-import tifffile
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from ..core.arrays import AnyArray
 from ..core.errors import InputError
+from ..core.intensity import full_scale
 from ..core.picture import Picture, picture_from_array
-from .raster import Raster, upright
-from .tiffs import read_tiff
-from .zarrs import is_zarr, read_zarr
-
-pillow_heif.register_heif_opener()
-
-TIFF_SUFFIXES = frozenset({".tif", ".tiff", ".btf", ".lsm"})
-IMAGE_SUFFIXES = TIFF_SUFFIXES | {
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".webp"),
-    *(".heic", ".heif", ".avif", ".jp2", ".pbm", ".pgm", ".ppm"),
-}
-
-FilePath = str | os.PathLike[str]
+from .failures import FilePath as FilePath
+from .failures import naming_the_file
+from .photos import mode_and_orientation as mode_and_orientation
+from .raster import Raster
+from .scenes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from .scenes import chosen, open_scenes, split_scene, suffix_of
+from .tiffs import TIFF_SUFFIXES, UnlikeScenes, stacked
 
 
-def read_image(path: FilePath, *, reduce_to: int | None = None) -> Picture:
-    """Read an image upright and in true colour, at its full bit depth.
+def read_image(
+    path: FilePath, *, scene: str | int | None = None, reduce_to: int | None = None
+) -> Picture:
+    """Read an image upright and at its full depth, with its axes, spacing and channel names.
 
-    With `reduce_to`, a large JPEG may be decoded smaller, keeping both sides at least that long.
+    Parameters
+    ----------
+    path
+        A file or a zarr store. Stores, slides and large files are read lazily.
+    scene
+        Of a file with several images, the name of one (see `scene_names`), or its number from 0.
+        It may instead follow the path, as in "slide.czi/Scene 2".
+    reduce_to
+        Allows a smaller version that the file offers, if both its sides are at least so long.
     """
-    with _naming_the_file(path):
-        raster = _read(Path(path), keep_indices=False, reduce_to=reduce_to)
-        return picture_from_array(
-            raster.array,
-            channel_axis=-1 if raster.has_channel_axis else None,
-            rgb=raster.has_colour_axis,
-            geometry=raster.geometry,
-            names=raster.channel_names,
-        )
+    with naming_the_file(path):
+        rasters = _rasters(path, scene, reduce_to=reduce_to, every_level=bool(reduce_to))
+        fitting = [
+            raster
+            for raster in rasters[1:]
+            if min(raster.array.shape[raster.axes.index(at)] for at in "yx") >= (reduce_to or 0)
+        ]
+        return _picture(fitting[-1] if fitting else rasters[0])
 
 
-def read_labels(path: FilePath) -> AnyArray:
-    """Read a label image. A palette keeps its indices; true colours are numbered, black being 0."""
-    with _naming_the_file(path):
-        raster = _read(Path(path), keep_indices=True)
-        if raster.has_channel_axis:
+def read_levels(path: FilePath, *, scene: str | int | None = None) -> list[Picture]:
+    """Each level of an image's pyramid, the finest first. Most files have one."""
+    with naming_the_file(path):
+        return list(map(_picture, _rasters(path, scene, every_level=True)))
+
+
+def read_labels(path: FilePath, *, scene: str | int | None = None) -> AnyArray:
+    """Read a label image, or the labels that an OME-Zarr image holds.
+
+    A palette keeps its indices. True colours are numbered, and 0 is black, or else white.
+    """
+    with naming_the_file(path):
+        (raster,) = _rasters(path, scene, as_labels=True)
+        if raster.axes == "yxc" and suffix_of(path) in TIFF_SUFFIXES:
+            return np.moveaxis(raster.array, -1, 0)  # tifffile calls a first axis channels
+        if raster.axes[-1] == "c":
             raise InputError("it has several channels; save the one with the labels by itself")
-        if not raster.has_colour_axis:
-            return raster.array
-        picture = picture_from_array(raster.array, rgb=True)
-        labels = picture.bands[0]
-        if picture.kind == "colour":
-            red, green, blue = (band.astype(np.int64) for band in picture.bands)
-            colours, numbers = np.unique(red << 32 | green << 16 | blue, return_inverse=True)
-            labels = numbers.reshape(picture.shape).astype(np.uint32) + bool(colours[0])
-        return labels if picture.alpha is None else np.where(picture.alpha == 0, 0, labels)
+        return _numbered(_picture(raster).loaded()) if raster.axes[-1] == "s" else raster.array
 
 
-@lru_cache(maxsize=256)
-def mode_and_orientation(path: str) -> tuple[str, int]:
-    """Pillow's colour mode and the EXIF orientation, from a file's header if it has one."""
-    try:
-        with Image.open(path) as image:
-            return image.mode, image.getexif().get(ExifTags.Base.Orientation, 1)
-    except (OSError, Image.DecompressionBombError):
-        return "", 1
+def _rasters(
+    path: FilePath,
+    scene: str | int | None,
+    *,
+    as_labels: bool = False,
+    reduce_to: int | None = None,
+    every_level: bool = False,
+) -> list[Raster]:
+    file, name = split_scene(path)
+    scene = name if scene is None else scene
+    with open_scenes(file, as_labels, reduce_to) as scenes:
+        if scene is None and len(scenes) > 1 and suffix_of(file) in TIFF_SUFFIXES:
+            with suppress(UnlikeScenes):
+                return [stacked(list(scenes.values()), "q").arranged()]
+        levels = chosen(scenes, scene, file).levels
+        return [read().arranged() for read in levels[: None if every_level else 1]]
 
 
-@contextmanager
-def _naming_the_file(path: FilePath) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # decoders raise every kind of exception on a damaged file
-        if isinstance(error, UnidentifiedImageError):
-            reason = "it is not an image in a known format"
-        elif isinstance(error, Image.DecompressionBombError):
-            limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
-            reason = f"it claims over {limit:,} pixels; save so large an image as TIFF or zarr"
-        elif isinstance(error, MemoryError):
-            reason = "it does not fit in the free memory; save it as zarr, in small chunks"
-        else:
-            reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise InputError(f"Cannot read {os.fspath(path)}: {reason.rstrip('.')}.") from error
+def _picture(raster: Raster) -> Picture:
+    return picture_from_array(
+        raster.array,
+        channel_axis=-1 if raster.axes[-1] == "c" else None,
+        rgb=raster.axes[-1] == "s",
+        geometry=raster.geometry,
+        names=[str(name) for name in raster.channel_names],
+    )
 
 
-def _read(path: Path, *, keep_indices: bool, reduce_to: int | None = None) -> Raster:
-    if is_zarr(path):
-        return read_zarr(path)
-    if path.suffix.lower() in TIFF_SUFFIXES:
-        with tifffile.TiffFile(path) as tiff:
-            if tiff.pages.first.photometric != tifffile.PHOTOMETRIC.SEPARATED:  # CMYK is Pillow's
-                return read_tiff(tiff, keep_indices)
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        image = Image.open(path)
-    with image:
-        if reduce_to:
-            image.draft(None, (reduce_to, reduce_to))
-        array = _decode(image, path, keep_indices)
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return Raster(upright(array, orientation, 0), has_colour_axis=array.ndim == 3)
-
-
-def _decode(image: Image.Image, path: Path, keep_indices: bool) -> AnyArray:
-    if image.mode == "P" and keep_indices:
-        return np.asarray(image)
-    if image.format == "PNG" and image.mode in ("RGB", "RGBA"):  # Pillow cuts these to 8 bits
-        return imagecodecs.png_decode(path.read_bytes())
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        srgb = ImageCms.createProfile("sRGB")
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        return np.asarray(ImageCms.profileToProfile(image, source, srgb, outputMode="RGB"))
-    if image.mode in ("1", "F") or image.mode.startswith("I"):
-        array = np.asarray(image)
-        return array.view(np.uint8) != 0 if image.mode == "1" else array
-    mode = ("L" if image.mode in ("L", "LA") else "RGB") + "A" * image.has_transparency_data
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+def _numbered(picture: Picture) -> AnyArray:
+    shown = np.ones(picture.shape, bool) if picture.alpha is None else picture.alpha != 0
+    if picture.kind == "grey":
+        return np.where(shown, picture.bands[0], 0)
+    codes = np.zeros(picture.shape, np.int64)
+    for band in picture.bands:
+        values = band if band.dtype.kind == "u" else np.unique(band, return_inverse=True)[1]
+        codes = codes * (int(values.max()) + 1) + values.reshape(picture.shape)
+    for ground in (0, full_scale(picture.bands[0].dtype)):
+        is_ground = shown & np.all([band == ground for band in picture.bands], axis=0)
+        if is_ground.any() or not shown.all():
+            shown &= ~is_ground
+            break
+    labels = np.zeros(picture.shape, np.uint32)
+    labels[shown] = np.unique(codes[shown], return_inverse=True)[1] + 1
+    return labels

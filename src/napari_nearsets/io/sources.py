@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import AnyArray, as_array, is_lazy, shape_text
 from ..core.errors import InputError
 from ..core.geometry import Geometry
-from ..core.picture import Picture, picture_from_array
+from ..core.picture import Picture, picture_from_array, picture_from_bands
 from .reading import FilePath, read_image, read_labels
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".avif", ".webp")
@@ -57,11 +57,7 @@ def as_picture(
     """
     axes = axes and axes.lower()
     if isinstance(image, str | os.PathLike):
-        image = read_image(image)
-        if channel_axis is not None and image.kind != "channels":  # the file names none itself
-            array = image.bands[0] if image.kind == "grey" else np.stack(image.bands, axis=-1)
-            flat = Geometry.of(2, None, image.spacing[-2:], image.unit) if array.ndim == 3 else None
-            image = picture_from_array(array, channel_axis=channel_axis, geometry=flat)
+        image = _read_as(image, axes, channel_axis, rgb)
     if isinstance(image, Picture):
         picture = image
     else:
@@ -73,6 +69,27 @@ def as_picture(
     if channel_names:
         picture = picture.with_channel_names(channel_names)
     return picture if value_range is None else picture.with_range(value_range)
+
+
+def _read_as(
+    path: FilePath, axes: str | None, channel_axis: int | None, rgb: bool | None
+) -> Picture:
+    """A file whose planes or colours the caller knows to be channels, or its planes colours."""
+    picture = read_image(path)
+    channel_axis = axes.index("c") if axes and "c" in axes else channel_axis
+    is_planar = rgb and picture.kind == "grey" and picture.shape[-3:-2] in ((3,), (4,))
+    if picture.kind == "channels" or (channel_axis is None and not is_planar):
+        return picture
+    if picture.kind == "colour":
+        return picture_from_bands(picture.bands, "channels", picture.geometry)
+    array = np.moveaxis(picture.bands[0], -3, -1) if is_planar else picture.bands[0]
+    picture, stated = picture_from_array(array, channel_axis=channel_axis, rgb=rgb), picture
+    spacing = stated.spacing[-picture.geometry.spatial_ndim :]
+    if len(spacing) == picture.geometry.spatial_ndim:
+        return replace(
+            picture, geometry=replace(picture.geometry, spacing=spacing, unit=stated.unit)
+        )
+    return picture
 
 
 def _overruled(
@@ -89,6 +106,10 @@ def _overruled(
 def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "labels") -> AnyArray:
     """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
     array = read_labels(labels) if isinstance(labels, str | os.PathLike) else as_array(labels)
+    if shape is not None and isinstance(labels, str | os.PathLike):
+        # Axes of length 1 are dropped in reading.
+        is_same = [n for n in shape if n != 1] == [n for n in array.shape if n != 1]
+        array = array.reshape(shape) if is_same and array.ndim != len(shape) else array
     if shape is not None and array.shape[:1] in ((3,), (4,)) and tuple(array.shape[1:]) == shape:
         raise InputError(
             f"The {what} have {len(array)} planes, but the image has one. If it is a stack that "

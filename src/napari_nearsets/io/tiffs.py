@@ -1,86 +1,230 @@
-"""TIFF files, by their OME or ImageJ axes."""
+"""TIFF files: plain, ImageJ's, OME's and slides."""
 
 import math
 import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ..core.arrays import AnyArray, shape_text
+from ..core.arrays import AnyArray, is_lazy, shape_text
 from ..core.errors import InputError
-from ..core.intensity import Intensity
-from .raster import Raster, upright
+from .failures import cut_short
+from .lazy import block_chunks, is_large, lazy_array
+from .photos import read_photo
+from .raster import Raster, Scene
+from .tiff_metadata import stated_by
 
-MAX_TIFF_PLANE_PIXELS = 1_000_000_000
-MAX_TIFF_BYTES = 8 * 2**30
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".svs")
 MAX_TIFF_PLANES = 1_000_000
 
-# What a file claims, over its size: a recording that was stopped early, and blank planes.
-_MOST_UNWRITTEN, _MOST_COMPRESSED = 100, 10_000
+_AXES = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "s", "Q": "?", "I": "?"}
+_JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG)
+_SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")
+_MOST_COMPRESSED = 10_000  # what a strip or tile may claim, over the size of the file
 _STEEPEST_RAMP = 2**13  # from one entry of a 16-bit palette to the next
-_ALWAYS_READ = 2**28
-_USE_ZARR = "save it as zarr, which is read in blocks"
 
 
-def read_tiff(tiff: Any, keep_indices: bool) -> Raster:
-    _check_declared_planes(tiff.ome_metadata or "")
-    first = tiff.series[0]
-    page, axes = first.keyframe, first.axes
-    # Pages that were appended one at a time come as a series each, and so do OME's positions.
-    kind = first.shape, first.dtype
-    alike = [series for series in tiff.series if (series.shape, series.dtype) == kind]
-    parts = [first] if first.is_multifile else alike
-    _check_size(tiff, first, len(parts))
-    array = np.stack([part.asarray() for part in parts]) if parts[1:] else first.asarray()
-    axes = "I" * bool(parts[1:]) + axes
-    is_indexed = page.photometric == tifffile.PHOTOMETRIC.PALETTE
-    if is_indexed and not (keep_indices or _is_for_display(tiff, page, axes)):
-        colours = page.colormap.T
-        array = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)[array]
-        axes += "S"
-    elif page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and array.dtype.kind in "bu":
-        array = array if keep_indices else _inverted(array)
-    single = tuple(k for k, axis in enumerate(axes) if array.shape[k] == 1 and axis not in "YX")
-    array, axes = array.squeeze(single), "".join(a for k, a in enumerate(axes) if k not in single)
-
-    if _has_planes_for_colours(tiff, axes) and (keep_indices or not _is_photographic(array)):
-        axes = axes.replace("S", "Q")
-    if keep_indices and axes == "CYX":  # what tifffile calls a first axis, unless it is told
-        axes = "QYX"
-
-    last = next((axis for axis in "SC" if axis in axes), "")
-    if last:
-        array = np.moveaxis(array, axes.index(last), -1)
-    is_grey = page.photometric <= tifffile.PHOTOMETRIC.MINISBLACK
-    has_alpha = any(page.extrasamples) and page.samplesperpixel in (2, 4)
-    colour = last == "S" and (has_alpha or not is_grey)
-    orientation = page.tags.valueof("Orientation", 1)
-    array = upright(array, orientation, array.ndim - 2 - bool(last))
-    return Raster(array, has_colour_axis=colour, has_channel_axis=bool(last) and not colour)
+class UnlikeScenes(InputError):
+    """Images that make no stack."""
 
 
-def _has_planes_for_colours(tiff: Any, axes: str) -> bool:
-    """tifffile, and so napari, saves three or four planes as the colours of one."""
-    return bool(axes.endswith("SYX") and tiff.is_shaped and "axes" not in tiff.shaped_metadata[0])
+@contextmanager
+def tiff_scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
+    with _open(path) as tiff:
+        every = list(enumerate(tiff.series))
+        if not every:
+            raise cut_short("it holds no image")
+        _check_ending(tiff)
+        full = [(k, series) for k, series in every if not _is_preview(series)] or every
+        files = {k: _files_of(series) for k, series in full}
+        own = [(k, at) for k, at in full if Path(tiff.filehandle.path) in files[k]] or full
+        scenes = [
+            Scene(
+                series.name,
+                [partial(_read, tiff, k, level, as_labels) for level in range(len(series.levels))],
+                files[k],
+            )
+            for k, series in own
+        ]
+        # Pages that were appended one at a time come as a series each.
+        if own[1:] and not tiff.is_ome and len({(at.shape, at.dtype) for _, at in own}) == 1:
+            scenes = [Scene(None, [partial(stacked, scenes, "?")])]
+        yield scenes
 
 
-def _is_photographic(array: AnyArray) -> bool:
-    """Whether its values have a black and a white of their own, as a camera's counts do not."""
-    return Intensity(((array,),)).default[0] in ((0, 1), (0, 255), (0, 65535))
+def stacked(scenes: list[Scene], axis: str) -> Raster:
+    """Scenes of one shape, along a new first axis."""
+    rasters = [scene.levels[0]() for scene in scenes]
+    first, *others = (
+        (at.axes, at.array.shape, at.array.dtype, at.spacing, at.channel_names) for at in rasters
+    )
+    if any(other != first for other in others):
+        raise UnlikeScenes("its images are not alike")
+    array = np.stack([raster.array for raster in rasters])
+    return replace(rasters[0], array=array, axes=axis + rasters[0].axes)
 
 
-def _is_for_display(tiff: Any, page: Any, axes: str) -> bool:
-    """Whether a palette is ImageJ's lookup table over measured values, and not their colours."""
-    is_ramp = np.abs(np.diff(page.colormap.astype(int))).max() <= _STEEPEST_RAMP
-    return bool((tiff.is_imagej or tiff.is_ome) and ("C" in axes or is_ramp))
+def master_of(path: Path) -> Path | None:
+    """The file that describes the OME set of which this one holds only some planes."""
+    with tifffile.TiffFile(path) as tiff:
+        return _metadata_file(tiff, path)
 
 
-def _inverted(array: AnyArray) -> AnyArray:
-    """Within the bits that are used, or dim 12-bit data would turn into all but white."""
-    if array.dtype.itemsize == 1 or _is_photographic(array):
-        return ~array
-    return array.dtype.type(2 ** int(array.max()).bit_length() - 1) - array
+def _metadata_file(tiff: Any, path: Path) -> Path | None:
+    found = re.search(r"""BinaryOnly[^>]*MetadataFile=["']([^"']+)""", tiff.ome_metadata or "")
+    master = path.with_name(Path(found[1]).name) if found else None
+    return master if master and master.is_file() else None
+
+
+def _open(path: Path) -> Any:
+    tiff = tifffile.TiffFile(path)
+    try:
+        if not tiff.pages:
+            raise cut_short("it holds no image")
+        master = _metadata_file(tiff, path)
+        if master and master.suffix.lower() == ".ome":  # a companion file, which is XML alone
+            tiff.close()
+            tiff = tifffile.TiffFile(path, omexml=master.read_text(encoding="utf-8"))
+        _check_declared_planes(tiff.ome_metadata or "")
+    except BaseException:
+        tiff.close()
+        raise
+    return tiff
+
+
+def _is_preview(series: Any) -> bool:
+    is_slide_extra = series.kind not in ("ome", "shaped") and series.name in _SLIDE_EXTRAS
+    return bool(is_slide_extra or series.keyframe.is_reduced or series.keyframe.is_mask)
+
+
+def _files_of(series: Any) -> set[Path]:
+    pages = filter(None, series) if series.is_multifile else [series.keyframe]
+    return {Path(page.parent.filehandle.path) for page in pages}
+
+
+def _read(tiff: Any, number: int, level: int, as_labels: bool) -> Raster:
+    whole = tiff.series[number]
+    series, path = whole.levels[level], Path(tiff.filehandle.path)
+    page, axes = series.keyframe, "".join(_AXES.get(axis, "q") for axis in series.axes)
+    _check_planes(tiff, series)
+    if _needs_pillow(page):
+        if len(tiff.pages) > 1:
+            raise InputError(f"a stack in {page.photometric.name} colours is not read; use RGB")
+        return replace(read_photo(path, as_labels), **stated_by(tiff, whole))
+    is_slide = tiff.is_svs or (whole.is_pyramidal and page.is_tiled)
+    if is_slide or is_large(series.shape, series.dtype):
+        array = _lazy(path, series, axes, number, level)
+    else:
+        array = series.asarray()
+    array, axes = _samples(tiff, page, array, axes, as_labels)
+    if not as_labels:
+        array, axes = _as_shown(tiff, page, array, axes)
+    raster = Raster(array, axes, orientation=page.tags.valueof("Orientation", 1))
+    raster = replace(raster, **stated_by(tiff, whole))
+    coarser = {
+        axis: size * whole.sizes[name] / series.sizes[name]
+        for axis, name in (("y", "height"), ("x", "width"))
+        if level and (size := raster.spacing.get(axis))
+    }
+    return replace(raster, spacing={**raster.spacing, **coarser})
+
+
+def _lazy(path: Path, series: Any, axes: str, number: int, level: int) -> AnyArray:
+    page, reopen = series.keyframe, partial(_reopen, number=number, level=level)
+    stored: tuple[int, ...] = ()
+    if not _can_be_mapped(series):
+        rows, columns = page.tile[-2:] if page.is_tiled else (page.rowsperstrip, page.imagewidth)
+        stored = tuple({"y": rows, "x": columns}.get(axis, 1) for axis in axes)
+    chunks = block_chunks(axes, series.shape, stored)
+    return lazy_array(path, reopen, series.shape, series.dtype, chunks)
+
+
+def _can_be_mapped(series: Any) -> bool:
+    return series.dataoffset is not None and not series.is_multifile
+
+
+def _reopen(path: Path, number: int, level: int) -> Any:
+    import zarr
+
+    with _open(path) as tiff:  # the store opens the file again for as long as it reads
+        series = tiff.series[number].levels[level]
+        if _can_be_mapped(series):
+            dtype = series.dtype.newbyteorder(tiff.byteorder)
+            return np.memmap(path, dtype, "r", series.dataoffset, series.shape)
+        return zarr.open(tiff.series[number].aszarr(level=level), mode="r")
+
+
+def _needs_pillow(page: Any) -> bool:
+    """Whether its colours have to be turned into RGB. A JPEG's decoder does that itself."""
+    if page.photometric in (PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB, PHOTOMETRIC.CFA):
+        raise InputError(f"{page.photometric.name} colours are not read; save it as RGB")
+    is_raw_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEGS
+    return is_raw_ycbcr or page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB)
+
+
+def _samples(
+    tiff: Any, page: Any, array: AnyArray, axes: str, as_labels: bool
+) -> tuple[AnyArray, str]:
+    """Tell whether the samples of a pixel are colours, channels or planes."""
+    if as_labels and page.compression in _JPEGS:
+        raise InputError("it is compressed as JPEG, which changes labels; save them losslessly")
+    if "s" not in axes:
+        return array, axes
+    # Unless it is told otherwise, tifffile saves three or four planes as the colours of one.
+    if axes.endswith("syx") and tiff.is_shaped and "axes" not in tiff.shaped_metadata[0]:
+        is_photograph = array.dtype == np.uint8 and page.samplesperpixel == 3 and not as_labels
+        return array, axes if is_photograph else axes.replace("s", "?")
+    colours = 1 if page.photometric <= PHOTOMETRIC.MINISBLACK else 3
+    has_alpha = page.samplesperpixel == colours + 1 and any(page.extrasamples)
+    if page.samplesperpixel != colours + has_alpha:
+        return array, axes.replace("s", "c")
+    if has_alpha and page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA:
+        return _unmultiplied(array, axes.index("s")), axes
+    return array, axes
+
+
+def _unmultiplied(array: AnyArray, axis: int) -> AnyArray:
+    *colours, alpha = np.moveaxis(array, axis, 0)
+    white = 1 if array.dtype.kind == "f" else np.iinfo(array.dtype).max
+    share = np.where(alpha == 0, 1, alpha / white)
+    colours = [colour / share for colour in colours]
+    if array.dtype.kind != "f":
+        colours = [np.rint(colour).clip(0, white) for colour in colours]
+    return np.stack([*colours, alpha], axis).astype(array.dtype)
+
+
+def _as_shown(tiff: Any, page: Any, array: AnyArray, axes: str) -> tuple[AnyArray, str]:
+    """Apply the palette, the depth and the direction of grey that the file states."""
+    is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        palette = page.colormap.astype(int)
+        steps = np.diff(palette)
+        is_lookup_table = "c" in axes or np.abs(steps).max() <= _STEEPEST_RAMP
+        if not ((tiff.is_imagej or tiff.is_ome) and is_lookup_table):
+            colours = (palette >> 8 if palette.max() > 255 else palette).T.astype(np.uint8)
+            if is_lazy(array):
+                return np.stack([array.map_blocks(at.take) for at in colours.T], -1), axes + "s"
+            return colours[array], axes + "s"
+        is_inverted = "c" not in axes and (steps <= 0).all()
+    if array.dtype.kind == "b":
+        return ~array if is_inverted else array, axes
+    if array.dtype.kind == "u" and isinstance(page.bitspersample, int):
+        white = array.dtype.type(2**page.bitspersample - 1)
+        if is_inverted and white > 255 and not is_lazy(array):
+            # Only the offset changes. Without this, dim 12-bit data would be all but white.
+            white = array.dtype.type(2 ** max(8, int(array.max()).bit_length()) - 1)
+        array = white - array if is_inverted else array
+        if white < 255:
+            array = (array.astype(np.uint16) * 255 // white).astype(np.uint8)
+    return array, axes
 
 
 def _check_declared_planes(ome: str) -> None:
@@ -89,18 +233,41 @@ def _check_declared_planes(ome: str) -> None:
         planes = math.prod(map(int, re.findall(r"""Size[ZCT]=["'](\d+)""", pixels)))
         if planes > MAX_TIFF_PLANES:
             raise InputError(
-                f"it claims {planes:,} planes, and a TIFF may have {MAX_TIFF_PLANES:,}; {_USE_ZARR}"
+                f"it claims {planes:,} planes, and a TIFF may have {MAX_TIFF_PLANES:,}; "
+                "save it as zarr"
             )
 
 
-def _check_size(tiff: Any, series: Any, count: int) -> None:
-    page, claim = series.keyframe, f"it claims {shape_text(series.shape)} values"
-    size = count * math.prod(series.shape) * series.dtype.itemsize
-    if page.imagelength * page.imagewidth > MAX_TIFF_PLANE_PIXELS or size > MAX_TIFF_BYTES:
-        raise InputError(
-            f"{claim}, and a TIFF may have {MAX_TIFF_PLANE_PIXELS:,} pixels a plane and "
-            f"{MAX_TIFF_BYTES >> 30} GiB in all; {_USE_ZARR}"
-        )
-    ratio = _MOST_UNWRITTEN if page.compression == tifffile.COMPRESSION.NONE else _MOST_COMPRESSED
-    if size > max(_ALWAYS_READ, ratio * tiff.filehandle.size) and not series.is_multifile:
-        raise InputError(f"{claim}, far more than the file holds; copy or save it again")
+def _check_ending(tiff: Any) -> None:
+    """tifffile gives the pages that it can find, and only logs that there should be more."""
+    first, handle = tiff.series[0], tiff.filehandle
+    stated = (tiff.imagej_metadata or {}).get("images", 0) if first.kind != "ome" else 0
+    found = sum(series.size // series.keyframe.size for series in tiff.series)
+    if found < stated // first.keyframe.samplesperpixel:
+        raise cut_short(f"it should have {stated:,} planes, and holds {found:,}")
+    if first.kind != "imagej":
+        handle.seek(tiff.pages.next_page_offset)
+        pointer = handle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")
+        if struct.unpack(tiff.tiff.offsetformat, pointer)[0] >= handle.size - 2:
+            raise cut_short("it ends before its last page")
+
+
+def _check_planes(tiff: Any, series: Any) -> None:
+    """tifffile fills in what is missing with zeros."""
+    page, size = series.keyframe, tiff.filehandle.size
+    claim = f"it claims {shape_text(series.shape)} values, far more than the file holds"
+    if math.prod(page.chunks) > _MOST_COMPRESSED * size:
+        raise cut_short(claim)
+    if series.kind == "ome" and (absent := sum(at is None for at in series)):
+        names = set(re.findall(r"""FileName=["']([^"']+)""", tiff.ome_metadata))
+        lost = sorted(at for at in names if not Path(tiff.filehandle.dirname, at).exists())
+        among = f", among them those in {lost[0]}" if lost else ""
+        raise cut_short(f"{absent:,} of its {len(series):,} planes are missing{among}")
+    if _can_be_mapped(series):
+        end = series.dataoffset + series.nbytes
+    else:
+        last = series[-1] or page
+        size = last.parent.filehandle.size
+        end = max(map(sum, zip(last.dataoffsets, last.databytecounts, strict=False)))
+    if end > size:
+        raise cut_short(f"it should have at least {end:,} bytes, and holds {size:,}")

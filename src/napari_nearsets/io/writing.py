@@ -1,7 +1,7 @@
 """Writing files whole or not at all, and never over an input."""
 
-import math
 import os
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,13 +14,16 @@ import tifffile
 from PIL import Image
 
 from ..core.arrays import AnyArray, Floats, is_lazy
-from ..core.boxes import READ_SIDE, blocks, read_box
 from ..core.errors import InputError
-from .reading import FilePath
+from ..core.geometry import Geometry
+from ..core.progress import Progress, silent
+from .failures import FilePath
+from .label_files import write_ome_zarr, write_tiff
+from .scenes import split_scene
 from .sources import as_labels
+from .zarrs import ome_attributes
 
-LABEL_SUFFIXES = (".tif", ".tiff", ".png")
-_LARGEST_PAGE = 2**26
+LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".zarr")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -33,8 +36,13 @@ def check_output(
         raise InputError(f"Cannot write {target}: end the name in {' or '.join(suffixes)}.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {target}: there is no folder {target.parent}.")
-    if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):
-        raise InputError(f"{target} is an input. Choose another name for the output.")
+    if target.exists():
+        read = (split_scene(at)[0].resolve() for at in inputs)
+        # A store is an input too if one of its levels or wells is.
+        if any(at.exists() and any(map(target.samefile, (at, *at.parents))) for at in read):
+            raise InputError(f"{target} is an input. Choose another name for the output.")
+    if target.is_dir() and "image-label" not in ome_attributes(target):
+        raise InputError(f"Cannot write {target}: it is a folder or an image. Choose another name.")
     return target
 
 
@@ -42,46 +50,75 @@ def check_output(
 def replacing(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
     """A temporary path with the same suffix, which becomes `path` if the block succeeds."""
     target = check_output(path, inputs)
-    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    draft, old = (target.with_name(f".{uuid.uuid4().hex}{target.suffix}") for _ in range(2))
     try:
         yield draft
+        if draft.is_dir() and target.exists():  # a folder cannot be renamed over another
+            target.rename(old)
         draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        if old.exists() and not target.exists():
+            old.rename(target)
+        for spare in (draft, old):
+            if spare.is_dir() and not spare.is_symlink():
+                shutil.rmtree(spare, ignore_errors=True)
+            else:
+                spare.unlink(missing_ok=True)
 
 
-def write_labels(path: FilePath, labels: AnyArray, *, inputs: Iterable[FilePath] = ()) -> None:
-    """Save a label image as TIFF or PNG, in a type that holds its largest label."""
-    suffix = check_output(path, inputs, suffixes=LABEL_SUFFIXES).suffix.lower()
-    labels = as_labels(labels)
-    largest = int(labels.max())
-    if suffix == ".png" and (labels.ndim != 2 or largest > 65535):
+def write_labels(
+    path: FilePath,
+    labels: AnyArray,
+    *,
+    geometry: Geometry | None = None,
+    inputs: Iterable[FilePath] = (),
+    scheduler: Any = None,
+    progress: Progress = silent,
+) -> None:
+    """Save a label image, in a type that holds its largest label.
+
+    Parameters
+    ----------
+    path
+        It ends in .tif (as ImageJ writes it), .ome.tif, .ome.zarr or .png.
+    labels
+        An array. A lazy one is computed and written block by block.
+    geometry
+        The axes and calibration to save with it: `picture.geometry`. A PNG holds none.
+    inputs
+        Files that must not be overwritten.
+    scheduler
+        A `dask.distributed.Client` whose workers compute and write the blocks of an OME-Zarr.
+        They must see the folder at the same path.
+    """
+    target = check_output(path, inputs, suffixes=LABEL_SUFFIXES)
+    suffix, labels = target.suffix.lower(), as_labels(labels)
+    if labels.ndim < 2 or (geometry and len(geometry.axes) != labels.ndim):
+        axes = geometry.axes if geometry else "yx"
+        raise InputError(f"Labels with {labels.ndim} axes do not fit the axes {axes!r}.")
+    if suffix == ".png" and labels.ndim == 2:
+        labels = np.asarray(labels)
+    dtype = _stored_type(labels, is_zarr=suffix == ".zarr")
+    if suffix == ".png" and (labels.ndim != 2 or dtype.itemsize > 2):
         raise InputError("A PNG holds one plane with labels up to 65,535. End the name in .tif.")
-    dtype = np.min_scalar_type(largest)
     with replacing(path) as draft:
         if suffix == ".png":
-            Image.fromarray(np.asarray(labels.astype(dtype))).save(draft)
+            Image.fromarray(labels.astype(dtype)).save(draft)
+        elif suffix == ".zarr":
+            geometry = geometry or Geometry.of(labels.ndim)
+            write_ome_zarr(draft, labels, dtype, geometry, scheduler, progress)
         else:
-            _write_in_pieces(draft, labels, dtype)
+            is_ome = target.stem.lower().endswith(".ome")
+            write_tiff(draft, labels, dtype, geometry, is_ome, progress)
 
 
-def _write_in_pieces(path: Path, labels: AnyArray, dtype: np.dtype[Any]) -> None:
-    """Page by page. Only a huge lazy plane is tiled, since ImageJ does not open tiles."""
-    is_tiled = is_lazy(labels) and math.prod(labels.shape[-2:]) > _LARGEST_PAGE
-    side = READ_SIDE if is_tiled else max(labels.shape[-2:])
-    pieces = (read_box(labels, box)[(0,) * (labels.ndim - 2)] for box in blocks(labels.shape, side))
-    tifffile.imwrite(
-        path,
-        (piece.astype(dtype) for piece in pieces),
-        shape=labels.shape,
-        dtype=dtype,
-        tile=(side, side) if is_tiled else None,
-        bigtiff=labels.size * dtype.itemsize >= 2**31,
-        photometric="minisblack",
-        compression="zlib",
-    )
+def _stored_type(labels: AnyArray, is_zarr: bool) -> np.dtype[Any]:
+    """Finding the largest of lazy labels computes them twice, but ImageJ opens no 64-bit TIFF."""
+    if is_lazy(labels) and (is_zarr or labels.dtype.itemsize <= 4):
+        return np.dtype(f"u{labels.dtype.itemsize}")
+    return np.min_scalar_type(int(labels.max()))
 
 
 def write_maps(path: FilePath, values: Floats, names: Sequence[str]) -> None:

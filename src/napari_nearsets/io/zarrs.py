@@ -1,39 +1,137 @@
 """zarr arrays and OME-Zarr images, which stay on disk."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import as_array
 from ..core.errors import InputError
-from .raster import Raster
+from .lazy import lazy_array
+from .raster import Raster, Scene
+from .units import converted, seconds
 
 _OLD_AXES = "tczyx"  # before version 0.3 of OME-Zarr there were always these five
+_TYPES = {"time": "t", "channel": "c"}
 
 
 def is_zarr(path: Path) -> bool:
-    """Whether it is a store, or a folder within one."""
-    return path.is_dir() and any(part.lower().endswith(".zarr") for part in path.resolve().parts)
+    """Whether it is a store, or a group or an array within one."""
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
 
 
-def read_zarr(path: Path) -> Raster:
-    """Of an OME-Zarr image, the finest level."""
+def ome_attributes(path: Path) -> dict[str, Any]:
+    """Those of a group, in either version. It is quicker than opening the group."""
+    about: dict[str, Any] = {}
+    if (path / "zarr.json").is_file():
+        about = json.loads((path / "zarr.json").read_bytes()).get("attributes", {})
+    elif (path / ".zattrs").is_file():
+        about = json.loads((path / ".zattrs").read_bytes())
+    return dict(about.get("ome", about))
+
+
+@contextmanager
+def zarr_scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
+    scenes = [
+        Scene("/".join(image.relative_to(path).parts), _levels(image, as_labels))
+        for image in _images(path)
+    ]
+    if not scenes:
+        raise InputError("it is a zarr group that holds no image")
+    yield scenes
+
+
+def _is_array(path: Path) -> bool:
+    if (path / "zarr.json").is_file():
+        return bool(json.loads((path / "zarr.json").read_bytes())["node_type"] == "array")
+    return (path / ".zarray").is_file()
+
+
+def _images(path: Path) -> list[Path]:
+    """Those in a store of any layout: a plate's fields, a container's series, or itself."""
+    about = ome_attributes(path)
+    if "multiscales" in about or _is_array(path):
+        return [path]
+    listed = about.get("plate", {}).get("wells") or about.get("well", {}).get("images")
+    if listed:
+        members = [_within(path, entry["path"]) for entry in listed]
+        if lost := [member for member in members if not is_zarr(member)]:
+            raise InputError(f"it is incomplete: {lost[0]} is missing")
+    else:
+        members = [at for at in path.iterdir() if is_zarr(at) and not at.is_symlink()]
+        members.sort(key=lambda member: (len(member.name), member.name))
+    return [image for member in members for image in _images(member)]
+
+
+def _within(group: Path, name: object) -> Path:
+    member = group / str(name)
+    if ".." in Path(str(name)).parts or group not in member.parents:
+        raise InputError(f"it names {name!r}, which is not within it")
+    return member
+
+
+def _levels(image: Path, as_labels: bool) -> list[partial[Raster]]:
+    if as_labels and (names := ome_attributes(image / "labels").get("labels")):
+        if len(names) > 1:
+            choices = ", ".join(f"labels/{name}" for name in names)
+            raise InputError(f"it has several label images; add one to its path: {choices}")
+        image = _within(image / "labels", names[0])
+    about = ome_attributes(image)
+    if "multiscales" in about:
+        datasets = about["multiscales"][0]["datasets"]
+        return [partial(_read, _within(image, at["path"]), about, at) for at in datasets]
+    for group in image.absolute().parents[:2]:  # it may be one level of an image
+        about = ome_attributes(group)
+        for dataset in about.get("multiscales", [{}])[0].get("datasets", ()):
+            if group / str(dataset["path"]) == image.absolute():
+                return [partial(_read, image, about, dataset)]
+    return [partial(_read, image, {}, {})]
+
+
+def _open(path: Path) -> Any:
     import zarr
 
-    opened: Any = zarr.open(path, mode="r")
-    if isinstance(opened, zarr.Array):
-        has_colour = opened.ndim > 2 and opened.shape[-1] in (3, 4)
-        return Raster(as_array(opened), has_colour_axis=has_colour)
-    pyramids = opened.attrs.get("ome", opened.attrs).get("multiscales")
-    if not pyramids:
-        raise InputError("it is a group, but no OME-Zarr image; name an array or image within it")
-    array = as_array(opened[pyramids[0]["datasets"][0]["path"]])
-    axes = pyramids[0].get("axes", _OLD_AXES)
-    is_channel = [at == "c" if isinstance(at, str) else at.get("type") == "channel" for at in axes]
-    long = [k for k, length in enumerate(array.shape) if length > 1 or k >= array.ndim - 2]
-    array = array[tuple(slice(None) if k in long else 0 for k in range(array.ndim))]
-    channel = next((place for place, k in enumerate(long) if is_channel[k]), None)
-    if channel is None:
-        return Raster(array)
-    return Raster(np.moveaxis(array, channel, -1), has_channel_axis=True)
+    return zarr.open_array(path, mode="r", zarr_format=3 if (path / "zarr.json").exists() else 2)
+
+
+def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
+    stored = _open(path)
+    array = lazy_array(path, _open, stored.shape, stored.dtype, stored.chunks)
+    if not about:
+        has_colour = array.ndim > 2 and array.shape[-1] in (3, 4)
+        last = ("s" if array.shape[-1] == 3 or array.dtype == np.uint8 else "c") * has_colour
+        return Raster(array, f"yx{last}".rjust(array.ndim, "?"))
+    pyramid = about["multiscales"][0]
+    axes = [{"name": at} if isinstance(at, str) else at for at in pyramid.get("axes", _OLD_AXES)]
+    if len(axes) != array.ndim:
+        raise InputError(f"it names {len(axes)} axes, but its array has {array.ndim}")
+    letters = _letters(axes)
+    scale = np.ones(array.ndim)
+    for owner in (dataset, pyramid):
+        for step in owner.get("coordinateTransformations") or ():
+            scale *= step.get("scale", 1)
+    unit = axes[letters.index("x")].get("unit")
+    spacing = {
+        letter: seconds(size, axis.get("unit"))
+        if letter == "t"
+        else converted(size, axis.get("unit"), unit)
+        for letter, axis, size in zip(letters, axes, scale.tolist(), strict=True)
+    }
+    names = [channel.get("label") for channel in about.get("omero", {}).get("channels", ())]
+    return Raster(array, letters, spacing, unit, names)
+
+
+def _letters(axes: list[dict[str, Any]]) -> str:
+    """By each axis's type, or else its name. Space under other names is taken as z, y and x."""
+    names = [axis["name"].lower() for axis in axes]
+    space = [k for k, axis in enumerate(axes) if axis.get("type") == "space"]
+    if not {names[k] for k in space} <= set("zyx"):
+        for k, letter in zip(reversed(space), "xyz", strict=False):
+            names[k] = letter
+    return "".join(
+        _TYPES.get(axis.get("type", ""), name if name in list(_OLD_AXES) else "q")
+        for axis, name in zip(axes, names, strict=True)
+    )

@@ -17,6 +17,7 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
 from ..core.progress import Progress, part, silent
 from ..core.threads import run_each, thread_count
+from ..io.folders import is_image
 from ..io.reading import FilePath
 from ..probes.selection import ProbeChoice
 from . import places
@@ -221,7 +222,7 @@ class FolderIndex:
         for whole in (given, places.absolute(given.parent) / given.name):
             if whole.is_relative_to(self.folder):
                 return whole.relative_to(self.folder).as_posix()
-        if given.is_absolute() or not (self.folder / given).exists():
+        if given.is_absolute() or not is_image(self.folder / given):
             raise InputError(f"{path} is not in {self.folder}. Name a file among the results.")
         return given.as_posix()
 

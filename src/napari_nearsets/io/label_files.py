@@ -1,0 +1,157 @@
+"""Encoding labels as TIFF, OME-TIFF and OME-Zarr, with their calibration."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from ..core.arrays import AnyArray, as_array, is_lazy
+from ..core.boxes import READ_SIDE, Box, blocks, read_box
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from ..core.progress import Progress, part
+from ..core.threads import run_each
+from .units import length_unit, long_name, microns_in
+
+_LARGEST_PAGE = 2**26
+_CHUNK_SIDE = 1024
+
+
+def write_tiff(
+    path: Path,
+    labels: AnyArray,
+    dtype: np.dtype[Any],
+    geometry: Geometry | None,
+    is_ome: bool,
+    progress: Progress,
+) -> None:
+    """Page by page. Only a huge lazy plane is tiled, since ImageJ does not open tiles."""
+    is_tiled = is_lazy(labels) and math.prod(labels.shape[-2:]) > _LARGEST_PAGE
+    side = READ_SIDE if is_tiled else max(labels.shape[-2:])
+    boxes = list(blocks(labels.shape, side))
+
+    def piece(number: int) -> AnyArray:
+        progress(number / len(boxes))
+        return read_box(labels, boxes[number])[(0,) * (labels.ndim - 2)].astype(dtype)
+
+    tags = _ome_tags(geometry or Geometry.of(labels.ndim)) if is_ome else _tags(labels, geometry)
+    if labels.shape[-1] == 1 and not is_ome:
+        tags["metadata"] = None  # or tifffile takes a stack one pixel wide for a single plane
+    tifffile.imwrite(
+        path,
+        (piece(number) for number in range(len(boxes))),
+        shape=labels.shape,
+        dtype=dtype,
+        tile=(side, side) if is_tiled else None,
+        bigtiff=labels.size * dtype.itemsize >= 2**31,
+        photometric="minisblack",
+        compression="zlib",
+        ome=is_ome,
+        **tags,
+    )
+
+
+def _tags(labels: AnyArray, geometry: Geometry | None) -> dict[str, Any]:
+    """ImageJ's own description where its axes allow, and else the standard tags and tifffile's."""
+    if geometry is None:
+        return {}
+    *depth, height, width = geometry.spacing
+    if geometry.axes in ("yx", "zyx", "tyx", "tzyx") and not geometry.is_guessed:
+        unit = length_unit(geometry.unit) or "pixel"
+        # The description must be ASCII, and ImageJ reads Java's escapes in a unit.
+        escaped = "".join(at if at.isascii() else f"\\u{ord(at):04X}" for at in unit)
+        about: dict[str, Any] = {"unit": "um" if unit == "µm" else escaped}
+        about |= {"spacing": depth[0]} if depth else {}
+        about |= {"finterval": geometry.time_step} if geometry.time_step else {}
+        text = tifffile.imagej_description(labels.shape, geometry.axes.upper(), **about)
+        tags = {"description": text, "metadata": None, "resolutionunit": "none"}
+        return tags | {"resolution": (1 / width, 1 / height)}
+    spacing = dict(zip("xyz", geometry.spacing[::-1], strict=False), t=geometry.time_step)
+    axes = "Q" * (labels.ndim - 2) + "YX" if geometry.is_guessed else geometry.axes.upper()
+    axes = axes if geometry.is_guessed else axes.replace("Q", "R")  # Q stands for "unknown"
+    tags = {"metadata": {"axes": axes, "calibration": {"spacing": spacing, "unit": geometry.unit}}}
+    if microns := microns_in(geometry.unit):
+        per_cm = (1e4 / (microns * width), 1e4 / (microns * height))
+        tags |= {"resolution": per_cm, "resolutionunit": "centimeter"}
+    return tags
+
+
+def _ome_tags(geometry: Geometry) -> dict[str, Any]:
+    if geometry.series_ndim > 1:
+        raise InputError("An OME-TIFF holds one series besides z. End the name in .tif alone.")
+    about: dict[str, Any] = {"axes": geometry.axes.upper().replace("Q", "T")}
+    unit = length_unit(geometry.unit)
+    if unit or set(geometry.spacing) != {1}:
+        symbol = {"inch": "in"}.get(unit or "", unit) if microns_in(unit) else "pixel"
+        for axis, size in zip("XYZ", geometry.spacing[::-1], strict=False):
+            about |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": symbol}
+    if geometry.time_step:
+        about |= {"TimeIncrement": geometry.time_step, "TimeIncrementUnit": "s"}
+    return {"metadata": about}
+
+
+def write_ome_zarr(
+    path: Path,
+    labels: AnyArray,
+    dtype: np.dtype[Any],
+    geometry: Geometry,
+    scheduler: Any,
+    progress: Progress,
+) -> None:
+    """Version 0.4, which most programs read. Each coarser level takes every other pixel."""
+    import zarr
+
+    group = zarr.open_group(path.absolute(), mode="w", zarr_format=2)
+    plane_chunks = (1,) * (labels.ndim - 2) + (_CHUNK_SIDE, _CHUNK_SIDE)
+    datasets: list[dict[str, Any]] = []
+    while True:
+        level = len(datasets)
+        chunks = labels.chunksize if is_lazy(labels) and not level else plane_chunks
+        stored = group.create_array(
+            str(level),
+            shape=labels.shape,
+            chunks=tuple(map(min, chunks, labels.shape)),
+            dtype=dtype,
+            fill_value=0,
+            chunk_key_encoding={"name": "v2", "separator": "/"},
+        )
+        _store(labels, stored, scheduler, part(progress, 1 - 0.1**level, 1 - 0.1 ** (level + 1)))
+        scale = [(geometry.time_step or 1.0) if at == "t" else 1.0 for at in geometry.axes]
+        scale[geometry.series_ndim :] = geometry.coarser(2**level, 2**level).spacing
+        steps = [{"type": "scale", "scale": scale}]
+        datasets.append({"path": str(level), "coordinateTransformations": steps})
+        if max(labels.shape[-2:]) <= _CHUNK_SIDE:
+            break
+        labels = as_array(stored)[..., ::2, ::2]
+    pyramid = {"version": "0.4", "name": "labels", "axes": _axes(geometry), "datasets": datasets}
+    group.attrs.update({"multiscales": [pyramid], "image-label": {"version": "0.4"}})
+
+
+def _store(labels: AnyArray, stored: Any, scheduler: Any, progress: Progress) -> None:
+    """Each block is a whole chunk, so writers need no lock."""
+    if scheduler is not None and is_lazy(labels):
+        import dask.array
+
+        dask.array.store(labels.rechunk(stored.chunks), stored, lock=False, scheduler=scheduler)
+        return
+
+    def write(box: Box) -> None:
+        stored[box] = read_box(labels, box)
+
+    run_each(write, list(blocks(stored.shape, stored.chunks)), progress)
+
+
+def _axes(geometry: Geometry) -> list[dict[str, str]]:
+    axes = []
+    for k, name in enumerate(geometry.axes):
+        if name == "q":
+            axes.append({"name": f"q{k}", "type": "series"})
+        elif name == "t":
+            unit = {"unit": "second"} if geometry.time_step else {}
+            axes.append({"name": name, "type": "time", **unit})
+        else:
+            unit = {"unit": long_name(geometry.unit)} if geometry.unit else {}
+            axes.append({"name": name, "type": "space", **unit})
+    return axes

@@ -1,0 +1,86 @@
+"""Choosing a file's reader, and one of the images in the file.
+
+An image within a file has the path of the file followed by its name, as a well has in a zarr
+store: `slide.czi/Scene 2`. So every call that takes a path can take one image of many.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+
+from ..core.errors import InputError
+from .failures import FilePath, naming_the_file
+from .photos import PHOTO_SUFFIXES, read_photo
+from .raster import Scene
+from .tiffs import TIFF_SUFFIXES, tiff_scenes
+from .zarrs import is_zarr, zarr_scenes
+
+Reader = Callable[[Path, bool], AbstractContextManager[list[Scene]]]
+
+_READERS: dict[str, Reader] = dict.fromkeys(TIFF_SUFFIXES, tiff_scenes)
+IMAGE_SUFFIXES = frozenset({*_READERS, *PHOTO_SUFFIXES})
+
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+
+
+def suffix_of(path: FilePath) -> str:
+    """In lower case, with both parts of ".nii.gz"."""
+    name = Path(path).name.lower()
+    return ".nii.gz" if name.endswith(".nii.gz") else Path(name).suffix
+
+
+def split_scene(path: FilePath) -> tuple[Path, str | None]:
+    """The file or store that a path leads to, and the name of the image within it, if any."""
+    whole = Path(path)
+    return (whole.parent, whole.name) if whole.parent.is_file() else (whole, None)
+
+
+def scene_names(path: FilePath) -> list[str]:
+    """The names of the scenes, series or wells in a file. One without a name has its number."""
+    with open_scenes(Path(path)) as scenes:
+        return list(scenes)
+
+
+@contextmanager
+def open_scenes(
+    path: Path, as_labels: bool = False, reduce_to: int | None = None
+) -> Iterator[dict[str, Scene]]:
+    """The images of a file, by names that differ and are safe as file names on any system."""
+    with naming_the_file(path), _open(path, as_labels, reduce_to) as scenes:
+        if path.is_dir():  # a store's images have real paths
+            yield {scene.name or "0": scene for scene in scenes}
+            return
+        names = [_UNSAFE.sub("_", scene.name or "").strip(". ")[:100] for scene in scenes]
+        if not all(names) or len(set(map(str.lower, names))) < len(names):
+            names = [f"{k} {name}".strip() for k, name in enumerate(names)]
+        yield dict(zip(names, scenes, strict=True))
+
+
+def chosen(scenes: dict[str, Scene], scene: str | int | None, path: Path) -> Scene:
+    names = list(scenes)
+    if scene is None and len(names) == 1:
+        return scenes[names[0]]
+    if str(scene) in scenes and isinstance(scene, str):
+        return scenes[scene]
+    if str(scene).isdecimal() and int(str(scene)) < len(names):
+        return scenes[names[int(str(scene))]]
+    problem = f"it holds {len(names):,} images" if scene is None else f"it has no image {scene!r}"
+    listed = ", ".join(names[:12]) + ", …" * bool(names[12:])
+    raise InputError(f'{problem}; name one of {listed}, as in "{path / names[0]}"')
+
+
+def _open(
+    path: Path, as_labels: bool, reduce_to: int | None
+) -> AbstractContextManager[list[Scene]]:
+    if path.is_dir():
+        if not is_zarr(path):
+            raise InputError("it is a folder, and no zarr store; name an image within it")
+        return zarr_scenes(path, as_labels)
+    with path.open("rb") as file:
+        is_tiff = file.read(4) in _TIFF_STARTS  # Pillow would give only its first page
+    if reader := _READERS.get(suffix_of(path), tiff_scenes if is_tiff else None):
+        return reader(path, as_labels)
+    return nullcontext([Scene(None, [partial(read_photo, path, as_labels, reduce_to)])])

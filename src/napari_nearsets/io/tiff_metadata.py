@@ -1,0 +1,97 @@
+"""The pixel size, time step and channel names that each dialect of TIFF states."""
+
+import re
+from typing import Any
+from xml.etree import ElementTree
+
+import tifffile
+
+from .units import converted, length_unit, seconds
+
+_DEFAULT_DOTS_PER_INCH = (1, 72, 96)  # what programs write when they know no size
+
+
+def stated_by(tiff: Any, series: Any) -> dict[str, Any]:
+    """The `spacing`, `unit` and `channel_names` of a `Raster`."""
+    page = series.keyframe
+    if series.kind == "ome":
+        return _ome(tiff, series)
+    if tiff.is_imagej:
+        return _imagej(tiff.imagej_metadata, page)
+    if tiff.is_lsm:
+        about = tiff.lsm_metadata
+        sizes = {axis: about[f"VoxelSize{axis.upper()}"] * 1e6 for axis in "zyx"}
+        names = about.get("ChannelColors", {}).get("ColorNames", ())
+        sizes["t"] = about.get("TimeIntervall")
+        return {"spacing": sizes, "unit": "µm", "channel_names": names}
+    if tiff.is_svs and (size := re.search(r"\|\s*MPP\s*=\s*([\d.]+)", page.description)):
+        return {"spacing": dict.fromkeys("yx", float(size[1])), "unit": "µm"}
+    about = tiff.shaped_metadata[0] if series.kind == "shaped" else {}
+    if isinstance(about.get("calibration"), dict):  # as `write_labels` puts it
+        return {key: about["calibration"][key] for key in ("spacing", "unit")}
+    names = about.get("channels")
+    return _resolution_tags(page) | {"channel_names": names if isinstance(names, list) else ()}
+
+
+def _resolution_tags(page: Any) -> dict[str, Any]:
+    if page.resolutionunit == tifffile.RESUNIT.NONE or not all(_per_unit(page)):
+        return {}
+    if round(page.get_resolution(tifffile.RESUNIT.INCH)[0]) in _DEFAULT_DOTS_PER_INCH:
+        return {}
+    across, down = page.get_resolution(tifffile.RESUNIT.MICROMETER)
+    return {"spacing": {"y": 1 / down, "x": 1 / across}, "unit": "µm"}
+
+
+def _per_unit(page: Any) -> list[float]:
+    fractions = (page.tags.valueof(tag, (0, 1)) for tag in ("YResolution", "XResolution"))
+    return [pixels / length if length else 0 for pixels, length in fractions]
+
+
+def _imagej(about: dict[str, Any], page: Any) -> dict[str, Any]:
+    unit = about.get("unit")
+    sizes = [about.get("spacing", 1), *(1 / (count or 1) for count in _per_unit(page))]
+    spacing = {
+        axis: converted(size, about.get(f"{axis}unit", unit), unit)
+        for axis, size in zip("zyx", sizes, strict=True)
+    }
+    if unit is None and (tags := _resolution_tags(page)):
+        spacing, unit = tags["spacing"], tags["unit"]
+    spacing["t"] = seconds(about.get("finterval"), about.get("tunit", "s"))
+    return {"spacing": spacing, "unit": unit, "channel_names": _imagej_names(about)}
+
+
+def _imagej_names(about: dict[str, Any]) -> list[str]:
+    """The labels of the planes if they go by channel, or else what Bio-Formats noted on import."""
+    count, labels = about.get("channels", 1), about.get("Labels", [])
+    if count == 1:
+        return []
+    names = [label.partition("\n")[0] for label in labels]
+    if len(set(names)) == count == len(set(names[:count])) and not names[0].startswith("c:1"):
+        return names[:count]
+    for key in (r"Information\|Image\|Channel\|Name #\d+", r"ChannelName #\d+", r"Name #\d+"):
+        names = re.findall(rf"^\s*{key} = (.*?)\s*$", about.get("Info", ""), re.MULTILINE)
+        if len(names) == count:
+            return names
+    return []
+
+
+def _ome(tiff: Any, series: Any) -> dict[str, Any]:
+    images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image")
+    if len(images) == len(tiff.series):
+        image = images[[at is series for at in tiff.series].index(True)]
+    else:  # tifffile leaves out the levels of a pyramid, and images without any plane
+        image = next((at for at in images if at.get("Name") == series.name), images[0])
+    pixels: Any = image.find("{*}Pixels")
+    unit = length_unit(pixels.get("PhysicalSizeXUnit", "µm"))
+    spacing = {
+        axis.lower(): converted(
+            float(pixels.get(f"PhysicalSize{axis}", 0)),
+            pixels.get(f"PhysicalSize{axis}Unit", "µm"),
+            unit,
+        )
+        for axis in "ZYX"
+    }
+    step = float(pixels.get("TimeIncrement", 0))
+    spacing["t"] = seconds(step, pixels.get("TimeIncrementUnit", "s"))
+    names = [channel.get("Name") for channel in pixels.findall("{*}Channel")]
+    return {"spacing": spacing, "unit": unit, "channel_names": names}
