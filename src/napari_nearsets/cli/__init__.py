@@ -11,7 +11,7 @@ import typer
 from ..core.errors import DownloadNeeded, InputError
 from ..core.threads import set_threads
 from . import classes, compare, download, evaluate, gui, morphology, probes, propagate, query
-from .console import progress_bar
+from .console import progress_bar, spell_out_symbols
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in (
@@ -45,7 +45,9 @@ def _before(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status. Bad input gets one line, never a traceback."""
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # our one line tells of a bad file
+    for reader in ("tifffile", "liffile", "nibabel.global"):  # our one line tells of a bad file
+        logging.getLogger(reader).setLevel(logging.CRITICAL)
+    spell_out_symbols()
     try:
         return _run(arguments)
     except typer.TyperException as error:

@@ -1,9 +1,13 @@
 """What a command shows: results on standard output, progress on standard error."""
 
+import codecs
+import io
 import json
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import rich.console
@@ -11,6 +15,34 @@ import rich.progress
 import typer
 
 from ..core.progress import Progress
+
+_PLAIN = {"≈": "~", "ε": "epsilon", "≥": ">=", "≤": "<=", "−": "-", "×": "x", "µ": "u", "…": "..."}
+
+
+def spell_out_symbols() -> None:
+    """Print in plain letters what the output's encoding lacks, as Windows' code pages do ≈."""
+
+    def spelled(error: Any) -> tuple[str, int]:
+        lacking = error.object[error.start : error.end]
+        return "".join(_PLAIN.get(at) or ascii(at)[1:-1] for at in lacking), error.end
+
+    codecs.register_error("nearsets", spelled)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="nearsets")
+
+
+def warn_if_turned(image: Path, labels: Path) -> None:
+    """Many programs ignore an orientation tag, so labels made in them lie the other way."""
+    from ..io.photos import PHOTO_SUFFIXES, mode_and_orientation
+
+    turn = mode_and_orientation(image)[1] if image.suffix.lower() in PHOTO_SUFFIXES else 1
+    if turn != 1 and turn != mode_and_orientation(labels)[1]:
+        typer.echo(
+            f"nearsets: {image} is turned upright by its orientation tag, and {labels} is taken "
+            "to fit it so. If that was painted on the unturned pixels, turn it too.",
+            err=True,
+        )
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from .console import progress_bar, report
+from .console import progress_bar, report, warn_if_turned
 from .options import (
     ImageFile,
     Json,
@@ -100,6 +100,7 @@ def _prepare(
     if output:
         check_output(output, [image, segment], suffixes=LABEL_SUFFIXES)
     picture = as_picture(image, value_range=value_range)
+    warn_if_turned(image, segment)
     mask = read_segment(segment, picture.shape, label)
     window = default_window(picture.shape) if window is None else window
     with progress_bar("Describing") as progress:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ..core.errors import InputError
 from ..core.progress import Progress, part
-from .console import progress_bar, report
+from .console import progress_bar, report, warn_if_turned
 from .options import ImageFile, Json, OptionalWindow, Probes, Range, parse_probes
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ def propagate(
     else:
         check_output(output, [image, scribbles], suffixes=LABEL_SUFFIXES)
     picture = as_picture(image, value_range=value_range)
+    warn_if_turned(image, scribbles)
     painted = as_labels(scribbles, picture.shape, "scribbles")
     with progress_bar("Filling in") as progress:
         propagator = Propagator(

@@ -13,6 +13,11 @@ class UnreadableFile(InputError):
     """A file that is missing, damaged or of a kind that is not read."""
 
 
+class MissingReader(InputError):
+    def __init__(self, extra: str) -> None:
+        super().__init__(f'its reader comes with: pip install "napari-nearsets[{extra}]"')
+
+
 def cut_short(detail: str) -> InputError:
     return InputError(f"it is incomplete: {detail}; copy or save it again")
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from ..core.errors import InputError
-from .failures import cut_short
+from .failures import MissingReader, cut_short
 from .raster import Raster
 
 HEIF_SUFFIXES = (".heic", ".heif")
@@ -60,7 +60,7 @@ def _open(path: Path) -> Image.Image:
             return Image.open(path)
     except UnidentifiedImageError:
         if path.suffix.lower() in HEIF_SUFFIXES and not _HAS_HEIF:
-            raise InputError('its reader comes with: pip install "napari-nearsets[heic]"') from None
+            raise MissingReader("heic") from None
         raise InputError("it is not an image in a known format") from None
     except Image.DecompressionBombError:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)

@@ -8,19 +8,21 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from ..core.errors import InputError
-from .failures import FilePath, naming_the_file
+from .failures import FilePath, MissingReader, naming_the_file
 from .photos import PHOTO_SUFFIXES, read_photo
 from .raster import Scene
 from .tiffs import TIFF_SUFFIXES, tiff_scenes
 from .zarrs import is_zarr, zarr_scenes
 
-Reader = Callable[[Path, bool], AbstractContextManager[list[Scene]]]
-
-_READERS: dict[str, Reader] = dict.fromkeys(TIFF_SUFFIXES, tiff_scenes)
-IMAGE_SUFFIXES = frozenset({*_READERS, *PHOTO_SUFFIXES})
+# The module of `formats` that reads each.
+_FORMATS = {".czi": "czi", ".nd2": "nd2", ".lif": "lif", ".dcm": "dicom", ".dicom": "dicom"}
+_FORMATS |= dict.fromkeys((".mrc", ".mrcs", ".map", ".rec"), "mrc")
+_FORMATS |= dict.fromkeys((".nii", ".nii.gz"), "nifti")
+IMAGE_SUFFIXES = frozenset({*_FORMATS, *TIFF_SUFFIXES, *PHOTO_SUFFIXES})
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
@@ -50,6 +52,8 @@ def open_scenes(
 ) -> Iterator[dict[str, Scene]]:
     """The images of a file, by names that differ and are safe as file names on any system."""
     with naming_the_file(path), _open(path, as_labels, reduce_to) as scenes:
+        if not scenes:
+            raise InputError("it holds no image")
         if path.is_dir():  # a store's images have real paths
             yield {scene.name or "0": scene for scene in scenes}
             return
@@ -80,7 +84,18 @@ def _open(
             raise InputError("it is a folder, and no zarr store; name an image within it")
         return zarr_scenes(path, as_labels)
     with path.open("rb") as file:
-        is_tiff = file.read(4) in _TIFF_STARTS  # Pillow would give only its first page
-    if reader := _READERS.get(suffix_of(path), tiff_scenes if is_tiff else None):
-        return reader(path, as_labels)
+        start = file.read(132)
+    suffix = suffix_of(path)
+    # Scanners write DICOM under any name, and Pillow would give only a TIFF's first page.
+    if name := _FORMATS.get(suffix, "dicom" if start[128:] == b"DICM" else None):
+        return _reader(name)(path, as_labels)
+    if suffix in TIFF_SUFFIXES or start[:4] in _TIFF_STARTS:
+        return tiff_scenes(path, as_labels)
     return nullcontext([Scene(None, [partial(read_photo, path, as_labels, reduce_to)])])
+
+
+def _reader(name: str) -> Callable[[Path, bool], AbstractContextManager[list[Scene]]]:
+    try:
+        return import_module(f".formats.{name}", __package__).scenes  # type: ignore[no-any-return]
+    except ModuleNotFoundError as error:
+        raise MissingReader("formats") from error

@@ -35,13 +35,10 @@ def ome_attributes(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def zarr_scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
-    scenes = [
+    yield [
         Scene("/".join(image.relative_to(path).parts), _levels(image, as_labels))
         for image in _images(path)
     ]
-    if not scenes:
-        raise InputError("it is a zarr group that holds no image")
-    yield scenes
 
 
 def _is_array(path: Path) -> bool:

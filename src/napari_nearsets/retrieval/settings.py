@@ -15,6 +15,7 @@ from ..core.errors import InputError
 from ..core.grid import TileGrid
 from ..core.intensity import ValueRange, checked_range
 from ..core.picture import picture_from_array
+from ..io.failures import MissingReader
 from ..io.reading import read_image
 from ..io.sources import as_labels, as_picture, segment_of
 from ..probes.description import Description, describe
@@ -99,7 +100,9 @@ class IndexSettings:
             pixels = self.read(path)
         except InputError as error:
             cause = error.__cause__
-            may_pass = isinstance(cause, MemoryError) or getattr(cause, "errno", None)
+            may_pass = isinstance(cause, MemoryError | MissingReader) or getattr(
+                cause, "errno", None
+            )
             reason = str(error).removeprefix(f"Cannot read {path}: ")
             return Skipped(name, UNSETTLED if may_pass else stamp, reason)
         return Entry(

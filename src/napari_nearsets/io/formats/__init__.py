@@ -1,0 +1,1 @@
+"""The files of microscopes and scanners, each through its own reader in the extra `formats`."""
