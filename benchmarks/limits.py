@@ -60,7 +60,7 @@ def show_and_click(path):
     viewer = napari.Viewer()
     add_picture(viewer, ns.read_image(path), "huge")  # as `nearsets gui` does
     widget = gui.dock(viewer, "Quotient set")
-    widget.image.level.setCurrentIndex(0)
+    widget.image.level.native.setCurrentIndex(0)
     gui.settle(widget)
     viewer.reset_view()
     gui.click(viewer, (9000, 12000))

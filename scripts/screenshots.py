@@ -36,7 +36,7 @@ def explore(viewer):
     _, segment = viewer.open_sample(PLUGIN, "photograph")
     segment.visible = False
     widget = dock(viewer, "tolerance")
-    widget.tile_size.setValue(6)
+    widget.controls.window.value = 6
     click(viewer, (290, 160))
     yield "tolerance"
     for command, name in (("morphology", "dilation"), ("quotient", "quotient"), ("probes", "maps")):
@@ -56,9 +56,9 @@ def annotate(viewer):
         settle(widget).labels.layer.selected_label = label
         drag(viewer, *path)
     yield "annotate"
-    widget.scribbles.show_doubt.click()
-    yield "annotate-doubt"
-    widget.scribbles.show_doubt.click()
+    widget.controls.uncertainty.native.click()
+    yield "annotate-uncertainty"
+    widget.controls.uncertainty.native.click()
     settle(widget).scribbles.accept_all.click()
     yield "annotate-accepted"
 
@@ -72,13 +72,13 @@ def stack(viewer):
     viewer.add_image(random.poisson(60 + 90 * bright).astype(np.uint16), name="nuclei")
     widget = dock(viewer, "annotate")
     widget.status.action.click()
-    widget.image.all_planes.click()
+    widget.image.all_planes.native.click()
     widget.tool.setCurrentIndex(1)
     settle(widget).labels.layer.selected_label = 9
     click(viewer, (28, 32))
     yield "annotate-wand"
     widget.tool.setCurrentIndex(0)
-    widget.scribbles.mode.setCurrentIndex(1)
+    widget.controls.mode.native.setCurrentIndex(1)
     settle(widget).labels.layer.selected_label = 2
     drag(viewer, (52, 10), (52, 130), (52, 250))
     settle(widget).scribbles.split.click()
@@ -124,7 +124,7 @@ def query(viewer):
             Image.fromarray(crop).save(folder / f"{name} {k + 1}.jpg")
     viewer.add_image(skimage.data.chelsea(), name="cat")
     widget = dock(viewer, "query")
-    widget.folder.choose(folder)
+    widget.folder.value = folder
     yield "query"
     widget.gallery.go_to(2)
     settle(widget).browser.menu.actions()[1].trigger()

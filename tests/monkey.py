@@ -15,6 +15,7 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 
 import napari_nearsets as ns
+from napari_nearsets._viewer.results import Results
 
 WIDGETS = PluginManifest.from_distribution("napari-nearsets").contributions.widgets
 IMAGES = skimage.data.coffee()[::8, ::8], skimage.data.chelsea()[::6, ::6][:50, :75]
@@ -35,9 +36,9 @@ class Monkey:
     def open(self, name):
         widget = self.viewer.window.add_plugin_dock_widget("napari-nearsets", name)[1]
         if name == "Compare images":  # in napari's grid, each change of layers is slow
-            widget.side_by_side.setChecked(False)
+            widget.controls.side_by_side.native.setChecked(False)
         if name == "Folder query":
-            widget.folder.choose(self.folder)
+            widget.folder.value = self.folder
         return widget
 
     def any_of(self, items):
@@ -83,11 +84,11 @@ class Monkey:
 
     def change_a_setting(self):
         widget = self.any_of(self.widgets.values())
-        if hasattr(widget, "tile_size"):
-            widget.tile_size.setValue(int(self.random.integers(6, 14)))
-        widget.probes.set_value(self.any_of([None, "paper", "brightness"]))
+        if hasattr(widget.controls, "window"):
+            widget.controls.window.value = int(self.random.integers(6, 14))
+        widget.controls.probes.value = self.any_of([None, "paper", "brightness"])
         source = widget.first if hasattr(widget, "first") else widget.image
-        source.all_planes.setChecked(bool(self.random.integers(2)))
+        source.all_planes.native.setChecked(bool(self.random.integers(2)))
 
     def reopen_a_dock(self):
         name = self.any_of(self.widgets)
@@ -106,9 +107,9 @@ class Monkey:
                 self.check()
 
     def try_the_grid(self):
-        self.widgets["Compare images"].side_by_side.setChecked(True)
+        self.widgets["Compare images"].controls.side_by_side.native.setChecked(True)
         self.check()
-        self.widgets["Compare images"].side_by_side.setChecked(False)
+        self.widgets["Compare images"].controls.side_by_side.native.setChecked(False)
 
     def check(self):
         """The user's layers are as they left them, and what is shown is what a fresh call gives."""
@@ -137,23 +138,23 @@ class Monkey:
 
 def pixels(picker):
     """What a picker stands for, straight from its layer."""
-    return picker.picker.layer.data[picker.source().frame.plane or ()]
+    return picker.picker.layer.data[picker.value.coords.plane or ()]
 
 
 def settings(widget):
-    return {"window": widget.tile_size.value() or None, "probes": widget.probes.value()}
+    return {"window": widget.controls.window.value, "probes": widget.controls.probes.value}
 
 
 def shown(widget, source, role):
     """The part of a result that was worked on, if the widget has no complaint."""
     complains = bool(widget.status.message.styleSheet())
-    if source is None or complains or not (at := widget.results.find(source, role)):
+    if source is None or complains or not (at := Results(widget.viewer, role).layers(source)):
         return None
-    return at.data[widget.image.source().frame.plane or ()]
+    return at[0].data[widget.image.value.coords.plane or ()]
 
 
 def on_image(widget, labels):
-    return np.broadcast_to(labels.data, widget.image.source().frame.shape)
+    return np.broadcast_to(labels.data, widget.image.value.coords.shape)
 
 
 def fresh_classes(widget):
@@ -174,7 +175,7 @@ def fresh_preview(widget):
 
 def fresh_nsi(widget):
     if is_shown := widget.readouts["nsi"][0].isdigit():
-        options = settings(widget) | {"window": widget.tile_size.value() or 2}
+        options = settings(widget) | {"window": widget.controls.window.value or 2}
         quotient = ns.quotient_set(ns.describe(pixels(widget.image), **options))
         fresh = ns.nsi(quotient, on_image(widget, widget.segment.layer))
         assert widget.readouts["nsi"] == f"{fresh:.3f} bits"
@@ -199,7 +200,7 @@ def fresh_comparison(widget):
 
 def fresh_ranking(widget):
     if widget.found is not None:
-        index = ns.FolderIndex(widget.folder.value, probes=widget.probes.value())
+        index = ns.FolderIndex(widget.folder.value, probes=widget.controls.probes.value)
         assert widget.gallery.rows.ranking.equals(index.query(pixels(widget.image), None))
     return widget.found is not None
 

@@ -49,6 +49,14 @@ contributions:
     - id: napari-nearsets.open_image
       title: Open image in true colour…
       python_name: napari_nearsets._viewer.opening:ask_and_open
+    - id: napari-nearsets.write_labels
+      title: Save labels with their pixel size
+      python_name: napari_nearsets._viewer.saving:write_labels_layer
+  writers:
+    - command: napari-nearsets.write_labels
+      display_name: labels with their pixel size
+      layer_types: [labels]
+      filename_extensions: [.tif, .tiff]
   widgets:
     - {command: napari-nearsets.annotate, display_name: Annotate, tabify: true}
     - {command: napari-nearsets.evaluate, display_name: Evaluate segmentation, tabify: true}

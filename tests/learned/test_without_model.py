@@ -129,10 +129,10 @@ def test_the_picker_has_one_row_for_the_set(qtbot):
     picker, for_maps = ProbePicker(), ProbePicker(listed=True)
     for control in (picker, for_maps):
         qtbot.addWidget(control)
-        control.set_value("dinov2")
+        control.value = "dinov2"
     rows = picker._items()
     assert [name for name in rows if name.startswith("dinov2")] == ["dinov2"]
-    assert picker.value() == "dinov2"
+    assert picker.value == "dinov2"
     rows["grey"].setCheckState(0, Qt.CheckState.Checked)
-    assert picker.value() == {"grey": 1, "dinov2": 1}
-    assert list(for_maps.value()) == ["dinov2_kind", "dinov2_1", "dinov2_2", "dinov2_3"]
+    assert picker.value == {"grey": 1, "dinov2": 1}
+    assert list(for_maps.value) == ["dinov2_kind", "dinov2_1", "dinov2_2", "dinov2_3"]

@@ -1,6 +1,9 @@
+import threading
+
 import numpy as np
 import pytest
 import xarray
+import zarr
 from gui import click, dock, drag, press, settle
 from napari.settings import get_settings
 from napari.utils.key_bindings import coerce_keybinding
@@ -10,6 +13,7 @@ from skimage import draw
 
 from napari_nearsets._widgets.annotate.scribbles import ACCEPT_KEY
 from napari_nearsets._widgets.annotate.widget import WAND_KEY
+from napari_nearsets.annotation.fill import Fill
 
 KEYS = Qt.KeyboardModifier
 NUMBERS = np.zeros((150, 250), np.uint8)
@@ -82,14 +86,18 @@ def test_accepting_the_selected_label_only(viewer):
     assert not layer.preserve_labels
 
 
-def test_everywhere_objects_doubt_and_another_image(viewer):
+def test_everywhere_objects_uncertainty_and_another_image(viewer):
     widget, layer = annotate(viewer, scale=(2, 3))
     tool = widget.scribbles
-    tool.show_doubt.setChecked(True)
+    controls = widget.tool, tool.accept_all, tool.split, widget.status
+    places = [at.mapTo(widget.page, at.pos()) for at in controls]
+    widget.controls.uncertainty.native.setChecked(True)
     settle(widget)
-    doubt = viewer.layers["discs doubt"]
-    assert doubt.get_value((160, 375), world=True) > 10 * doubt.get_value((160, 135), world=True)
-    tool.mode.setCurrentIndex(1)
+    uncertainty = viewer.layers["discs uncertainty"]
+    assert uncertainty.get_value((160, 375), world=True) > 10 * uncertainty.get_value(
+        (160, 135), world=True
+    )
+    widget.controls.mode.native.setCurrentIndex(1)
     settle(widget)
     np.testing.assert_array_equal(preview(viewer), (NUMBERS > 0) + 1)
     tool.split.click()
@@ -99,10 +107,18 @@ def test_everywhere_objects_doubt_and_another_image(viewer):
     assert objects.features.area[1] == pytest.approx(6 * (NUMBERS == 1).sum())
     viewer.add_image(DISCS[30:, :170], name="other")
     settle(widget)
+    layer.paint((80, 45), 2)
+    layer.undo()
+    assert settle(widget).viewer.layers["discs preview"].visible
     tool.apply.click()
     settle(widget)
     np.testing.assert_array_equal(viewer.layers["other fill"].data, (NUMBERS[30:, :170] > 0) + 1)
     np.testing.assert_array_equal(layer.data, STROKES)
+    assert [viewer.layers[at].visible for at in ("other fill", "discs preview")] == [True, False]
+    layer.paint((80, 45), 2)
+    settle(widget)
+    assert [viewer.layers[at].visible for at in ("other fill", "discs preview")] == [False, True]
+    assert places == [at.mapTo(widget.page, at.pos()) for at in controls]
 
 
 def test_strokes_on_one_plane_fill_the_stack(viewer):
@@ -110,12 +126,16 @@ def test_strokes_on_one_plane_fill_the_stack(viewer):
     strokes[0] = STROKES
     widget, layer = annotate(viewer, strokes, np.stack([DISCS] * 5))
     assert "All planes" in widget.status.text()
-    widget.image.all_planes.setChecked(True)
+    widget.image.all_planes.native.setChecked(True)
     settle(widget).scribbles.accept_all.click()
     settle(widget)
     np.testing.assert_array_equal(layer.data, np.stack([(NUMBERS == 1) + 1] * 5))
     viewer.dims.ndisplay = 3
-    assert "2-D" in settle(widget).status.text()
+    layer.undo()
+    widget.image.all_planes.value = False  # in 3-D, the whole volume is in view
+    settle(widget)
+    assert viewer.layers["discs preview"].visible
+    np.testing.assert_array_equal(preview(viewer), np.stack([(NUMBERS == 1) + 1] * 5))
 
 
 def test_a_large_image_is_previewed_where_the_view_is(viewer):
@@ -148,7 +168,7 @@ def test_wand_clicks_add_and_subtract_one_undo_step_each(viewer):
     np.testing.assert_array_equal(layer.data, 7 * (NUMBERS == 1))
 
     layer.selected_label, layer.preserve_labels = 9, True
-    widget.wand.reach.setCurrentIndex(1)
+    widget.controls.connected.native.setCurrentIndex(1)
     click(viewer, (210, 220))
     settle(widget)
     np.testing.assert_array_equal(layer.data, np.array([0, 7, 9, 9])[NUMBERS])
@@ -219,7 +239,7 @@ def test_the_shortcuts_are_free_in_napari():
 
 def test_the_wand_paints_through_all_planes(viewer):
     widget, layer = with_wand(viewer, np.stack([DISCS] * 5))
-    widget.image.all_planes.click()
+    widget.image.all_planes.native.click()
     settle(widget)
     click(viewer, (80, 125))
     np.testing.assert_array_equal(settle(widget).labels.layer.data, np.stack([NUMBERS == 2] * 5))
@@ -230,7 +250,8 @@ def test_the_wand_paints_through_all_planes(viewer):
 def test_keys_still_reach_the_viewer_after_the_widget_is_clicked(viewer):
     widget, layer = annotate(viewer)
     viewer.window._qt_window.activateWindow()
-    QTest.mouseClick(widget.tool, Qt.MouseButton.LeftButton, pos=widget.tool.tabRect(1).center())
+    tabs = widget.tool.tabBar()
+    QTest.mouseClick(tabs, Qt.MouseButton.LeftButton, pos=tabs.tabRect(1).center())
     settle(widget).wand.epsilon.slider.setFocus()
     for key, modifiers in ((Qt.Key.Key_W, KEYS.NoModifier), (Qt.Key.Key_F, KEYS.ShiftModifier)):
         QTest.keyClick(viewer.window._qt_window.focusWidget(), key, modifiers)
@@ -249,7 +270,83 @@ def test_accepting_into_xarray_labels_is_one_undo_step(viewer):
 def test_a_refused_action_leaves_the_preview_and_its_buttons(viewer):
     widget, _ = annotate(viewer)
     viewer.add_image(np.dstack([DISCS, DISCS // 2, DISCS // 3]))
+    widget.controls.mode.value = "everywhere"
     settle(widget).scribbles.apply.click()
     assert "in colour" in settle(widget).status.text()
     assert widget.scribbles.accept_all.isEnabled()
     assert preview(viewer).all()
+
+
+def test_hidden_big_endian_and_64_bit_labels_get_their_true_value(viewer):
+    widget, _ = with_wand(viewer)
+    for dtype, label in (("u2", 300), (">u2", 300), ("u8", 2**63 + 5)):
+        layer = viewer.add_labels(np.zeros(DISCS.shape, dtype), visible=dtype != "u2")
+        widget.paint_in(layer)
+        layer.selected_label = label
+        settle(widget)
+        click(viewer, (80, 45))
+        settle(widget)
+        assert set(layer.data[NUMBERS == 1].tolist()) == {label}
+        assert not layer.data[NUMBERS != 1].any()
+    widget.paint_in(layer := viewer.add_labels(STROKES.astype(">u2") * 300, visible=False))
+    widget.tool.setCurrentIndex(0)
+    settle(widget).scribbles.accept_all.click()
+    np.testing.assert_array_equal(settle(widget).labels.layer.data, 300 + 300 * (NUMBERS == 1))
+
+
+def test_zarr_labels_are_written_or_else_a_copy_is_offered(viewer, tmp_path):
+    zarr.save_array(tmp_path / "a.zarr", STROKES)
+    viewer.add_image(DISCS)
+    stored = viewer.add_labels(zarr.open_array(tmp_path / "a.zarr", mode="r"), name="stored")
+    widget, expected = dock(viewer, "Annotate"), (NUMBERS == 1) + 1
+    widget.scribbles.accept_all.click()
+    assert "read-only" in settle(widget).status.text()
+    widget.status.action.click()
+    settle(widget).scribbles.accept_all.click()
+    np.testing.assert_array_equal(settle(widget).viewer.layers["stored copy"].data, expected)
+    np.testing.assert_array_equal(stored.data, STROKES)
+    widget.paint_in(layer := viewer.add_labels(zarr.open_array(tmp_path / "a.zarr", mode="r+")))
+    settle(widget).scribbles.accept_all.click()
+    np.testing.assert_array_equal(settle(widget).labels.layer.data, expected)
+    layer.undo()
+    np.testing.assert_array_equal(layer.data, STROKES)
+
+
+def test_accept_finishes_despite_the_slider_and_a_stroke(viewer, monkeypatch, qtbot):
+    monkeypatch.setattr("napari_nearsets._viewer.labels._UNDO_BLOCK", 64)
+    widget, layer = annotate(viewer, np.stack([STROKES] * 3), np.stack([DISCS] * 3))
+    reached, go_on, to_array = threading.Event(), threading.Event(), Fill.to_array
+
+    def held(*given):
+        labels = to_array(*given)
+        reached.set()
+        go_on.wait(60)
+        return labels
+
+    monkeypatch.setattr(Fill, "to_array", held)
+    widget.scribbles.accept_all.click()
+    qtbot.waitUntil(reached.is_set, timeout=60_000)
+    layer.paint((1, 130, 200), 5)
+    viewer.dims.set_point(0, 2)
+    painted = layer.data.copy()
+    go_on.set()
+    settle(widget)
+    np.testing.assert_array_equal(
+        layer.data[1], np.where(painted[1], painted[1], (NUMBERS == 1) + 1)
+    )
+    np.testing.assert_array_equal(layer.data[::2], painted[::2])
+    accepted = layer.data.copy()
+    layer.undo()
+    np.testing.assert_array_equal(layer.data, painted)
+    layer.redo()
+    np.testing.assert_array_equal(layer.data, accepted)
+
+
+def test_settings_outlive_the_dock(viewer):
+    widget, _ = annotate(viewer)
+    wanted = {"window": 3, "probes": "brightness", "mode": "everywhere", "epsilon": 0.2, "tool": 1}
+    for name, value in wanted.items():
+        getattr(widget.controls, name).value = value
+    viewer.window.remove_dock_widget(widget)
+    controls = dock(viewer, "Annotate").controls
+    assert {name: getattr(controls, name).value for name in wanted} == wanted

@@ -18,7 +18,7 @@ def photo(viewer):
 
 
 def tick(widget, probe, ticked=True):
-    (item,) = widget.probes.tree.findItems(f"{probe} –", Qt.MatchFlag.MatchStartsWith)
+    (item,) = widget.controls.probes.tree.findItems(f"{probe} –", Qt.MatchFlag.MatchStartsWith)
     item.setCheckState(0, Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
     settle(widget)
 
@@ -27,7 +27,7 @@ def test_probe_maps_follow_the_ticks_and_the_window(viewer, photo):
     widget = dock(viewer, "Probe maps")
     tick(widget, "luv_u")
     tick(widget, "shannon", False)
-    widget.tile_size.setValue(7)
+    widget.controls.window.value = 7
     settle(widget)
     assert [layer.name for layer in viewer.layers] == ["photo", "photo luv_u"]
     found = viewer.layers[1]
@@ -92,8 +92,8 @@ def test_tolerance_classes_under_a_click(viewer, photo):
     assert (lit(), widget.stepper.position.text()) == (known[1], f"2 of {len(known)}")
     widget.stepper.previous.click()
     assert lit() == known[0]
-    widget.stepper.union.click()
-    for position in (100, 300):
+    widget.stepper.union.native.click()
+    for position in (0.25, 0.75):
         widget.epsilon.slider.setValue(position)
         assert lit() == ns.neighbourhood(description, tile, epsilon=widget.epsilon.value).tolist()
     assert result.name == "photo neighbourhood"
@@ -103,7 +103,7 @@ def test_tolerance_classes_under_a_click(viewer, photo):
 def test_the_rest_can_be_veiled(viewer, look, veil):
     viewer.add_image(np.repeat([[[200, 40, 40], [40, 40, 200]]], 40, 1).repeat(80, 0).astype("u1"))
     widget = dock(viewer, "Tolerance classes")
-    widget.rest.setCurrentText(look)
+    widget.controls.rest.native.setCurrentText(look)
     viewer.reset_view()
     click(viewer, (5, 5))
     settle(widget)
@@ -137,7 +137,7 @@ def test_deleting_the_helper_layers_breaks_nothing(viewer, photo):
 def test_edits_by_hand_are_never_overwritten(viewer, photo):
     widget = dock(viewer, "Quotient set")
     first = viewer.layers[1]
-    widget.levels.setValue(4)
+    widget.controls.levels.value = 4
     settle(widget)
     assert list(viewer.layers) == [photo, first]
     viewer.window.remove_dock_widget(widget)
@@ -145,10 +145,21 @@ def test_edits_by_hand_are_never_overwritten(viewer, photo):
     edited = first.data.copy()
     widget = dock(viewer, "Quotient set")
     viewer.layers[2].data[0, 0] = 77  # from the console, with no event
-    widget.levels.setValue(5)
+    widget.controls.levels.value = 5
     settle(widget)
     assert np.array_equal(first.data, edited)
     assert viewer.layers[2].data[0, 0] == 77
     assert np.array_equal(
         viewer.layers[3].data, ns.quotient_set(ns.describe(PHOTO), levels=5).labels
     )
+
+
+def test_the_dimming_goes_behind_another_tab(viewer, photo):
+    widget = dock(viewer, "Tolerance classes")
+    click(viewer, photo.data_to_world((32, 77)))
+    _, *results = settle(widget).viewer.layers
+    other = dock(viewer, "Quotient set")
+    assert [layer.visible for layer in results] == [False, False]
+    widget.parent().raise_()
+    settle(widget, other)
+    assert [layer.visible for layer in results] == [True, True]

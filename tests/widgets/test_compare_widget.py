@@ -49,7 +49,7 @@ def test_estimates_are_marked_until_made_exact_and_can_be_copied(viewer, tmp_pat
     viewer.add_image(CUP, name="<b>cup")
     viewer.add_image(CAT, name="cat")
     widget = dock(viewer, "Compare images")
-    widget.tile_size.setValue(10)
+    widget.controls.window.value = 10
     assert settle(widget).answers.figures["tnm"].startswith("≈")
     widget.answers.copy()
     assert "tnm" in json.loads(QApplication.clipboard().text())["estimates"]
@@ -69,9 +69,9 @@ def test_a_long_job_shows_progress_and_cancels(viewer, qtbot):
     viewer.add_image(skimage.data.grass())
     viewer.add_image(skimage.data.gravel())
     widget = dock(viewer, "Compare images")
-    widget.probes.set_value("all")
-    widget.tile_size.setValue(4)
-    widget.epsilon.set_value(0.3)
+    widget.controls.probes.value = "all"
+    widget.controls.window.value = 4
+    widget.epsilon.value = 0.3
     settle(widget).exact.click()
     qtbot.waitUntil(widget.status.cancel.isVisible, timeout=20_000)
     widget.status.cancel.click()
@@ -86,9 +86,9 @@ def test_two_regions_of_one_image(viewer):
     layer = viewer.add_labels(labels, **PLACE)
     widget = dock(viewer, "Compare images")
     assert "second image" in widget.status.text()
-    for label, region in enumerate(widget.regions, 1):
-        region.labels.choose(layer)
-        region.label.setValue(label)
+    for label, side in enumerate(("first", "second"), 1):
+        getattr(widget.controls, f"of_{side}").choose(layer)
+        getattr(widget.controls, f"{side}_label").value = label
     known = ns.compare(CUP, CUP, regions=(labels == 1, labels == 2), measures="nnm")
     assert settle(widget).answers.record["score"] == known.score
     click(viewer, image.data_to_world((36, 72)))
@@ -107,6 +107,12 @@ def test_a_photograph_matches_its_twin_that_only_a_tag_turns_upright(viewer, tmp
     assert layer.data.shape[:2] == (150, 100)
     assert dock(viewer, "Compare images").answers.record["score"] == 1
     assert viewer.layers["twin heat map"].data.shape == (150, 100)
+    Image.fromarray(CUP).save(tmp_path / "twin.png")
+    (replaced,) = viewer.open(tmp_path / "twin.png", plugin="napari")
+    widget = dock(viewer, "Compare images")
+    for each in (replaced, layer):  # the first layer still holds the pixels of the old file
+        widget.second.picker.choose(each)
+        assert widget.second.value.picture().shape == (100, 150)
 
 
 def test_two_selected_grey_images_are_two_images_and_not_channels(viewer):
@@ -134,7 +140,7 @@ def test_all_planes_of_two_stacks(viewer):
     viewer.add_image(second, name="second")
     widget = dock(viewer, "Compare images")
     assert widget.answers.record["score"] == 1
-    widget.first.all_planes.click()
+    widget.first.all_planes.native.click()
     assert settle(widget).answers.record["score"] == pytest.approx(ns.compare(first, second).score)
     assert viewer.layers["second heat map"].data.mean(axis=(1, 2)).argmin() == 2
     click(viewer, (40, 50), viewbox=(0, 0))
@@ -146,7 +152,7 @@ def test_a_heat_map_that_the_user_hid_stays_hidden_until_the_widget_reopens(view
     viewer.add_image(CAT, name="cat")
     widget = dock(viewer, "Compare images")
     viewer.layers["cup heat map"].visible = False
-    widget.epsilon.set_value(0.3)
+    widget.epsilon.value = 0.3
     assert not settle(widget).viewer.layers["cup heat map"].visible
     viewer.window.remove_dock_widget(widget)
     assert not viewer.layers["cat heat map"].visible

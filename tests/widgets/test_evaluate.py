@@ -92,14 +92,14 @@ def test_references_and_overlays(viewer, opened, tmp_path):
     edited = np.where(TRUTH == 1, 0, TRUTH)
     edited[82:88, 5:30] = 7
     layer.data = edited
-    widget.open_reference(tmp_path / "t.mat")
+    widget.act(widget.open_reference, tmp_path / "t.mat")
     assert_fresh(widget, edited, references=[TRUTH, TRUTH])
     assert viewer.layers.selection.active is layer
-    widget.references.set_baseline(tmp_path)
+    widget.controls.baseline.value = tmp_path
     assert "NPR" in settle(widget).scores.readouts["regions"]
 
     def overlay(index):
-        widget.overlay.setCurrentIndex(index)
+        widget.controls.overlay.native.setCurrentIndex(index)
         return settle(widget).viewer.layers[-1].data
 
     assert overlay(1)[TRUTH == 1].all()
@@ -108,7 +108,7 @@ def test_references_and_overlays(viewer, opened, tmp_path):
     assert len(viewer.layers) == 5
     reference = widget.references.layers[0]
     viewer.layers.remove(widget.references.layers[1])
-    widget.references.set_baseline(None)
+    widget.controls.baseline.value = ""
     reference.fill((20, 20), 0)
     assert_fresh(widget, edited, references=reference.data)
 
@@ -121,7 +121,7 @@ def test_a_stack_is_scored_by_plane_or_whole(viewer):
     widget = dock(viewer, "Evaluate segmentation")
     assert_fresh(widget, labels[1], stack[1], pixel_area=1)
     assert widget.scores.readouts["scope"] == "plane 1 only"
-    widget.image.all_planes.setChecked(True)
+    widget.image.all_planes.native.setChecked(True)
     assert_fresh(widget, labels, stack, pixel_area=1)
     widget.table.chosen.emit(1)
     assert settle(widget).viewer.dims.point[0] == 0
@@ -135,7 +135,7 @@ def test_a_sweep_is_ranked_browsed_and_kept(viewer):
     widget = dock(viewer, "Evaluate segmentation")
     assert widget.status.action.text() == "Add a Labels layer"
     chooser = widget.chooser
-    chooser.values.setText("99, 15")
+    chooser.values.native.setText("99, 15")
     chooser.run_button.click()
     settle(widget)
     assert "15  ★" in chooser.list.currentItem().text()
@@ -151,7 +151,7 @@ def test_open_layers_are_ranked_and_ranked_again_after_an_edit(viewer, opened, q
     widget, layer = opened
     viewer.add_labels(np.roll(TRUTH, 4, axis=1), name="shifted", scale=(2, 2))
     chooser = widget.chooser
-    chooser.method.setCurrentText("The open Labels layers")
+    chooser.method.native.setCurrentText("The open Labels layers")
     chooser.run_button.click()
     assert "labels  ★" in settle(widget).chooser.list.currentItem().text()
     layer.data = 0 * TRUTH
@@ -161,7 +161,7 @@ def test_open_layers_are_ranked_and_ranked_again_after_an_edit(viewer, opened, q
 
 def test_edits_while_closed_and_deleted_layers(viewer, opened):
     widget, layer = opened
-    widget.overlay.setCurrentIndex(1)
+    widget.controls.overlay.native.setCurrentIndex(1)
     settle(widget).hide()
     layer.paint((5, 100), 9)
     widget.show()

@@ -57,7 +57,7 @@ def test_annotate_a_grey_stack_from_one_plane(viewer, tmp_path):
     widget = dock(viewer, "Annotate")
     viewer.reset_view()
     push(widget.status.action, widget)
-    widget.image.all_planes.click()
+    widget.image.all_planes.native.click()
     stroke(viewer, widget, 1, (45, 42), (45, 55), (45, 66))
     stroke(viewer, widget, 2, (10, 10), (10, 60), (10, 110))
     press(viewer, *ACCEPT)

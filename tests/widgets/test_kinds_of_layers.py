@@ -70,7 +70,7 @@ def test_a_stack_by_plane_by_swapped_axes_and_whole(viewer):
     viewer.dims.order = (0, 1, 2)
     viewer.dims.set_current_step(0, 7)
     viewer.reset_view()
-    widget.image.all_planes.click()
+    widget.image.all_planes.native.click()
     assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(STACK))
     click(viewer, image.data_to_world((7, 55, 95)))
     assert result.selected_label == result.data[7, 55, 95]
@@ -84,7 +84,7 @@ def test_selected_channels_are_described_together_without_colour_probes(viewer):
     result = viewer.layers[-1]
     assert result.metadata["nearsets"]["image"] == ["a", "b", "c"]
     assert np.array_equal(result.data, classes_of(STACK[:3], channel_axis=0))
-    assert widget.probes.sets.findText("colour") == -1
+    assert widget.controls.probes.sets.findText("colour") == -1
 
 
 def test_the_range_is_shown_and_can_come_from_the_contrast_limits(viewer):
@@ -127,14 +127,14 @@ def test_a_pyramid_says_its_level_and_the_result_lies_over_it(viewer):
     widget = dock(viewer, "Quotient set")
     with pytest.raises(ValueError, match="pass the level"):
         ns.describe(image.data)
-    widget.image.level.setCurrentText("1: 60 × 75")
+    widget.image.level.native.setCurrentText("1: 60 × 75")
     result = settle(widget).viewer.layers[1]
     assert np.array_equal(result.data, classes_of(GREY[::2, ::2]))
     assert result.data_to_world((59, 74)) == pytest.approx(image.data_to_world((118.5, 148.5)))
 
 
 def test_a_huge_image_gets_a_result_at_tile_resolution(viewer, monkeypatch):
-    monkeypatch.setattr("napari_nearsets._viewer.source.LARGEST_PLANE", 1000)
+    monkeypatch.setattr("napari_nearsets._viewer.images.LARGEST_PLANE", 1000)
     viewer.add_image(dask.array.from_array(GREY, chunks=50))
     dock(viewer, "Quotient set")
     result = viewer.layers[1]
@@ -199,14 +199,13 @@ def test_the_command_docks_what_the_menu_would(viewer):
     assert [widget.in_front for widget in widgets] == [True] + [False] * 7
 
 
-def test_an_image_that_uses_little_of_its_range_gets_a_hint(viewer):
-    layer = viewer.add_image(GREY / 9000)
-    widget = dock(viewer, "Quotient set")
-    assert widget.image.dim.isVisible()
-    layer.reset_contrast_limits()
-    widget.image.range_button.click()
-    assert not settle(widget).image.dim.isVisible()
-    assert viewer.layers[1].data.max() > 5
+def test_the_range_shown_is_the_one_that_the_job_used(viewer):
+    viewer.add_image(GREY // 4)
+    viewer.add_labels((GREY > 140).astype(np.uint8))
+    low, high = ns.as_picture(GREY // 4).stretched().ranges[0]
+    assert high < 70
+    for name in ("Annotate", "Evaluate segmentation"):
+        assert dock(viewer, name).image.range.text() == f"{low:.5g} to {high:.5g}"
 
 
 def test_a_pyramid_of_labels_is_read_at_the_image_s_level(viewer):
@@ -215,6 +214,6 @@ def test_a_pyramid_of_labels_is_read_at_the_image_s_level(viewer):
     viewer.add_labels([truth, 2 * truth[::2, ::2], 3 * truth[::4, ::4]])
     widget = dock(viewer, "Evaluate segmentation")
     assert widget.evaluation.segments["label"].tolist() == [0, 1]
-    widget.image.level.setCurrentIndex(1)
+    widget.image.level.native.setCurrentIndex(1)
     fresh = ns.evaluate(GREY[::2, ::2], 2 * truth[::2, ::2], pixel_area=4)
     assert settle(widget).evaluation.segments.equals(fresh.segments)

@@ -23,11 +23,11 @@ def test_dilating_and_eroding(viewer):
     widget = dock(viewer, "Perceptual morphology")
     result = viewer.layers["cup dilation"]
     assert np.array_equal(result.data, ns.dilate(QUOTIENT, LABELS, enrichment=1))
-    widget.reach.setValue(widget.reach.maximum())
-    widget.label.setValue(1)
+    widget.controls.reach.value = 100
+    widget.controls.label.value = 1
     settle(widget)
     assert np.array_equal(result.data, ns.dilate(QUOTIENT, LABELS == 1))
-    widget.operation.setCurrentText("Erode")
+    widget.controls.operation.native.setCurrentText("Erode")
     settle(widget)
     assert np.array_equal(viewer.layers["cup erosion"].data, ns.erode(QUOTIENT, LABELS == 1))
     assert widget.readouts["nsi"] == f"{ns.nsi(QUOTIENT, LABELS == 1):.3f} bits"
@@ -65,7 +65,7 @@ def test_the_segment_is_matched_in_the_world(viewer, photo, add):
     widget = dock(viewer, "Perceptual morphology")
     widget.image.picker.choose(photo)
     widget.segment.choose(segment)
-    widget.operation.setCurrentText("Erode")
+    widget.controls.operation.native.setCurrentText("Erode")
     settle(widget)
     assert np.array_equal(viewer.layers[-1].data, ns.erode(QUOTIENT, LABELS))
     assert np.array_equal(viewer.layers[-1].extent.world, photo.extent.world)
@@ -85,3 +85,13 @@ def test_a_bad_segment_gets_a_message_and_changes_nothing(viewer, labels, place,
     widget = dock(viewer, "Perceptual morphology")
     assert message in widget.status.text()
     assert (len(viewer.layers), widget.readouts["nsi"]) == (2, "–")
+
+
+def test_a_photograph_is_not_taken_for_the_segment(viewer):
+    widget = dock(viewer, "Perceptual morphology")
+    assert widget.segment.box.count() == 0
+    viewer.add_image(PHOTO[::-1], **PLACE)
+    assert settle(widget).segment.layer is None
+    assert widget.status.action.text() == "Add a Labels layer"
+    mask = viewer.add_image((LABELS > 0) * np.uint8(255), **PLACE)
+    assert settle(widget).segment.layer is mask

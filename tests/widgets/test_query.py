@@ -116,7 +116,7 @@ def test_what_can_be_done_with_a_result(viewer, widget, folder, monkeypatch):
         assert widget.gallery.rows.paths[0] == path
         assert [layer.name for layer in viewer.layers][:2] == ["query", Path(path).stem]
         assert len(viewer.layers) == 4
-    widget.use_file(folder / "missing.png")
+    widget.act(widget.use_file, folder / "missing.png")
     assert "Cannot read" in settle(widget).status.text()
     other = pick(widget, 1)
     act(widget, "Compare with the query")
@@ -127,12 +127,12 @@ def test_what_can_be_done_with_a_result(viewer, widget, folder, monkeypatch):
 
 def test_measures_are_plotted_and_saved(widget, folder, tmp_path):
     (folder / "<b>bad.png").write_text("no image")
-    widget.shortlist.setValue(3)
-    widget.measure.setCurrentText("tHM")
+    widget.controls.shortlist.value = 3
+    widget.controls.measure.native.setCurrentText("tHM")
     assert "shortlist of 3 of the 6 images, ranked by tHM" in settle(widget).status.text()
     assert "<b>bad.png: it is not an image" in widget.browser.skipped.toPlainText()
     assert len(widget.browser.plot.lines) == 5
-    widget.save(tmp_path / "out.csv")
+    widget.act(widget.save, tmp_path / "out.csv")
     settle(widget)
     table = pd.read_csv(tmp_path / "out-thm.csv")
     assert table["file"].tolist() == [Path(path).name for path in widget.gallery.rows.paths]
@@ -143,7 +143,7 @@ def test_measures_are_plotted_and_saved(widget, folder, tmp_path):
 def test_cancelling_leaves_no_old_result_in_view(viewer, widget, monkeypatch, qtbot):
     go_on, entry = threading.Event(), IndexSettings.entry
     monkeypatch.setattr(IndexSettings, "entry", lambda *given: go_on.wait(60) and entry(*given))
-    widget.probes.set_value("colour")
+    widget.controls.probes.value = "colour"
     qtbot.waitUntil(widget.status.cancel.isVisible, timeout=60_000)
     QTest.mouseClick(widget.status.cancel, LEFT)
     go_on.set()
@@ -159,7 +159,7 @@ def test_a_stack_is_queried_by_the_plane_in_view(viewer, folder):
     viewer.add_image(np.stack(planes, axis=1), rgb=True)
     viewer.dims.order = 1, 0, 2
     widget = dock(viewer, "Folder query")
-    widget.folder.choose(folder)
+    widget.folder.value = folder
     for plane, name in enumerate(("rocket0", "chelsea0")):
         viewer.dims.set_point(1, plane)
         assert Path(settle(widget).gallery.current).stem == name
@@ -187,7 +187,7 @@ def test_a_file_of_channels_is_queried_with_all_of_them(viewer, folder, tmp_path
     channels = np.moveaxis(np.asarray(Image.open(folder / "rocket1.png")), -1, 0)
     tifffile.imwrite(tmp_path / "stains.tif", channels, imagej=True, metadata={"axes": "CYX"})
     widget = dock(viewer, "Folder query")
-    widget.folder.choose(folder)
-    widget.use_file(tmp_path / "stains.tif")
+    widget.folder.value = folder
+    widget.act(widget.use_file, tmp_path / "stains.tif")
     ranking = settle(widget).gallery.rows.ranking
     pd.testing.assert_frame_equal(ranking, ns.FolderIndex(folder).query(folder / "rocket1.png"))

@@ -40,7 +40,7 @@ def cached(
     with _lock:
         if _live.issuperset(revisions):
             _entries[revisions, key] = value, size(value)
-            while len(_entries) > 2 and _is_full():  # the newest two serve a pair, however large
+            while len(_entries) > 2 and _is_full():  # a comparison needs two, however large
                 _entries.popitem(last=False)
     return value
 
@@ -66,7 +66,7 @@ class _Revision:
         self._checked: Hashable = None
         _live.add(self.number)
         layer.events.data.connect(self._advance, position="first")
-        layer.events.set_data.connect(self._doubt, position="first")
+        layer.events.set_data.connect(self._recheck, position="first")
         weakref.finalize(layer, self._retire)
 
     def check(self, part: Hashable, array: AnyArray) -> None:
@@ -77,7 +77,7 @@ class _Revision:
                 self._advance()
             self._checksums[part], self._checked = found, part
 
-    def _doubt(self) -> None:
+    def _recheck(self) -> None:
         self._checked = None
 
     def _advance(self) -> None:

@@ -9,40 +9,42 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ..core.boxes import Box
-from .frames import Frame
-from .units import extent_of
+from ..core.boxes import Box, whole
+from .calibration import extent_of
+from .coordinates import Coordinates
 
 LARGEST_WHOLE = 2**22
 _FILLED = 0.92
 _SMALLEST_ON_SCREEN = 40  # the view zooms in on what would be narrower, in screen pixels
 
 
-def region_on_screen(frame: Frame, viewer: Viewer) -> Box | None:
-    """The part of the plane to draw, or None for all of the working array."""
-    if len(frame.shape) > 2 or math.prod(frame.shape) <= LARGEST_WHOLE:
+def region_on_screen(coords: Coordinates, viewer: Viewer) -> Box | None:
+    """The part of a large plane that is on screen, or None if all can be drawn."""
+    if len(coords.shape) > 2 or math.prod(coords.shape) <= LARGEST_WHOLE:
         return None
+    if viewer.dims.ndisplay == 3:
+        return whole(coords.shape)
     camera, position = viewer.scene.camera, np.array(viewer.dims.point, float)
     half = np.divide(viewer.canvas.size, 2 * camera.zoom)
     corners = []
     for signs in itertools.product((-1, 1), repeat=2):
         position[list(viewer.dims.displayed)] = camera.center[-2:] + half * signs
-        corners.append(frame.pixel_at(tuple(position)))
-    starts = np.clip(np.min(corners, axis=0), 0, np.subtract(frame.shape, 1))
-    stops = np.clip(np.max(corners, axis=0) + 1, starts + 1, frame.shape)
+        corners.append(coords.pixel_at(tuple(position)))
+    starts = np.clip(np.min(corners, axis=0), 0, np.subtract(coords.shape, 1))
+    stops = np.clip(np.max(corners, axis=0) + 1, starts + 1, coords.shape)
     rows, columns = map(slice, starts.tolist(), stops.tolist())
     return rows, columns
 
 
-def look_at(pixel: tuple[int, ...], width: float, frame: Frame, viewer: Viewer) -> None:
+def look_at(pixel: tuple[int, ...], width: float, coords: Coordinates, viewer: Viewer) -> None:
     """Centre the view on something at a pixel of the working array, `width` pixels across."""
     dims, camera = viewer.dims, viewer.scene.camera
-    place = frame.in_world(pixel)
+    place = coords.in_world(pixel)
     point = [*dims.point[: dims.ndim - len(place)], *place]
     for axis in dims.not_displayed:
         dims.set_point(axis, point[axis])
     camera.center = [point[axis] for axis in dims.displayed]
-    span = math.dist(place, frame.in_world((*pixel[:-1], pixel[-1] + width)))
+    span = math.dist(place, coords.in_world((*pixel[:-1], pixel[-1] + width)))
     camera.zoom = max(camera.zoom, _SMALLEST_ON_SCREEN / span)
 
 

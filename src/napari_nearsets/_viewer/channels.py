@@ -6,8 +6,8 @@ from napari.layers import Image, Layer
 
 from ..core.arrays import as_array
 from ..io.sources import looks_like_labels
+from .calibration import extent_of
 from .results import is_result
-from .units import extent_of
 
 
 def is_image(layer: Layer) -> bool:
@@ -29,30 +29,25 @@ def aligned_with(layer: Image, viewer: Viewer) -> list[Image]:
     ]
 
 
+def is_label_image(layer: Image) -> bool:
+    """Whether its values look like labels or a mask. napari opens 8- and 16-bit ones as images."""
+    if layer.multiscale:
+        return False
+    data = as_array(layer.data)
+    return looks_like_labels(data[..., 0] if layer.rgb else data)
+
+
 def is_segmentation(layer: Layer, viewer: Viewer) -> bool:
-    """Whether it is another layer's labels. napari opens 8- and 16-bit ones as an image."""
-
-    def is_flat(image: Image) -> bool:
-        if image.multiscale:
-            return False
-        data = as_array(image.data)
-        return looks_like_labels(data[..., 0] if image.rgb else data)
-
-    return (
-        is_image(layer)
-        and not layer.rgb
-        and is_flat(layer)
-        and any(
-            is_image(other)
-            and other.data.shape[: other.ndim] == layer.data.shape
-            and not is_flat(other)
-            for other in viewer.layers
-        )
-    )
+    """Whether it is an Image layer that holds the labels of another one."""
+    if not is_image(layer) or layer.rgb or not is_label_image(layer):
+        return False
+    images = filter(is_image, viewer.layers)
+    alike = (other for other in images if other.data.shape[: other.ndim] == layer.data.shape)
+    return not all(map(is_label_image, alike))
 
 
 def blended_with(layer: Image, viewer: Viewer) -> list[Image]:
-    """Those of them that show as one picture with it, as napari lays out a channel axis.
+    """The aligned layers that show as one picture with it, as napari lays out a channel axis.
 
     That is one layer which covers what is below, and the additive ones above it.
     """

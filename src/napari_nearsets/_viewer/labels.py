@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,108 +11,144 @@ from napari.layers import Image, Labels
 from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Floats, Mask, as_array, is_lazy, shape_text
-from ..core.boxes import Box, bounding_box
+from ..core.boxes import Box, blocks
 from ..core.errors import InputError
+from ..core.progress import Progress
 from ..core.resampling import resample_labels
-from .frames import LARGEST_PLANE, Frame
-from .source import Source
-from .units import extent_of
+from .calibration import extent_of
+from .coordinates import LARGEST_PLANE, Coordinates
+from .images import ImageView
+from .workers import background
 
 _LEVEL_SLACK = 1.02  # levels round their shapes
+_UNDO_BLOCK = 512  # undo keeps only the squares of this side in which something changed
+
+_Change = tuple[Box, NDArray[Any], NDArray[Any]]
+"""A box of a layer's array, with its labels before and after."""
 
 
 @dataclass(frozen=True, eq=False)
 class LabelsView:
-    """Labels matched with a source in world coordinates. Any thread may `read`."""
+    """Labels matched with an image in world coordinates. Any thread may `read`."""
 
     layer: Labels
     array: AnyArray
-    frame: Frame
-    image_frame: Frame
+    coords: Coordinates
+    image_coords: Coordinates
 
     @classmethod
-    def of(cls, layer: Labels, source: Source, viewer: Viewer) -> "LabelsView":
-        frame = Frame.of(layer, viewer, all_planes=source.frame.plane is None)
+    def of(cls, layer: Labels, image: ImageView, viewer: Viewer) -> "LabelsView":
+        coords = Coordinates.of(layer, viewer, all_planes=image.coords.plane is None)
         data = layer.data
         if layer.multiscale:
-            data, frame = _fitting_level(layer, frame, source.frame)
-        view = cls(layer, as_array(data), frame, source.frame)
-        if not view._fits(has_larger_image=_has_larger_image(source.layer, viewer)):
+            data, coords = _fitting_level(layer, coords, image.coords)
+        view = cls(layer, as_array(data), coords, image.coords)
+        if not view._fits(has_larger_image=_has_larger_image(image.layer, viewer)):
             raise InputError(
-                f"“{layer.name}” ({shape_text(frame.layer_shape)}) does not fit "
-                f"“{source.layer.name}” ({shape_text(source.frame.layer_shape)}). Choose the "
+                f"“{layer.name}” ({shape_text(coords.layer_shape)}) does not fit "
+                f"“{image.layer.name}” ({shape_text(image.coords.layer_shape)}). Choose the "
                 "labels of this image, or give them a scale and translation that lay them over it."
             )
         return view
 
     def read(self, array: AnyArray | None = None) -> AnyArray:
-        """The labels, or an array of their shape, in the source's working shape.
+        """The labels, or an array of their shape, in the image's working shape.
 
         Where the two grids agree, it is a live view.
         """
         array = self.array if array is None else array
-        shape = self.image_frame.shape
+        shape = self.image_coords.shape
         lazy = is_lazy(array) or math.prod(shape[-2:]) > LARGEST_PLANE
-        to_labels = _between(self.image_frame, self.frame)
-        return resample_labels(self.frame.take(array), to_labels, shape, lazy=lazy)
+        to_labels = _between(self.image_coords, self.coords)
+        return resample_labels(self.coords.take(array), to_labels, shape, lazy=lazy)
 
     def box_on_image(self, box: Box) -> Box:
         """The part of `read()` that an edit within `box` of the layer's array can change."""
-        if len(self.frame.shape) != len(self.image_frame.shape):
-            return tuple(slice(0, length) for length in self.image_frame.shape)
-        ends = [(box[axis].start - 0.5, box[axis].stop - 0.5) for axis in self.frame.axes]
-        corners = _between(self.frame, self.image_frame) @ _corners(ends)
+        if len(self.coords.shape) != len(self.image_coords.shape):
+            return tuple(slice(0, length) for length in self.image_coords.shape)
+        ends = [(box[axis].start - 0.5, box[axis].stop - 0.5) for axis in self.coords.axes]
+        corners = _between(self.coords, self.image_coords) @ _corners(ends)
         return tuple(
             slice(*np.clip([math.ceil(at.min()), math.floor(at.max()) + 1], 0, length).tolist())
-            for at, length in zip(corners, self.image_frame.shape, strict=False)
+            for at, length in zip(corners, self.image_coords.shape, strict=False)
         )
 
-    def write(self, values: NDArray[Any] | int, where: Mask) -> int:
-        """Set the pixels `where`, in the source's working shape, as one undo step.
+    @property
+    def is_writable(self) -> bool:
+        data = self.layer.data
+        if is_lazy(self.array):  # zarr can be written, and dask cannot
+            return self.layer.editable and not getattr(data, "read_only", True)
+        return bool(self.layer.editable and self.array.flags.writeable)
 
-        It honours `preserve_labels` as the brush does, and returns how many pixels changed.
+    async def write(self, values: NDArray[Any] | int, where: Mask, *, preserve: bool) -> int:
+        """Set the pixels `where`, in the image's working shape, as one undo step.
+
+        With `preserve`, painted pixels are kept, as by napari's option of that name. The changes
+        are worked out in the background. Returns how many pixels changed.
         """
-        layer = self.layer
-        if not layer.editable or hasattr(getattr(layer.data, "data", layer.data), "dask"):
-            raise InputError(f"“{layer.name}” cannot be edited. Use a new Labels layer.")
-        if len(self.frame.shape) != len(self.image_frame.shape):
+        layer, data, coords = self.layer, self.layer.data, self.coords
+        if len(coords.shape) != len(self.image_coords.shape):
             raise InputError(f"“{layer.name}” has too few axes to hold labels for all planes.")
-        to_image = _between(self.frame, self.image_frame)
-        where = resample_labels(where, to_image, self.frame.shape)
-        if not where.any():
-            return 0
-        # All else happens within the box round the change, so a click costs the same on any image.
-        box = bounding_box(where)
-        where, old = where[box], np.asarray(self.frame.take(self.array)[box])
-        if isinstance(values, np.ndarray):
-            new = resample_labels(values, to_image, self.frame.shape)[box]
-        else:
-            new = np.broadcast_to(values, where.shape)
-        if (largest := new.max(where=where, initial=0)) > _largest_label(self.array.dtype):
-            raise InputError(
-                f"Label {largest} is too large for “{layer.name}” ({self.array.dtype}). Choose a "
-                "smaller label, or right-click the layer and convert its data type."
-            )
-        changes = where & (old != new)
-        if layer.preserve_labels:
-            background = layer.colormap.background_value
-            changes &= old == np.where(new == background, layer.selected_label, background)
-        working = list(np.nonzero(changes))
-        for places, span in zip(working, box, strict=True):
-            places += span.start
-        indices = [np.full(len(working[0]), at) for at in self.frame.plane or ()] + working
-        _set_pixels(layer, tuple(indices[k] for k in np.argsort(self.frame.order)), new[changes])
-        return len(working[0])
+        name, dtype, to_image = layer.name, self.array.dtype, _between(coords, self.image_coords)
+        blank, selected = layer.colormap.background_value, int(layer.selected_label)
+
+        def on_layer(working: NDArray[Any]) -> NDArray[Any]:
+            resampled = resample_labels(working, to_image, coords.shape)
+            return np.asarray(resampled[(None,) * len(coords.plane or ())])
+
+        def change(box: Box, mask: Mask, wanted: NDArray[Any] | int) -> _Change:
+            largest = wanted if isinstance(wanted, int) else int(wanted[mask].max())
+            if largest > _largest_label(dtype):
+                raise InputError(
+                    f"Label {largest} is too large for “{name}” ({dtype}). Choose a "
+                    "smaller label, or right-click the layer and convert its data type."
+                )
+            old, labels = np.array(data[box]), np.asarray(wanted).astype(dtype)
+            if preserve:
+                mask = mask & (old == (selected if largest == blank else blank))
+            return box, old, np.where(mask, labels, old).astype(dtype, copy=False)
+
+        def plan(progress: Progress) -> list[tuple[_Change, Mask, Any]]:
+            axes, planned = np.argsort(coords.order), []
+            mask = on_layer(where)
+            labels = values if isinstance(values, int) else on_layer(values)
+            boxes = list(blocks(mask.shape, _UNDO_BLOCK))
+            for done, block in enumerate(boxes):
+                progress(done / len(boxes))
+                if (own := mask[block].transpose(axes)).any():
+                    spans = [slice(at, at + 1) for at in coords.plane or ()]
+                    spans += block[len(spans) :]
+                    wanted = labels if isinstance(labels, int) else labels[block].transpose(axes)
+                    planned.append(
+                        (change(tuple(spans[k] for k in axes), own, wanted), own, wanted)
+                    )
+            return planned
+
+        planned, count = await background(plan), 0
+        if layer.data is not data:
+            raise InputError(f"“{name}” got new data meanwhile, so nothing was written.")
+        with layer.block_history():
+            for (box, old, new), mask, wanted in planned:
+                if not np.array_equal(data[box], old):  # the user has painted there meanwhile
+                    _, old, new = change(box, mask, wanted)
+                if changed := np.count_nonzero(new != old):
+                    # The public `data_setitem` casts to the type of the slice on screen, which
+                    # corrupts hidden and big-endian labels, and keeps 30 bytes a pixel for undo.
+                    data[box] = new
+                    layer._save_history((box, old, new))
+                    count += int(changed)
+        layer.refresh()
+        return count
 
     def _fits(self, has_larger_image: bool) -> bool:
-        to_labels = _between(self.image_frame, self.frame)
-        own, image = self.frame.shape, self.image_frame.shape[-len(self.frame.shape) :]
+        to_labels = _between(self.image_coords, self.coords)
+        own, image = self.coords.shape, self.image_coords.shape[-len(self.coords.shape) :]
         if len(own) > len(image):
             return False
         if np.allclose(to_labels[:, -len(to_labels) :], np.eye(len(to_labels))):
             # napari makes a new Labels layer as large as all images together.
             return own == image or (has_larger_image and all(np.greater_equal(own, image)))
-        corners = to_labels @ _corners([(-0.5, n - 0.5) for n in self.image_frame.shape])
+        corners = to_labels @ _corners([(-0.5, n - 0.5) for n in self.image_coords.shape])
         return all(
             at.max() > -0.5 and at.min() < length - 0.5
             for at, length in zip(corners, own, strict=False)
@@ -132,29 +167,17 @@ def edited_box(event: Any) -> Box | None:
     return tuple(slice(int(start), int(stop)) for start, stop in spans)
 
 
-def _set_pixels(layer: Labels, indices: tuple[NDArray[Any], ...], values: NDArray[Any]) -> None:
-    if not hasattr(layer.data, "dims"):
-        layer.data_setitem(indices, values, refresh=False)
-    else:
-        import xarray
-
-        # xarray takes plain index arrays for an outer product. With these napari writes the pixels
-        # and the history, and in 2-D then fails to update its view, which we do anyway.
-        pixels = tuple(xarray.DataArray(at, dims="pixel") for at in indices)
-        with suppress(TypeError):
-            layer.data_setitem(pixels, values, refresh=False)
-    layer.refresh()
-
-
-def _fitting_level(layer: Labels, frame: Frame, image: Frame) -> tuple[AnyArray, Frame]:
+def _fitting_level(
+    layer: Labels, coords: Coordinates, image: Coordinates
+) -> tuple[AnyArray, Coordinates]:
     """The coarsest level of a pyramid that is as fine as the pixels that are worked on."""
-    finest = np.linalg.norm(_between(image, frame)[-3:-1, -3:-1], axis=0).min()
+    finest = np.linalg.norm(_between(image, coords)[-3:-1, -3:-1], axis=0).min()
     for data, shape in reversed(list(zip(layer.data, layer.level_shapes, strict=True))[1:]):
-        factors = np.divide(frame.layer_shape, shape)
-        has_all_planes = (factors[list(frame.order[:-2])] == 1).all()
+        factors = np.divide(coords.layer_shape, shape)
+        has_all_planes = (factors[list(coords.order[:-2])] == 1).all()
         if has_all_planes and factors.max() <= _LEVEL_SLACK * finest:
-            return data, frame.coarser(tuple(map(int, shape)), factors)
-    return layer.data[0], frame
+            return data, coords.coarser(tuple(map(int, shape)), factors)
+    return layer.data[0], coords
 
 
 def _largest_label(dtype: Any) -> int:
@@ -169,11 +192,11 @@ def _has_larger_image(image: Image, viewer: Viewer) -> bool:
     )
 
 
-def _between(start: Frame, end: Frame) -> Floats:
-    """The homogeneous matrix from one frame's working array to another's."""
+def _between(start: Coordinates, end: Coordinates) -> Floats:
+    """The homogeneous matrix from one working array to another."""
 
-    def to_world(frame: Frame, axes: list[int]) -> Floats:
-        return (frame.to_world @ frame.from_working)[[axis - 1 for axis in axes] + [-1]]
+    def to_world(coords: Coordinates, axes: list[int]) -> Floats:
+        return (coords.to_world @ coords.from_working)[[axis - 1 for axis in axes] + [-1]]
 
     # Layers share the world's last axes, so those are counted from the end.
     axes = [

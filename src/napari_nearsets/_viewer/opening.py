@@ -1,4 +1,4 @@
-"""Opening files in the viewer through our reader, which napari's own differs from."""
+"""Opening files in the viewer through our reader, which keeps colours and calibration."""
 
 import math
 from pathlib import Path
@@ -14,25 +14,22 @@ from ..core.arrays import AnyArray, is_lazy
 from ..core.errors import InputError
 from ..core.picture import Picture
 from ..io.reading import read_image
-from .frames import LARGEST_PLANE
-
-
-def as_layer_data(picture: Picture) -> AnyArray:
-    """A grey or colour picture as one array that napari shows as it should look."""
-    if picture.alpha is not None:
-        return np.stack([*(picture.bands * 3)[:3], picture.alpha], axis=-1)
-    return picture.bands[0] if picture.kind == "grey" else np.stack(picture.bands, axis=-1)
+from .calibration import layer_options
+from .coordinates import LARGEST_PLANE
+from .saving import prefer_our_writer
 
 
 def add_picture(viewer: Viewer, picture: Picture, name: str) -> list[Image]:
-    """Add it as a layer, or as one for each of its separate channels."""
-    levels = _pyramid(picture)
+    """Add it as a calibrated layer, or as one for each of its separate channels."""
+    prefer_our_writer()
+    levels, options = _pyramid(picture), layer_options(picture.geometry)
     if picture.kind == "channels":
         arrays = [np.stack(level.bands) for level in levels]
-        options = {"channel_axis": 0, "name": [f"{name} {at}" for at in picture.channel_names]}
+        options |= {"channel_axis": 0, "name": [f"{name} {at}" for at in picture.channel_names]}
+        options["metadata"] = [{"channel_name": at} for at in picture.channel_names]
     else:
-        arrays = list(map(as_layer_data, levels))
-        options = {"rgb": arrays[0].ndim > len(picture.shape), "name": name}
+        arrays = list(map(_as_one_array, levels))
+        options |= {"rgb": arrays[0].ndim > len(picture.shape), "name": name}
     added = viewer.add_image(arrays if levels[1:] else arrays[0], **options)
     layers: list[Image] = added if isinstance(added, list) else [added]
     viewer.layers.selection = layers
@@ -44,6 +41,20 @@ def add_labels(viewer: Viewer, labels: AnyArray, name: str, **options: Any) -> L
     if not is_lazy(labels):
         labels = labels.astype(labels.dtype if labels.dtype.itemsize >= 4 else np.int32)
     return viewer.add_labels(labels, name=name, **options)
+
+
+def place_over_image(viewer: Viewer, shape: tuple[int, ...]) -> dict[str, Any]:
+    """The calibration for labels: that of the image with their shape, or else of the top one."""
+    images = [at for at in viewer.layers if isinstance(at, Image) and at.ndim >= len(shape)]
+    fitting = [at for at in images if tuple(at.data.shape[: at.ndim][-len(shape) :]) == shape]
+    names = ("scale", "units", "axis_labels") if images else ()
+    return {name: getattr((fitting or images)[-1], name)[-len(shape) :] for name in names}
+
+
+def _as_one_array(picture: Picture) -> AnyArray:
+    if picture.alpha is not None:
+        return np.stack([*(picture.bands * 3)[:3], picture.alpha], axis=-1)
+    return picture.bands[0] if picture.kind == "grey" else np.stack(picture.bands, axis=-1)
 
 
 def _pyramid(picture: Picture) -> list[Picture]:

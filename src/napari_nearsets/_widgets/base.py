@@ -1,86 +1,111 @@
-"""What every widget does alike: its layout, its job, its messages, and when it listens."""
+"""What every widget does alike: its settings, its jobs, its messages, and when it listens."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import inspect
+import weakref
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
+from magicgui.signature import magic_signature
 from napari import Viewer
 from napari.layers import Layer
+from napari.utils.notifications import show_warning
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
-from qtpy.QtWidgets import QDockWidget, QFrame, QOpenGLWidget, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QOpenGLWidget,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt.utils import QSignalThrottler
 
 from .._viewer.events import Subscriptions, on_click, unwrapped
-from .._viewer.jobs import Jobs
 from .._viewer.results import Results
+from .._viewer.saving import prefer_our_writer
+from .._viewer.workers import Runner, background
 from ..core.errors import DownloadNeeded, InputError
 from ..core.progress import Progress
-from .controls.basic import Control, Fold, Form, hint, timer
+from .controls.forms import Fold, Form, button, debounced, text_label
+from .controls.image import ImagePicker
 from .controls.status import Offer, Status
 
 _GATHER_MS = 15
 # napari's dark theme leaves an empty one invisible.
 _TICK_BOXES = "QAbstractItemView::indicator:unchecked { border: 1px solid gray; margin: 1px }"
-_REMOVALS = ("removed", "end_batch")
+
+_kept_settings: weakref.WeakKeyDictionary[Viewer, dict[type, Any]] = weakref.WeakKeyDictionary()
 
 
 class Panel(QWidget):
-    """A dock widget. A subclass fills `body` and `more`, implements `refresh`, and calls `start`.
+    """A dock widget whose settings are the typed arguments of its `refresh` and other functions.
 
     It listens to the viewer only while it is open, so a closed one costs nothing.
     """
 
-    def __init__(self, napari_viewer: Viewer, introduction: str) -> None:
+    def __init__(self, napari_viewer: Viewer, title: str, introduction: str) -> None:
         super().__init__()
+        prefer_our_writer()
         self.viewer: Viewer = unwrapped(napari_viewer)
-        self.results = Results(self.viewer)
+        self._title, self._listening, self._scheduled = title, False, False
         self.subscriptions = Subscriptions()
-        self.status = Status()
-        self.jobs = self.new_jobs()
-        self.jobs.failed.connect(lambda _: self.forget())
-        self.body = Form()
-        self.more = Fold("More settings")
-        self.in_front = True
-        """False behind another tab, where a widget leaves the canvas and the clicks alone."""
-        self._listening = False
-        self._warm_up = Jobs(self)
-        self._gather = timer(self, _GATHER_MS, self._refresh)
+        self.controls = SimpleNamespace()
+        """By the names of their arguments. Their values are kept when the dock closes."""
+        self.status, self.body, self.more = Status(), Form(), Fold("More settings")
+        self.in_front = False
+        """False when closed or behind another tab, where a widget must leave the canvas alone."""
+        self.only_in_front: list[Results] = []
+        """Results that are hidden while the widget is not in front."""
+        self.runner = self.new_runner()
+        """It runs `refresh`, and is cancelled by any change."""
+        self.actions_runner = self.new_runner()
+        """It runs what the user asked for, in turn and to the end."""
+        self._warm_up = Runner(self)
+        self._gather = QSignalThrottler(QSignalThrottler.EmissionPolicy.Trailing, self)
+        self._gather.setTimeout(_GATHER_MS)
+        self._gather.triggered.connect(lambda: self.runner.start(self._refresh()))
+        self.runner.failed.connect(lambda _: self.clear())
         self.status.cancelled.connect(self._cancel)
+        self.status.accepted.connect(self.act)
 
-        page = QWidget()
-        self.column = QVBoxLayout(page)
-        self.column.setContentsMargins(6, 4, 6, 4)
-        for part in (hint(introduction), self.body, self.status, self.more):
-            self.column.addWidget(part)
-        self.column.addStretch()
-        scroll = QScrollArea()
-        scroll.setWidget(page)
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroll, page = QScrollArea(), QWidget()
+        self._column = QVBoxLayout(page)
+        self._column.setContentsMargins(6, 4, 6, 4)
+        for part in (text_label(introduction, "font-style: italic"), self.body, self.status):
+            self._column.addWidget(part)
+        self._scroll.setWidget(page)
+        self._scroll.setWidgetResizable(True)
+        self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         outer = QVBoxLayout(self)
         outer.setContentsMargins(0, 0, 0, 0)
-        outer.addWidget(scroll)
+        outer.addWidget(self._scroll)
         self._sought: QWidget = page
-        self._scrolling = timer(self, _GATHER_MS, lambda: scroll.ensureWidgetVisible(self._sought))
+        self._scrolling = debounced(
+            self, _GATHER_MS, lambda: self._scroll.ensureWidgetVisible(self._sought)
+        )
         self.page = page
         self.setMinimumWidth(340)
         self.setStyleSheet(_TICK_BOXES)
-        self.more.toggle.clicked.connect(lambda: self.scroll_to(self.more))
 
     # For subclasses to implement
 
-    def refresh(self) -> None:
-        """Read the controls and start the job. A `InputError` becomes the status message."""
+    async def refresh(self, *settings: Any, **rare_settings: Any) -> None:
+        """The widget's job. An `InputError` becomes the status message."""
         raise NotImplementedError
 
-    def forget(self) -> None:
-        """Blank the readouts: the inputs are now ones that give no result."""
+    def clear(self) -> None:
+        """Blank the readouts, since the inputs give no result."""
 
     def listen(self) -> None:
         """Hook into the viewer through `subscriptions`. Called each time the dock opens."""
 
-    def restage(self) -> None:
-        """Take the canvas, or give it up: `in_front` has changed."""
+    def on_shown_or_hidden(self) -> None:
+        """Called when `in_front` has changed."""
+
+    def on_click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
+        """Called with the world position of a plain click, and the layers there."""
 
     @staticmethod
     def warm_up(progress: Progress) -> None:
@@ -88,74 +113,88 @@ class Panel(QWidget):
 
     # For subclasses to call
 
-    def start(self) -> None:
-        """Begin listening, and compute the first result."""
-        if self._listening:
-            return
-        self._listening = True
-        for control in self.findChildren(Control):
-            control.listen(self.subscriptions)
-        self.listen()
-        self.subscriptions.connect(
-            self.viewer.layers.events, _REMOVALS, self._claim_context, "first"
-        )
-        self.schedule()
-        self._warm_up.start(self.warm_up, lambda _: None)
+    def add_settings(
+        self,
+        function: Callable[..., object],
+        *,
+        into: Form | None = None,
+        refreshes: bool = True,
+        **own: Any,
+    ) -> None:
+        """Give each of a function's arguments a control, but for positional-only ones.
 
-    def add_output(self, widget: QWidget, stretch: int = 0) -> None:
-        """Put a readout, table or plot below the status, above the folded settings."""
-        if isinstance(widget, Fold):
-            widget.toggle.clicked.connect(lambda: self.scroll_to(widget))
-        self.column.insertWidget(self.column.indexOf(self.more), widget, stretch)
+        magicgui makes it from the argument's type, unless it is among the `own` ones, which have a
+        `value` and a `changed` signal. Keyword-only arguments go under "More settings".
+        """
+        for name, argument in magic_signature(function).parameters.items():
+            if argument.kind is argument.POSITIONAL_ONLY:
+                continue
+            control: Any = own[name] if name in own else argument.to_widget()
+            setattr(self.controls, name, control)
+            if refreshes:
+                control.changed.connect(self.schedule)
+            if name not in own or control.parent() is None:
+                is_rare = argument.kind is argument.KEYWORD_ONLY
+                (self.more.form if is_rare else into or self.body).add(control)
+        for picker in own.values():
+            if isinstance(picker, ImagePicker):
+                self.more.form.add(picker.details)
+
+    def call(self, function: Callable[..., Any], *given: object) -> Any:
+        """Call it with these first arguments, and the present settings for the rest."""
+        names = list(inspect.signature(function).parameters)[len(given) :]
+        return function(*given, **{name: getattr(self.controls, name).value for name in names})
+
+    def start(self, *outputs: QWidget, stretching: QWidget | None = None) -> None:
+        """Put readouts below the status, take up the last settings, and compute a first result."""
+        parts: list[QWidget] = [*outputs, self.more]
+        for part in parts:
+            self._column.addWidget(part, part is stretching)
+            if isinstance(part, Fold):
+                part.toggled.connect(lambda _, part=part: self.scroll_to(part))
+        self._column.addStretch()
+        self._open()
+        controls = self._kept_controls()
+        for name, value in _kept_settings.get(self.viewer, {}).get(type(self), {}).items():
+            if controls[name].value != value:
+                controls[name].value = value
 
     def scroll_to(self, widget: QWidget) -> None:
-        """Once it has been laid out."""
         self._sought = widget
-        self._scrolling.start()
+        self._scrolling.throttle()  # it must be laid out first
 
-    def new_jobs(self) -> Jobs:
-        """A runner for work beside the main job. Its failure leaves the main result as good."""
-        jobs = Jobs(self)
-        jobs.progressed.connect(self.status.show_progress)
-        jobs.ended.connect(self.status.hide_progress)
-        jobs.failed.connect(self._complain)
-        return jobs
-
-    def refresh_on(self, *signals: Any) -> None:
-        for signal in signals:
-            signal.connect(self.schedule)
+    def new_runner(self) -> Runner:
+        """For work beside `refresh`. Its failure is shown, and leaves the main result in place."""
+        runner = Runner(self, self._title)
+        runner.progressed.connect(self.status.show_progress)
+        runner.ended.connect(self.status.hide_progress)
+        runner.failed.connect(self._show_error)
+        runner.cancel_requested.connect(self._cancel)
+        return runner
 
     def schedule(self, *_: object) -> None:
-        """Drop the job in hand, and refresh once this burst of changes has passed."""
-        self.jobs.cancel()
-        if self._listening and not self._gather.isActive():
-            self._gather.start()
+        """Cancel `refresh`, and run it again once this burst of changes has passed."""
+        self.runner.cancel()
+        if self._listening:
+            self._scheduled = True
+            self._gather.throttle()
 
-    def listen_to_clicks(self, clicked: Callable[[tuple[float, ...], list[Layer]], None]) -> None:
-        def relay(position: tuple[float, ...], layers: list[Layer]) -> None:
-            if self.in_front:
-                with self.showing_errors():
-                    clicked(position, layers)
-
-        self.subscriptions.append(self.viewer.mouse_drag_callbacks, on_click(relay))
-
-    @contextmanager
-    def showing_errors(self) -> Iterator[None]:
-        """Round a button's or a click's work on the main thread. The result in view stays."""
+    def act(self, action: Callable[..., object], *arguments: object) -> None:
+        """Call it and show its `InputError`. If it returns a job, that is run to its end."""
         try:
-            yield
+            if inspect.iscoroutine(job := action(*arguments)):
+                self.actions_runner.enqueue(job)
         except InputError as error:
-            self.status.warn(str(error))
+            self._show_error(error)
 
-    def guarded(self, act: Callable[[], object]) -> Callable[[], object]:
-        """`act` within `showing_errors`, for a button."""
-        return self.showing_errors()(act)
+    def button(self, text: str, help: str, action: Callable[[], object]) -> QPushButton:
+        return button(text, help, lambda: self.act(action))
 
     @property
     def busy(self) -> bool:
-        return self._gather.isActive() or any(jobs.busy for jobs in self.findChildren(Jobs))
+        return self._scheduled or any(runner.busy for runner in self.findChildren(Runner))
 
-    # The dock's life
+    # Opening and closing
 
     def sizeHint(self) -> QSize:
         return QSize(380, 640)
@@ -166,23 +205,60 @@ class Panel(QWidget):
             dock = self.parent()
             orphaned = event.type() == QEvent.Type.ParentChange and dock is None
             if orphaned or event.type() in (QEvent.Type.Hide, QEvent.Type.DeferredDelete):
-                self._stop()
+                self._close()
             elif event.type() == QEvent.Type.Show:
-                self._come_forward(True)
-                self.start()
+                self._open()
             elif event.type() == QEvent.Type.ParentChange and isinstance(dock, QDockWidget):
-                dock.visibilityChanged.connect(self._come_forward)
+                dock.visibilityChanged.connect(self._set_in_front)
         return super().event(event)
 
-    def _come_forward(self, in_front: bool) -> None:
+    def _open(self) -> None:
+        self._set_in_front(True)
+        if self._listening:
+            return
+        self._listening, viewer = True, self.viewer
+        for form in self.findChildren(Form):
+            form.listen(self.subscriptions)
+        self.listen()
+        self.subscriptions.append(viewer.mouse_drag_callbacks, on_click(self._relay_click))
+        self.subscriptions.connect(
+            viewer.layers.events, ("removed", "end_batch"), self._use_canvas_context, "first"
+        )
+        self.schedule()
+        self._warm_up.start(self._run(self.warm_up))
+
+    def _close(self) -> None:
+        if self._listening:
+            values = {name: control.value for name, control in self._kept_controls().items()}
+            _kept_settings.setdefault(self.viewer, {})[type(self)] = values
+        if self.actions_runner.busy:
+            show_warning(f"{self._title} was closed before it had finished what you asked for.")
+        self._listening = False
+        self.subscriptions.clear()
+        self._set_in_front(False)
+        self._cancel_all()
+
+    def _kept_controls(self) -> dict[str, Any]:
+        """Those with a value that can be set. Layers are not: a widget opens on the selected."""
+        controls = vars(self.controls).items()
+        own = {name: getattr(control, "all_planes", control) for name, control in controls}
+        return {name: at for name, at in own.items() if getattr(type(at).value, "fset", None)}
+
+    def _set_in_front(self, in_front: bool) -> None:
         if in_front != self.in_front:
             self.in_front = in_front
-            self.restage()
+            for results in self.only_in_front:
+                results.set_visible(in_front)
+            self.on_shown_or_hidden()
 
-    def _claim_context(self, event: object) -> None:
+    def _relay_click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
+        if self.in_front:
+            self.act(self.on_click, position, layers)
+
+    def _use_canvas_context(self, event: object) -> None:
         """napari 0.10 frees a removed layer's textures in whichever OpenGL context is current.
 
-        In another than the canvas's, that can crash it, and results come and go all the time.
+        It can crash if that is not the canvas's, and we remove result layers all the time.
         """
         window: QObject = self
         while (parent := window.parent()) is not None:
@@ -190,37 +266,32 @@ class Panel(QWidget):
         if canvas := window.findChild(QOpenGLWidget):
             canvas.makeCurrent()
 
-    def _stop(self) -> None:
-        self._listening = False
-        self.subscriptions.clear()
-        self._come_forward(False)
-        self._halt()
-
-    def _halt(self) -> None:
-        self._gather.stop()
-        for jobs in self.findChildren(Jobs):
-            jobs.cancel()
+    def _cancel_all(self) -> None:
+        self._scheduled = False
+        self._gather.cancel()
+        for runner in self.findChildren(Runner):
+            runner.cancel()
 
     def _cancel(self) -> None:
-        self._halt()
+        self._cancel_all()
         self.status.say("Cancelled.", "Run again", self.schedule)
 
-    def _refresh(self) -> None:
+    async def _refresh(self) -> None:
+        self._scheduled = False
         self.status.say("")
-        try:
-            self.refresh()
-        except InputError as error:
-            self.forget()
-            self._complain(error)
+        await self.call(self.refresh)
 
-    def _complain(self, error: Exception) -> None:
+    async def _run(self, work: Callable[[Progress], None], then_refresh: bool = False) -> None:
+        await background(work)
+        if then_refresh:
+            self.schedule()
+
+    def _show_error(self, error: Exception) -> None:
         if isinstance(error, Offer):
-            self.status.say(str(error), error.button, self.guarded(error.act))
+            self.status.say(str(error), error.button, error.act)
         elif isinstance(error, DownloadNeeded):
             download = error.download
-            self.status.warn(
-                str(error), error.offer, lambda: self.jobs.start(download, self.schedule)
-            )
+            self.status.warn(str(error), error.offer, lambda: self._run(download, True))
         elif isinstance(error, MemoryError):
             self.status.warn("There is not enough memory. Use larger tiles, or a smaller image.")
         else:

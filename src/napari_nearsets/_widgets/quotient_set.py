@@ -1,89 +1,59 @@
 """The equivalence classes of an image, as a Labels layer."""
 
-import pandas as pd
 from napari import Viewer
 from napari.layers import Layer
 
-from .._viewer.frames import Placed
-from .._viewer.source import Source
-from ..core.progress import Progress
+from .._viewer.images import ImageView, tile_with_data
+from .._viewer.results import Results
+from .._viewer.workers import background
 from ..probes.description import DEFAULT_WINDOW
+from ..probes.selection import ProbeChoice
 from ..sets.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
 from .base import Panel
-from .controls.basic import button
+from .controls.arguments import Levels, TileSize
+from .controls.image import ImagePicker
 from .controls.probes import ProbePicker
-from .controls.settings import levels_box, window_box
-from .controls.source import SourcePicker
-
-_ROLE = "classes"
 
 
 class QuotientSetWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(
-            napari_viewer, "Tiles that look the same share a colour. Click one to see its class."
-        )
-        self._shown: tuple[Source, QuotientSet, Layer] | None = None
-        self.image = SourcePicker(self.viewer)
-        self.probes = ProbePicker(self.image)
-        self.tile_size = window_box(DEFAULT_WINDOW)
-        self.levels = levels_box(DEFAULT_LEVELS)
-        self.show_all = button("Show all classes", "Undo the click.", self._show_all)
-        self.body.add(None, self.image)
-        self.body.add(None, self.probes)
-        self.body.add("Tile size", self.tile_size)
-        self.body.add("Levels", self.levels)
-        self.add_output(self.show_all)
-        self.more.add(None, self.image.details)
-        self.refresh_on(
-            self.image.changed,
-            self.probes.changed,
-            self.tile_size.valueChanged,
-            self.levels.valueChanged,
-        )
-        self.start()
+        introduction = "Tiles that look the same share a colour. Click one to see its class."
+        super().__init__(napari_viewer, "Quotient set", introduction)
+        self._shown: tuple[ImageView, QuotientSet, Layer] | None = None
+        self.results = Results(self.viewer, "classes")
+        self.image = ImagePicker(self.viewer)
+        self.show_all = self.button("Show all classes", "Undo the click.", self._show_all)
+        self.add_settings(self.refresh, image=self.image, probes=ProbePicker(self.image))
+        self.start(self.show_all)
 
-    def listen(self) -> None:
-        self.listen_to_clicks(self._isolate)
+    async def refresh(
+        self,
+        image: ImageView,
+        probes: ProbeChoice,
+        window: TileSize = DEFAULT_WINDOW,
+        levels: Levels = DEFAULT_LEVELS,
+    ) -> None:
+        self.clear()
+        description = await image.describe(window, probes)
+        quotient = await background(lambda _: quotient_set(description, levels=levels))
+        placed, table = await background(
+            lambda _: (image.place_tiles(description, quotient.tile_labels), quotient.table())
+        )
+        settings = image.settings | description.settings | {"levels": levels}
+        layer = self.results.show(image.layer, placed, settings, features=image.with_areas(table))
+        self._shown = image, quotient, layer
+        self.image.show_range(image.whole_picture())
+        self._show_all()
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         self._shown = None
         self.show_all.setEnabled(False)
 
-    def refresh(self) -> None:
-        self.forget()
-        source, window, probes = self.image.source(), self.tile_size.value(), self.probes.value()
-        levels = self.levels.value()
-
-        def work(progress: Progress) -> tuple[QuotientSet, Placed, pd.DataFrame]:
-            quotient = quotient_set(source.describe(window, probes, progress), levels=levels)
-            placed = source.place_tiles(quotient.description, quotient.tile_labels)
-            return quotient, placed, source.with_areas(quotient.table())
-
-        self.jobs.start(work, lambda found: self._show(source, *found))
-
-    def _show(
-        self, source: Source, quotient: QuotientSet, placed: Placed, table: pd.DataFrame
-    ) -> None:
-        settings = source.settings | quotient.description.settings | {"levels": quotient.levels}
-        layer = self.results.show(source.layer, _ROLE, placed, settings=settings, features=table)
-        self._shown = source, quotient, layer
-        self.image.show_range(source.whole_picture())
-        self._show_all()
-
-    def _show_all(self) -> None:
-        if self._shown:
-            _, quotient, layer = self._shown
-            layer.show_selected_label = False
-            tiles = quotient.description.grid.count
-            self.status.say(f"{quotient.count:,} classes among {tiles:,} tiles.")
-        self.show_all.setEnabled(False)
-
-    def _isolate(self, position: tuple[float, ...], layers: list[Layer]) -> None:
+    def on_click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
         if self._shown is None:
             return
-        source, quotient, layer = self._shown
-        tile = source.tile_clicked(quotient.description, position, layers)
+        image, quotient, layer = self._shown
+        tile = tile_with_data(quotient.description, image.pixel_clicked(position, layers))
         label = int(quotient.tile_labels.flat[tile])
         if layer not in self.viewer.layers:
             self.schedule()
@@ -93,3 +63,11 @@ class QuotientSetWidget(Panel):
         tiles = int(layer.features["tiles"].iloc[label])
         share = tiles / quotient.description.grid.count
         self.status.say(f"Class {label:,} of {quotient.count:,}: {tiles:,} tiles ({share:.1%}).")
+
+    def _show_all(self) -> None:
+        if self._shown:
+            _, quotient, layer = self._shown
+            layer.show_selected_label = False
+            tiles = quotient.description.grid.count
+            self.status.say(f"{quotient.count:,} classes among {tiles:,} tiles.")
+        self.show_all.setEnabled(False)

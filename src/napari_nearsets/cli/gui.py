@@ -53,7 +53,7 @@ def gui(
     from qtpy.QtGui import QGuiApplication
 
     from .._viewer.docks import PLUGIN, open_widget
-    from .._viewer.opening import add_labels, add_picture
+    from .._viewer.opening import add_labels, add_picture, place_over_image
 
     viewer = napari.Viewer()
     if screen := QGuiApplication.primaryScreen():  # napari's first size leaves no room for a dock
@@ -63,11 +63,11 @@ def gui(
     for picture, name in pictures:
         add_picture(viewer, picture, name)
     for array, name in segmentations:
-        add_labels(viewer, array, name)
+        add_labels(viewer, array, name, **place_over_image(viewer, array.shape))
     if not viewer.layers:
         viewer.open_sample(PLUGIN, _SAMPLES.get(widget, "photograph"))
     docked = open_widget(viewer, widget)
     if widget is Widget.ANNOTATE:
-        docked.take_up(docked.labels.layer)
+        docked.paint_in(docked.labels.layer)
     QTimer.singleShot(_LAYOUT_MS, viewer.reset_view)  # the dock narrows the canvas
     napari.run()

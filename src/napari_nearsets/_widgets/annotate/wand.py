@@ -1,9 +1,8 @@
 """The wand tool: a click paints what looks like the clicked spot, and a drag sets how much."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from napari import Viewer
@@ -11,19 +10,18 @@ from napari.utils.colormaps import DirectLabelColormap
 
 from ..._viewer.camera import holding_still, region_on_screen
 from ..._viewer.events import CLICK_SLACK, is_free_click, under
-from ..._viewer.frames import Placed
-from ..._viewer.results import Overlay
+from ..._viewer.results import Results
+from ..._viewer.workers import background
 from ...annotation.wand import Wand
-from ...core.arrays import Floats, Mask
+from ...core.arrays import Mask
 from ...core.errors import InputError
-from ...core.progress import Progress
 from ...sets.space import epsilon_stops
-from ..base import Panel
-from ..controls.basic import Form, button, choice, row
-from ..controls.epsilon import EpsilonSlider
-from ..controls.source import SourcePicker
-from .preview import place_fill
-from .target import Target
+from ..controls.arguments import EpsilonSlider, choice
+from ..controls.forms import Form, row
+from .inputs import Inputs
+
+if TYPE_CHECKING:
+    from .widget import AnnotateWidget
 
 _DOUBLING = 120  # screen pixels of dragging that double ε
 _LEAST_DRAGGED = 0.002
@@ -31,93 +29,66 @@ _HINT = (
     "Click to paint what looks like that spot. Drag right for more, left for less. "
     "Ctrl+click takes away. Hold Space to pan."
 )
-
-
-@dataclass(frozen=True)
-class _Change:
-    label: int
-    where: Mask
-    dragged_to: float | None = None
-    """The ε that a drag ended on, which later clicks keep."""
-
-
-Edit = Callable[[Wand], _Change]
+_CONNECTED = {"widget_type": "ComboBox"} | choice(
+    "Paint",
+    {"What is connected to the click": True, "All in the image": False},
+    "Paint only the patch under the click, or everything that looks like it.",
+)
 
 
 @dataclass
 class _Gesture:
-    target: Target
+    inputs: Inputs
     pixel: tuple[int, ...]
     label: int
     subtracts: bool
     connected: bool
     start_epsilon: float | None
-    """None for the wand's default."""
     factor: float = 1.0
+    """By which the drag has multiplied ε."""
 
-    def epsilon(self, wand: Wand, factor: float) -> float:
-        start = wand.epsilon if self.start_epsilon is None else self.start_epsilon
-        if factor == 1:
-            return start
-        return min(max(start, _LEAST_DRAGGED) * factor, wand.description.diameter)
+    def options(self, wand: Wand) -> dict[str, Any]:
+        epsilon = wand.epsilon if self.start_epsilon is None else self.start_epsilon
+        if self.factor != 1:
+            epsilon = min(max(epsilon, _LEAST_DRAGGED) * self.factor, wand.description.diameter)
+        return {"epsilon": epsilon, "connected": self.connected}
 
 
 class WandTool(Form):
-    def __init__(self, panel: Panel, image: SourcePicker, target: Callable[[], Target]) -> None:
+    def __init__(self, panel: "AnnotateWidget") -> None:
         super().__init__()
-        self._panel, self._image, self._target = panel, image, target
-        self._previews, self._edits = panel.new_jobs(), panel.new_jobs()
-        self._waiting: deque[tuple[Target, Edit]] = deque()
-        self._preview = Overlay(panel.results)
+        self._panel, self._previews = panel, panel.new_runner()
+        self._preview = Results(panel.viewer, "wand", single=True, opacity=0.6)
         self._gesture: _Gesture | None = None
-        self._stops = np.array([0.0, 1.0])
         self._panning = False
-        self._edits.failed.connect(lambda _: self._preview.remove())
-
-        self.reach = choice(
-            {"What is connected to the click": True, "All in the image": False},
-            "Paint only the patch under the click, or everything that looks like it.",
-        )
         self.epsilon = EpsilonSlider()
-        self.grow = button(
+        self.grow = panel.button(
             "Grow",
             "Add to the selected label the tiles beside it that look like it.",
-            lambda: self._step(grow=True),
+            lambda: self._step(panel.inputs(to_write=True), grow=True),
         )
-        self.shrink = button(
+        self.shrink = panel.button(
             "Shrink",
             "Take from the selected label's rim the tiles that do not look like the rest of it.",
-            lambda: self._step(grow=False),
+            lambda: self._step(panel.inputs(to_write=True), grow=False),
         )
-        self.add("Paint", self.reach)
-        self.add("Tolerance ε", self.epsilon)
-        self.add("Label", row(self.grow, self.shrink))
+        panel.add_settings(self._begin, into=self, refreshes=False, epsilon=self.epsilon)
+        self.add(row(self.grow, self.shrink), "Label")
+        self.grid.setRowStretch(self.grid.rowCount(), 1)
 
-    def refresh(self, target: Target) -> None:
+    async def refresh(self, inputs: Inputs) -> None:
         """Describe the image now, so that the first click is quick."""
-
-        def work(progress: Progress) -> tuple[Floats, float]:
-            wand = target.wand(progress)
-            return epsilon_stops(wand.description), wand.epsilon
-
-        def show(found: tuple[Floats, float]) -> None:
-            self._stops, default = found
-            self._image.show_range(target.source.whole_picture())
-            chosen = self.epsilon.value
-            self.epsilon.fit(self._stops, default if chosen is None else chosen)
-
-        self._preview.remove()
+        self.clear()
         self._panel.status.say(_HINT)
-        self._panel.jobs.start(work, show)
+        wand = await inputs.wand()
+        stops = await background(lambda _: epsilon_stops(wand.description))
+        chosen = self.epsilon.value
+        self.epsilon.display(wand.epsilon if chosen is None else chosen, stops)
+        self._panel.show_range(inputs)
 
-    def forget(self) -> None:
-        self.drop_edits()
-        self._preview.remove()
-
-    def drop_edits(self) -> None:
-        """Drop the drag and the clicks in hand: they were meant for other layers or settings."""
+    def clear(self) -> None:
         self._end_gesture()
-        self._edits.cancel()
+        self._preview.clear()
 
     def hold_to_pan(self, viewer: Viewer) -> Iterator[None]:
         """For the space bar. It stands in for napari's own binding, and so serves the brush too."""
@@ -132,8 +103,10 @@ class WandTool(Form):
             layer.mode = mode
 
     def on_drag(self, viewer: Viewer, event: Any) -> Iterator[None]:
-        gesture = self._begin(viewer, event)
-        if gesture is None:
+        self._end_gesture()
+        if self._panel.in_front and not self._panning and is_free_click(viewer, event):
+            self._panel.act(self._panel.call, self._begin, event)
+        if (gesture := self._gesture) is None:
             return
         start, zooms, dragged = np.array(event.pos), "Alt" in event.modifiers, False
         with holding_still(viewer):
@@ -146,107 +119,80 @@ class WandTool(Form):
                 elif dragged:
                     gesture.factor = 2 ** float(np.clip(moved[0] / _DOUBLING, -20, 20))
                     if not self._previews.busy:
-                        self._start_preview(gesture)
+                        self._previews.start(self._show_preview(gesture))
                 yield
         if gesture is self._gesture:
             self._end_gesture()
-            self._commit(gesture)  # the preview stays until that is written
+            self._panel.act(self._commit, gesture)
 
-    def _begin(self, viewer: Viewer, event: Any) -> _Gesture | None:
-        if self._panning or not (self._panel.in_front and is_free_click(viewer, event)):
-            return None
-        with self._panel.showing_errors():
-            target, layers = self._target(), under(viewer, event)
-            if target.labels.layer in layers:
-                layers.append(target.source.layer)
-            self._gesture = _Gesture(
-                target,
-                target.source.pixel_clicked(tuple(event.position), layers),
-                target.labels.layer.selected_label,
-                any(key in event.modifiers for key in ("Control", "Meta", "Alt")),
-                self.reach.currentData(),
-                self.epsilon.value,
-            )
-            return self._gesture
-        return None
+    def _begin(
+        self,
+        event: Any,
+        /,
+        connected: Annotated[bool, _CONNECTED] = True,
+        epsilon: float | None = None,
+    ) -> None:
+        if self._panel.viewer.dims.ndisplay == 3:
+            raise InputError("The wand needs the 2-D view. Switch the viewer back from 3-D.")
+        inputs, layers = self._panel.inputs(to_write=True), under(self._panel.viewer, event)
+        if inputs.labels.layer in layers:
+            layers.append(inputs.image.layer)
+        pixel = inputs.image.pixel_clicked(tuple(event.position), layers)
+        label = int(inputs.labels.layer.selected_label)
+        subtracts = any(key in event.modifiers for key in ("Control", "Meta", "Alt"))
+        self._gesture = _Gesture(inputs, pixel, label, subtracts, connected, epsilon)
 
     def _end_gesture(self) -> None:
         self._gesture = None
         self._previews.cancel()
 
-    def _start_preview(self, gesture: _Gesture) -> None:
-        """One at a time, each for the latest ε: cancelling at every move would show nothing."""
-        source, factor = gesture.target.source, gesture.factor
-        region = region_on_screen(source.frame, self._panel.viewer)
+    async def _show_preview(self, gesture: _Gesture) -> None:
+        """Catch up with the drag. Starting again at every move would never show anything."""
+        inputs, shown = gesture.inputs, None
+        wand, region = (
+            await inputs.wand(),
+            region_on_screen(inputs.image.coords, self._panel.viewer),
+        )
+        adds = gesture.label and not gesture.subtracts
+        colour = inputs.labels.layer.colormap.map(gesture.label) if adds else "white"
+        style = {"colormap": DirectLabelColormap(color_dict={None: "transparent", 1: colour})}
 
-        def work(progress: Progress) -> tuple[Placed, float]:
-            wand = gesture.target.wand(progress)
-            epsilon = gesture.epsilon(wand, factor)
-            tiles = wand.tiles_like(*gesture.pixel, epsilon=epsilon, connected=gesture.connected)
-            return place_fill(wand.outline(tiles), source.frame, region), epsilon
+        def work(progress: object) -> Any:
+            return inputs.place(wand.outline(wand.tiles_like(*gesture.pixel, **options)), region)
 
-        def show(found: tuple[Placed, float]) -> None:
-            adds = gesture.label and not gesture.subtracts
-            colour = gesture.target.labels.layer.colormap.map(gesture.label) if adds else "white"
-            colours = DirectLabelColormap(color_dict={None: "transparent", 1: colour})
-            style = {"colormap": colours, "opacity": 0.6}
-            self._preview.show(source.layer, "wand", found[0], style=style)
-            self.epsilon.fit(self._stops, found[1])
-            self._previews.cancel()
-            if gesture.factor != factor:
-                self._start_preview(gesture)
+        while (options := gesture.options(wand)) != shown:
+            self._preview.show(inputs.image.layer, await background(work), style=style)
+            self.epsilon.display(options["epsilon"])
+            shown = options
 
-        self._previews.start(work, show)
-
-    def _commit(self, gesture: _Gesture) -> None:
-        def edit(wand: Wand) -> _Change:
-            epsilon = gesture.epsilon(wand, gesture.factor)
-            mask = wand.select(*gesture.pixel, epsilon=epsilon, connected=gesture.connected)
+    async def _commit(self, gesture: _Gesture) -> None:
+        inputs, label = gesture.inputs, gesture.label
+        try:
+            wand = await inputs.wand()
+            options = gesture.options(wand)
+            mask = await background(lambda _: wand.select(*gesture.pixel, **options))
             if not mask.any():
                 raise InputError("The image has no data there.")
             if gesture.subtracts:
-                mask &= np.asarray(gesture.target.labels.read() == gesture.label)
-            label = 0 if gesture.subtracts else gesture.label
-            return _Change(label, mask, None if gesture.factor == 1 else epsilon)
-
-        self._enqueue(gesture.target, edit)
-
-    def _step(self, grow: bool) -> None:
-        with self._panel.showing_errors():
-            target, epsilon = self._target(), self.epsilon.value
-            label = target.labels.layer.selected_label
-            if label == 0:
-                raise InputError("Select the label to change in your Labels layer: 0 is no label.")
-
-            def edit(wand: Wand) -> _Change:
-                segment = np.asarray(target.labels.read() == label)
-                if grow:
-                    return _Change(label, wand.grow(segment, epsilon=epsilon) & ~segment)
-                return _Change(0, segment & ~wand.shrink(segment, epsilon=epsilon))
-
-            self._enqueue(target, edit)
-
-    def _enqueue(self, target: Target, edit: Edit) -> None:
-        """Edits run in turn, so that a quick second click does not cancel the first."""
-        if not self._edits.busy:
-            self._waiting.clear()
-        self._waiting.append((target, edit))
-        if not self._edits.busy:
-            self._run_next()
-
-    def _run_next(self) -> None:
-        target, edit = self._waiting.popleft()
-
-        def write(change: _Change) -> None:
-            if change.dragged_to is not None:
-                self.epsilon.set_value(change.dragged_to)
-            with self._panel.showing_errors():
-                changed = target.labels.write(change.label, change.where)
-                self._panel.status.say(_HINT if changed else "Nothing changed at this tolerance.")
-            self._edits.cancel()
+                mask &= await background(lambda _: np.asarray(inputs.labels.read() == label))
+            if gesture.factor != 1:  # later clicks keep the ε that a drag ended on
+                self.epsilon.value = options["epsilon"]
+            await self._write(inputs, 0 if gesture.subtracts else label, mask)
+        finally:
             if self._gesture is None:
-                self._preview.remove()
-            if self._waiting:
-                self._run_next()
+                self._preview.clear()
 
-        self._edits.start(lambda progress: edit(target.wand(progress)), write)
+    async def _step(self, inputs: Inputs, grow: bool) -> None:
+        label, epsilon = int(inputs.labels.layer.selected_label), self.epsilon.value
+        if label == 0:
+            raise InputError("Select the label to change in your Labels layer: 0 is no label.")
+        wand = await inputs.wand()
+        step = wand.grow if grow else wand.shrink
+        segment = await background(lambda _: np.asarray(inputs.labels.read() == label))
+        changed = await background(lambda _: step(segment, epsilon=epsilon) != segment)
+        await self._write(inputs, label if grow else 0, changed)
+
+    async def _write(self, inputs: Inputs, label: int, where: Mask) -> None:
+        preserve = inputs.labels.layer.preserve_labels
+        changed = await inputs.labels.write(label, where, preserve=preserve)
+        self._panel.status.say(_HINT if changed else "Nothing changed at this tolerance.")

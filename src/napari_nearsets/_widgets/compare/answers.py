@@ -5,16 +5,18 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qtpy.QtWidgets import QApplication
 
-from ..._viewer.jobs import Jobs
+from ..._viewer.workers import Runner, streamed
+from ...comparison.images import Comparison
 from ...comparison.relations import NEAR_CAVEAT
-from ...comparison.result import Nearness
+from ...comparison.result import MEASURES, Nearness
 from ...core.errors import InputError
 from ...io.writing import replacing
-from ..controls.basic import Fold, Form, text_label, tip
-from ..controls.readouts import Readouts
-from .sweep import SweepPlot
+from ..controls.forms import Fold, Form, text_label, tip
+from ..controls.readouts import Plot, Readouts
+from .inputs import Input
 
 _ROWS = {
     "nnm": (
@@ -34,18 +36,20 @@ _RELATIONS = {
 
 
 class Answers(Form):
-    def __init__(self, sweep_jobs: Jobs) -> None:
+    def __init__(self, sweep_runner: Runner) -> None:
         super().__init__()
+        self._runner = sweep_runner
+        self._plotted: Comparison | None = None
+        self._plot_is_complete = False
         self.record: dict[str, Any] = {}
         self.figures = Readouts(_ROWS, headline="nnm")
         self.aspects = tip(text_label(), "The score by one kind of probe alone.")
         self.relations = Readouts(_RELATIONS)
-        self.plot = SweepPlot(sweep_jobs)
-        self.details = Fold("As ε grows, and yes-or-no relations")
-        self.details.add(None, self.plot)
-        self.details.add(None, self.relations)
-        self.add(None, self.figures)
-        self.add("Why", self.aspects)
+        help = "The measures as ε grows. ≈ marks rough estimates; tHD is divided by √l."
+        self.plot = Plot("ε", help, 170)
+        self.details = Fold("As ε grows, and yes-or-no relations", self.plot, self.relations)
+        self.add(self.figures)
+        self.add(self.aspects, "Why")
 
     def clear(self) -> None:
         self.record = {}
@@ -53,13 +57,17 @@ class Answers(Form):
         self.relations.set_texts({})
         self.aspects.setText("–")
 
-    def show_nearness(self, result: Nearness, inputs: list[dict[str, Any]]) -> None:
+    def show_nearness(self, result: Nearness, inputs: list[Input]) -> None:
         """Measures that are still to come show as dots."""
         texts = result.texts()
         if "thd" in texts:  # the one measure that does not end at 1
             texts["thd"] += f" of {math.hypot(*result.settings['probes'].values()):.2f}"
         self.figures.set_texts(dict.fromkeys(_ROWS, "…") | texts)
-        self.record |= {"score": result.score, **result.to_dict(), "inputs": inputs}
+        self.record |= {
+            "score": result.score,
+            **result.to_dict(),
+            "inputs": [at.settings for at in inputs],
+        }
 
     def show_reasons(self, aspects: dict[str, float], relations: dict[str, bool]) -> None:
         self.aspects.setText(",  ".join(f"{name}\u00a0{at:.2f}" for name, at in aspects.items()))
@@ -68,6 +76,31 @@ class Answers(Form):
             texts["near"] += f" ({NEAR_CAVEAT})"
         self.relations.set_texts(texts)
         self.record |= {"aspects": aspects, **relations}
+
+    def keep_plot_for(self, pair: Comparison | None) -> None:
+        """The plot holds for every ε, so it is blanked only for another comparison."""
+        if pair is not self._plotted:
+            self._runner.cancel()
+            self._plotted = None
+            self.plot.set_lines([], {})
+
+    def plot_sweep(self, pair: Comparison) -> None:
+        if pair is not self._plotted or not (self._runner.busy or self._plot_is_complete):
+            self._runner.start(self._sweep(pair))
+
+    async def _sweep(self, pair: Comparison) -> None:
+        self._plotted, self._plot_is_complete = pair, False
+        results = []
+        async for result in streamed(pair.sweep):
+            results.append(result)
+            lines = {}
+            for name, title in MEASURES.items():
+                figures = [at.figures[name] for at in results]
+                top = pair.x.description.diameter if name == "thd" else 1
+                estimated = any(at.interval for at in figures)
+                lines["≈ " * estimated + title] = np.divide([at.value for at in figures], top)
+            self.plot.set_lines([at.settings["epsilon"] for at in results], lines)
+        self._plot_is_complete = True
 
     def as_text(self) -> str:
         if not self.record:

@@ -5,93 +5,56 @@ from dataclasses import dataclass
 from typing import Any
 
 from napari import Viewer
-from napari.layers import Layer
-from qtpy.QtCore import Signal
+from napari.layers import Image, Layer
 
 from ..._viewer.cache import cached
+from ..._viewer.channels import blended_with, is_image
+from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
-from ..._viewer.source import Source
 from ...comparison.images import Comparison
 from ...core.arrays import AnyArray
 from ...core.progress import Progress
 from ...io.sources import segment_of
 from ...probes.selection import columns_key, select
-from ..controls.basic import Form
-from ..controls.layers import LayerPicker, is_labels
-from ..controls.settings import label_box
-from ..controls.source import SourcePicker
-
-
-class RegionPicker(Form):
-    changed = Signal()
-
-    def __init__(self, viewer: Viewer, name: str) -> None:
-        super().__init__()
-        self.revision = object()
-        """A new one for each edit of the region."""
-        self.labels = LayerPicker(
-            viewer, name, is_labels, "Compare only a painted region of it.", none="the whole image"
-        )
-        self.label = label_box()
-        self.add(None, self.labels)
-        self.add("Label", self.label)
-        for signal in (self.labels.changed, self.labels.touched, self.label.valueChanged):
-            signal.connect(self._change)
-        self._change()
-
-    def _change(self, *_: object) -> None:
-        self.revision = object()
-        self.show_row(self.label, self.labels.layer is not None)
-        self.changed.emit()
+from ..controls.image import ImagePicker
 
 
 @dataclass(frozen=True, eq=False)
 class Input:
     """A snapshot of one side, which any thread may read."""
 
-    source: Source
+    image: ImageView
     labels: LabelsView | None
     label: int | None
     revision: Hashable
 
-    @classmethod
-    def of(cls, image: SourcePicker, region: RegionPicker, viewer: Viewer) -> "Input":
-        source, layer = image.source(), region.labels.layer
-        if layer is None:
-            return cls(source, None, None, None)
-        return cls(
-            source,
-            LabelsView.of(layer, source, viewer),
-            region.label.value() or None,
-            region.revision,
-        )
-
     @property
     def key(self) -> Hashable:
-        return self.source.key, self.revision
+        return self.image.key, self.labels and (self.revision, self.label)
 
     @property
     def layers(self) -> list[Layer]:
-        return [*self.source.layers] + ([self.labels.layer] if self.labels else [])
+        return [*self.image.layers] + ([self.labels.layer] if self.labels else [])
 
     @property
     def settings(self) -> dict[str, Any]:
         region = {"region": self.labels.layer.name, "label": self.label} if self.labels else {}
-        return self.source.settings | region
+        return self.image.settings | region
 
     def region(self) -> AnyArray | None:
         return self.labels and segment_of(self.labels.read(), self.label)
 
 
-def comparison_of(x: Input, y: Input, settings: dict[str, Any], progress: Progress) -> Comparison:
+def comparison_of(inputs: list[Input], settings: dict[str, Any], progress: Progress) -> Comparison:
     """Cached, so that moving ε describes nothing again."""
+    x, y = inputs
 
     def make() -> Comparison:
-        planes = x.source.picture(), y.source.picture()
+        planes = x.image.picture(), y.image.picture()
         return Comparison(*planes, regions=(x.region(), y.region()), progress=progress, **settings)
 
-    revisions = x.source.revisions + y.source.revisions
-    probes = columns_key(select(settings["probes"], x.source.whole_picture()))
+    revisions = x.image.revisions + y.image.revisions
+    probes = columns_key(select(settings["probes"], x.image.whole_picture()))
     return cached(revisions, (x.key, y.key, repr(settings), probes), make, size=_bytes_held)
 
 
@@ -100,3 +63,34 @@ def _bytes_held(comparison: Comparison) -> int:
         2 * side.description.values.nbytes + sum(band.nbytes for band in side.picture.bands)
         for side in comparison.sides
     )
+
+
+def pair_pickers(viewer: Viewer) -> tuple[ImagePicker, ImagePicker]:
+    """They start on the two selected images, or else the top two, each with its channels."""
+
+    def images() -> list[list[Image]]:
+        layers = [layer for layer in viewer.layers if is_image(layer)]
+        for among in ([layer for layer in layers if layer in viewer.layers.selection], layers):
+            pictures = {(run := blended_with(layer, viewer))[0]: run for layer in among}
+            if len(pictures) > 1:
+                return list(pictures.values())
+            if len(among) == 2:  # two channels of one image
+                return [[layer] for layer in among]
+        return [[layer] for layer in layers]
+
+    def together(layer: Image) -> list[Image]:
+        return next((run for run in images() if layer in run), blended_with(layer, viewer))
+
+    def prefers_first(layer: Layer) -> bool:
+        return layer is first.picker.layer or layer is images()[-2:][0][0]
+
+    def prefers_second(layer: Layer) -> bool:
+        return layer not in first.layers and layer is together(layer)[0]
+
+    first, second = (
+        ImagePicker(viewer, name, upright=True, rank=prefers, together=together)
+        for name, prefers in (("First", prefers_first), ("Second", prefers_second))
+    )
+    first.all_planes.changed.connect(second.all_planes.set_value)
+    second.all_planes.changed.connect(first.all_planes.set_value)
+    return first, second

@@ -3,10 +3,11 @@
 from typing import Any, Literal
 
 import numpy as np
+from napari.layers import Image
 from napari.utils import Colormap
-from qtpy.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QWidget
+from qtpy.QtWidgets import QLabel, QSizePolicy, QWidget
 
-from .basic import tip
+from .forms import row, tip
 
 Lit = Literal["differences", "matches"]
 
@@ -19,28 +20,19 @@ _UNDER = 170  # the grey that stands for the image in the legend
 
 
 def heat_style(lit: Lit = "matches") -> dict[str, Any]:
-    """Properties for an Image layer of matches."""
+    """The style of `Results` that show matches."""
     colormap = Colormap(np.divide(_COLOURS[lit], 255), name=f"nearsets {lit}")
-    return {
-        "colormap": colormap,
-        "contrast_limits": (0, 1),
-        "rgb": False,
-        "blending": "translucent",
-    }
+    return {"kind": Image, "colormap": colormap, "contrast_limits": (0, 1), "rgb": False}
 
 
-class Legend(QWidget):
-    def __init__(self, lit: Lit = "matches") -> None:
-        super().__init__()
-        rgba = np.array(_COLOURS[lit])
-        colours = (_UNDER + (rgba[:, :3] - _UNDER) * rgba[:, 3:] // 255).tolist()
-        stops = [f"stop:{k / (len(colours) - 1)} rgb{tuple(at)}" for k, at in enumerate(colours)]
-        bar = QLabel()
-        bar.setFixedHeight(12)
-        bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        bar.setStyleSheet(f"background: qlineargradient(x1:0, x2:1, {', '.join(stops)})")
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for part in (QLabel("0 different"), bar, QLabel("1 alike")):
-            layout.addWidget(part)
-        tip(self, "1: tiles like this one are as common in the other image. 0: it has none.")
+def legend(lit: Lit = "matches") -> QWidget:
+    rgba = np.array(_COLOURS[lit])
+    colours = (_UNDER + (rgba[:, :3] - _UNDER) * rgba[:, 3:] // 255).tolist()
+    stops = [f"stop:{k / (len(colours) - 1)} rgb{tuple(at)}" for k, at in enumerate(colours)]
+    bar = QLabel()
+    bar.setFixedHeight(12)
+    bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    bar.setStyleSheet(f"background: qlineargradient(x1:0, x2:1, {', '.join(stops)})")
+    made = row(QLabel("0 different"), bar, QLabel("1 alike"))
+    tip(made, "1: tiles like this one are as common in the other image. 0: it has none.")
+    return made

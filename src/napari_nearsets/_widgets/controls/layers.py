@@ -1,4 +1,4 @@
-"""Choosing a layer, and hearing when it changes."""
+"""Choosing one layer or several, and hearing when they change."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 from napari import Viewer
 from napari.layers import Labels, Layer
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QComboBox, QListWidget
 
 from ..._viewer.events import LIST_EVENTS, TRANSFORM_EVENTS, Subscriptions
 from ..._viewer.results import is_result
-from ...core.errors import InputError
-from .basic import Control, choice, tip
+from .forms import Form, tip
 
-_CONTENT_EVENTS = ("data", "set_data", "visible", "paint", "labels_update", *TRANSFORM_EVENTS)
+# Undo and redo come as `set_data`, or as `visible` if the layer was hidden.
+EDIT_EVENTS = ("data", "set_data", "visible", "paint", "axis_labels", *TRANSFORM_EVENTS)
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _ROWS_SHOWN = 4
 
@@ -22,20 +22,58 @@ def is_labels(layer: Layer) -> bool:
     return isinstance(layer, Labels)
 
 
-class LayerPicker(Control):
-    """A drop-down of the layers that `accepts` allows. It keeps its layer for as long as it can.
+class _LayerChoice(Form):
+    changed = Signal()
+    """Other layers were chosen."""
+    edited = Signal(object)
+    """A chosen layer's data or place may have changed; with napari's event.
 
-    It starts on the selected layer, or else the top one, but never on a result of ours. With
-    `none`, that text stands for no layer, and is the default.
+    A `paint` from the API comes before the array changes, so read the array later.
     """
 
-    changed = Signal()
-    """Another layer was chosen."""
-    touched = Signal(object)
-    """The chosen layer's data or place may have changed; with napari's event.
+    def __init__(self, viewer: Viewer, accepts: Callable[[Layer], bool]) -> None:
+        super().__init__()
+        self.layers: list[Layer] = []
+        self.revision = object()
+        """A new one after each change or edit, for cache keys."""
+        self._viewer, self._accepts = viewer, accepts
+        self._on_layers = Subscriptions()
 
-    Undo and redo come as `set_data`, or as `visible` if the layer was hidden. A `paint` from the
-    API comes before the array changes, so read the array later, as `Panel.schedule` does.
+    def listen(self, subscriptions: Subscriptions) -> None:
+        subscriptions.connect(self._viewer.layers.events, LIST_EVENTS, self.update_choices)
+        subscriptions.on_clear(self._on_layers.clear)
+        self._follow()
+        self.update_choices()
+
+    def update_choices(self, *_: object) -> None:
+        self._offer([layer for layer in reversed(self._viewer.layers) if self._accepts(layer)])
+
+    def _offer(self, layers: list[Layer]) -> None:
+        raise NotImplementedError
+
+    def _set(self, layers: list[Layer]) -> None:
+        if layers != self.layers:
+            self.layers = layers
+            self._follow()
+            self.changed.emit()
+
+    def _follow(self) -> None:
+        self.revision = object()
+        self._on_layers.clear()
+        for layer in self.layers:
+            names = tuple(name for name in EDIT_EVENTS if name in layer.events.emitters)
+            self._on_layers.connect(layer.events, names, self._note_edit)
+
+    def _note_edit(self, event: Any) -> None:
+        self.revision = object()
+        self.edited.emit(event)
+
+
+class LayerPicker(_LayerChoice):
+    """A drop-down of the layers that `accepts` allows. It keeps its layer for as long as it can.
+
+    It starts on the layer of the highest `rank`, a selected one first, but never on a result of
+    ours or one ranked below 0. With `none`, that text stands for no layer, and is the default.
     """
 
     def __init__(
@@ -46,92 +84,77 @@ class LayerPicker(Control):
         help: str,
         *,
         none: str | None = None,
-        prefers: Callable[[Layer], bool] = lambda layer: True,
+        rank: Callable[[Layer], int] = lambda layer: 1,
     ) -> None:
-        super().__init__()
-        self.box = choice({}, help)
-        self.add(name, self.box)
-        self.layer: Layer | None = None
-        self._viewer, self.accepts, self._prefers, self._none = viewer, accepts, prefers, none
+        super().__init__(viewer, accepts)
+        self.box: QComboBox = tip(QComboBox(), help)
+        self.add(self.box, name)
+        self._rank, self._none = rank, none
         self._offered: list[Layer | None] = []
         self._chosen_by_user = False
-        self._on_layer = Subscriptions()
         self.box.currentIndexChanged.connect(lambda index: self.choose(self._offered[index]))
 
-    def listen(self, subscriptions: Subscriptions) -> None:
-        subscriptions.connect(self._viewer.layers.events, LIST_EVENTS, self._update)
-        subscriptions.on_clear(self._on_layer.clear)
-        self._follow()
-        self._update()
+    @property
+    def layer(self) -> Layer | None:
+        return self.layers[0] if self.layers else None
+
+    value = layer
 
     def choose(self, layer: Layer | None) -> None:
         self._chosen_by_user = True
-        self._set(layer)
+        self._select(layer)
 
-    def required(self, message: str) -> Layer:
-        if self.layer is None:
-            raise InputError(message)
-        return self.layer
-
-    def _update(self, event: Any = None) -> None:
-        layers = [layer for layer in reversed(self._viewer.layers) if self.accepts(layer)]
+    def _offer(self, layers: list[Layer]) -> None:
         self._offered = ([None] if self._none else []) + layers
         with QSignalBlocker(self.box):
             self.box.clear()
             self.box.addItems([self._none if at is None else at.name for at in self._offered])
         self._chosen_by_user &= self.layer in self._offered
         layer = self.layer if self.layer in layers else None
-        if not (self._none or self._chosen_by_user or (layer is not None and self._prefers(layer))):
-            selection = self._viewer.layers.selection
-            own = [at for at in layers if not is_result(at)]
-            ranked = sorted(own, key=lambda at: (not self._prefers(at), at not in selection))
-            layer = next(iter(ranked), None)
-        self._set(layer)
+        if not (self._none or self._chosen_by_user or (layer and self._rank(layer) > 0)):
+            ranks = {at: self._rank(at) for at in layers if not is_result(at)}
+            fitting, selection = (
+                [at for at in ranks if ranks[at] >= 0],
+                self._viewer.layers.selection,
+            )
+            layer = max(fitting, key=lambda at: (ranks[at], at in selection), default=None)
+        self._select(layer)
 
-    def _set(self, layer: Layer | None) -> None:
+    def _select(self, layer: Layer | None) -> None:
         with QSignalBlocker(self.box):
             self.box.setCurrentIndex(self._offered.index(layer) if layer in self._offered else -1)
-        if layer is not self.layer:
-            self.layer = layer
-            self._follow()
-            self.changed.emit()
-
-    def _follow(self) -> None:
-        self._on_layer.clear()
-        if self.layer is not None:
-            names = tuple(name for name in _CONTENT_EVENTS if name in self.layer.events.emitters)
-            self._on_layer.connect(self.layer.events, names, self.touched.emit)
+        self._set([] if layer is None else [layer])
 
 
-class LayerList(QListWidget):
-    """Layers to tick, as high as they need."""
+class LayerList(_LayerChoice):
+    """Layers to tick. It is hidden while there are none."""
 
-    changed = Signal()
-    """The user has ticked or unticked one."""
+    def __init__(self, viewer: Viewer, name: str, accepts: Callable[[Layer], bool], help: str):
+        super().__init__(viewer, accepts)
+        self.list = tip(QListWidget(), help)
+        self.add(self.list, name)
+        self._offered: list[Layer] = []
+        self.list.itemChanged.connect(self._read_ticks)
 
-    def __init__(self, help: str) -> None:
-        super().__init__()
-        self.offered: list[Layer] = []
-        self.ticked: list[Layer] = []
-        tip(self, help)
-        self.itemChanged.connect(self._read_ticks)
+    @property
+    def value(self) -> list[Layer]:
+        return self.layers
 
-    def offer(self, layers: list[Layer], ticked: list[Layer]) -> None:
-        """A tick stays only on a layer that is offered."""
-        self.ticked = [layer for layer in ticked if layer in layers]
-        with QSignalBlocker(self):
-            if layers != self.offered:
-                self.offered = layers
-                self.clear()
-                self.addItems([""] * len(layers))
-            for layer, item in self._items():
-                item.setText(layer.name)
-                item.setCheckState(_CHECKED if layer in self.ticked else _UNCHECKED)
-        self.setFixedHeight(min(_ROWS_SHOWN, len(layers)) * self.sizeHintForRow(0) + 8)
+    def choose(self, layers: list[Layer]) -> None:
+        self._set([layer for layer in layers if self._accepts(layer)])
+        self.update_choices()
 
-    def _items(self) -> list[tuple[Layer, QListWidgetItem]]:
-        return [(at, item) for k, at in enumerate(self.offered) if (item := self.item(k))]
+    def _offer(self, layers: list[Layer]) -> None:
+        self._offered = layers
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            self.list.addItems([layer.name for layer in layers])
+            for k, layer in enumerate(layers):
+                self.list.item(k).setCheckState(_CHECKED if layer in self.layers else _UNCHECKED)
+        self.list.setFixedHeight(min(_ROWS_SHOWN, len(layers)) * self.list.sizeHintForRow(0) + 8)
+        self.show_row(self.list, bool(layers))
+        self._set([layer for layer in self.layers if layer in layers])
 
     def _read_ticks(self) -> None:
-        self.ticked = [layer for layer, item in self._items() if item.checkState() == _CHECKED]
-        self.changed.emit()
+        ticks = enumerate(self._offered)
+        self._set([layer for k, layer in ticks if self.list.item(k).checkState() == _CHECKED])

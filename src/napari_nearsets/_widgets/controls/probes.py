@@ -3,34 +3,34 @@
 from collections.abc import Mapping
 
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from qtpy.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from ..._viewer.events import Subscriptions
 from ...probes import registry
 from ...probes.selection import ProbeChoice, weights_of
-from .basic import Control, choice, tip
-from .source import SourcePicker
+from .forms import Form, tip
+from .image import ImagePicker
 
 _AUTOMATIC, _OWN = "automatic", "my own choice"
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _PARTS_SHOWN = 4
 
 
-class ProbePicker(Control):
+class ProbePicker(Form):
     """A drop-down of sets. Its last entry opens a list of all probes, with their weights."""
 
     changed = Signal()
 
-    def __init__(self, *sources: SourcePicker, listed: bool = False) -> None:
-        """`listed` is for looking at probes one by one.
+    def __init__(self, *images: ImagePicker, listed: bool = False) -> None:
+        """With `listed`, the list is always open and has no weights, to show probes one by one.
 
-        The list is then always open and has no weights, and a row for many gives their first few.
+        A row that stands for many probes then gives the first few of them.
         """
         super().__init__()
-        self._sources, self._listed = sources, listed
+        self._images, self._listed = images, listed
         self._own: dict[str, float] = {}
         self._offered: list[str] = []
-        self.sets = choice({}, "What makes two tiles look alike: their colour, texture, and so on.")
+        self.sets = tip(QComboBox(), "What makes two tiles look alike: colour, texture, and so on.")
         self.tree: QTreeWidget = tip(
             QTreeWidget(), "Tick the probes to use. Double-click a weight to change it."
         )
@@ -44,19 +44,20 @@ class ProbePicker(Control):
             header.setStretchLastSection(False)
             header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
             header.resizeSection(1, 60)
-        self.add("Probes", self.sets)
-        self.add(None, self.tree)
+        self.add(self.sets, "Probes")
+        self.add(self.tree)
         self._offer()
         self.sets.currentIndexChanged.connect(self._choose_set)
         self.tree.itemChanged.connect(self._edit)
         self.tree.itemDoubleClicked.connect(lambda item, _: self.tree.editItem(item, 1))
-        for source in sources:
-            source.changed.connect(self._offer)
+        for image in images:
+            image.changed.connect(self._offer)
 
     def listen(self, subscriptions: Subscriptions) -> None:
         subscriptions.append(registry.watchers, self._offer)
         self._offer()
 
+    @property
     def value(self) -> ProbeChoice:
         """None when automatic, which leaves the choice to the function that is called."""
         name: str = self.sets.currentText()
@@ -67,7 +68,8 @@ class ProbePicker(Control):
             return own
         return None if name == _AUTOMATIC else name
 
-    def set_value(self, probes: str | Mapping[str, float] | None) -> None:
+    @value.setter
+    def value(self, probes: str | Mapping[str, float] | None) -> None:
         if isinstance(probes, Mapping):
             self._own = dict(probes)
         with QSignalBlocker(self.sets):
@@ -76,7 +78,7 @@ class ProbePicker(Control):
 
     @property
     def _has_colour(self) -> bool:
-        return any(source.has_colour for source in self._sources)
+        return any(image.has_colour for image in self._images)
 
     def _offer(self) -> None:
         probes = registry.listed_probes(colour=self._has_colour)
@@ -116,7 +118,7 @@ class ProbePicker(Control):
 
     def _edit(self) -> None:
         ticked = {name: at for name, at in self._items().items() if at.checkState(0) == _CHECKED}
-        self.set_value({name: at.data(1, Qt.ItemDataRole.EditRole) for name, at in ticked.items()})
+        self.value = {name: at.data(1, Qt.ItemDataRole.EditRole) for name, at in ticked.items()}
 
     def _items(self) -> dict[str, QTreeWidgetItem]:
         items = map(self.tree.topLevelItem, range(len(self._offered)))

@@ -1,15 +1,14 @@
 """Named figures, small plots, and saving them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pyqtgraph
-from qtpy.QtWidgets import QFileDialog, QWidget
 
-from .basic import Form, text_label, tip
+from .forms import Form, text_label, tip
 
 BLANK = "–"
+HEADLINE_STYLE = "font-size: 16px; font-weight: bold"
 # Okabe and Ito's colours, which suit colour-blind eyes and both of napari's themes.
 LINE_COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#0072b2")
 
@@ -21,9 +20,9 @@ class Readouts(Form):
         super().__init__()
         self.labels = {key: tip(text_label(BLANK), help) for key, (_, help) in rows.items()}
         for key, (name, _) in rows.items():
-            self.add(name, self.labels[key])
+            self.add(self.labels[key], name)
         if headline:
-            self.labels[headline].setStyleSheet("font-size: 16px; font-weight: bold")
+            self.labels[headline].setStyleSheet(HEADLINE_STYLE)
 
     def set_texts(self, texts: Mapping[str, str]) -> None:
         """Rows that are not named go blank."""
@@ -74,14 +73,3 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()
-
-
-def ask_where_to_save(parent: QWidget, title: str, name: str) -> Path | None:
-    """A save dialog for files of the suggested name's type, which asks before it replaces one."""
-    suffix = Path(name).suffix
-    dialog = QFileDialog(parent, title, name, f"{suffix[1:].upper()} (*{suffix})")
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffix)
-    chosen = dialog.selectedFiles() if dialog.exec() else []
-    dialog.deleteLater()
-    return Path(chosen[0]) if chosen else None

@@ -1,14 +1,14 @@
-"""A widget's one line of news: a message, or the progress of a long job."""
+"""A widget's message, with a button or a progress bar under it."""
 
 from collections.abc import Callable
 
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QProgressBar
 
 from ...core.errors import InputError
 from ...core.kernels import COMPILING
 from ...retrieval.report import printable
-from .basic import button, hint, row, text_label
+from .forms import Form, button, row, text_label
 
 _WARNING_STYLE = "border-left: 3px solid #e3a008; padding-left: 4px"
 _STEPS = 1000
@@ -22,24 +22,28 @@ class Offer(InputError):
         self.button, self.act = button, act
 
 
-class Status(QWidget):
+class Status(Form):
+    """It keeps room for two lines and a button, so that what is below stays where it is."""
+
     cancelled = Signal()
+    accepted = Signal(object)
+    """With the `act` of an offer."""
 
     def __init__(self) -> None:
         super().__init__()
         self.message = text_label()
-        self.action = button("", "Do what the message offers.", self._act)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.action = button("", "Do what the message offers.", self._accept)
         self.bar = QProgressBar()
-        self.bar.setTextVisible(False)
         self.cancel = button("Cancel", "Stop this computation.", self.cancelled.emit)
-        self.compiling = hint(COMPILING)
-        self._progress = row(self.bar, self.cancel)
-        self._on_action: Callable[[], object] | None = None
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for part in (self.message, self.action, self.compiling, self._progress):
-            layout.addWidget(part)
-            part.hide()
+        self._act: Callable[[], object] | None = None
+        buttons = row(self.action, self.bar, self.cancel)
+        buttons.setFixedHeight(self.cancel.sizeHint().height() + 4)
+        self.message.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.add(self.message)
+        self.add(buttons)
+        self.say("")
+        self.hide_progress()
 
     def text(self) -> str:
         return self.message.text()
@@ -48,27 +52,26 @@ class Status(QWidget):
         """Show plain text and, with an `offer`, a button that calls `act`."""
         self.message.setStyleSheet("")
         self.message.setText(printable(text))
-        self.message.setVisible(bool(text))
         self.action.setText(offer)
         self.action.setVisible(bool(offer))
-        self._on_action = act
+        self._act = act
 
     def warn(self, text: str, offer: str = "", act: Callable[[], object] | None = None) -> None:
         self.say(text, offer, act)
         self.message.setStyleSheet(_WARNING_STYLE)
 
     def show_progress(self, done: float, compiling: bool) -> None:
-        self.bar.setMaximum(_STEPS if done > 0 and not compiling else 0)
+        self.bar.setMaximum(_STEPS if done > 0 or compiling else 0)
         self.bar.setValue(int(done * _STEPS))
-        self.compiling.setVisible(compiling)
-        self._progress.show()
+        self.bar.setFormat(COMPILING if compiling else "")
+        self.bar.show()
+        self.cancel.show()
 
     def hide_progress(self) -> None:
-        self.compiling.hide()
-        self._progress.hide()
+        self.bar.hide()
+        self.cancel.hide()
 
-    def _act(self) -> None:
-        act = self._on_action
+    def _accept(self) -> None:
+        act = self._act
         self.say("")
-        if act is not None:
-            act()
+        self.accepted.emit(act)

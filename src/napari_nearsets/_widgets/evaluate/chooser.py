@@ -4,24 +4,25 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
+from magicgui.widgets import ComboBox, LineEdit
 from napari.layers import Labels
 from qtpy.QtCore import QSignalBlocker, Signal
-from qtpy.QtWidgets import QLineEdit, QListWidget
+from qtpy.QtWidgets import QListWidget
 
+from ..._viewer.coordinates import Placed
 from ..._viewer.events import Subscriptions
-from ..._viewer.frames import Placed
 from ..._viewer.labels import LabelsView
-from ..._viewer.results import Overlay, is_result
+from ..._viewer.results import Results, is_result
+from ..._viewer.workers import background, streamed
 from ...core.errors import InputError
 from ...core.progress import Progress, part
 from ...evaluation.candidates import SWEEPS, best, sweep
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
 from ..base import Panel
-from ..controls.basic import Control, button, choice, hint, row, timer, tip
-from ..controls.layers import is_labels
+from ..controls.arguments import choice
+from ..controls.forms import Form, debounced, row, text_label, tip
+from ..controls.layers import EDIT_EVENTS, is_labels
 from ..controls.readouts import Plot
-from .references import EDIT_EVENTS
 from .scoreboard import TITLES
 from .scoring import Scoring
 
@@ -37,57 +38,51 @@ class Candidate:
     labels: Placed | Labels
 
 
-class Chooser(Control):
+class Chooser(Form):
     chosen = Signal(object)
     """With a Labels layer that should be the segmentation from now on."""
 
     def __init__(self, panel: Panel, scoring: Callable[[], Scoring]) -> None:
         super().__init__()
         self._panel, self._scoring = panel, scoring
-        self._jobs = panel.new_jobs()
-        self._on_layers = Subscriptions()
+        self._runner, self._on_layers = panel.new_runner(), Subscriptions()
         self._ranked_by: Scoring | None = None
-        self._shown = Overlay(panel.results)
-        self._rerank = timer(self, _RERANK_MS, lambda: self.run(show_best=False))
+        self._shown = Results(panel.viewer, "candidate", single=True, opacity=1.0)
+        self._rerank = debounced(self, _RERANK_MS, lambda: panel.act(self.run, False))
         self.candidates: list[Candidate] = []
-        sweeps = {f"{found.title}: {found.setting}": name for name, found in SWEEPS.items()}
-        self.method = choice(
-            sweeps | {"The open Labels layers": None},
-            "Try a segmenter with several values of one setting, or rank what you have.",
-        )
-        self.values = tip(QLineEdit(), "The values to try, with commas between them.")
-        self.run_button = button("Rank", "Make and score the candidates.", self.run)
-        self.keep_button = button(
+        methods = {f"{found.title}: {found.setting}": name for name, found in SWEEPS.items()}
+        help = "Try a segmenter with several values of one setting, or rank what you have."
+        self.method = ComboBox(**choice("From", methods | {"The open Labels layers": ""}, help))
+        self.values = LineEdit(label="Values", tooltip="The values to try, separated by commas.")
+        panel.controls.method, panel.controls.values = self.method, self.values
+        self.run_button = panel.button("Rank", "Make and score the candidates.", self.run)
+        self.keep_button = panel.button(
             "Keep", "Make the marked candidate a layer of your own, and evaluate it.", self.keep
         )
-        self.caption = hint()
+        self.caption = text_label(style="font-style: italic")
         self.plot = Plot("", "Each candidate's score.", height=120)
         self.list: QListWidget = tip(QListWidget(), "Click a candidate to see it. ★ is the best.")
         self.list.setFixedHeight(120)
-        self.add("From", self.method)
-        self.add("Values", self.values)
-        self.add(None, row(self.run_button, self.keep_button))
-        self.add(None, self.caption)
-        self.add(None, self.plot)
-        self.add(None, self.list)
-        self.method.currentIndexChanged.connect(self._offer_values)
-        self.values.returnPressed.connect(self.run)
+        buttons = row(self.run_button, self.keep_button)
+        for control in (self.method, self.values, buttons, self.caption, self.plot, self.list):
+            self.add(control)
+        self.method.changed.connect(self._offer_values)
+        self.values.native.returnPressed.connect(self.run_button.click)
         self.list.currentRowChanged.connect(self._browse)
         self._offer_values()
-        self.clear()
 
     def listen(self, subscriptions: Subscriptions) -> None:
         subscriptions.on_clear(self._on_layers.clear)
-        subscriptions.on_clear(self._rerank.stop)
+        subscriptions.on_clear(self._rerank.cancel)
         if any(isinstance(candidate.labels, Labels) for candidate in self.candidates):
-            self.clear()  # they may have been edited while nobody listened
+            self.clear()  # they may have been edited while the dock was closed
 
     def clear(self) -> None:
         """Drop the candidates, and the layer that shows one."""
-        self._jobs.cancel()
-        self._rerank.stop()
+        self._runner.cancel()
+        self._rerank.cancel()
         self._on_layers.clear()
-        self._shown.remove()
+        self._shown.clear()
         self.candidates, self._ranked_by = [], None
         with QSignalBlocker(self.list):
             self.list.clear()
@@ -95,54 +90,61 @@ class Chooser(Control):
         for readout in (self.caption, self.plot, self.list):
             readout.hide()
 
-    def run(self, *, show_best: bool = True) -> None:
+    def run(self, show_best: bool = True) -> None:
+        scoring = self._scoring()
         self.clear()
-        with self._panel.showing_errors():
-            self._ranked_by = scoring = self._scoring()
-            name = self.method.currentData()
-            work = self._open_layers(scoring) if name is None else self._sweep(scoring, name)
-
-            def then_finish(progress: Progress) -> Iterator[Candidate | None]:
-                yield from work(progress)
-                yield None
-
-            self._jobs.stream(
-                then_finish, lambda found: self._add(found) if found else self._finish(show_best)
-            )
+        self._ranked_by = scoring
+        self._runner.start(self._rank(scoring, self.method.value, show_best))
 
     def keep(self) -> None:
         candidate = self.candidates[self.list.currentRow()]
         layer = candidate.labels
         if isinstance(layer, Placed) and self._ranked_by is not None:
-            self._shown.remove()
+            self._shown.clear()
             layer = self._panel.viewer.add_labels(
                 layer.data.copy(),
-                name=f"{self._ranked_by.source.layer.name} {candidate.name}",
-                metadata={"nearsets": self._ranked_by.source.settings | {"by": candidate.name}},
+                name=f"{self._ranked_by.image.layer.name} {candidate.name}",
+                metadata={"nearsets": self._ranked_by.image.settings | {"by": candidate.name}},
                 **layer.transform,
             )
         self.chosen.emit(layer)
 
-    def _sweep(self, scoring: Scoring, name: str) -> Callable[[Progress], Iterator[Candidate]]:
-        values, source = sorted(set(parse_values(self.values.text()))), scoring.source
-        self.plot.setLabel("bottom", SWEEPS[name].setting)
+    async def _rank(self, scoring: Scoring, method: str, show_best: bool) -> None:
+        await (self._score_sweep(scoring, method) if method else self._score_layers(scoring))
+        winner = best([candidate.evaluation for candidate in self.candidates])
+        if item := self.list.item(winner):
+            item.setText(f"{item.text()}  ★")
+        with QSignalBlocker(self.list):
+            self.list.setCurrentRow(winner)
+        self.keep_button.setEnabled(True)
+        if show_best:
+            self._browse(winner)
+            self._panel.scroll_to(self.list)
+
+    async def _score_sweep(self, scoring: Scoring, name: str) -> None:
+        values, image, method = (
+            sorted(set(parse_values(self.values.value))),
+            scoring.image,
+            SWEEPS[name],
+        )
+        self.plot.setLabel("bottom", method.setting)
+        evaluator = await background(scoring.evaluator)
 
         def work(progress: Progress) -> Iterator[Candidate]:
-            evaluator = scoring.evaluator(part(progress, 0, 0.1))
-            rest = part(progress, 0.1, 1)
-            for value, labels in sweep(source.picture(), name, values, progress=rest):
-                title = f"{SWEEPS[name].title}, {SWEEPS[name].setting} {value:g}"
-                yield Candidate(title, value, evaluator.score(labels), source.frame.place(labels))
+            for value, labels in sweep(image.picture(), name, values, progress=progress):
+                title = f"{method.title}, {method.setting} {value:g}"
+                yield Candidate(title, value, evaluator.score(labels), image.coords.place(labels))
 
-        return work
+        async for candidate in streamed(work):
+            self._add(candidate)
 
-    def _open_layers(self, scoring: Scoring) -> Callable[[Progress], Iterator[Candidate]]:
+    async def _score_layers(self, scoring: Scoring) -> None:
         viewer, references = self._panel.viewer, [view.layer for view in scoring.references]
         views, misfits = [], []
         for layer in viewer.layers:
             if is_labels(layer) and not is_result(layer) and layer not in references:
                 try:
-                    views.append((layer.name, LabelsView.of(layer, scoring.source, viewer)))
+                    views.append((layer.name, LabelsView.of(layer, scoring.image, viewer)))
                 except InputError:
                     misfits.append(layer.name)
         if not views:
@@ -153,21 +155,23 @@ class Chooser(Control):
         for _, view in views:
             self._on_layers.connect(view.layer.events, EDIT_EVENTS, self._outdate)
         self.plot.setLabel("bottom", "place in the list")
+        evaluator = await background(scoring.evaluator)
 
         def work(progress: Progress) -> Iterator[Candidate]:
-            evaluator = scoring.evaluator(part(progress, 0, 0.3))
-            ends = np.linspace(0.3, 1, len(views) + 1)
             for k, (name, view) in enumerate(views):
-                found = evaluator.score(view.read(), progress=part(progress, *ends[k : k + 2]))
-                yield Candidate(name, k + 1, found, view.layer)
+                share = part(progress, k / len(views), (k + 1) / len(views))
+                yield Candidate(
+                    name, k + 1, evaluator.score(view.read(), progress=share), view.layer
+                )
 
-        return work
+        async for candidate in streamed(work):
+            self._add(candidate)
 
     def _outdate(self, event: object) -> None:
-        self._jobs.cancel()
+        self._runner.cancel()
         self.keep_button.setEnabled(False)
         self.list.setEnabled(False)
-        self._rerank.start()
+        self._rerank.throttle()
 
     def _add(self, candidate: Candidate) -> None:
         name = candidate.evaluation.headline or "description_length"
@@ -184,44 +188,30 @@ class Chooser(Control):
         self.list.show()
         self.list.setEnabled(True)
 
-    def _finish(self, show_best: bool) -> None:
-        with self._panel.showing_errors():
-            winner = best([candidate.evaluation for candidate in self.candidates])
-            if item := self.list.item(winner):
-                item.setText(f"{item.text()}  ★")
-            with QSignalBlocker(self.list):
-                self.list.setCurrentRow(winner)
-            self.keep_button.setEnabled(True)
-            if show_best:
-                self._browse(winner)
-                self._panel.scroll_to(self.list)
-
     def _browse(self, index: int) -> None:
         if index < 0 or self._ranked_by is None:
             return
-        candidate, source = self.candidates[index], self._ranked_by.source
+        candidate, image = self.candidates[index], self._ranked_by.image
         self.keep_button.setEnabled(True)
         if isinstance(candidate.labels, Labels):
             self.chosen.emit(candidate.labels)
             return
         # The user may paint on what is shown, and the candidate must stay what was scored.
         copy = Placed(candidate.labels.data.copy(), candidate.labels.transform)
-        settings = source.settings | {"by": candidate.name}
-        layer = self._shown.show(source.layer, "candidate", copy, settings=settings)
-        layer.contour, layer.opacity = 2, 1.0  # outlines, so as not to blend with the user's labels
+        settings = image.settings | {"by": candidate.name}
+        # As outlines, so that it does not blend with the user's labels.
+        self._shown.show(image.layer, copy, settings).contour = 2
 
     def _offer_values(self) -> None:
-        name = self.method.currentData()
         self.clear()
-        self.show_row(self.values, name is not None)
-        if name is not None:
-            self.values.setText(", ".join(f"{value:g}" for value in SWEEPS[name].values))
+        self.values.enabled = bool(name := self.method.value)
+        self.values.value = ", ".join(f"{at:g}" for at in SWEEPS[name].values) if name else ""
 
 
 def parse_values(text: str) -> list[float]:
     """Numbers with commas, semicolons or spaces between them.
 
-    Beside spaces or semicolons, a comma within a number would be a decimal one, or else a slip.
+    "3,5 7" is refused, since that comma may be a decimal one.
 
     >>> parse_values("3, 7 11.5"), parse_values("3,7"), parse_values("3; 7")
     ([3.0, 7.0, 11.5], [3.0, 7.0], [3.0, 7.0])

@@ -2,20 +2,18 @@
 
 from collections import deque
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
-
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
 from ...evaluation.length import DescriptionLength
-from ..controls.basic import text_label, tip
-from ..controls.readouts import BLANK, Plot, Readouts
+from ..controls.forms import Form, text_label, tip
+from ..controls.readouts import BLANK, HEADLINE_STYLE, Plot, Readouts
 
 TITLES = {"description_length": "Description length", "covering": "Covering", "f1": "Object F1"}
 
 _EDITS_KEPT = 50
 _HEADLINE_HELP = (
     "The score to go by. Without a reference it is the description length: how many bits a pixel "
-    "it takes to tell the image by these segments. Lower is better; compare it only within one "
-    "image. With a reference it is the agreement, from 0 to 1."
+    "it takes to describe the image by these segments. Lower is better; compare it only within "
+    "one image. With a reference it is the agreement, from 0 to 1."
 )
 _REASONS = {  # why an edit was for the worse, and for the better
     "contents": ("the segments are more mixed", "the segments are purer"),
@@ -44,21 +42,18 @@ _READOUTS = {
 }
 
 
-class Scoreboard(QWidget):
+class Scoreboard(Form):
     def __init__(self) -> None:
         super().__init__()
-        self.headline = tip(text_label(BLANK), _HEADLINE_HELP)
-        self.headline.setStyleSheet("font-size: 16px; font-weight: bold")
+        self.headline = tip(text_label(BLANK, HEADLINE_STYLE), _HEADLINE_HELP)
         self.trend = tip(text_label(), "What the last edit did to the score.")
         self.readouts = Readouts(_READOUTS)
         self.plot = Plot("edits", "The headline score after each of the last edits.", height=110)
         self.history: deque[float] = deque(maxlen=_EDITS_KEPT)
         self._edits = 0
         self._start, self._last_length = 0.0, DescriptionLength(0, 0, 0)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
         for part in (self.headline, self.trend, self.readouts, self.plot):
-            layout.addWidget(part)
+            self.add(part)
         self.clear()
 
     def clear(self) -> None:
@@ -70,7 +65,7 @@ class Scoreboard(QWidget):
         self._set_readouts({})
         self.plot.hide()
 
-    def add(self, found: Evaluation, scope: str) -> None:
+    def add_evaluation(self, found: Evaluation, scope: str) -> None:
         self._set_readouts(_texts(found) | ({"scope": scope} if scope else {}))
         name = found.headline
         if name is None:

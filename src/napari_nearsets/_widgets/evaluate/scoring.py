@@ -4,8 +4,8 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView, edited_box
-from ..._viewer.source import Source
 from ...core.boxes import Box
 from ...core.progress import Progress
 from ...evaluation.evaluator import Evaluator
@@ -13,11 +13,11 @@ from ...evaluation.evaluator import Evaluator
 
 @dataclass(eq=False)
 class Scoring:
-    """An image, its references and the settings. It outlives strokes, and so does its evaluator."""
+    """An image, its references and settings. It and its evaluator are kept between strokes."""
 
-    source: Source
+    image: ImageView
     references: list[LabelsView]
-    revision: int
+    revision: object
     """Changes when the references do."""
     options: dict[str, Any]
     _evaluator: Evaluator | None = None
@@ -25,13 +25,13 @@ class Scoring:
 
     @property
     def key(self) -> tuple[object, ...]:
-        frames = [view.frame.key for view in self.references]
-        return self.source.key, frames, self.revision, self.options
+        places = [view.coords.key for view in self.references]
+        return self.image.key, places, self.revision, self.options
 
     @property
     def scope(self) -> str:
         """Which part of a stack is scored; nothing for a single image."""
-        plane = self.source.frame.plane
+        plane = self.image.coords.plane
         if plane is None:
             return "all planes, a label being one segment through them"
         return f"plane {', '.join(map(str, plane))} only" if plane else ""
@@ -40,9 +40,9 @@ class Scoring:
         """Made on first use, off the main thread."""
         with self._lock:
             self._evaluator = self._evaluator or Evaluator(
-                self.source.picture(),
+                self.image.picture(),
                 references=[view.read() for view in self.references],
-                pixel_area=self.source.frame.pixel_size,
+                pixel_area=self.image.coords.pixel_size,
                 progress=progress,
                 **self.options,
             )

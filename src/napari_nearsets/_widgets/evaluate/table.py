@@ -7,7 +7,7 @@ import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
-from ..controls.basic import tip
+from ..controls.forms import tip
 from ..controls.readouts import BLANK
 
 _COLUMNS = {
@@ -115,7 +115,7 @@ class SegmentTable(QTableView):
         self.rows.set_table(self.rows.table.iloc[:0])
 
     def next_worst(self) -> None:
-        """Go to the first row not yet visited: mending a segment moves it, so rows cannot count."""
+        """Go to the first row not yet visited: it goes by label, as a mended segment moves."""
         waiting = self.labels[~np.isin(self.labels, self._visited)]
         if not len(waiting):
             self._visited, waiting = [], self.labels

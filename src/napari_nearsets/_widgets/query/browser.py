@@ -4,20 +4,21 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from magicgui.widgets import CheckBox
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QAction, QMenu, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QAction, QMenu, QPlainTextEdit, QPushButton
 
 from ...retrieval.report import RANKINGS, printable
-from ..controls.basic import Fold, button, check_box, row, tip
-from ..controls.heat import Legend
+from ..controls.forms import Fold, Form, button, row, tip
+from ..controls.heat import legend
 from ..controls.readouts import Plot
 from .gallery import Gallery
-from .search import Found
+from .search import SearchResult
 
 _PLOTTED_RANKS = 400
 
 
-class Browser(QWidget):
+class Browser(Form):
     rerank = Signal()
     save = Signal()
 
@@ -39,31 +40,25 @@ class Browser(QWidget):
         for text, act in actions.items():
             self._offer(text, lambda act=act: self.gallery.current and act(self.gallery.current))  # type: ignore[misc]
         self._offer("Clear all marks", self._clear_marks)
-        self.heat = check_box(
-            "Light up matches", "Darken the parts of the result that do not match the query.", True
-        )
+        help = "Darken the parts of the result that do not match the query."
+        self.heat = CheckBox(text="Light up matches", tooltip=help, value=True)
         self.plot = Plot("rank", "Each ranking's scores, from its best image to its worst.", 170)
         self.save_button = button("Save CSV…", "Save each ranking, best first.", self.save.emit)
-        self.scores = Fold("Plot and CSV")
-        self.scores.add(None, self.plot)
-        self.scores.add(None, self.save_button)
+        self.scores = Fold("Plot and CSV", self.plot, self.save_button)
         self.skipped: QPlainTextEdit = tip(
             QPlainTextEdit(), "Files that could not be read, and why."
         )
         self.skipped.setReadOnly(True)
         self.skipped.setFixedHeight(90)
-        self.unread = Fold("Skipped files")
-        self.unread.add(None, self.skipped)
-
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.gallery, 1)
+        self.unread = Fold("Skipped files", self.skipped)
+        self.add(self.gallery)
+        self.grid.setRowStretch(self.grid.rowCount() - 1, 1)
         buttons = row(self.right, self.wrong, self.again, self.this)
-        for part in (buttons, self.heat, Legend("matches"), self.scores, self.unread):
-            layout.addWidget(part)
+        for part in (buttons, row(self.heat), legend("matches"), self.scores, self.unread):
+            self.add(part)
         self.clear()
 
-    def show_found(self, found: Found, measure: str) -> None:
+    def show_found(self, found: SearchResult, measure: str) -> None:
         self.setEnabled(True)
         self.gallery.show_ranking(found.rankings[measure], found.index.thumbnails)
         count = len(found.rankings[measure])

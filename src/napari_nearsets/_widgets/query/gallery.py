@@ -11,9 +11,9 @@ from qtpy.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt, Signa
 from qtpy.QtGui import QColor, QPainter, QPixmap
 from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
-from ..._viewer.jobs import Jobs
+from ..._viewer.workers import Runner, background
 from ...retrieval.report import printable, score_text
-from ..controls.basic import timer
+from ..controls.forms import debounced
 
 Fetch = Callable[[list[str]], list[bytes | None]]
 
@@ -102,10 +102,10 @@ class Gallery(QListView):
         self._fetch: Fetch | None = None
         self._pictures: OrderedDict[str, QPixmap] = OrderedDict()
         self._wanted: dict[str, None] = {}
-        self._jobs = Jobs(self)
-        self._jobs.ended.connect(self.repaint_cells)  # whatever is still blank then asks again
-        self._gather = timer(self, 0, self._load)
-        self._jobs.failed.connect(lambda _: setattr(self, "_fetch", None))
+        self._runner = Runner(self)
+        self._runner.ended.connect(self.repaint_cells)  # whatever is still blank then asks again
+        self._gather = debounced(self, 0, lambda: self._runner.start(self._load()))
+        self._runner.failed.connect(lambda _: setattr(self, "_fetch", None))
         self.setModel(self.rows)
         self.setItemDelegate(_Cell(self))
         self.setFlow(QListView.Flow.LeftToRight)
@@ -130,7 +130,7 @@ class Gallery(QListView):
         return [self.rows.paths[row] for row in sorted(at.row() for at in self.selectedIndexes())]
 
     def show_ranking(self, ranking: pd.DataFrame, fetch: Fetch | None) -> None:
-        self._jobs.cancel()
+        self._runner.cancel()
         self._fetch = fetch
         self._pictures.clear()
         self.rows.show(ranking)
@@ -149,21 +149,20 @@ class Gallery(QListView):
         if path in self._pictures:
             self._pictures.move_to_end(path)
             return self._pictures[path]
-        if not self._jobs.busy:
+        if self._fetch and not self._runner.busy:
             self._wanted[path] = None
-            self._gather.start()
+            self._gather.throttle()
         return QPixmap()
 
     def currentChanged(self, current: QModelIndex, previous: QModelIndex) -> None:
         super().currentChanged(current, previous)
         self.stepped.emit()
 
-    def _load(self) -> None:
+    async def _load(self) -> None:
         paths, fetch, self._wanted = list(self._wanted), self._fetch, {}
-        if fetch is not None and paths:
-            self._jobs.start(lambda _: fetch(paths), lambda found: self._keep(paths, found))
-
-    def _keep(self, paths: list[str], jpegs: list[bytes | None]) -> None:
+        if fetch is None:
+            return
+        jpegs = await background(lambda _: fetch(paths))
         for path, jpeg in zip(paths, jpegs, strict=True):
             self._pictures[path] = QPixmap()
             self._pictures[path].loadFromData(jpeg or b"")

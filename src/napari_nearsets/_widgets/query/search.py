@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
-from ..._viewer.source import Source
 from ...core.arrays import Floats
 from ...core.progress import Progress
 from ...io.reading import read_image
@@ -21,9 +21,9 @@ _SHOWN_SIDE = 1500
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class SearchResult:
     index: FolderIndex
-    source: Source
+    image: ImageView
     query: Query
     epsilon: float
     rankings: dict[str, pd.DataFrame]
@@ -37,7 +37,7 @@ class Found:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    source: Source
+    image: ImageView
     region: LabelsView | None
     measure: str
     marks: dict[str, bool]
@@ -49,9 +49,9 @@ class Search:
     def settings(self) -> tuple[object, ...]:
         return self.marks, self.shortlist, self.tolerance
 
-    def run(self, index: FolderIndex, progress: Progress) -> Found:
+    def run(self, index: FolderIndex, progress: Progress) -> SearchResult:
         mask = None if self.region is None else segment_of(self.region.read())
-        query = index.prepare(self.source.picture(), mask)
+        query = index.prepare(self.image.picture(), mask)
         epsilon = self.tolerance * query.tiles.epsilon
         # One search of a pair's classes gives the three measures that need them.
         names = {DEFAULT: [DEFAULT], "nnm": [DEFAULT, "nnm"]}.get(self.measure, list(RANKINGS))
@@ -65,11 +65,11 @@ class Search:
             shortlist=self.shortlist,
             progress=progress,
         )
-        return Found(index, self.source, query, epsilon, rankings, index.skipped)
+        return SearchResult(index, self.image, query, epsilon, rankings, index.skipped)
 
 
 class Indexes:
-    """Keeps the last index in memory, and knows when it is due an update."""
+    """Keeps the last index in memory, and updates it when needed."""
 
     def __init__(self) -> None:
         self._last: tuple[object, FolderIndex] | None = None

@@ -10,7 +10,8 @@ from napari.layers import Layer
 
 from ..core.arrays import AnyArray, Floats, is_lazy, load
 from ..core.errors import InputError
-from .units import unit_lengths_of
+from ..core.geometry import Geometry
+from .calibration import axis_kinds, geometry_of, rounded, unit_lengths_of
 
 LARGEST_PLANE = 2**25
 """A result with more pixels a plane is shown coarser: napari would load all of it."""
@@ -26,18 +27,18 @@ class Placed:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """A snapshot of a layer's geometry, safe to use on any thread.
+class Coordinates:
+    """A snapshot of a layer's axes and transform, safe to use on any thread.
 
-    The *working array* is what the core gets: the plane in view, or all planes with the two
-    displayed axes last.
+    The *working array* is what the core gets: the plane or volume in view, or all planes. Its
+    series axes come first, then depth, then the two axes on screen.
     """
 
     layer_shape: tuple[int, ...]
     order: tuple[int, ...]
-    """The layer's axes, those of the plane last."""
+    """The layer's axes: those that `plane` indexes, then those of the working array."""
     plane: tuple[int, ...] | None
-    """Which plane is worked on; None for all of them."""
+    """The index of the plane or volume in view; None for all planes."""
     to_world: Floats
     """From the layer's array to the world, in the viewer's units, as a homogeneous matrix."""
     unit_lengths: Floats
@@ -47,16 +48,17 @@ class Frame:
     """The working axes, -2 or -1, that run backwards."""
 
     @classmethod
-    def of(cls, layer: Layer, viewer: Viewer, *, all_planes: bool = False) -> "Frame":
-        if viewer.dims.ndisplay != 2:
-            raise InputError("This needs the 2-D view. Switch the viewer back from 3-D.")
-        shown = sorted(axis - (viewer.dims.ndim - layer.ndim) for axis in viewer.dims.displayed)
-        if shown[0] < 0:
+    def of(cls, layer: Layer, viewer: Viewer, *, all_planes: bool = False) -> "Coordinates":
+        extra = viewer.dims.ndim - layer.ndim
+        shown = sorted(axis - extra for axis in viewer.dims.displayed if axis >= extra)
+        if len(shown) < 2:
             raise InputError(f"“{layer.name}” is seen edge on. Roll the axes back to its plane.")
         shape = tuple(int(length) for length in layer.data.shape[: layer.ndim])
         leading = [axis for axis in range(layer.ndim) if axis not in shown]
+        kinds = axis_kinds(layer.axis_labels, layer.units)
+        leading.sort(key=lambda axis: kinds[axis] == "z")
         plane, unit_lengths = None, unit_lengths_of(layer, viewer)
-        if not (all_planes and leading):
+        if not (all_planes and layer.ndim > 2):
             point = layer.world_to_data(viewer.dims.point[-layer.ndim :] / unit_lengths)
             plane = tuple(round(point[axis]) for axis in leading)
             if not all(0 <= at < shape[axis] for at, axis in zip(plane, leading, strict=True)):
@@ -73,8 +75,8 @@ class Frame:
 
     @property
     def key(self) -> tuple[object, ...]:
-        geometry = self.to_world.tobytes(), str(self.transform["units"])
-        return self.layer_shape, self.order, self.plane, self.mirrored, geometry
+        place = self.to_world.tobytes(), str(self.transform["units"]), self.transform["axis_labels"]
+        return self.layer_shape, self.order, self.plane, self.mirrored, place
 
     @property
     def axes(self) -> tuple[int, ...]:
@@ -96,13 +98,29 @@ class Frame:
         return matrix
 
     @property
-    def pixel_size(self) -> float:
-        """The area of a pixel in the layer's units; its volume, if all planes are worked on."""
-        steps = (self.to_world @ self.from_working)[:-1, :-1] / self.unit_lengths[:, None]
-        return float(f"{math.sqrt(np.linalg.det(steps.T @ steps)):.12g}")  # 4, not 3.999…
+    def geometry(self) -> Geometry:
+        """That of the working array."""
+        units = self.transform["units"]
+        all_kinds = axis_kinds(self.transform["axis_labels"], units)
+        kinds = "".join(all_kinds[axis] for axis in self.axes)
+        lengths = np.linalg.norm(self._steps, axis=0).tolist()
+        return geometry_of(kinds, lengths, [units[axis] for axis in self.axes])
 
-    def coarser(self, shape: tuple[int, ...], factors: Floats, start: Any = 0) -> "Frame":
-        """The frame of an array that begins at our pixel `start`, each pixel `factors` of ours."""
+    @property
+    def pixel_size(self) -> float:
+        """The area of a pixel, or its volume. Unlike the geometry's, it allows for shear."""
+        geometry = self.geometry
+        steps = self._steps[:, geometry.series_ndim :]
+        directions = steps / np.linalg.norm(steps, axis=0)
+        return rounded(geometry.pixel_size * math.sqrt(np.linalg.det(directions.T @ directions)))
+
+    @property
+    def _steps(self) -> Floats:
+        """A column for each working axis: one pixel along it, in the layer's units."""
+        return np.asarray(self.to_world[:-1, list(self.axes)] / self.unit_lengths[:, None])
+
+    def coarser(self, shape: tuple[int, ...], factors: Floats, start: Any = 0) -> "Coordinates":
+        """Those of an array that begins at our pixel `start`, each pixel `factors` of ours."""
         step = np.diag([*factors, 1.0])
         step[:-1, -1] = start + (factors - 1) / 2
         to_world = self.to_world @ step
@@ -157,19 +175,16 @@ class Frame:
         factors, start = np.ones(len(shape)), np.zeros(len(shape))
         for at in (-2, -1):
             axis = self.order[at]
-            shape[axis], factors[axis], start[axis] = (
-                working.shape[at],
-                covers[at] * skip,
-                corner[at],
-            )
+            shape[axis], start[axis] = working.shape[at], corner[at]
+            factors[axis] = covers[at] * skip
             if at in self.mirrored:
                 working = np.flip(working, at)
                 start[axis] = self.shape[at] - corner[at] - shape[axis] * factors[axis]
         moved = (factors != 1).any() or start.any()
-        frame = self.coarser(tuple(shape), factors, start) if moved else self
+        coords = self.coarser(tuple(shape), factors, start) if moved else self
         stack_shape = tuple(shape[axis] for axis in self.order)
         stack = _in_stack(working, self.plane or (), stack_shape)
-        return Placed(stack.transpose(np.argsort(self.order).tolist()), frame.transform)
+        return Placed(stack.transpose(np.argsort(self.order).tolist()), coords.transform)
 
 
 def _in_stack(working: AnyArray, plane: tuple[int, ...], shape: tuple[int, ...]) -> AnyArray:
@@ -182,6 +197,6 @@ def _in_stack(working: AnyArray, plane: tuple[int, ...], shape: tuple[int, ...])
         return working
     import dask.array
 
-    stack = dask.array.zeros(shape, dtype=working.dtype, chunks=(1,) * len(plane) + shape[-2:])
+    stack = dask.array.zeros(shape, dtype=working.dtype, chunks=(1,) * len(plane) + working.shape)
     stack[plane] = np.array(working)
     return stack

@@ -1,6 +1,7 @@
 """Image layers as a `Picture`: the one way from the viewer's pixels to the core."""
 
 import math
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, as_array, shape_text
 from ..core.errors import InputError
-from ..core.geometry import Geometry
 from ..core.intensity import ValueRange
 from ..core.picture import Picture, picture_from_array, picture_from_bands
 from ..core.progress import Progress
@@ -22,24 +22,29 @@ from ..io.reading import mode_and_orientation
 from ..probes.description import Description, describe
 from ..probes.selection import ProbeChoice, columns_key, select
 from .cache import cached, revision_of
-from .frames import LARGEST_PLANE, Frame, Placed
+from .coordinates import LARGEST_PLANE, Coordinates, Placed
 from .results import is_result_of
+from .workers import background
 
 _REOPEN = "Open the file again with File ▸ IO Utilities ▸ Open image in true colour."
 
+# By layer and not by path: the file may be replaced and opened again.
+_headers: weakref.WeakKeyDictionary[Image, tuple[str, int]] = weakref.WeakKeyDictionary()
+
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class ImageView:
     """A snapshot of one image layer, or of several as channels, that any thread may read."""
 
     layer: Image
     """The layer that results are named for. Touch layers on the main thread only."""
     layers: tuple[Image, ...]
-    """That one and its fellow channels, in the order of the layer list."""
+    """That one and the other channels, in the order of the layer list."""
     names: tuple[str, ...]
+    channel_names: tuple[str, ...]
     arrays: tuple[AnyArray, ...]
     rgb: bool
-    frame: Frame
+    coords: Coordinates
     level: int
     ranges: tuple[ValueRange, ...] | None
     revisions: tuple[int, ...]
@@ -54,98 +59,113 @@ class Source:
         level: int = 0,
         ranges: Mapping[object, ValueRange] | None = None,
         upright: bool = False,
-    ) -> "Source":
+    ) -> "ImageView":
         """The first of the `layers` is the chosen one, and `ranges` go by their `unique_id`.
 
         With `upright`, a photograph that napari shows on its side is worked on turned back.
         """
         first, layers = layers[0], sorted(layers, key=viewer.layers.index)
         orientation = _checked_orientation(first)
-        frame = Frame.of(first, viewer, all_planes=all_planes)
+        coords = Coordinates.of(first, viewer, all_planes=all_planes)
         arrays = tuple(as_array(at.data[level] if at.multiscale else at.data) for at in layers)
         if level:
             shape = tuple(arrays[0].shape[: first.ndim])
-            frame = frame.coarser(shape, np.divide(frame.layer_shape, shape))
+            coords = coords.coarser(shape, np.divide(coords.layer_shape, shape))
         if upright and first.ndim == 2:
             swap, mirrored = turn_for(orientation)
-            frame = replace(frame, order=(1, 0) if swap else (0, 1), mirrored=mirrored)
-        part = level, frame.order, frame.plane
-        stored = replace(frame, order=frame.order + (first.ndim,) * first.rgb, mirrored=())
+            coords = replace(coords, order=(1, 0) if swap else (0, 1), mirrored=mirrored)
+        part = level, coords.order, coords.plane
+        stored = replace(coords, order=coords.order + (first.ndim,) * first.rgb, mirrored=())
         revisions = tuple(
             revision_of(layer, part, stored.take(array))
             for layer, array in zip(layers, arrays, strict=True)
         )
         names = tuple(layer.name for layer in layers)
+        channels = tuple(layer.metadata.get("channel_name", layer.name) for layer in layers)
         limits = tuple(ranges[layer.unique_id] for layer in layers) if ranges else None
-        return cls(first, tuple(layers), names, arrays, first.rgb, frame, level, limits, revisions)
+        return cls(
+            first,
+            tuple(layers),
+            names,
+            channels,
+            arrays,
+            first.rgb,
+            coords,
+            level,
+            limits,
+            revisions,
+        )
 
     @property
     def key(self) -> tuple[object, ...]:
-        """Equal keys promise equal pixels in equal places."""
-        return self.revisions, self.level, self.ranges, self.frame.key
+        """Two views with equal keys have the same pixels in the same places."""
+        return self.revisions, self.level, self.ranges, self.coords.key
 
     @property
     def settings(self) -> dict[str, Any]:
         """What a result's metadata should say of its source."""
-        return {"image": list(self.names), "level": self.level, "plane": self.frame.plane}
+        return {"image": list(self.names), "level": self.level, "plane": self.coords.plane}
 
     def whole_picture(self) -> Picture:
         """All planes, in the layer's own axes. Finding the value range reads data."""
 
         def make() -> Picture:
             if len(self.arrays) > 1:
-                picture = picture_from_bands(self.arrays, "channels", names=self.names)
+                picture = picture_from_bands(self.arrays, "channels", names=self.channel_names)
             else:
                 picture = picture_from_array(self.arrays[0], rgb=self.rgb)
-            return (
-                picture
-                if self.ranges is None
-                else picture.with_range(self.ranges[0] if len(self.ranges) == 1 else self.ranges)
-            )
+            if self.ranges is None:
+                return picture
+            return picture.with_range(self.ranges[0] if len(self.ranges) == 1 else self.ranges)
 
-        return cached(self.revisions, ("picture", self.level, self.ranges, self.names), make)
+        key = "picture", self.level, self.ranges, self.channel_names
+        return cached(self.revisions, key, make)
 
     def picture(self) -> Picture:
-        """The working array: the plane in view, or all planes."""
-        return self.whole_picture().map(self.frame.take, Geometry.of(len(self.frame.shape)))
+        """The working array, with its axes and spacing."""
+        return self.whole_picture().map(self.coords.take, self.coords.geometry)
 
-    def describe(self, window: int, probes: ProbeChoice, progress: Progress) -> Description:
-        picture = self.picture()
-        return cached(
-            self.revisions,
-            (self.key, window, columns_key(select(probes, picture))),
-            lambda: describe(picture, window=window, probes=probes, progress=progress),
-            # Weighted values are a second copy, made when distances are first needed.
-            size=lambda found: found.values.nbytes * (1 + bool((found.weights != 1).any())),
-        )
+    async def describe(self, window: int, probes: ProbeChoice) -> Description:
+        """In the background, and shared with the other widgets."""
+
+        def work(progress: Progress) -> Description:
+            picture = self.picture()
+            return cached(
+                self.revisions,
+                (self.key, window, columns_key(select(probes, picture))),
+                lambda: describe(picture, window=window, probes=probes, progress=progress),
+                # Weighted values are a second copy, made when distances are first needed.
+                size=lambda found: found.values.nbytes * (1 + bool((found.weights != 1).any())),
+            )
+
+        return await background(work)
 
     def place_tiles(self, description: Description, per_tile: NDArray[Any]) -> Placed:
         """A value for each tile as a result: by pixel, unless the image is too large for that."""
-        if math.prod(self.frame.shape[-2:]) > LARGEST_PLANE:
+        if math.prod(self.coords.shape[-2:]) > LARGEST_PLANE:
             tiles = per_tile.reshape(description.grid.shape)
-            return self.frame.place(tiles, covers=(description.window, description.window))
-        huge = math.prod(self.frame.shape) > 4 * LARGEST_PLANE
-        return self.frame.place(description.to_pixels(per_tile, lazy=huge))
+            return self.coords.place(tiles, covers=(description.window, description.window))
+        huge = math.prod(self.coords.shape) > 4 * LARGEST_PLANE
+        return self.coords.place(description.to_pixels(per_tile, lazy=huge))
 
     def with_areas(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table that counts `pixels`, with their area in the layer's units too."""
-        return table.assign(area=table["pixels"] * self.frame.pixel_size)
+        return table.assign(area=table["pixels"] * self.coords.pixel_size)
 
     def pixel_clicked(self, position: tuple[float, ...], layers: list[Layer]) -> tuple[int, ...]:
         """The working array's pixel under a click that fell on the image or on a result of it."""
-        pixel = self.frame.pixel_at(position)
-        inside = self.frame.holds(pixel)
+        pixel = self.coords.pixel_at(position)
+        inside = self.coords.holds(pixel)
         if not (inside and any(at in self.layers or is_result_of(at, self.layer) for at in layers)):
             raise InputError(f"That click was outside “{self.layer.name}”.")
         return pixel
 
-    def tile_clicked(
-        self, description: Description, position: tuple[float, ...], layers: list[Layer]
-    ) -> int:
-        tile = description.tile_at(*self.pixel_clicked(position, layers))
-        if np.isnan(description.table[tile, 0]):
-            raise InputError("The image has no data there.")
-        return tile
+
+def tile_with_data(description: Description, pixel: tuple[int, ...]) -> int:
+    tile = description.tile_at(*pixel)
+    if np.isnan(description.table[tile, 0]):
+        raise InputError("The image has no data there.")
+    return tile
 
 
 def _checked_orientation(layer: Image) -> int:
@@ -158,7 +178,9 @@ def _checked_orientation(layer: Image) -> int:
         )
     if not layer.source.path or layer.source.reader_plugin != "napari":
         return 1
-    mode, orientation = mode_and_orientation(layer.source.path)
+    if layer not in _headers:
+        _headers[layer] = mode_and_orientation(layer.source.path)
+    mode, orientation = _headers[layer]
     if mode == "CMYK" and shape[-1] == 4:
         raise InputError(f"“{layer.name}” is a CMYK file, which napari shows as RGBA. {_REOPEN}")
     return orientation

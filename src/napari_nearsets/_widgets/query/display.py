@@ -7,73 +7,63 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 
+from ..._viewer.calibration import extent_of, unit_lengths_of
 from ..._viewer.camera import fit
-from ..._viewer.frames import Placed
+from ..._viewer.coordinates import Placed
 from ..._viewer.opening import add_picture
-from ..._viewer.results import Overlay, Results
-from ..._viewer.units import extent_of, unit_lengths_of
+from ..._viewer.results import Results
 from ...core.arrays import AnyArray, Floats
 from ...core.picture import Picture
 from ...retrieval.report import printable
 from ...retrieval.working import Pixels
 from ..controls.heat import heat_style
 
-RESULT, HEAT = "result", "result's matches"
 _GAP = 0.04  # between two images, as a share of the height of the first
 
 
-class Stage:
-    def __init__(self, viewer: Viewer, results: Results) -> None:
+class ResultDisplay:
+    def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
-        self._picture, self._heat = Overlay(results), Overlay(results)
+        style: dict[str, Any] = {"single": True, "interpolation2d": "linear"}
+        self._heat = Results(viewer, "result's matches", **heat_style("matches"), **style)
+        self._picture = Results(
+            viewer, "result", kind=Image, rgb=True, contrast_limits=(0, 255), **style
+        )
         self._opened: list[Image] = []
         self.path: str | None = None
         """The result in view."""
 
     def show(self, query: Layer, path: str, pixels: Pixels, heat: Floats, lit: bool) -> None:
         """A result and its heat map, to the right of the query and as high."""
-        before = self._picture.layer
+        before = self._picture.layers()
         self.path, aspect = path, pixels.shape[1] / pixels.shape[0]
-        picture = self._picture.show(
-            query,
-            RESULT,
-            self._placed(query, pixels[..., :3], aspect),
-            kind="image",
-            name=f"result: {printable(Path(path).name)}",
-            settings={"path": path},
-            style={"rgb": True, "contrast_limits": (0, 255), "interpolation2d": "linear"},
-            visible=True,
-        )
+        placed, name = self._placed(query, pixels[..., :3], aspect), printable(Path(path).name)
+        picture = self._picture.show(query, placed, {"path": path}, name=f"result: {name}")
         self._heat.show(
-            query,
-            HEAT,
-            self._placed(query, np.nan_to_num(heat), aspect),
-            kind="image",
-            name="result heat map",
-            style=heat_style("matches") | {"interpolation2d": "linear"},
-            visible=lit,
+            query, self._placed(query, np.nan_to_num(heat), aspect), name="result heat map"
         )
-        if picture is not before:
+        self._picture.set_visible(True)
+        self.light(lit)
+        if picture not in before:
             fit([query, picture], self._viewer)
 
     def light(self, lit: bool) -> None:
-        if layer := self._heat.layer:
-            layer.visible = lit and self.path is not None
+        self._heat.set_visible(lit and self.path is not None)
 
     def hide(self) -> None:
-        """While a new ranking is made. Taking the layers away would move the camera."""
+        """While a new ranking is made. Removing the layers would move the camera."""
         self.path = None
-        for layer in filter(None, (self._heat.layer, self._picture.layer)):
-            layer.visible = False
+        self._heat.set_visible(False)
+        self._picture.set_visible(False)
 
     def clear(self) -> None:
         self.path = None
-        self._heat.remove()
-        self._picture.remove()
+        self._heat.clear()
+        self._picture.clear()
         self._opened = [layer for layer in self._opened if layer in self._viewer.layers]
 
     def open_query(self, picture: Picture, path: str) -> Image:
-        """Add a file as a layer, clear of the user's own, in place of the last that came so."""
+        """Add a file as a layer, below the user's own, in place of the last file added so."""
         self.clear()
         layers = self._viewer.layers
         for layer in self._opened:
@@ -93,8 +83,10 @@ class Stage:
         units = self._viewer.layers.units  # a layer without them would make napari ignore all
         added = add_picture(self._viewer, picture, printable(Path(path).stem))
         for layer in added:
-            layer.units = (*layer.units, *(units or ()))[-layer.ndim :]
-            layer.translate = (*layer.translate[:-2], *corner)
+            if picture.unit is None:
+                layer.units = (*layer.units, *(units or ()))[-layer.ndim :]
+            own_corner = corner / unit_lengths_of(layer, self._viewer)[-2:]
+            layer.translate = (*layer.translate[:-2], *own_corner)
         return added
 
     def _placed(self, query: Layer, data: AnyArray, aspect: float) -> Placed:

@@ -1,0 +1,28 @@
+"""The writer behind File ▸ Save Selected Layers, since napari's own drops the pixel size."""
+
+from typing import Any
+
+import numpy as np
+from npe2 import PluginManager
+
+from ..io.writing import write_labels
+from .calibration import axis_kinds, geometry_of
+from .docks import PLUGIN
+
+
+def write_labels_layer(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    units = attributes["units"]
+    kinds = axis_kinds(attributes["axis_labels"], units)
+    to_world = np.asarray(attributes["affine"])[:-1, :-1] * attributes["scale"]
+    geometry = geometry_of(kinds, np.linalg.norm(to_world, axis=0).tolist(), units)
+    write_labels(path, data[0] if attributes["multiscale"] else data, geometry=geometry)
+    return [path]
+
+
+def prefer_our_writer() -> None:
+    """Make it the default for .tif labels. napari's own stays in the save dialog's list.
+
+    npe2 takes whichever writer it happened to discover first, and has no public way to rank them.
+    """
+    writers = PluginManager.instance()._contrib._writers
+    writers.sort(key=lambda entry: entry[-1].plugin_name != PLUGIN)

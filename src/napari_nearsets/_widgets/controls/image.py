@@ -1,0 +1,212 @@
+"""Choosing the pixels to work on: a layer, its other channels, planes, level and value range."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, ComboBox
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+from qtpy.QtCore import Signal
+
+from ..._viewer.calibration import axis_kinds, stated_axis
+from ..._viewer.channels import aligned_with, is_image, is_segmentation
+from ..._viewer.coordinates import LARGEST_PLANE, Coordinates
+from ..._viewer.events import LIST_EVENTS, Subscriptions
+from ..._viewer.images import ImageView
+from ..._viewer.opening import add_labels
+from ...core.arrays import shape_text
+from ...core.errors import InputError
+from ...core.intensity import ValueRange
+from ...core.picture import Picture
+from ...io.sources import as_labels
+from .forms import Form, button, row, text_label, tip
+from .layers import LayerList, LayerPicker
+from .status import Offer
+
+_TAKE_LIMITS, _TAKE_DEFAULT = "Use contrast limits", "Use default"
+_DIMS_EVENTS = ("point", "order", "ndisplay", "units")
+_STACKS = {"z": "depth (z)", "t": "time (t)", "q": "separate images"}
+
+
+class ImagePicker(Form):
+    """Rows that don't apply to the chosen layer are hidden. `details` belongs in the fold."""
+
+    changed = Signal()
+    """The pixels, their place or the plane in view are no longer those of the last `value`."""
+
+    def __init__(
+        self,
+        viewer: Viewer,
+        name: str = "Image",
+        *,
+        upright: bool = False,
+        in_3d: bool = False,
+        rank: Callable[[Layer], int] | None = None,
+        together: Callable[[Image], list[Image]] | None = None,
+    ) -> None:
+        """`together` gives the channels to tick with a layer; by default, the selected ones.
+
+        With `in_3d`, it works in 3-D display too, on the volume in view.
+        """
+        super().__init__()
+        self._viewer, self._upright, self._in_3d = viewer, upright, in_3d
+        self._together = together or self._selected_with
+        self._key: object = None
+        self._ranges: dict[object, ValueRange] | None = None
+        rank = rank or (lambda layer: not is_segmentation(layer, viewer))
+        self.picker = LayerPicker(viewer, name, is_image, "The image to work on.", rank=rank)
+        self.channels = LayerList(
+            viewer, "Channels", self._is_channel, "Other channels of this image, to use with it."
+        )
+        self.level = ComboBox(label="Level", tooltip="The pyramid's level. Coarser is quicker.")
+        self.all_planes = CheckBox(
+            text="All planes", tooltip="Work on the whole stack, not the plane in view."
+        )
+        self.stack = ComboBox(
+            tooltip="What the planes are. Regions and objects join up only along depth. "
+            "Choosing sets the layers' axis label."
+        )
+        self._stack_row = row(self.all_planes, self.stack)
+        for control in (self.picker, self.channels, self.level):
+            self.add(control)
+        self.add(self._stack_row, "Stack")
+
+        self.range = tip(text_label(), "The raw values that count as black and as white.")
+        self.range_button = button(
+            _TAKE_LIMITS,
+            "Take the layer's present contrast limits as black and white, or go back.",
+            self._toggle_range,
+        )
+        self.details = Form()
+        self.details.add(row(self.range, self.range_button), "Range" if name == "Image" else name)
+
+        self.picker.changed.connect(self._start_layer)
+        self.channels.changed.connect(lambda: self._set_ranges(None))
+        self.stack.changed.connect(self._label_stack)
+        for signal in (self.picker.edited, self.channels.edited):
+            signal.connect(self._check)
+        for setting in (self.level, self.all_planes):
+            setting.changed.connect(self._check)
+
+    @property
+    def layers(self) -> list[Image]:
+        # While a layer is being removed, the viewer's other events come before the pickers hear.
+        chosen = [at for at in self.picker.layers if at in self._viewer.layers]
+        return chosen and chosen + [at for at in self.channels.layers if self._is_channel(at)]
+
+    @property
+    def has_colour(self) -> bool:
+        return any(layer.rgb for layer in self.layers)
+
+    @property
+    def value(self) -> ImageView:
+        if not (layers := self.layers):
+            raise InputError("Open an image first, or try File ▸ Open Sample ▸ Near sets.")
+        if self._viewer.dims.ndisplay == 3 and not self._in_3d:
+            raise InputError("This needs the 2-D view. Switch the viewer back from 3-D.")
+        return ImageView.of(
+            layers,
+            self._viewer,
+            all_planes=self.all_planes.value,
+            level=self.level.value or 0,
+            ranges=self._ranges,
+            upright=self._upright,
+        )
+
+    def listen(self, subscriptions: Subscriptions) -> None:
+        subscriptions.connect(self._viewer.layers.events, (*LIST_EVENTS, "units"), self._check)
+        subscriptions.connect(self._viewer.dims.events, _DIMS_EVENTS, self._check)
+        self._check()
+
+    def show_range(self, picture: Picture) -> None:
+        """Tell the user which range a job used."""
+        ranges = dict.fromkeys(picture.ranges)
+        self.range.setText(", ".join(f"{low:.5g} to {high:.5g}" for low, high in ranges))
+
+    def add_blank_labels(self, role: str = "labels", brushes_across: int = 80) -> Labels:
+        """Add an empty Labels layer over the image, ready to paint in."""
+        image = self.value
+        blank, name = np.zeros(image.coords.layer_shape, np.uint16), f"{image.layer.name} {role}"
+        layer = self._viewer.add_labels(blank, name=name, **image.coords.transform)
+        layer.brush_size = max(3, min(image.coords.shape[-2:]) // brushes_across)
+        layer.mode = "paint"
+        return layer
+
+    def offer_labels(self, message: str, added: Callable[[Labels], object]) -> Offer:
+        """Offer to add a Labels layer, or to convert a segmentation that opened as an image."""
+
+        def convert(layer: Image) -> None:
+            place = Coordinates.of(layer, self._viewer, all_planes=True).transform
+            labels = add_labels(
+                self._viewer, as_labels(layer.data), f"{layer.name} labels", **place
+            )
+            layer.visible = False
+            added(labels)
+
+        for layer in reversed(self._viewer.layers):
+            if layer not in self.layers and is_segmentation(layer, self._viewer):
+                text = f"“{layer.name}” looks like labels, but was opened as an image."
+                return Offer(text, "Use it as labels", partial(convert, layer))
+        return Offer(message, "Add a Labels layer", lambda: added(self.add_blank_labels()))
+
+    def _start_layer(self) -> None:
+        layer, self._ranges = self.picker.layer, None
+        shapes = layer.level_shapes if layer is not None and layer.multiscale else []
+        with self.level.changed.blocked():
+            self.level.choices = [(f"{k}: {shape_text(at)}", k) for k, at in enumerate(shapes)]
+            if len(shapes):
+                self.level.value = sum(math.prod(at[-2:]) > LARGEST_PLANE for at in shapes[:-1])
+        self.channels.choose([] if layer is None else self._together(layer))
+        self._set_ranges(None)
+
+    def _selected_with(self, layer: Image) -> list[Image]:
+        selection = self._viewer.layers.selection
+        return list(selection) if layer in selection else []
+
+    def _is_channel(self, other: Layer) -> bool:
+        layer = self.picker.layer
+        return layer not in (None, other) and other in aligned_with(layer, self._viewer)
+
+    def _toggle_range(self) -> None:
+        limits = {at.unique_id: tuple(map(float, at.contrast_limits)) for at in self.layers}
+        self._set_ranges(None if self._ranges else limits or None)
+
+    def _set_ranges(self, ranges: Any) -> None:
+        self._ranges = ranges
+        self.range_button.setText(_TAKE_DEFAULT if ranges else _TAKE_LIMITS)
+        self._check()
+
+    def _show_stack(self, layer: Image) -> None:
+        kind = axis_kinds(layer.axis_labels, layer.units)[-3]
+        texts = dict(_STACKS)
+        if stated_axis(layer.axis_labels[-3], layer.units[-3]) is None:
+            texts[kind] += ", assumed"
+        with self.stack.changed.blocked():
+            self.stack.choices = []  # or magicgui would put a changed text last
+            self.stack.choices = [(text, letter) for letter, text in texts.items()]
+            self.stack.value = kind
+
+    def _label_stack(self, kind: str) -> None:
+        """The layers keep the choice, so that every widget and the saved labels agree on it."""
+        for layer in self._viewer.layers:
+            if layer.ndim > 2:
+                layer.axis_labels = (*layer.axis_labels[:-3], kind, *layer.axis_labels[-2:])
+
+    def _check(self, *_: object) -> None:
+        layer = self.picker.layer
+        self.channels.update_choices()
+        self.show_row(self.level, bool(self.level.choices))
+        self.show_row(self._stack_row, layer is not None and layer.ndim > 2)
+        key: object
+        try:
+            key = self.value.key
+        except InputError as error:
+            key = str(error)
+        if key != self._key:
+            self._key = key
+            if layer is not None and layer.ndim > 2:
+                self._show_stack(layer)
+            self.changed.emit()
