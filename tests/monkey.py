@@ -137,8 +137,8 @@ class Monkey:
 
 
 def pixels(picker):
-    """What a picker stands for, straight from its layer."""
-    return picker.picker.layer.data[picker.value.coords.plane or ()]
+    """What a picker stands for, straight from its layer. A plane keeps its stack's range."""
+    return ns.as_picture(picker.picker.layer.data)[picker.value.coords.plane or ()]
 
 
 def settings(widget):

@@ -1,7 +1,7 @@
 """The scribble tool: a preview that fills in after each stroke, and what can be done with it."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from napari.layers import Image
@@ -113,7 +113,7 @@ class ScribbleTool(Form):
         self,
         inputs: Inputs,
         /,
-        mode: Annotated[Mode, _MODES] = "regions",
+        mode: Annotated[Any, _MODES] = "regions",
         uncertainty: Annotated[bool, _UNCERTAINTY] = False,
     ) -> None:
         self._shown, coords = None, inputs.image.coords

@@ -58,7 +58,9 @@ class AnnotateWidget(Panel):
         self.tool.addTab(self.wand, f"Wand ({WAND_KEY})")
         self.tool.setTabToolTip(0, "Take the brush. Paint a few strokes; the rest fills in.")
         self.tool.setTabToolTip(1, "Click to paint what looks like the clicked spot.")
-        self.tool.setDocumentMode(True)
+        self.tool.setStyleSheet(
+            "QTabWidget::pane { border: 0; top: 4px } QTabBar { background: none }"
+        )
         self.tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
         self.body.add(self.tool)
         self.controls.tool = self.tool

@@ -23,7 +23,7 @@ class Offer(InputError):
 
 
 class Status(Form):
-    """It keeps room for two lines and a button, so that what is below stays where it is."""
+    """It keeps room for three lines, or one and a button, so that what is below keeps still."""
 
     cancelled = Signal()
     accepted = Signal(object)
@@ -37,11 +37,11 @@ class Status(Form):
         self.bar = QProgressBar()
         self.cancel = button("Cancel", "Stop this computation.", self.cancelled.emit)
         self._act: Callable[[], object] | None = None
-        buttons = row(self.action, self.bar, self.cancel)
-        buttons.setFixedHeight(self.cancel.sizeHint().height() + 4)
-        self.message.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.add(self.message)
-        self.add(buttons)
+        self.add(row(self.action, self.bar, self.cancel))
+        self.grid.setRowStretch(self.grid.rowCount() - 1, 1)
+        self.grid.setVerticalSpacing(2)
+        self.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 8)
         self.say("")
         self.hide_progress()
 
