@@ -6,16 +6,16 @@ contributions:
   commands:
     - id: napari-nearsets.annotate
       title: Annotate
-      python_name: napari_nearsets._widgets.annotate:AnnotateWidget
+      python_name: napari_nearsets._widgets.annotate.widget:AnnotateWidget
     - id: napari-nearsets.evaluate
       title: Evaluate segmentation
-      python_name: napari_nearsets._widgets.evaluate:EvaluateWidget
+      python_name: napari_nearsets._widgets.evaluate.widget:EvaluateWidget
     - id: napari-nearsets.compare
       title: Compare images
-      python_name: napari_nearsets._widgets.compare:CompareWidget
+      python_name: napari_nearsets._widgets.compare.widget:CompareWidget
     - id: napari-nearsets.query
       title: Folder query
-      python_name: napari_nearsets._widgets.query:FolderQueryWidget
+      python_name: napari_nearsets._widgets.query.widget:FolderQueryWidget
     - id: napari-nearsets.tolerance
       title: Tolerance classes
       python_name: napari_nearsets._widgets.tolerance_classes:ToleranceClassesWidget

@@ -1,5 +1,1 @@
 """Compare images."""
-
-from .widget import CompareWidget
-
-__all__ = ["CompareWidget"]

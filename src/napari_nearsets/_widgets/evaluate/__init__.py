@@ -1,5 +1,1 @@
 """The Evaluate segmentation widget."""
-
-from .widget import EvaluateWidget
-
-__all__ = ["EvaluateWidget"]

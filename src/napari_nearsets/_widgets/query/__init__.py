@@ -1,5 +1,1 @@
 """The Folder query widget."""
-
-from .widget import FolderQueryWidget
-
-__all__ = ["FolderQueryWidget"]

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from qtpy.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt, Signal
-from qtpy.QtGui import QColor, QPainter, QPixmap
-from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate
+from qtpy.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, Signal
+from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtWidgets import QListView
 
 from ..._viewer.workers import Runner, background
 from ...retrieval.report import printable, score_text
@@ -17,20 +17,18 @@ from ..controls.forms import debounced
 
 Fetch = Callable[[list[str]], list[bytes | None]]
 
-_CELL = QSize(108, 116)
-_PICTURE_HEIGHT = 78
+_CELL, _PICTURE = QSize(108, 120), QSize(100, 76)
 _KEPT_THUMBNAILS = 600
-_MARKS = {True: ("✓", "#009e73"), False: ("✗", "#d55e00")}
-_SELECTED = QColor(86, 180, 233, 110)
-_ROOT = QModelIndex()
+_MARKS = {True: ("✓ ", QColor("#009e73")), False: ("✗ ", QColor("#d55e00")), None: ("", None)}
+_ROOT, _ROLE = QModelIndex(), Qt.ItemDataRole
 
 
 class Rows(QAbstractListModel):
-    def __init__(self, marks: dict[str, bool], parent: QListView) -> None:
-        super().__init__(parent)
+    def __init__(self, marks: dict[str, bool], gallery: "Gallery") -> None:
+        super().__init__(gallery)
         self.ranking = pd.DataFrame()
         self.paths: list[str] = []
-        self.marks = marks
+        self._marks, self._gallery = marks, gallery
 
     def show(self, ranking: pd.DataFrame) -> None:
         self.beginResetModel()
@@ -40,56 +38,18 @@ class Rows(QAbstractListModel):
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.paths)
 
-    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.DisplayRole:
-            return printable(Path(self.paths[index.row()]).name)
-        if role == Qt.ItemDataRole.ToolTipRole:
-            return f"<qt>{html.escape(printable(self.paths[index.row()]))}</qt>"
-        return None
-
-    def caption(self, row: int) -> str:
-        return f"{row + 1:,} · {score_text(self.ranking, row)}"
-
-
-class _Cell(QStyledItemDelegate):
-    """A picture, with its name, rank, score and mark."""
-
-    def __init__(self, gallery: "Gallery") -> None:
-        super().__init__(gallery)
-        self._gallery = gallery
-
-    def sizeHint(self, option: Any, index: QModelIndex) -> QSize:
-        return _CELL
-
-    def paint(self, painter: QPainter | None, option: Any, index: QModelIndex) -> None:
-        assert painter is not None
-        rows, centred = self._gallery.rows, Qt.AlignmentFlag.AlignCenter
-        path, cell = rows.paths[index.row()], option.rect.adjusted(3, 3, -3, -3)
-        painter.save()
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(option.rect, _SELECTED)
-        frame = QRect(cell.left(), cell.top(), cell.width(), _PICTURE_HEIGHT)
-        picture = self._gallery.thumbnail(path)
-        if not picture.isNull():
-            size = picture.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
-            place = QRect(frame.topLeft(), size)
-            place.moveCenter(frame.center())
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawPixmap(place, picture)
-        line = QRect(frame.bottomLeft(), QSize(cell.width(), (cell.height() - frame.height()) // 2))
-        name = option.fontMetrics.elidedText(
-            index.data(), Qt.TextElideMode.ElideMiddle, line.width()
-        )
-        painter.setPen(option.palette.text().color())
-        painter.drawText(line.translated(0, 2), centred, name)
-        painter.drawText(line.translated(0, line.height() + 1), centred, rows.caption(index.row()))
-        if path in rows.marks:
-            sign, colour = _MARKS[rows.marks[path]]
-            badge = QRect(frame.topLeft(), QSize(20, 20))
-            painter.fillRect(badge, QColor(colour))
-            painter.setPen(QColor("white"))
-            painter.drawText(badge, centred, sign)
-        painter.restore()
+    def data(self, index: QModelIndex, role: int = _ROLE.DisplayRole) -> Any:
+        row, path = index.row(), self.paths[index.row()]
+        sign, colour = _MARKS[self._marks.get(path)]
+        if role == _ROLE.DisplayRole:
+            return (
+                f"{printable(Path(path).name)}\n{sign}{row + 1:,} · {score_text(self.ranking, row)}"
+            )
+        if role == _ROLE.DecorationRole:
+            return QIcon(self._gallery.thumbnail(path))
+        if role == _ROLE.ToolTipRole:
+            return f"<qt>{html.escape(printable(path))}</qt>"
+        return {_ROLE.SizeHintRole.value: _CELL, _ROLE.BackgroundRole.value: colour}.get(role)
 
 
 class Gallery(QListView):
@@ -107,9 +67,10 @@ class Gallery(QListView):
         self._gather = debounced(self, 0, lambda: self._runner.start(self._load()))
         self._runner.failed.connect(lambda _: setattr(self, "_fetch", None))
         self.setModel(self.rows)
-        self.setItemDelegate(_Cell(self))
-        self.setFlow(QListView.Flow.LeftToRight)
-        self.setWrapping(True)
+        self.setViewMode(QListView.ViewMode.IconMode)
+        self.setMovement(QListView.Movement.Static)
+        self.setIconSize(_PICTURE)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setUniformItemSizes(True)
         self.setResizeMode(QListView.ResizeMode.Adjust)
         self.setLayoutMode(QListView.LayoutMode.Batched)  # a long list is laid out between events

@@ -1,6 +1,7 @@
 """One search, as the controls asked for it. It runs off the main thread."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -35,37 +36,23 @@ class SearchResult:
         return pixels, self.index.matches(self.query, path, epsilon=self.epsilon)[1]
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
-    image: ImageView
-    region: LabelsView | None
-    measure: str
-    marks: dict[str, bool]
-    shortlist: int
-    tolerance: float
-    """ε, as a multiple of the probes' default."""
-
-    @property
-    def settings(self) -> tuple[object, ...]:
-        return self.marks, self.shortlist, self.tolerance
-
-    def run(self, index: FolderIndex, progress: Progress) -> SearchResult:
-        mask = None if self.region is None else segment_of(self.region.read())
-        query = index.prepare(self.image.picture(), mask)
-        epsilon = self.tolerance * query.tiles.epsilon
-        # One search of a pair's classes gives the three measures that need them.
-        names = {DEFAULT: [DEFAULT], "nnm": [DEFAULT, "nnm"]}.get(self.measure, list(RANKINGS))
-        rankings = index.rankings(
-            query,
-            names,
-            top=None,
-            right=[path for path, is_right in self.marks.items() if is_right],
-            wrong=[path for path, is_right in self.marks.items() if not is_right],
-            epsilon=epsilon,
-            shortlist=self.shortlist,
-            progress=progress,
-        )
-        return SearchResult(index, self.image, query, epsilon, rankings, index.skipped)
+def search(
+    index: FolderIndex,
+    image: ImageView,
+    region: LabelsView | None,
+    measure: str,
+    progress: Progress,
+    *,
+    tolerance: float,
+    **options: Any,
+) -> SearchResult:
+    """`tolerance` is ε as a multiple of the probes' default. `options` are for `rankings`."""
+    query = index.prepare(image.picture(), region and segment_of(region.read()))
+    epsilon = tolerance * query.tiles.epsilon
+    # One search of a pair's classes gives the three measures that need them.
+    names = {DEFAULT: [DEFAULT], "nnm": [DEFAULT, "nnm"]}.get(measure, list(RANKINGS))
+    rankings = index.rankings(query, names, top=None, epsilon=epsilon, progress=progress, **options)
+    return SearchResult(index, image, query, epsilon, rankings, index.skipped)
 
 
 class Indexes:

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from napari import Viewer
 from napari.layers import Labels
@@ -31,7 +31,7 @@ from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
 from .browser import Browser
 from .display import ResultDisplay
-from .search import Indexes, Search, SearchResult
+from .search import Indexes, SearchResult, search
 
 _MEASURES = choice(
     "Rank by",
@@ -112,16 +112,19 @@ class FolderQueryWidget(Panel):
         if self._marked_for != (query := (folder, image.key, region and region.unique_id)):
             self._marked_for = query
             self.browser.marks.clear()
-        search = Search(image, view, measure, dict(self.browser.marks), shortlist, tolerance / 100)
+        options: dict[str, Any] = {"shortlist": shortlist, "tolerance": tolerance / 100}
+        for name, mark in (("right", True), ("wrong", False)):
+            options[name] = [path for path, at in self.browser.marks.items() if at is mark]
         # A Labels layer reports an edit at each redraw, so compare its pixels.
         painted = view and (checksum(view.array) or object(), view.coords.key)
-        key = folder, probes, rescans, image.key, painted, search.settings
+        key = folder, probes, rescans, image.key, painted, options
         if not (self.found and key == self._shown_key and measure in self.found.rankings):
             self.found = None
             self.browser.clear()
             self._display.hide()
             index = await background(partial(self._indexes.current, folder, probes, rescans))
-            self.found, self._shown_key = await background(partial(search.run, index)), key
+            self.found = await background(partial(search, index, image, view, measure, **options))
+            self._shown_key = key
         ranking, skipped = self.found.rankings[measure], len(self.found.skipped)
         self.status.say(summary(ranking) + f" {skipped:,} skipped: see below." * bool(skipped))
         if self.gallery.rows.ranking is not ranking:
