@@ -152,7 +152,7 @@ class Panel(QWidget):
             self._column.addWidget(part, part is stretching)
             if isinstance(part, Fold):
                 part.toggled.connect(lambda _, part=part: self.scroll_to(part))
-        self._column.addStretch()
+        self._column.addStretch(stretching is None)
         self._open()
         controls = self._kept_controls()
         for name, value in _kept_settings.get(self.viewer, {}).get(type(self), {}).items():

@@ -39,7 +39,6 @@ class Status(Form):
         self._act: Callable[[], object] | None = None
         self.add(self.message)
         self.add(row(self.action, self.bar, self.cancel))
-        self.grid.setRowStretch(self.grid.rowCount() - 1, 1)
         self.grid.setVerticalSpacing(2)
         self.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 8)
         self.say("")

@@ -46,7 +46,10 @@ class Rows(QAbstractListModel):
                 f"{printable(Path(path).name)}\n{sign}{row + 1:,} · {score_text(self.ranking, row)}"
             )
         if role == _ROLE.DecorationRole:
-            return QIcon(self._gallery.thumbnail(path))
+            icon, picture = QIcon(), self._gallery.thumbnail(path)
+            for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # or Qt tints the selected one
+                icon.addPixmap(picture, mode)
+            return icon
         if role == _ROLE.ToolTipRole:
             return f"<qt>{html.escape(printable(path))}</qt>"
         return {_ROLE.SizeHintRole.value: _CELL, _ROLE.BackgroundRole.value: colour}.get(role)
