@@ -34,13 +34,17 @@ def as_array(data: Any) -> AnyArray:
 
     if isinstance(data, dask.array.Array):
         return data
-    if data.chunks and np.ceil(np.divide(data.shape, data.chunks)).prod() > MAX_CHUNKS:
-        raise InputError(
-            f"An array of {shape_text(data.shape)} has over {MAX_CHUNKS:,} chunks of "
-            f"{shape_text(data.chunks)}. Save it in larger ones, or use a part of it."
-        )
+    check_chunk_count(data.shape, data.chunks)
     # Unless the array is inlined, each read costs time for every chunk that there is.
     return dask.array.from_array(data, chunks=data.chunks or "auto", name=False, inline_array=True)
+
+
+def check_chunk_count(shape: Sequence[int], chunks: Sequence[int] | None) -> None:
+    if chunks and np.ceil(np.divide(shape, chunks)).prod() > MAX_CHUNKS:
+        raise InputError(
+            f"An array of {shape_text(shape)} has over {MAX_CHUNKS:,} chunks of "
+            f"{shape_text(chunks)}. Save it in larger ones, or use a part of it."
+        )
 
 
 def check_pixel_count(shape: Sequence[int]) -> None:

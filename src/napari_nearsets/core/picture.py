@@ -235,7 +235,8 @@ def _check_pixels(array: AnyArray) -> None:
 def _all_equal(bands: Sequence[AnyArray]) -> bool:
     if is_lazy(bands[0]) and bands[0].size > _LARGEST_LAZY_GREY:
         return False
-    for box in blocks(bands[0].shape):
+    corner = next(blocks(bands[0].shape, 64))  # spares reading a whole block of a slide
+    for box in (corner, *blocks(bands[0].shape)):
         first, *others = load([band[box] for band in bands])
         # A few pixels of the first block settle nearly every colour image.
         for part in (np.s_[..., ::32, ::32], np.s_[...]):

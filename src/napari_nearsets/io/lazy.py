@@ -32,9 +32,10 @@ def lazy_array(
     shape: Sequence[int],
     dtype: DTypeLike,
     chunks: Sequence[int],
+    opened: Any = None,
 ) -> AnyArray:
-    """A dask array of what `reopen(path)` gives, which need only take a slice for each axis."""
-    return as_array(_InFile(path, reopen, shape, dtype, chunks))
+    """A dask array of what `reopen(path)` gives, or has `opened` already in this process."""
+    return as_array(_InFile(path, reopen, shape, dtype, chunks, opened))
 
 
 def read_by_plane(
@@ -120,12 +121,13 @@ class _InFile:
         shape: Sequence[int],
         dtype: DTypeLike,
         chunks: Sequence[int],
+        opened: Any = None,
     ) -> None:
         self.shape, self.chunks, self.ndim = tuple(shape), tuple(chunks), len(shape)
         self.dtype = np.dtype(dtype).newbyteorder("=")
         self._meta = np.empty((0,) * self.ndim, self.dtype)  # or dask reads a block to find out
         self._path, self._reopen = path.absolute(), reopen
-        self._opened: Any = None
+        self._opened = opened
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_opened": None}

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import AnyArray, check_chunk_count
 from ..core.errors import InputError
-from .lazy import lazy_array
+from .lazy import block_chunks, lazy_array
 from .raster import Raster, Scene
 from .units import converted, seconds
 
@@ -96,17 +97,19 @@ def _open(path: Path) -> Any:
 
 def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
     stored = _open(path)
-    array = lazy_array(path, _open, stored.shape, stored.dtype, stored.chunks)
     if not about:
-        has_colour = array.ndim > 2 and array.shape[-1] in (3, 4)
-        last = ("s" if array.shape[-1] == 3 or array.dtype == np.uint8 else "c") * has_colour
-        return Raster(array, f"yx{last}".rjust(array.ndim, "?"))
+        has_colour = stored.ndim > 2 and stored.shape[-1] in (3, 4)
+        last = ("s" if stored.shape[-1] == 3 or stored.dtype == np.uint8 else "c") * has_colour
+        if stored.ndim < 2:
+            raise InputError("it has fewer than two axes, so it is no image")
+        letters = f"yx{last}".rjust(stored.ndim, "?")
+        return Raster(_lazy(path, stored, letters), letters)
     pyramid = about["multiscales"][0]
     axes = [{"name": at} if isinstance(at, str) else at for at in pyramid.get("axes", _OLD_AXES)]
-    if len(axes) != array.ndim:
-        raise InputError(f"it names {len(axes)} axes, but its array has {array.ndim}")
+    if len(axes) != stored.ndim:
+        raise InputError(f"it names {len(axes)} axes, but its array has {stored.ndim}")
     letters = _letters(axes)
-    scale = np.ones(array.ndim)
+    scale = np.ones(stored.ndim)
     for owner in (dataset, pyramid):
         for step in owner.get("coordinateTransformations") or ():
             scale *= step.get("scale", 1)
@@ -118,7 +121,13 @@ def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
         for letter, axis, size in zip(letters, axes, scale.tolist(), strict=True)
     }
     names = [channel.get("label") for channel in about.get("omero", {}).get("channels", ())]
-    return Raster(array, letters, spacing, unit, names)
+    return Raster(_lazy(path, stored, letters), letters, spacing, unit, names)
+
+
+def _lazy(path: Path, stored: Any, axes: str) -> AnyArray:
+    check_chunk_count(stored.shape, stored.chunks)
+    chunks = block_chunks(axes, stored.shape, stored.chunks)
+    return lazy_array(path, _open, stored.shape, stored.dtype, chunks, stored)
 
 
 def _letters(axes: list[dict[str, Any]]) -> str:
