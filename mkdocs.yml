@@ -32,5 +32,6 @@ nav:
       - Comparison: benchmarks/comparison.md
       - Retrieval: benchmarks/retrieval.md
       - Describing and limits: benchmarks/description.md
+      - Reading files: benchmarks/reading.md
       - Learned probes: benchmarks/learned.md
   - Architecture: architecture.md

@@ -50,6 +50,13 @@ def test_a_stack_that_is_cut_short_is_refused(options, share):
         ns.read_image("a.tif")
 
 
+def test_an_ome_tiff_that_has_lost_only_its_description_is_refused(tmp_path):
+    tifffile.imwrite("a.ome.tif", STACK, metadata={"axes": "CYX"})
+    os.truncate("a.ome.tif", (tmp_path / "a.ome.tif").stat().st_size - 50)
+    with pytest.raises(ns.InputError, match="description of its axes"):
+        ns.read_image("a.ome.tif")
+
+
 def test_a_damaged_chunk_names_its_store(tmp_path):
     zarr.create_array("a.zarr", data=STACK, zarr_format=2)
     os.truncate("a.zarr/0.0.0", 100)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..io.folders import images_in
-from ..io.reading import IMAGE_SUFFIXES
+from ..io.scenes import IMAGE_SUFFIXES, suffix_of
 from .references import REFERENCE_SUFFIXES
 
 
@@ -33,15 +33,15 @@ def match_folders(
     owners = defaultdict(list)
     for image in image_files:
         name = image.relative_to(images)
-        for key in (name.with_suffix(""), name, f"{name}.labels"):
-            owners[str(key)].append(image)
+        for key in {_stem(name), str(name), f"{name}.labels"}:
+            owners[key].append(image)
 
     left: dict[Path, str] = {}
 
     def partners(folder: Path, suffixes: Collection[str]) -> dict[Path, list[Path]]:
         found = defaultdict(list)
         for path in _files(folder, suffixes, folders):
-            claimed = owners.get(str(path.relative_to(folder).with_suffix("")), [])
+            claimed = owners.get(_stem(path.relative_to(folder)), [])
             if len(claimed) == 1:
                 found[claimed[0]].append(path)
             else:
@@ -59,6 +59,13 @@ def match_folders(
         elif references and not own:
             left[image] = "no reference, so scored without one"
     return matches, left
+
+
+def _stem(name: Path) -> str:
+    """Without its suffix, which may have two parts. A dot in a scene's name starts none."""
+    suffix = suffix_of(name)
+    is_known = suffix in REFERENCE_SUFFIXES or suffix == ".zarr"
+    return str(name)[: -len(suffix)].removesuffix(".ome") if is_known else str(name)
 
 
 def _files(folder: Path, suffixes: Collection[str], folders: Sequence[Path]) -> list[Path]:

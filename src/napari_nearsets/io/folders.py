@@ -91,10 +91,19 @@ def _scenes(path: Path, in_sets: set[Path], always_named: bool = False) -> list[
         with open_scenes(path) as scenes:
             if sets := [scene.files for scene in scenes.values() if len(scene.files) > 1]:
                 in_sets.update(*sets)
-            elif suffix_of(path) in TIFF_SUFFIXES and (master := master_of(path)):
-                return [] if suffix_of(master) in TIFF_SUFFIXES else [""]
+            elif suffix_of(path) in TIFF_SUFFIXES and _is_part_of_a_set(path):
+                return []
             if always_named:
                 return [scene.name or "." for scene in scenes.values()]
             return list(scenes) if len(scenes) > 1 else [""]
     except InputError:
         return [""]
+
+
+def _is_part_of_a_set(path: Path) -> bool:
+    """Whether another TIFF, which may come later in the folder, has it among its planes."""
+    master = master_of(path)
+    if master is None or suffix_of(master) not in TIFF_SUFFIXES:
+        return False
+    with open_scenes(master) as scenes:
+        return any(path.resolve() in at.files and len(at.files) > 1 for at in scenes.values())

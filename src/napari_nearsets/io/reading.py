@@ -14,7 +14,7 @@ from .photos import mode_and_orientation as mode_and_orientation
 from .raster import Raster
 from .scenes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .scenes import chosen, open_scenes, split_scene, suffix_of
-from .tiffs import TIFF_SUFFIXES, UnlikeScenes, stacked
+from .tiffs import TIFF_SUFFIXES, NoStack, stacked
 
 
 def read_image(
@@ -74,7 +74,7 @@ def _rasters(
     scene = name if scene is None else scene
     with open_scenes(file, as_labels, reduce_to) as scenes:
         if scene is None and len(scenes) > 1 and suffix_of(file) in TIFF_SUFFIXES:
-            with suppress(UnlikeScenes):
+            with suppress(NoStack):
                 return [stacked(list(scenes.values()), "q").arranged()]
         levels = chosen(scenes, scene, file).levels
         return [read().arranged() for read in levels[: None if every_level else 1]]

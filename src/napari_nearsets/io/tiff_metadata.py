@@ -69,7 +69,7 @@ def _imagej_names(about: dict[str, Any]) -> list[str]:
     if len(set(names)) == count == len(set(names[:count])) and not names[0].startswith("c:1"):
         return names[:count]
     for key in (r"Information\|Image\|Channel\|Name #\d+", r"ChannelName #\d+", r"Name #\d+"):
-        names = re.findall(rf"^\s*{key} = (.*?)\s*$", about.get("Info", ""), re.MULTILINE)
+        names = re.findall(rf"\n ?{key} = ([^\r\n]*)", "\n" + about.get("Info", ""))
         if len(names) == count:
             return names
     return []

@@ -28,12 +28,13 @@ MAX_TIFF_PLANES = 1_000_000
 _AXES = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "s", "Q": "?", "I": "?"}
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG)
 _SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")
+_DESCRIPTION = 270  # the code of that tag
 _MOST_COMPRESSED = 10_000  # what a strip or tile may claim, over the size of the file
 _STEEPEST_RAMP = 2**13  # from one entry of a 16-bit palette to the next
 
 
-class UnlikeScenes(InputError):
-    """Images that make no stack."""
+class NoStack(InputError):
+    """The images of a file can only be read one by one."""
 
 
 @contextmanager
@@ -62,14 +63,17 @@ def tiff_scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
 
 def stacked(scenes: list[Scene], axis: str) -> Raster:
     """Scenes of one shape, along a new first axis."""
-    rasters = [scene.levels[0]() for scene in scenes]
-    first, *others = (
-        (at.axes, at.array.shape, at.array.dtype, at.spacing, at.channel_names) for at in rasters
-    )
-    if any(other != first for other in others):
-        raise UnlikeScenes("its images are not alike")
-    array = np.stack([raster.array for raster in rasters])
-    return replace(rasters[0], array=array, axes=axis + rasters[0].axes)
+    first = scenes[0].levels[0]()
+    arrays = [first.array]
+    if axis == "q" and is_large((len(scenes), *first.array.shape), first.array.dtype):
+        raise NoStack("its images are too large to be read together")
+    for scene in scenes[1:]:
+        other = scene.levels[0]()
+        kinds = [(at.array.shape, at.array.dtype, replace(at, array=None)) for at in (first, other)]
+        if kinds[0] != kinds[1]:
+            raise NoStack("its images are not alike")
+        arrays.append(other.array)
+    return replace(first, array=np.stack(arrays), axes=axis + first.axes)
 
 
 def master_of(path: Path) -> Path | None:
@@ -89,6 +93,7 @@ def _open(path: Path) -> Any:
     try:
         if not tiff.pages:
             raise cut_short("it holds no image")
+        _check_description(tiff)
         master = _metadata_file(tiff, path)
         if master and master.suffix.lower() == ".ome":  # a companion file, which is XML alone
             tiff.close()
@@ -236,6 +241,17 @@ def _check_declared_planes(ome: str) -> None:
                 f"it claims {planes:,} planes, and a TIFF may have {MAX_TIFF_PLANES:,}; "
                 "save it as zarr"
             )
+
+
+def _check_description(tiff: Any) -> None:
+    """OME-XML is written last. tifffile drops a tag that is cut off, and the axes with it."""
+    page, layout, handle = tiff.pages.first, tiff.tiff, tiff.filehandle
+    if _DESCRIPTION not in page.tags:
+        handle.seek(page.offset)
+        (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
+        entry = f"{tiff.byteorder}H{layout.tagsize - 2}x"  # a tag's code, and the rest of it
+        if (_DESCRIPTION,) in struct.iter_unpack(entry, handle.read(count * layout.tagsize)):
+            raise cut_short("it ends before the description of its axes")
 
 
 def _check_ending(tiff: Any) -> None:
