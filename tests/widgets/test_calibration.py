@@ -88,10 +88,21 @@ def test_the_command_lays_labels_over_a_calibrated_image(viewer, tmp_path, monke
         tmp_path / "a.tif", STACK[0], imagej=True, resolution=(4, 4), metadata=metadata
     )
     tifffile.imwrite(tmp_path / "b.tif", (STACK[0] > 100).astype("u1"), photometric="minisblack")
-    run_gui(viewer, monkeypatch, tmp_path / "a.tif", "--labels", tmp_path / "b.tif")
+    widget = run_gui(viewer, monkeypatch, tmp_path / "a.tif", "--labels", tmp_path / "b.tif")
     image, labels, *_ = viewer.layers
     assert tuple(labels.scale) == tuple(image.scale) == (2, 0.25, 0.25)
     assert (labels.units, labels.axis_labels) == (image.units, ("z", "y", "x"))
+
+    (plain,) = viewer.open(tmp_path / "b.tif", layer_type="labels", plugin="napari")
+    widget.labels.choose(plain)
+    assert "not its pixel size" in settle(widget).status.text()
+    widget.status.action.click()
+    assert (tuple(plain.scale), plain.units) == ((2, 0.25, 0.25), image.units)
+    np.testing.assert_array_equal(widget.inputs().labels.read(), plain.data[1])
+
+    viewer.layers.selection.active, plain.data = plain, -plain.data.astype(int)
+    save_selected(viewer, monkeypatch, tmp_path / "negative.tif")
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "negative.tif"), plain.data)
 
 
 def test_strokes_fill_a_real_stack_and_the_saved_labels_have_its_pixel_size(

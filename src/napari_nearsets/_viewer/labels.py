@@ -18,7 +18,7 @@ from ..core.resampling import resample_labels
 from .calibration import extent_of
 from .coordinates import LARGEST_PLANE, Coordinates
 from .images import ImageView
-from .workers import background
+from .workers import Offer, background
 
 _LEVEL_SLACK = 1.02  # levels round their shapes
 _UNDO_BLOCK = 512  # undo keeps only the squares of this side in which something changed
@@ -38,6 +38,7 @@ class LabelsView:
 
     @classmethod
     def of(cls, layer: Labels, image: ImageView, viewer: Viewer) -> "LabelsView":
+        _check_calibrated(layer, image.layer)
         coords = Coordinates.of(layer, viewer, all_planes=image.coords.plane is None)
         data = layer.data
         if layer.multiscale:
@@ -165,6 +166,21 @@ def edited_box(event: Any) -> Box | None:
     ]
     spans = zip(np.min(ends, axis=0)[:, 0], np.max(ends, axis=0)[:, 1], strict=True)
     return tuple(slice(int(start), int(stop)) for start, stop in spans)
+
+
+def _check_calibrated(layer: Labels, image: Image) -> None:
+    """napari opens a label file without its pixel size, and it then lies beside the objects."""
+    own = slice(-layer.ndim, None)
+
+    def calibrate() -> None:
+        for name in ("scale", "translate", "units", "axis_labels"):
+            setattr(layer, name, getattr(image, name)[own])
+
+    same_shape = image.data.shape[: image.ndim][own] == layer.data.shape[: layer.ndim]
+    is_plain = (layer.scale == 1).all() and not layer.translate.any()
+    if same_shape and is_plain and (image.scale[own] != 1).any():
+        text = f"“{layer.name}” has the shape of “{image.name}”, but not its pixel size."
+        raise Offer(text, "Lay it over the image", calibrate)
 
 
 def _fitting_level(

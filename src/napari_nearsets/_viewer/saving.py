@@ -3,19 +3,27 @@
 from typing import Any
 
 import numpy as np
+import tifffile
+from napari.utils.notifications import show_warning
 from npe2 import PluginManager
 
+from ..core.arrays import as_array
 from ..io.writing import write_labels
 from .calibration import axis_kinds, geometry_of
 from .docks import PLUGIN
 
 
 def write_labels_layer(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    labels = as_array(data[0] if attributes["multiscale"] else data)
+    if labels.dtype.kind == "i" and labels.min() < 0:  # napari allows them, and our files do not
+        tifffile.imwrite(path, np.asarray(labels), photometric="minisblack")
+        show_warning("These labels have negative values, so they were saved without a pixel size.")
+        return [path]
     units = attributes["units"]
     kinds = axis_kinds(attributes["axis_labels"], units)
     to_world = np.asarray(attributes["affine"])[:-1, :-1] * attributes["scale"]
     geometry = geometry_of(kinds, np.linalg.norm(to_world, axis=0).tolist(), units)
-    write_labels(path, data[0] if attributes["multiscale"] else data, geometry=geometry)
+    write_labels(path, labels, geometry=geometry)
     return [path]
 
 

@@ -32,6 +32,14 @@ _QUIET_SECONDS = 0.4  # a shorter job shows no progress bar
 atexit.register(WorkerBase.await_workers)  # napari waits for them only if its event loop ran
 
 
+class Offer(InputError):
+    """Something is missing that one press of a button supplies, on the main thread."""
+
+    def __init__(self, message: str, button: str, act: Callable[[], object]) -> None:
+        super().__init__(message)
+        self.button, self.act = button, act
+
+
 @types.coroutine
 def background(work: Callable[[Progress], Result]) -> Generator[Any, Future[Result], Result]:
     """Await this to call `work(progress)` on a worker. It must not touch layers or Qt objects."""
@@ -179,7 +187,9 @@ class Runner(QObject):
             return
         self.progressed.emit(worker.done, worker.compiling)
         # napari's bar processes events when it is made or moved, so the job may end meanwhile.
-        bar = self._bar = self._bar or cancelable_progress(desc=self._title, total=100)
+        bar = self._bar = self._bar or cancelable_progress(
+            desc=self._title, total=100, bar_format="{elapsed}"
+        )
         bar.update(round(100 * worker.done) - bar.n)
         if not self.busy:
             self._end()

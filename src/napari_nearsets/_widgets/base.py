@@ -24,12 +24,12 @@ from superqt.utils import QSignalThrottler
 from .._viewer.events import Subscriptions, on_click, unwrapped
 from .._viewer.results import Results
 from .._viewer.saving import prefer_our_writer
-from .._viewer.workers import Runner, background
+from .._viewer.workers import Offer, Runner, background
 from ..core.errors import DownloadNeeded, InputError
 from ..core.progress import Progress
 from .controls.forms import Fold, Form, button, debounced, text_label
 from .controls.image import ImagePicker
-from .controls.status import Offer, Status
+from .controls.status import Status
 
 _GATHER_MS = 15
 # napari's dark theme leaves an empty one invisible.

@@ -15,7 +15,7 @@ from ..._viewer.events import Subscriptions
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.opening import add_labels
-from ..._viewer.workers import background
+from ..._viewer.workers import Offer, background
 from ...annotation.propagation import propagate
 from ...annotation.wand import Wand
 from ...core.arrays import as_array
@@ -27,7 +27,6 @@ from ..controls.arguments import AutoTileSize, tick
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
-from ..controls.status import Offer
 from .inputs import Inputs
 from .scribbles import ACCEPT_KEY, ScribbleTool
 from .wand import WandTool

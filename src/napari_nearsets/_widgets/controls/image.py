@@ -17,6 +17,7 @@ from ..._viewer.coordinates import LARGEST_PLANE, Coordinates
 from ..._viewer.events import LIST_EVENTS, Subscriptions
 from ..._viewer.images import ImageView
 from ..._viewer.opening import add_labels
+from ..._viewer.workers import Offer
 from ...core.arrays import shape_text
 from ...core.errors import InputError
 from ...core.intensity import ValueRange
@@ -24,7 +25,6 @@ from ...core.picture import Picture
 from ...io.sources import as_labels
 from .forms import Form, button, row, text_label, tip
 from .layers import LayerList, LayerPicker
-from .status import Offer
 
 _TAKE_LIMITS, _TAKE_DEFAULT = "Use contrast limits", "Use default"
 _DIMS_EVENTS = ("point", "order", "ndisplay", "units")

@@ -5,21 +5,12 @@ from collections.abc import Callable
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QProgressBar
 
-from ...core.errors import InputError
 from ...core.kernels import COMPILING
 from ...retrieval.report import printable
 from .forms import Form, button, row, text_label
 
 _WARNING_STYLE = "border-left: 3px solid #e3a008; padding-left: 4px"
 _STEPS = 1000
-
-
-class Offer(InputError):
-    """Something is missing that one press of a button supplies, on the main thread."""
-
-    def __init__(self, message: str, button: str, act: Callable[[], object]) -> None:
-        super().__init__(message)
-        self.button, self.act = button, act
 
 
 class Status(Form):
