@@ -84,7 +84,7 @@ def compared(path):
         "ours": lambda: ns.read_image(path).loaded(),
         "bare": lambda: BARE[path.suffix](path),
     }
-    ours, bare = race(entrants, rounds=7).values()
+    ours, bare = race(entrants, rounds=15).values()
     return {
         "file": path.name,
         "bare ms": 1e3 * bare,

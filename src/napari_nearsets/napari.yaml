@@ -52,6 +52,19 @@ contributions:
     - id: napari-nearsets.write_labels
       title: Save labels with their pixel size
       python_name: napari_nearsets._viewer.saving:write_labels_layer
+    - id: napari-nearsets.read
+      title: Open an image with its calibration
+      python_name: napari_nearsets._viewer.reader:get_reader
+  readers:
+    - command: napari-nearsets.read
+      accepts_directories: true
+      filename_patterns: [
+        "*.czi", "*.nd2", "*.lif", "*.dcm", "*.dicom", "*.nii", "*.nii.gz",
+        "*.mrc", "*.mrcs", "*.map", "*.rec", "*.zarr",
+        "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.lsm", "*.svs",
+        "*.png", "*.jpg", "*.jpeg", "*.jpe", "*.jfif", "*.bmp", "*.gif", "*.webp",
+        "*.heic", "*.heif", "*.avif", "*.jp2", "*.pbm", "*.pgm", "*.ppm",
+      ]
   writers:
     - command: napari-nearsets.write_labels
       display_name: labels with their pixel size

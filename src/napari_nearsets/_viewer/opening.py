@@ -1,7 +1,7 @@
 """Opening files in the viewer through our reader, which keeps colours and calibration."""
 
 import math
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,17 @@ from qtpy.QtWidgets import QFileDialog
 from ..core.arrays import AnyArray, is_lazy
 from ..core.errors import InputError
 from ..core.picture import Picture
-from ..io.reading import read_image
 from .calibration import layer_options
 from .coordinates import LARGEST_PLANE
+from .docks import PLUGIN
 from .saving import prefer_our_writer
 
 
-def add_picture(viewer: Viewer, picture: Picture, name: str) -> list[Image]:
-    """Add it as a calibrated layer, or as one for each of its separate channels."""
+def image_layer(stored: Sequence[Picture], name: str) -> tuple[Any, dict[str, Any]]:
+    """The data and options of `add_image` for the levels of a picture, the finest first."""
     prefer_our_writer()
-    levels, options = _pyramid(picture), layer_options(picture.geometry)
+    picture = stored[0]
+    levels, options = _pyramid(stored), layer_options(picture.geometry)
     if picture.kind == "channels":
         arrays = [np.stack(level.bands) for level in levels]
         options |= {"channel_axis": 0, "name": [f"{name} {at}" for at in picture.channel_names]}
@@ -30,7 +31,13 @@ def add_picture(viewer: Viewer, picture: Picture, name: str) -> list[Image]:
     else:
         arrays = list(map(_as_one_array, levels))
         options |= {"rgb": arrays[0].ndim > len(picture.shape), "name": name}
-    added = viewer.add_image(arrays if levels[1:] else arrays[0], **options)
+    return arrays if levels[1:] else arrays[0], options | {"multiscale": len(levels) > 1}
+
+
+def add_picture(viewer: Viewer, picture: Picture | Sequence[Picture], name: str) -> list[Image]:
+    """Add it, or its levels, as a calibrated layer, or as one for each of its channels."""
+    data, options = image_layer([picture] if isinstance(picture, Picture) else picture, name)
+    added = viewer.add_image(data, **options)
     layers: list[Image] = added if isinstance(added, list) else [added]
     viewer.layers.selection = layers
     return layers
@@ -57,9 +64,11 @@ def _as_one_array(picture: Picture) -> AnyArray:
     return picture.bands[0] if picture.kind == "grey" else np.stack(picture.bands, axis=-1)
 
 
-def _pyramid(picture: Picture) -> list[Picture]:
+def _pyramid(stored: Sequence[Picture]) -> list[Picture]:
     """napari reads all of a plane to show it, unless there are coarser levels."""
-    levels = [picture]
+    picture = stored[0]
+    # A plane that napari can show whole needs no pyramid, even if its file has one.
+    levels = list(stored) if math.prod(picture.shape[-2:]) > LARGEST_PLANE else [picture]
     while picture.is_lazy and math.prod(levels[-1].shape[-2:]) > LARGEST_PLANE:
         levels.append(levels[-1][..., ::2, ::2])
     if levels[1:] and len(picture.shape) == 2:  # or each redraw would read every chunk again
@@ -70,6 +79,6 @@ def _pyramid(picture: Picture) -> list[Picture]:
 def ask_and_open(viewer: Viewer) -> None:
     for path in QFileDialog.getOpenFileNames(None, "Open image in true colour")[0]:
         try:
-            add_picture(viewer, read_image(path), Path(path).stem)
+            viewer.open(path, plugin=PLUGIN)
         except InputError as error:
             show_warning(str(error))

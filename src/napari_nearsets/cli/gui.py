@@ -37,10 +37,10 @@ def gui(
     widget: Annotated[Widget, Option(help="Which widget to dock.")] = Widget.ANNOTATE,
 ) -> None:
     """Open napari with images, or a sample, and a widget docked."""
-    from ..io.reading import read_image
+    from ..io.reading import read_levels
     from ..io.sources import as_labels
 
-    pictures = [(read_image(path), path.stem) for path in images or []]
+    pictures = [(read_levels(path), path.stem) for path in images or []]
     segmentations = [(as_labels(path), path.stem) for path in labels or []]
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise InputError("There is no screen to open napari on. The other commands need none.")
