@@ -1,6 +1,9 @@
+from .annotation.classifier import Classifier as Classifier
+from .annotation.classifier import learn as learn
 from .annotation.objects import split_objects as split_objects
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
+from .annotation.storage import load_classifier as load_classifier
 from .annotation.wand import Wand as Wand
 from .comparison.images import Comparison as Comparison
 from .comparison.images import compare as compare

@@ -43,6 +43,8 @@ class TileProbabilities:
     tones: Singles
     probabilities: Singles
 
+    block_shape = None
+
     @cached_property
     def winners(self) -> Choices:
         return winners_of(self.probabilities)

@@ -8,30 +8,30 @@ class Constants:
     """`benchmarks/annotation_tuning.py` fits these; `docs/methods/annotation.md` explains them."""
 
     # How alike two tiles look: weights beside a lightness of weight 1.
-    chroma: float = 7.59
-    roughness: float = 1.19
-    direction: float = 10.0
-    surround: float = 2.09
-    surround_scale: float = 0.863
-    epsilon: float = 0.157
+    chroma: float = 7.33
+    roughness: float = 1.29
+    direction: float = 6.19
+    surround: float = 1.5
+    surround_scale: float = 0.752
+    epsilon: float = 0.111
 
     # Where the image has edges.
-    edge_chroma: float = 0.797
-    edge_roughness: float = 2.72
-    outline_scale: float = 1.65
-    outline_power: float = 0.801
+    edge_chroma: float = 0.445
+    edge_roughness: float = 2.46
+    outline_scale: float = 1.94
+    outline_power: float = 0.514
 
     # What a step from tile to tile costs a label.
-    edge_cost: float = 2.95
-    foreign_cost: float = 2.59
+    edge_cost: float = 2.1
+    foreign_cost: float = 4.67
 
     # From likeness and distance to probabilities.
-    likeness_power: float = 0.427
-    distance_power: float = 2.61
-    distance_offset: float = 0.573
-    stroke_weight: float = 9.16
-    smoothing: float = 191.0
-    smoothing_edge: float = 0.224
+    likeness_power: float = 0.398
+    distance_power: float = 3.61
+    distance_offset: float = 0.464
+    stroke_weight: float = 21.9
+    smoothing: float = 213.0
+    smoothing_edge: float = 0.162
 
     # The weight of chosen probes, in units of their ε.
     probe_shrinkage: float = 0.01

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +15,17 @@ from ..core.picture import Picture
 from ..core.progress import Progress, silent
 from .borders import Choices
 
+if TYPE_CHECKING:
+    from .classifier import Classifier
+
 SCREEN_PIXELS = 1_200_000
+
+
+class Contradiction(NamedTuple):
+    """A stroke that looks like another label than its own, and where it does."""
+
+    label: int
+    position: tuple[int, ...]
 
 
 class Prediction(Protocol):
@@ -26,6 +36,10 @@ class Prediction(Protocol):
 
     @property
     def grid(self) -> TileGrid: ...
+
+    @property
+    def block_shape(self) -> tuple[int, ...] | None:
+        """That of the boxes that are cheapest to ask for, if it matters."""
 
     @property
     def probabilities(self) -> Singles:
@@ -59,6 +73,14 @@ class Fill:
     scribbles: AnyArray | None = None
     is_all_painted: bool = False
     """Whether the scribbles leave nothing to fill in."""
+    classifier: "Classifier | None" = None
+    """What made it, unless it is a fill by regions."""
+    contradictions: tuple[Contradiction, ...] = ()
+
+    @property
+    def window(self) -> int:
+        """The tile size that counted most."""
+        return self.grid.window if self.classifier is None else self.classifier.window
 
     @property
     def grid(self) -> TileGrid:
@@ -87,7 +109,8 @@ class Fill:
         """The whole label image: a dask array if asked, or if the image or scribbles are lazy."""
         lazy |= self.prediction.picture.is_lazy
         lazy |= self.scribbles is not None and is_lazy(self.scribbles)
-        return assemble(self.draw, self.grid.image_shape, self.dtype, lazy=lazy, progress=progress)
+        shape, side = self.grid.image_shape, self.prediction.block_shape
+        return assemble(self.draw, shape, self.dtype, lazy=lazy, side=side, progress=progress)
 
     @cached_property
     def uncertainty(self) -> Singles:

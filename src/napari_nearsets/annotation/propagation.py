@@ -1,30 +1,47 @@
 """Filling in an image from a few strokes in each label."""
 
+from collections.abc import Callable
+from math import prod
 from typing import Any, Literal, get_args
 
-from ..core.arrays import AnyArray
+import numpy as np
+
+from ..core.arrays import AnyArray, is_lazy
+from ..core.boxes import Box
 from ..core.errors import InputError
+from ..core.grid import TileGrid
+from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import as_labels, as_picture
 from ..probes.selection import ProbeChoice
-from .appearance import Appearance, default_window
-from .classifier import Classifier, learn
+from .appearance import Appearance, check_tile_count, default_window
+from .classifier import Classifier, checked, exposure_for, fit_classifier
+from .examples import gather_examples
+from .exposure import Exposure
 from .fill import Fill
+from .image_kind import ImageKind
+from .prediction import ClassifierPrediction
+from .pyramid import FeatureSettings, Pyramid
 from .regions import spread
-from .strokes import Strokes, read_strokes
+from .strokes import NothingPainted, read_strokes
+
+_KEPT_PIXELS = 2**25  # of described blocks
+_BYTES_A_PIXEL = 24
 
 Mode = Literal["regions", "everywhere"]
 
 
 class Propagator:
-    """An image made ready for strokes. It is described once, and each fill then costs little.
+    """An image made ready for strokes. It is described once, at the first fill, and
+    each fill then costs little.
 
     Parameters
     ----------
     image, channel_axis, value_range
         A plane or a stack, in memory, lazy or in a file, as for `as_picture`.
     window
-        The side of a tile in pixels. The default follows the image's size.
+        The side of a tile in pixels. By default it follows the image's size for *regions*, and
+        the strokes choose it for *everywhere*.
     probes
         Probes, as for `describe`, to use together with the plain description of tone and texture.
     plain
@@ -55,30 +72,55 @@ class Propagator:
         progress: Progress = silent,
     ) -> None:
         picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
-        if probes is None and not plain:
-            raise InputError("Without the plain description, choose probes to describe tiles by.")
-        window = default_window(picture.shape) if window is None else window
-        self.appearance = Appearance.of(picture.stretched(), window, probes, plain, progress)
-        self._probes = probes
-
-    @property
-    def window(self) -> int:
-        return self.appearance.grid.window
+        self._original, self.picture = picture, picture.stretched()
+        self._settings = FeatureSettings.of(window, probes, plain)
+        self.window = default_window(picture.shape) if window is None else window
+        """The tile size for *regions*. For *everywhere* the strokes choose: see `Fill.window`."""
+        check_tile_count(TileGrid(picture.shape, self.window))
+        self._appearance: Appearance | None = None
+        self._pyramids: dict[str, Pyramid] = {}
+        progress(1.0)
 
     @property
     def nbytes(self) -> int:
-        return self.appearance.nbytes
+        """About how much memory it holds, once it has been used."""
+        return _BYTES_A_PIXEL * min(prod(self.picture.shape), _KEPT_PIXELS)
 
-    def fill(self, scribbles: Any, *, mode: Mode = "regions", progress: Progress = silent) -> Fill:
-        """The fill, which can draw any part of itself and knows where it is uncertain."""
+    def fill(
+        self,
+        scribbles: Any,
+        *,
+        mode: Mode = "regions",
+        start: Classifier | None = None,
+        name: str = "image",
+        progress: Progress = silent,
+    ) -> Fill:
+        """The fill, which can draw any part of itself and knows where it is uncertain.
+
+        For *everywhere*, `start` and `name` are as for `learn`.
+        """
         _check_mode(mode)
-        painted, strokes = self._read(scribbles)
+        painted = as_labels(scribbles, self.picture.shape, "scribbles")
         if mode == "regions":
-            prediction = spread(self.appearance, strokes, progress)
-        else:
-            prediction = learn(self.appearance, strokes, self._probes).predict(self.appearance)
-        is_all_painted = sum(counts.sum() for counts in strokes.counts) == painted.size
-        return Fill(prediction, strokes.labels, painted, is_all_painted)
+            strokes = read_strokes(painted, TileGrid(painted.shape, self.window))
+            prediction = spread(
+                self._described(part(progress, 0, 0.5)), strokes, part(progress, 0.5, 1)
+            )
+            is_all_painted = sum(counts.sum() for counts in strokes.counts) == painted.size
+            return Fill(prediction, strokes.labels, painted, is_all_painted)
+        picture, classifier = self._learn(painted, start, name, progress)
+        if classifier.labels.max() > np.iinfo(painted.dtype).max:
+            painted = painted.astype(classifier.labels.dtype)
+        return Fill(
+            ClassifierPrediction(
+                picture, classifier.model, self._describer(picture, classifier.settings), painted
+            ),
+            classifier.labels,
+            painted,
+            not is_lazy(painted) and bool(painted.all()),
+            classifier,
+            classifier.contradictions.get(name, ()),
+        )
 
     def propagate(
         self, scribbles: Any, *, mode: Mode = "regions", progress: Progress = silent
@@ -87,17 +129,61 @@ class Propagator:
         fill = self.fill(scribbles, mode=mode, progress=part(progress, 0, 0.6))
         return fill.to_array(part(progress, 0.6, 1))
 
-    def learn(self, scribbles: Any) -> Classifier:
-        """What the strokes teach about each label's looks, to apply to other images."""
-        _, strokes = self._read(scribbles)
-        if len(strokes.labels) < 2:
-            raise InputError("A classifier needs two labels. Mark the background too, in another.")
-        return learn(self.appearance, strokes, self._probes)
+    def learn(
+        self,
+        scribbles: Any,
+        *,
+        start: Classifier | None = None,
+        name: str = "image",
+        progress: Progress = silent,
+    ) -> Classifier:
+        """A classifier from the strokes, to apply to other images.
 
-    def _read(self, scribbles: Any) -> tuple[AnyArray, Strokes]:
-        grid = self.appearance.grid
-        painted = as_labels(scribbles, grid.image_shape, "scribbles")
-        return painted, read_strokes(painted, grid)
+        With `start`, it also holds that classifier's strokes, but for any on the image `name`.
+        """
+        painted = as_labels(scribbles, self.picture.shape, "scribbles")
+        return checked(self._learn(painted, start, name, progress)[1])
+
+    def _learn(
+        self, painted: AnyArray, start: Classifier | None, name: str, progress: Progress
+    ) -> tuple[Picture, Classifier]:
+        if start is None or set(start.examples) == {name}:
+            picture, settings, kind = self.picture, self._settings, ImageKind.of(self.picture)
+            found = gather_examples(picture, painted, self._describer(picture, settings), progress)
+            exposure = exposure_for(found, Exposure.of(self._original), settings, kind)
+            classifier = fit_classifier({name: found}, settings, kind, exposure)
+            return picture, classifier.named(start.names if start else {})
+        picture = start.prepare(self._original)
+        try:
+            found = gather_examples(
+                picture, painted, self._describer(picture, start.settings), progress
+            )
+        except NothingPainted:
+            return picture, start.with_examples(name, None) if name in start.examples else start
+        return picture, start.with_examples(name, found)
+
+    def _described(self, progress: Progress) -> Appearance:
+        settings = self._settings
+        self._appearance = self._appearance or Appearance.of(
+            self.picture, self.window, settings.probes, settings.plain, progress
+        )
+        return self._appearance
+
+    def _describer(
+        self, picture: Picture, settings: FeatureSettings
+    ) -> Callable[[Box, Progress], Pyramid]:
+        """One that keeps what it describes, for the next stroke."""
+
+        def pyramid_of(box: Box, progress: Progress) -> Pyramid:
+            key = repr((box, picture.ranges, picture.channel_names, settings))
+            if (pyramid := self._pyramids.get(key)) is None:
+                pyramid = Pyramid.of(picture[box], settings, progress)
+                if sum(at.missing.size for at in list(self._pyramids.values())) > _KEPT_PIXELS:
+                    self._pyramids.popitem()  # the earliest stay, since those are the painted ones
+                self._pyramids[key] = pyramid
+            return pyramid
+
+        return pyramid_of
 
 
 def propagate(
@@ -139,10 +225,8 @@ def propagate(
     _check_mode(mode)
     picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
     painted = as_labels(scribbles, picture.shape, "scribbles")
-    propagator = Propagator(
-        picture, window=window, probes=probes, plain=plain, progress=part(progress, 0, 0.5)
-    )
-    return propagator.propagate(painted, mode=mode, progress=part(progress, 0.5, 1))
+    propagator = Propagator(picture, window=window, probes=probes, plain=plain)
+    return propagator.propagate(painted, mode=mode, progress=progress)
 
 
 def _check_mode(mode: str) -> None:

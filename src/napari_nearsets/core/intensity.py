@@ -161,7 +161,8 @@ def _measure(bands: Sequence[AnyArray], alpha: AnyArray | None) -> Spread:
     if low == high:  # sparse data can slip through a sample
         low, high = _extremes(bands)
     differences = np.abs(_finite(np.concatenate(steps)))
-    noise = 1.05 * float(np.median(differences)) if differences.size else 0.0
+    # A high quantile, since in dim 8-bit data most neighbours are equal.
+    noise = float(np.quantile(differences, 0.9)) / 2.33 if differences.size else 0.0
     return Spread(low, high, float(values[len(values) // 2]) if values.size else low, noise)
 
 

@@ -12,6 +12,7 @@ from .entropy import Entropy
 from .family import Probe, ProbeFamily
 from .learned.dinov2 import Dinov2
 from .luv import Luv
+from .ridges import Ridges
 from .roughness import Roughness
 from .zernike import Zernike
 
@@ -105,7 +106,8 @@ def _register_built_ins() -> None:
         ),
         all=ProbeSet("The 27 probes of the sources", plain("")),
     )
-    register_family(Roughness())  # after the sets, which hold only the sources' probes
+    for ours in (Roughness(), Ridges()):  # after the sets, which hold only the sources' probes
+        register_family(ours)
 
 
 def _register_learned() -> None:

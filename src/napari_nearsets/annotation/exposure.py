@@ -1,0 +1,88 @@
+"""Putting a new image on the scale of the one that a classifier learned from."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import load
+from ..core.intensity import ValueRange, full_scale
+from ..core.picture import Picture
+from ..core.sampling import sampled
+
+Rule = Literal["follow", "keep", "given"]
+
+_EMPTY_AND_FILLED = 7.5, 12  # an image's detail, in standard deviations of its noise
+_LIGHTING_SHARE = 6  # what varies over more than a sixth of the image is lighting, not detail
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The raw values of the image that was learned from, for each colour picture or channel."""
+
+    ranges: tuple[ValueRange, ...]
+    medians: tuple[float, ...]
+    noises: tuple[float, ...]
+    full_scale: float
+    rule: Rule
+    """Whether a new image is scaled by what it shows, keeps this gain, or keeps these ranges."""
+
+    @classmethod
+    def of(cls, picture: Picture) -> "Exposure":
+        spreads = picture.intensity.spreads
+        return cls(
+            picture.stretched().ranges[: len(spreads)],
+            tuple(spread.median for spread in spreads),
+            tuple(spread.noise for spread in spreads),
+            full_scale(picture.bands[0].dtype),
+            "given" if picture.given_ranges else "follow",
+        )
+
+    def keeping_gain(self) -> "Exposure":
+        return replace(self, rule="keep") if self.rule == "follow" else self
+
+    def applied_to(self, picture: Picture) -> Picture:
+        """The picture with the ranges that make it look as the first one did."""
+        if picture.given_ranges:
+            return picture
+        ranges = [self._range(picture, group) for group in range(len(self.ranges))]
+        return picture.with_range(ranges if picture.kind == "channels" else ranges[0])
+
+    def _range(self, picture: Picture, group: int) -> ValueRange:
+        (low, high), spread = self.ranges[group], picture.intensity.spreads[group]
+        if self.rule == "given":
+            return low, high
+        # Most of an image is its ground, so that is where the medians are.
+        ground, span = (self.medians[group] - low) / (high - low), high - low
+        if self.rule == "keep":
+            own = full_scale(picture.bands[0].dtype)
+            changes = (1, own / self.full_scale) if own and self.full_scale else (1,)
+            shown = np.ptp(spread.stretched)
+            span *= min(changes, key=lambda change: abs(np.log(change * span / shown)))
+            return spread.median - ground * span, spread.median + (1 - ground) * span
+        # An empty field has nothing but its noise to tell its gain by.
+        filled = _filled(picture, group)
+        if spread.noise and self.noises[group]:
+            span *= spread.noise / self.noises[group]
+        empty = spread.median + span * (np.array([0, 1]) - ground)
+        start, stop = filled * np.array(spread.stretched) + (1 - filled) * empty
+        return float(start), float(stop)
+
+
+def _filled(picture: Picture, group: int) -> float:
+    """From 0 for an image of noise and uneven light, to 1 for one that shows something."""
+    spread, details = picture.intensity.spreads[group], []
+    if spread.low == spread.high or not spread.noise:
+        return float(spread.low < spread.high)
+    band = picture.intensity.groups[group][0]
+    for sample in load([band[box] for box in sampled(band.shape)]):
+        plane = np.nan_to_num(sample.reshape(sample.shape[-2:]).astype(float), nan=spread.median)
+        plane = plane.clip(spread.low, spread.high)
+        width = 1 + 2 * (max(plane.shape) // (2 * _LIGHTING_SHARE) + 1)
+        padded = np.pad(plane, width, "reflect", reflect_type="odd")  # keeps a slope straight
+        details.append(
+            (padded - ndimage.uniform_filter(padded, width))[width:-width, width:-width].ravel()
+        )
+    detail = np.ptp(np.percentile(np.concatenate(details), [0.1, 99.9]))
+    return float(np.interp(detail / spread.noise, _EMPTY_AND_FILLED, (0, 1)))

@@ -1,0 +1,151 @@
+"""Fitting a tolerance classifier at each scale, and judging each by strokes left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers, Mask, Singles
+from .examples import Examples, check_label_count
+from .likeness import discriminant_axes, softmax, tolerant_shares
+from .strokes import spread_evenly
+
+SHARPNESS = 2
+"""From scores to the logarithms of probabilities."""
+
+_SHRINKAGE, _EPSILON, _AXES = 0.05, 1.3, 8
+_COMPARED = 64  # examples of each label
+_FOLDS = 3
+_MOST_EVIDENCE = 8  # in log-odds; no scale is trusted beyond it
+_LENIENCE, _LEAST_LENIENCE = 0.5, 0.002  # how much more loss than the best costs a factor of e
+_LEAST_WEIGHT = 0.05
+_PRIOR, _LOG_PRIOR, _RAREST = 0.36, 0.12, 0.02
+_CONTRADICTING = 2.0  # how far a stroke's own label must trail, in scores
+_MOST_CONTRADICTING = 0.25  # of a label's examples; more are another look of that label
+
+
+@dataclass(frozen=True, eq=False)
+class ScaleModel:
+    """Scores tiles by the share of each label's examples that they are tolerant with."""
+
+    axes: Singles
+    """(axes, features): turns a tile's features into a point, in a space where ε is 1."""
+    points: tuple[Singles, ...]
+    """For each label, the (axes, examples) points of some of its examples."""
+
+    @classmethod
+    def fit(cls, groups: list[Singles], spreads: Singles) -> "ScaleModel":
+        axes = discriminant_axes([group / spreads[:, None] for group in groups], _SHRINKAGE)
+        axes = axes[:_AXES] / (spreads * np.float32(_EPSILON))
+        return cls(
+            axes, tuple(axes @ at[:, spread_evenly(at.shape[1], _COMPARED)] for at in groups)
+        )
+
+    def log_shares(self, features: Singles) -> Singles:
+        # einsum keeps off BLAS's threads, which would fight with those of other blocks.
+        shares = tolerant_shares(np.einsum("af,fn->an", self.axes, features), self.points)
+        return np.log(shares, out=shares)
+
+    def scores(self, features: Singles) -> Singles:
+        """(labels, tiles): 0 for the likeliest label, and less for the others."""
+        return _scores(self.log_shares(features))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A label's score is the weighted sum of its scores at each scale, and its bias."""
+
+    labels: Integers
+    scales: tuple[ScaleModel, ...]
+    weights: Floats
+    biases: Singles
+
+
+def fit(examples: Examples) -> tuple[Model, Mask]:
+    """The model, and which examples contradict the rest and were left out of it."""
+    labels = np.unique(examples.labels[examples.labels > 0])
+    check_label_count(len(labels))
+    is_painted, anywhere = examples.labels > 0, examples[examples.labels == 0]
+    painted = examples[is_painted]
+    truth = labels.searchsorted(painted.labels)
+    spreads = list(map(_spreads, examples.features, anywhere.features))
+
+    def fitted(scale: int, kept: Mask) -> ScaleModel:
+        features = painted.features[scale]
+        groups = [features[:, kept & (truth == k)] for k in range(len(labels))]
+        return ScaleModel.fit(groups, spreads[scale])
+
+    folds = _folds(painted.strokes, truth)
+    held_out = np.empty((len(spreads), len(labels), len(truth)), np.float32)
+    for fold in np.unique(folds):
+        # A label that is a single pixel has nothing to spare.
+        kept = (folds != fold) | ~np.isin(truth, truth[folds != fold])
+        for scale, features in enumerate(painted.features):
+            held_out[scale][:, folds == fold] = fitted(scale, kept).log_shares(
+                features[:, folds == fold]
+            )
+    scores = np.stack([_scores(own.copy()) for own in held_out])
+    weights = _weights(scores, truth, np.ones(len(truth), bool))
+    suspect = _contradicting(
+        np.tensordot(weights, scores, 1), np.tensordot(weights, held_out, 1), truth
+    )
+    weights = _weights(scores, truth, ~suspect)
+    scales = tuple(fitted(scale, ~suspect) for scale in range(len(spreads)))
+    # Strokes say nothing of how common a label is, and without a prior a rare one spreads.
+    found = sum(
+        w * at.scores(own) for w, at, own in zip(weights, scales, anywhere.features, strict=True)
+    )
+    shares = np.bincount(np.argmax(found, axis=0), minlength=len(labels)) / len(anywhere.labels)
+    biases = _PRIOR * shares + _LOG_PRIOR * np.log(shares.clip(_RAREST))
+    contradicting = np.zeros(len(is_painted), bool)
+    contradicting[is_painted] = suspect
+    return Model(labels, scales, weights, biases.astype(np.float32)), contradicting
+
+
+def _scores(log_shares: Singles) -> Singles:
+    log_shares -= log_shares.max(axis=0)
+    log_shares *= 1 / _MOST_EVIDENCE
+    np.tanh(log_shares, out=log_shares)
+    log_shares *= _MOST_EVIDENCE / SHARPNESS
+    return log_shares
+
+
+def _spreads(features: Singles, anywhere: Singles) -> Singles:
+    """Each feature's standard deviation over the image."""
+    spreads: Singles = anywhere.std(axis=1)
+    # Objects may be too rare for the sample to meet, and a flat feature must not swamp the rest.
+    return spreads.clip(0.3 * features.std(axis=1) + 0.01 * spreads.max() + 1e-6)
+
+
+def _folds(strokes: Integers, truth: Integers) -> Integers:
+    """Whole strokes are left out together, since a pixel's neighbours are no test of it."""
+    folds = np.empty(len(truth), np.intp)
+    for label in np.unique(truth):
+        own = np.unique(strokes[truth == label], return_inverse=True)[1]
+        folds[truth == label] = (
+            own % _FOLDS if own.any() else np.arange(len(own)) * _FOLDS // len(own)
+        )
+    return folds
+
+
+def _weights(scores: Singles, truth: Integers, counted: Mask) -> Floats:
+    """Each scale's weight, from its class-balanced squared error."""
+    errors = (
+        np.array([1 - softmax(own.copy())[truth, np.arange(len(truth))] for own in scores]) ** 2
+    )
+    losses = errors @ (counted / np.bincount(truth, counted)[truth]) / (truth.max() + 1)
+    weights: Floats = np.exp((losses.min() - losses) / (_LENIENCE * losses.min() + _LEAST_LENIENCE))
+    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
+    return np.asarray(weights / weights.sum())
+
+
+def _contradicting(scores: Singles, log_shares: Singles, truth: Integers) -> Mask:
+    """Those that look like typical examples of another label, and not like their own.
+
+    A correction also disagrees with the other strokes, but lies where they have said little.
+    """
+    every, rivals = np.arange(len(truth)), scores.argmax(axis=0)
+    typical = np.array([np.median(own[truth == k]) for k, own in enumerate(log_shares)])
+    suspect: Mask = scores[rivals, every] - scores[truth, every] > _CONTRADICTING
+    suspect &= log_shares[rivals, every] > typical[rivals] - 1
+    few = np.bincount(truth, suspect) <= _MOST_CONTRADICTING * np.bincount(truth)
+    return np.asarray(suspect & few[truth])
