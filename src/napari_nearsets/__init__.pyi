@@ -1,8 +1,8 @@
 from .annotation.classifier import Classifier as Classifier
 from .annotation.classifier import learn as learn
-from .annotation.objects import split_objects as split_objects
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
+from .annotation.segmenting import segment_objects as segment_objects
 from .annotation.storage import load_classifier as load_classifier
 from .annotation.wand import Wand as Wand
 from .comparison.images import Comparison as Comparison
@@ -28,6 +28,7 @@ from .io.reading import read_levels as read_levels
 from .io.scenes import scene_names as scene_names
 from .io.sources import as_picture as as_picture
 from .io.writing import write_labels as write_labels
+from .objects.splitting import split_objects as split_objects
 from .probes.custom import register_probe as register_probe
 from .probes.description import Description as Description
 from .probes.description import describe as describe

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage import draw
 
-from napari_nearsets.annotation.objects import object_table, split_objects
+from napari_nearsets.objects.splitting import object_table, split_objects
 
 
 def test_touching_discs_are_parted_and_a_long_shape_is_not():

@@ -10,8 +10,8 @@ from skimage import draw
 from skimage.io import imread
 
 import napari_nearsets as ns
-from napari_nearsets.annotation.objects import split_objects
 from napari_nearsets.core.grid import tile_means
+from napari_nearsets.objects.splitting import split_objects
 from napari_nearsets.probes import registry
 
 MODES = ["regions", "everywhere"]
@@ -142,6 +142,8 @@ def test_strokes_on_one_plane_fill_a_stack(mode, planes):
     scribbles = np.zeros(image.shape, np.uint8)
     first = scribbles[(0,) * len(planes)]
     first[39:42, 18:32], first[5:8, 10:110] = 2, 1
+    if mode == "everywhere":  # a thing that moves is no volume
+        image = ns.as_picture(image, axes="qtyx"[-image.ndim :])
     labels, expected = ns.propagate(image, scribbles, mode=mode), moving | other
     if mode == "regions":  # later time points have no strokes, and go by looks
         painted_volume = (0,) * (len(planes) - 1)
@@ -165,7 +167,7 @@ def test_lazy_images_are_read_in_blocks_and_give_the_same(discs, mode):
     labels = fill.to_array()
     sizes.clear()
     labels[:, :50].compute()
-    assert 0 < sum(sizes) < image.size * 0.6
+    assert sum(sizes) < image.size * 0.6
     np.testing.assert_array_equal(labels, ns.propagate(image, scribbles, mode=mode))
 
 

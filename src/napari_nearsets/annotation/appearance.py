@@ -118,11 +118,14 @@ class Appearance:
         c = self.constants
         if not self.plain:
             return EdgeCosts.of(self.chosen_features, self.steps)
-        # A true border shows at a coarser scale too, and texture does not.
+        sharp = self._weighted(c.edge_chroma, c.edge_roughness)
+        # A true border shows at a coarser scale too, and stands out from the edges round it.
+        clutter = gaussian(self._edges(sharp), c.clutter_scale, self.steps)
         salience = (self._edges(self._look, c.outline_scale) + 0.1) ** c.outline_power
+        salience /= (clutter + 0.1) ** c.clutter_power
         if self.chosen is not None:
             salience *= (self._edges(self.chosen_features) + 0.5) ** c.probe_outline_power
-        return EdgeCosts.of(self._weighted(c.edge_chroma, c.edge_roughness), self.steps, salience)
+        return EdgeCosts.of(sharp, self.steps, salience)
 
     def _edges(self, maps: Singles, sigma: float = 0) -> Singles:
         strength = edge_strength(maps, self.steps, sigma)
@@ -149,7 +152,11 @@ class Appearance:
 
     @cached_property
     def _look(self) -> Singles:
-        return self._weighted(self.constants.chroma, self.constants.roughness)
+        look = self._weighted(self.constants.chroma, self.constants.roughness)
+        if self.picture.kind != "colour":
+            return look
+        lifted = self.tones + np.float32(0.02)  # or the noise of dark tiles would pass for a hue
+        return np.concatenate([look, lifted / lifted.sum(axis=0) * self.constants.hue])
 
     def _weighted(self, chroma: float, roughness: float) -> Singles:
         lightness, chromas = self._colours

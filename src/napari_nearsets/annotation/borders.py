@@ -19,6 +19,7 @@ MISSING = -1
 _RADIUS = 2
 _TONE_RANGE = 0.09  # a tile whose tone is this far from a pixel's has a quarter of the weight
 _REACH = 2.7  # and so has one this many tiles away
+_CHROMA = 2.9  # how much more a difference in colour counts than one in brightness
 
 
 def winners_of(probabilities: Singles) -> Choices:
@@ -81,7 +82,8 @@ class TileProbabilities:
             for maps in (self.tones, self.probabilities)
         )
         out: Choices = winners.take(xs // window, 1).take(ys // window, 0)
-        _settle_borders(out, pixels, layout, tones, probabilities, winners, contested)
+        chroma = _CHROMA if self.picture.kind == "colour" else 1.0
+        _settle_borders(out, pixels, layout, tones, probabilities, winners, contested, chroma)
         out[np.isnan(pixels[0])] = MISSING
         return out
 
@@ -95,6 +97,7 @@ def _settle_borders(
     probabilities: Singles,
     winners: Choices,
     contested: NDArray[np.bool_],
+    chroma: float,
 ) -> None:
     """Decide afresh the pixels of each contested tile.
 
@@ -104,11 +107,10 @@ def _settle_borders(
     ys, xs, tops, lefts, room = layout
     rows, columns = winners.shape
     bands = len(tones)
-    scale = 1 / (_TONE_RANGE * np.sqrt(bands))
     # A tile's pixels are gathered into short rows, along which the loops vectorise.
     own, places = np.empty((bands, room), np.float32), np.empty((2, room), np.float32)
     weights, sums = np.empty(room, np.float32), np.empty((9, room), np.float32)
-    theirs, candidates = np.empty(bands, np.float32), np.empty(9, np.int32)
+    theirs, candidates = np.empty((bands, 1), np.float32), np.empty(9, np.int32)
     for row in range(rows):
         for column in range(columns):
             top, bottom, left, right = tops[row], tops[row + 1], lefts[column], lefts[column + 1]
@@ -117,8 +119,7 @@ def _settle_borders(
             size = 0
             for y in range(top, bottom):
                 for x in range(left, right):
-                    for band in range(bands):
-                        own[band, size] = pixels[band, y, x] * scale
+                    _read_tone(own, size, pixels, y, x, chroma)
                     places[0, size] = (ys[y] - row - 0.5) / _REACH
                     places[1, size] = (xs[x] - column - 0.5) / _REACH
                     size += 1
@@ -126,8 +127,7 @@ def _settle_borders(
             sums[:count] = 0
             for i in range(max(0, row - _RADIUS), min(rows, row + _RADIUS + 1)):
                 for j in range(max(0, column - _RADIUS), min(columns, column + _RADIUS + 1)):
-                    for band in range(bands):
-                        theirs[band] = tones[band, i, j] * scale
+                    _read_tone(theirs, 0, tones, i, j, chroma)
                     offset = np.float32((i - row) / _REACH), np.float32((j - column) / _REACH)
                     _weigh(weights, size, own, theirs, places, offset)
                     for k in range(count):
@@ -142,6 +142,18 @@ def _settle_borders(
                         best = k if sums[k, size] > sums[best, size] else best
                     out[y, x] = candidates[best]
                     size += 1
+
+
+@bare_step
+def _read_tone(out: Singles, at: int, bands: Singles, y: int, x: int, chroma: float) -> None:
+    """A tone in units of `_TONE_RANGE`, with what the bands do not share stretched by `chroma`."""
+    mean = 0.0
+    for band in range(len(bands)):
+        mean += bands[band, y, x]
+    mean /= len(bands)
+    scale = 1 / (_TONE_RANGE * np.sqrt(len(bands)))
+    for band in range(len(bands)):
+        out[band, at] = (mean + chroma * (bands[band, y, x] - mean)) * scale
 
 
 @bare_step
@@ -173,7 +185,7 @@ def _weigh(
     for n in range(size):
         weights[n] = one
     for band in range(len(own)):
-        tone = theirs[band]
+        tone = theirs[band, 0]
         for n in range(size):
             gap = own[band, n] - tone
             weights[n] += gap * gap

@@ -26,6 +26,7 @@ from .pyramid import FeatureSettings, Pyramid
 
 _FEWEST_CONTRADICTING = 3  # examples, and
 _CONTRADICTING_SHARE = 0.1  # this share of a stroke, before it is pointed out
+_RARE = 0.35  # of the image
 _SAME_COLOUR, _OTHER_BRIGHTNESS, _OTHER_TEXTURE = 0.95, 1.25, 1.5
 
 
@@ -75,6 +76,13 @@ class Classifier:
             )
         return text
 
+    @property
+    def background(self) -> int:
+        """The label named "background"; else the lowest, unless it is rare; else the commonest."""
+        named = [label for label, name in self.names.items() if name.casefold() == "background"]
+        shares = self.model.shares
+        return int([*named, self.labels[0 if shares[0] > _RARE else shares.argmax()]][0])
+
     def named(self, names: Mapping[int, str]) -> "Classifier":
         return replace(self, names={int(label): str(name) for label, name in names.items() if name})
 
@@ -100,6 +108,19 @@ class Classifier:
             side=(count, *prediction.block_shape),
             progress=progress,
         )
+
+    def objects(
+        self,
+        image: Any,
+        *,
+        background: int | None = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> AnyArray:
+        """The separate objects of an image, numbered as by `segment_objects`."""
+        from .segmenting import objects_of
+
+        return objects_of(self.fill(image, **options), background, None, progress).labels
 
     def updated(
         self,
@@ -182,7 +203,7 @@ def learn(
     ]
     # The image with the most labels sets the scale: another may be an empty field.
     counts = [len(np.unique(np.asarray(at[at > 0]))) for at in painted]
-    order = sorted(range(len(images)), key=lambda k: -counts[k])[: max(1, np.count_nonzero(counts))]
+    order = sorted(range(len(images)), key=lambda k: -counts[k])[: max(1, sum(map(bool, counts)))]
     kind, exposure = ImageKind.of(pictures[order[0]]), Exposure.of(pictures[order[0]])
     examples: dict[str, Examples] = {}
     for done, k in enumerate(order):

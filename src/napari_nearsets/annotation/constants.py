@@ -8,30 +8,33 @@ class Constants:
     """`benchmarks/annotation_tuning.py` fits these; `docs/methods/annotation.md` explains them."""
 
     # How alike two tiles look: weights beside a lightness of weight 1.
-    chroma: float = 7.33
-    roughness: float = 1.29
-    direction: float = 6.19
-    surround: float = 1.5
-    surround_scale: float = 0.752
-    epsilon: float = 0.111
+    chroma: float = 4.7
+    hue: float = 5.41
+    roughness: float = 1.7
+    direction: float = 6.8
+    surround: float = 1.28
+    surround_scale: float = 0.734
+    epsilon: float = 0.139
 
     # Where the image has edges.
-    edge_chroma: float = 0.445
-    edge_roughness: float = 2.46
-    outline_scale: float = 1.94
-    outline_power: float = 0.514
+    edge_chroma: float = 0.412
+    edge_roughness: float = 2.18
+    outline_scale: float = 1.41
+    outline_power: float = 0.856
+    clutter_scale: float = 2.01
+    clutter_power: float = 0.377
 
     # What a step from tile to tile costs a label.
-    edge_cost: float = 2.1
-    foreign_cost: float = 4.67
+    edge_cost: float = 2.01
+    foreign_cost: float = 4.3
 
     # From likeness and distance to probabilities.
-    likeness_power: float = 0.398
-    distance_power: float = 3.61
-    distance_offset: float = 0.464
-    stroke_weight: float = 21.9
-    smoothing: float = 213.0
-    smoothing_edge: float = 0.162
+    likeness_power: float = 0.448
+    distance_power: float = 2.75
+    distance_offset: float = 0.535
+    stroke_weight: float = 20.7
+    smoothing: float = 304.0
+    smoothing_edge: float = 0.15
 
     # The weight of chosen probes, in units of their ε.
     probe_shrinkage: float = 0.01

@@ -58,6 +58,8 @@ class Model:
     scales: tuple[ScaleModel, ...]
     weights: Floats
     biases: Singles
+    shares: Floats
+    """How much of the images each label has, before the biases."""
 
 
 def fit(examples: Examples) -> tuple[Model, Mask]:
@@ -98,7 +100,7 @@ def fit(examples: Examples) -> tuple[Model, Mask]:
     biases = _PRIOR * shares + _LOG_PRIOR * np.log(shares.clip(_RAREST))
     contradicting = np.zeros(len(is_painted), bool)
     contradicting[is_painted] = suspect
-    return Model(labels, scales, weights, biases.astype(np.float32)), contradicting
+    return Model(labels, scales, weights, biases.astype(np.float32), shares), contradicting
 
 
 def _scores(log_shares: Singles) -> Singles:
@@ -138,7 +140,7 @@ def _weights(scores: Singles, truth: Integers, counted: Mask) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _contradicting(scores: Singles, log_shares: Singles, truth: Integers) -> Mask:
+def _contradicting(scores: Floats, log_shares: Floats, truth: Integers) -> Mask:
     """Those that look like typical examples of another label, and not like their own.
 
     A correction also disagrees with the other strokes, but lies where they have said little.

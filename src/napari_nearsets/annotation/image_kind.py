@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from ..core.errors import InputError
 from ..core.picture import Kind, Picture, picture_from_bands
+from ..io.units import microns_in
 
-_MICRONS = {"Å": 1e-4, "nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 _MOST_MAGNIFICATION = 1.5
 
 
@@ -19,7 +19,7 @@ class ImageKind:
 
     @classmethod
     def of(cls, picture: Picture) -> "ImageKind":
-        unit = _MICRONS.get(picture.unit or "")
+        unit = microns_in(picture.unit)
         return cls(
             picture.kind,
             len(picture.bands),

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Singles
+from ..core.arrays import AnyArray, Integers, Singles
 from ..core.boxes import Box, box_shape, crop, read_box, within
 from ..core.grid import TileGrid, tile_means, tile_sums
 from ..core.picture import Picture
@@ -73,7 +73,7 @@ class ClassifierPrediction:
     model: Model
     pyramid_of: Callable[[Box, Progress], Pyramid]
     scribbles: AnyArray | None = None
-    _kept: dict[tuple[int, ...], tuple[Choices, Singles]] = field(default_factory=dict)
+    _kept: dict[tuple[int, ...], tuple[Integers, Singles]] = field(default_factory=dict)
 
     @property
     def block_shape(self) -> tuple[int, ...]:
@@ -93,7 +93,7 @@ class ClassifierPrediction:
         return out
 
     def scores(self, core: Box) -> Singles:
-        """Those of one of the blocks, with NaN at missing pixels."""
+        """Those of a box, with NaN at missing pixels."""
         box = with_halo(core, self.picture)
         pyramid, inner = self.pyramid_of(box, silent), within(core, box)
         painted = None if self.scribbles is None else read_box(self.scribbles, box)
@@ -109,7 +109,7 @@ class ClassifierPrediction:
             out[placed] = self._block(core)[0][inner]
         return out
 
-    def _block(self, core: Box) -> tuple[Choices, Singles]:
+    def _block(self, core: Box) -> tuple[Integers, Singles]:
         key = tuple(span.start for span in core)
         if (found := self._kept.get(key)) is None:
             scores = self.scores(core)

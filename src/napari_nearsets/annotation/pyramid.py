@@ -171,4 +171,6 @@ def cores(picture: Picture) -> Iterator[Box]:
 def with_halo(core: Box, picture: Picture) -> Box:
     """A block with as much of its surroundings as its features depend on."""
     planes = [min(math.ceil(_HALO / step), _MOST_HALO_PLANES) for step in picture.geometry.steps]
-    return grown(core, (*planes[:-2], _HALO, _HALO), picture.shape)
+    *depth, rows, columns = grown(core, (*planes[:-2], _HALO, _HALO), picture.shape)
+    # Its tiles must be those of the whole image.
+    return (*depth, *(slice(at.start - at.start % WINDOWS[-1], at.stop) for at in (rows, columns)))

@@ -35,11 +35,7 @@ def save_classifier(classifier: Classifier, path: str | os.PathLike[str]) -> Non
         "kind": asdict(classifier.kind),
         "exposure": asdict(classifier.exposure),
     }
-    arrays: dict[str, Any] = {
-        "labels": model.labels,
-        "weights": model.weights,
-        "biases": model.biases,
-    }
+    arrays = {name: getattr(model, name) for name in ("labels", "weights", "biases", "shares")}
     for s, scale in enumerate(model.scales):
         arrays[f"scale{s}/axes"] = scale.axes
         arrays |= {f"scale{s}/points{k}": points for k, points in enumerate(scale.points)}
@@ -100,6 +96,7 @@ def _classifier(header: dict[str, Any], arrays: Any) -> Classifier:
         ),
         arrays["weights"].reshape(len(scales)),
         arrays["biases"].reshape(len(labels)),
+        arrays["shares"].reshape(len(labels)),
     )
     # The compiled code that uses these does not check their shapes.
     if any(

@@ -12,6 +12,7 @@ from ..core.filters import connectivity
 from ..core.grid import TileGrid, checked_pixel
 from ..core.progress import Progress, part, silent
 from ..io.sources import as_labels, as_picture
+from ..objects.clicking import ClickedObject, objects_at
 from ..probes.description import describe
 from ..probes.selection import ProbeChoice
 from ..sets.graph import count_tolerant, distinct_rows
@@ -98,6 +99,17 @@ class Wand:
             present = ~np.isnan(self.picture[tile].scaled()[0])
             mask[tile] |= present & present[tuple(np.subtract(spot, [at.start for at in tile]))]
         return mask
+
+    def object_at(self, *pixel: float) -> Mask:
+        """The one object under a click, and not those that it touches; empty if there is none."""
+        mask = np.zeros(self.picture.shape, bool)
+        for found in self.objects_at(*pixel)[:1]:
+            mask[found.box] = found.mask
+        return mask
+
+    def objects_at(self, *pixel: float) -> list[ClickedObject]:
+        """The few objects that a click may mean, the likeliest first, each within its box."""
+        return objects_at(self.picture, pixel)
 
     def grow(self, mask: Any, *, epsilon: float | None = None) -> Mask:
         """The segment with the adjacent tiles that are tolerant with one of its own."""

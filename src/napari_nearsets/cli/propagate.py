@@ -65,10 +65,10 @@ def propagate(
     json: Json = False,
 ) -> None:
     """Fill in an image, or a whole folder, from a few strokes in each label."""
-    from ..annotation.objects import likely_background
     from ..annotation.propagation import Propagator
     from ..io.sources import as_labels, as_picture
     from ..io.writing import LABEL_SUFFIXES, check_output
+    from ..objects.splitting import likely_background
 
     if apply and mode is Way.REGIONS:
         raise InputError("Regions spread from strokes, so --apply needs --mode everywhere.")
@@ -161,8 +161,8 @@ def _save(
     path: Path, labels: "AnyArray", geometry: "Geometry", background: int | None
 ) -> int | None:
     """With a `background`, save the separate objects, and return their number."""
-    from ..annotation.objects import split_objects
     from ..io.writing import write_labels
+    from ..objects.splitting import split_objects
 
     if background is None:
         write_labels(path, labels, geometry=geometry)

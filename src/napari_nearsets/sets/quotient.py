@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import AnyArray, Floats, Integers
+from ..core.arrays import AnyArray, Floats, Integers, Singles
 from ..core.errors import InputError
 from ..probes.description import Description
 
@@ -71,7 +71,9 @@ def levels_by_probe(source: Description | Floats, levels: int | None) -> list[in
     return [levels and max(1, round(levels * share)) for share in shares]
 
 
-def class_numbers(table: Floats, steps: list[int | None]) -> tuple[NDArray[np.int32], int]:
+def class_numbers(
+    table: Floats | Singles, steps: list[int | None]
+) -> tuple[NDArray[np.int32], int]:
     """The class of each row of `table` (0 for a row of NaN), and the number of classes."""
     present = ~np.isnan(table[:, 0])
     rows = table if present.all() else table[present]
@@ -90,7 +92,7 @@ def class_numbers(table: Floats, steps: list[int | None]) -> tuple[NDArray[np.in
     return labels, count
 
 
-def _digits(rows: Floats, steps: list[int | None]) -> tuple[Integers, list[int]]:
+def _digits(rows: Floats | Singles, steps: list[int | None]) -> tuple[Integers, list[int]]:
     """The cut values as (probes, rows), and how many values each probe can have."""
     if None in steps:
         exact = np.array([np.unique(values, return_inverse=True)[1] for values in rows.T])

@@ -14,12 +14,12 @@ from ..._viewer.images import ImageView
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
 from ...annotation.fill import Fill
-from ...annotation.objects import likely_background, object_table, split_objects
 from ...annotation.propagation import Mode
 from ...annotation.strokes import NothingPainted
 from ...core.arrays import shape_text
 from ...core.boxes import Box
 from ...core.errors import InputError
+from ...objects.splitting import likely_background, object_table, split_objects
 from ..controls.arguments import LARGEST_LABEL, choice, number, tick
 from ..controls.forms import Fold, Form, debounced, row
 from ..controls.image import ImagePicker

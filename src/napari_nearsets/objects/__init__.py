@@ -1,0 +1,1 @@
+"""Separate objects: finding them, judging them, editing them and measuring them."""

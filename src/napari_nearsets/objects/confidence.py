@@ -1,0 +1,104 @@
+"""The estimated chance that a candidate is a true object, from small networks on its probes.
+
+`benchmarks/objects_fit.py` fits the networks, which ship as plain arrays.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from ..core.arrays import Floats, Singles
+
+IOUS = (0.5, 0.65, 0.8)
+"""A network's first outputs are the chances of matching a true object above these."""
+MATCHES, MERGED, PART, SPURIOUS = 0, 3, 4, 5
+"""The others are those of holding two true objects, being part of one, and lying on none."""
+
+_EXAMPLE_WEIGHT = 3  # in the typical object, beside 1 for a sure candidate
+_EXAMPLE_REACH, _EXAMPLE_PULL = 0.7, 6.0  # in standard deviations a probe, and in log-odds
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A multilayer perceptron with rectified units."""
+
+    mean: Singles
+    spread: Singles
+    layers: tuple[tuple[Singles, Singles], ...]
+
+    def standardised(self, inputs: Singles) -> Singles:
+        return np.asarray(((inputs - self.mean) / self.spread).clip(-5, 5), np.float32)
+
+    def __call__(self, inputs: Singles) -> Singles:
+        """(rows, outputs) log-odds."""
+        values = self.standardised(inputs)
+        for weights, biases in self.layers[:-1]:
+            values = np.maximum(values @ weights + biases, 0)
+        return values @ self.layers[-1][0] + self.layers[-1][1]
+
+
+@cache
+def network(name: str) -> Network:
+    """ "alone" judges a candidate by itself, "among" beside the rest, and "click" under a click."""
+    with files(__package__).joinpath("confidence.npz").open("rb") as file, np.load(file) as arrays:
+        count = sum(key.startswith(f"{name}/weights") for key in arrays)
+        layers = tuple(
+            (arrays[f"{name}/weights{k}"], arrays[f"{name}/biases{k}"]) for k in range(count)
+        )
+        return Network(arrays[f"{name}/mean"], arrays[f"{name}/spread"], layers)
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Judges candidates by how like true objects they are, and how like the rest of their field."""
+
+    typical: Singles
+    """The probes of the field's typical object."""
+    examples: Singles | None = None
+    """The probes of objects that the user has said are right."""
+
+    @classmethod
+    def of(cls, probes: Singles, examples: Singles | None = None) -> "Judge":
+        """For the field of these candidates."""
+        rows, weights = probes, expit(network("alone")(probes)[:, MATCHES]) ** 2 + 1e-9
+        if examples is not None and len(examples):
+            # Each object is proposed about a dozen times.
+            rows, weights = (
+                np.vstack([rows, examples]),
+                np.r_[weights / 12, [_EXAMPLE_WEIGHT] * len(examples)],
+            )
+        if not len(rows):
+            return cls(network("alone").mean)
+        step = 1 + len(rows) // 20_000
+        typical = np.quantile(
+            rows[::step], 0.5, axis=0, weights=weights[::step], method="inverted_cdf"
+        )
+        return cls(typical.astype(np.float32)).with_examples(examples)
+
+    def with_examples(self, examples: Singles | None) -> "Judge":
+        return replace(self, examples=examples if examples is not None and len(examples) else None)
+
+    def inputs(self, probes: Singles) -> Singles:
+        return np.hstack([probes, probes - self.typical])
+
+    def chances(self, probes: Singles) -> Floats:
+        """(candidates, outputs). Those that are like the user's examples gain what these lacked."""
+        odds = network("among")(self.inputs(probes))
+        if self.examples is not None and len(probes):
+            lacking = 1 - expit(network("among")(self.inputs(self.examples))[:, : len(IOUS)])
+            ours, theirs = map(network("alone").standardised, (probes, self.examples[-500:]))
+            squares = cdist(ours, theirs, "sqeuclidean") / (probes.shape[1] * _EXAMPLE_REACH**2)
+            near = np.exp(-squares / 2)
+            odds[:, : len(IOUS)] += (
+                _EXAMPLE_PULL * near @ lacking[-500:] / (1 + near.sum(axis=1))[:, None]
+            )
+        return np.asarray(expit(odds), float)
+
+
+def quality(chances: Floats) -> Floats:
+    """Higher for a likelier object, and for a closer outline."""
+    return np.asarray(chances[:, : len(IOUS)].mean(axis=1))

@@ -1,0 +1,100 @@
+"""A likeness map, resampled so that its objects have about the size that the model knows."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import Integers, Mask, Singles
+from ..core.filters import edge_strength, gaussian
+from ..core.resampling import resize
+
+_SMALLEST, _LARGEST = 4.5, 10.0  # radii, in working pixels, that need no resampling
+_MOST_ENLARGED = 3
+_DENOISING = 0.075  # σ, in radii
+_LARGEST_HOLE = 1.5  # in radii
+_MEASURED_PIXELS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One plane or volume. Lengths are in working pixels, which are square."""
+
+    likeness: Singles
+    """About 0 on the ground and 1 on a typical object."""
+    steps: tuple[float, ...]
+    radius: float
+    """That of a typical object."""
+
+    @classmethod
+    def of(cls, likeness: Singles, steps: tuple[float, ...], radius: float) -> "Field":
+        """`steps` and `radius` are those of the image, in its finest pixels."""
+        zoom = min(_MOST_ENLARGED, float(np.clip(radius, _SMALLEST, _LARGEST)) / radius)
+        shape = [
+            max(1, round(n * zoom * step))
+            for n, step in zip(likeness.shape[-2:], steps[-2:], strict=True)
+        ]
+        if tuple(shape) != likeness.shape[-2:]:
+            likeness = resize(likeness, shape)
+        steps, radius = (*(step * zoom for step in steps[:-2]), 1.0, 1.0), radius * zoom
+        return cls(gaussian(likeness, _DENOISING * radius, steps), steps, radius)
+
+    @cached_property
+    def edges(self) -> Singles:
+        """The change in likeness over a radius."""
+        return edge_strength(self.likeness[None], self.steps) * np.float32(self.radius)
+
+    @cached_property
+    def surround(self) -> Singles:
+        """The mean likeness within about two radii."""
+        sizes = [1 + 2 * round(2 * self.radius / step) for step in self.steps]
+        return np.asarray(ndimage.uniform_filter(self.likeness, sizes))
+
+    def cut(self, level: float) -> Mask:
+        return without_holes(self.likeness > level, _LARGEST_HOLE * self.radius)
+
+
+def depth_of(mask: Mask, steps: tuple[float, ...]) -> Singles:
+    """The distance from the ground. An object may go on beyond the image, so that is no ground."""
+    if mask.all():
+        mask = np.pad(mask, 1)
+        return depth_of(mask, steps)[(slice(1, -1),) * mask.ndim]
+    return np.asarray(ndimage.distance_transform_edt(mask, steps), np.float32)
+
+
+def without_holes(mask: Mask, radius: float) -> Mask:
+    """Fill each plane's holes of up to that radius."""
+    in_plane = np.zeros((3,) * mask.ndim, bool)
+    in_plane[(1,) * (mask.ndim - 2)] = ndimage.generate_binary_structure(2, 1)
+    gaps: Integers = ndimage.label(~mask, in_plane)[0]
+    is_filled = np.bincount(gaps.ravel()) < math.pi * radius**2
+    is_filled[gaps[..., [0, -1], :]] = is_filled[gaps[..., [0, -1]]] = False
+    is_filled[0] = True
+    return np.asarray(is_filled.take(gaps))
+
+
+def typical_radius(mask: Mask, steps: tuple[float, ...], pieces: Integers | None = None) -> float:
+    """That of the largest ball within a typical piece of a mask, which touching hardly changes.
+
+    Pieces are weighted by their width, so that neither specks nor one large blot decide.
+    """
+    if mask.size > _MEASURED_PIXELS and mask.ndim == 2:
+        rows = mask.sum(axis=1)
+        height = max(512, _MEASURED_PIXELS // mask.shape[1])
+        top = int(np.convolve(rows, np.ones(min(height, len(rows))), "valid").argmax())
+        mask, pieces = (
+            mask[top : top + height],
+            None if pieces is None else pieces[top : top + height],
+        )
+    pieces = ndimage.label(mask)[0] if pieces is None else pieces
+    inside = np.flatnonzero(mask)
+    if not len(inside):
+        return _SMALLEST
+    owners = np.unique(pieces.take(inside), return_inverse=True)[1]
+    radii = np.zeros(owners.max() + 1, np.float32)
+    np.maximum.at(radii, owners, depth_of(mask, steps).take(inside))
+    return float(
+        np.quantile(radii, 0.5, weights=np.sqrt(np.bincount(owners)) * radii, method="inverted_cdf")
+    )

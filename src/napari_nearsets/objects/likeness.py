@@ -1,0 +1,113 @@
+"""How much each pixel looks like the objects: about 0 on the ground and 1 on a typical object."""
+
+import numpy as np
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+
+from ..core.arrays import Mask, Singles
+from ..core.filters import gaussian
+from ..core.gaps import fill_gaps
+from ..core.grid import tile_sums
+from ..core.picture import Picture
+from ..core.resampling import resize
+from .field import typical_radius
+
+_SAMPLED = 60_000
+_SHRINKAGE = 0.03
+_GROUND_RADII = 6  # the ground's own brightness may change over so many radii
+_POOR_AND_GOOD = 0.5, 0.75  # the IoU with which tone alone gives back a mask
+_NOISE_WIDTHS = 4.5  # by how much a smoothed object must stand out from its ground
+
+
+def tones_of(picture: Picture) -> tuple[Singles, Mask]:
+    """The scaled bands of one plane or volume with their gaps filled, and where those are."""
+    tones = picture.scaled(np.float32)
+    missing = np.isnan(tones[0])
+    return fill_gaps(tones, missing), missing
+
+
+def likeness_to(
+    tones: Singles,
+    mask: Mask,
+    steps: tuple[float, ...],
+    radius: float,
+    probability: Singles | None = None,
+) -> Singles:
+    """By the linear discriminant of the tones within a rough mask from those outside it.
+
+    That keeps the dark seams between touching objects, which a classifier does not. Where tone
+    does not tell the objects from their ground, a classifier's `probability` takes its place.
+    """
+    step = mask.size // _SAMPLED | 1
+    inside = mask.ravel()[::step]
+    if inside.all() or not inside.any():
+        inside, step = mask.ravel(), 1
+    if inside.all() or not inside.any():
+        return mask.astype(np.float32)
+    sample = gaussian(tones, 1, steps[-2:]).reshape(len(tones), -1)[:, ::step]
+    groups = sample[:, ~inside], sample[:, inside]
+    within = sum(np.atleast_2d(np.cov(group, bias=True)) for group in groups)
+    within += (_SHRINKAGE * np.trace(within) + 1e-9) * np.eye(len(tones))
+    axis = np.linalg.solve(within, groups[1].mean(axis=1) - groups[0].mean(axis=1))
+    signal = np.einsum("b,b...->...", axis.astype(np.float32), tones)
+    signal -= _ground(signal, mask, round(_GROUND_RADII * radius))
+    contrast = float(np.median(signal.ravel()[::step][inside]))
+    likeness: Singles = signal / contrast if contrast > 1e-9 else np.zeros_like(signal)
+    if probability is None:
+        return likeness
+    found = gaussian(likeness, 1, steps[-2:]).ravel()[::step] > 0.5
+    trust = np.interp((found & inside).sum() / (found | inside).sum(), _POOR_AND_GOOD, (0, 1))
+    return np.asarray(trust * likeness + (1 - trust) * probability, np.float32)
+
+
+def standing_out(signal: Singles, steps: tuple[float, ...], noise: float) -> Mask:
+    """A rough mask of what is brighter than its ground. Of an empty field it is empty."""
+    smooth = gaussian(signal, 1, steps[-2:])
+    step = smooth.size // _SAMPLED | 1
+    mask: Mask = smooth > threshold_otsu(smooth.ravel()[::step])
+    # Uneven light can outweigh the objects, so the ground is taken off and the cut made again.
+    reach = min(_GROUND_RADII * typical_radius(mask, steps), max(mask.shape[-2:]) / 8)
+    smooth -= (
+        _ground(smooth, mask, round(reach)) if mask.mean() < 0.3 else _floor(smooth, round(reach))
+    )
+    sample = smooth.ravel()[::step]
+    level = threshold_otsu(sample)
+    ground = np.median(sample[sample <= level])
+    least = ground + _NOISE_WIDTHS * noise / (2 * np.sqrt(np.pi))  # what smoothing leaves of it
+    mask = smooth > max(level, least)
+    if level < least:  # some noise passes any level, but only a pixel or two at a time
+        pieces = ndimage.label(mask)[0]
+        mask &= (
+            ndimage.maximum(smooth, pieces, np.arange(pieces.max() + 1))
+            > 1.4 * least - 0.4 * ground
+        )[pieces]
+    return mask
+
+
+def _ground(signal: Singles, mask: Mask, window: int) -> Singles:
+    """The mean outside the mask within about `window` pixels, or farther where there is none."""
+    window = max(window, 8)
+    outside = ~ndimage.maximum_filter(mask, 3, axes=(-2, -1))
+    outside = outside if outside.any() else ~mask
+    sums, counts = (
+        gaussian(tile_sums(at, window, np.float32), 0.8, (1, 1))
+        for at in (signal * outside, outside)
+    )
+    prior = 0.02 * window**2
+    means = (sums + prior * sums.sum() / max(counts.sum(), 1e-9)) / (counts + prior)
+    return resize(means, mask.shape[-2:], [length / window for length in mask.shape[-2:]])
+
+
+def _floor(signal: Singles, window: int) -> Singles:
+    """A slope that runs under the signal, for when the ground is not yet known."""
+    grid = np.indices(signal.shape[-2:], np.float32)
+    terms = np.stack([np.ones_like(grid[0]), *(grid / max(signal.shape))])
+    step = max(1, window // 4)
+    rows = terms[:, ::step, ::step].reshape(3, -1).T
+    values = signal.reshape(-1, *signal.shape[-2:]).min(axis=0)[::step, ::step].ravel()
+    low = np.ones(len(values), bool)
+    for _ in range(3):
+        factors = np.linalg.lstsq(rows[low], values[low])[0]
+        rest = values - rows @ factors
+        low = rest <= np.median(rest)
+    return np.asarray(np.tensordot(factors, terms, 1), np.float32)

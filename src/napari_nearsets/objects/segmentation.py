@@ -1,0 +1,184 @@
+"""Every object of an image, in overlapping blocks if it is large."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import AnyArray, Floats, Integers, Mask, Singles, as_array
+from ..core.boxes import Box, blocks, box_shape, grown, read_box, whole, within
+from ..core.picture import Picture
+from ..core.progress import Progress, part, silent
+from ..core.threads import run_each, thread_count
+from .field import Field, typical_radius
+from .likeness import likeness_to, tones_of
+from .selection import at_resolution, nearest, select
+from .signals import best_signal, rough_mask
+
+_BLOCK_SIDE, _BLOCK_PIXELS = 1024, 2**23
+_MARGIN_RADII, _LEAST_MARGIN = 6, 32
+_MOST_OVERLAP = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    labels: AnyArray
+    """Numbered from 1, with 0 for the background; a dask array if the image is lazy."""
+    confidence: Floats
+    """The estimated chance that each, from label 1, is a true object."""
+
+
+@dataclass(frozen=True, eq=False)
+class Foreground:
+    """A rough idea of where the objects of a block are."""
+
+    mask: Mask
+    probability: Singles | None = None
+    painted: Mask | None = None
+    """What the user has painted as object."""
+
+
+ForegroundOf = Callable[[Box, Singles], Foreground]
+"""From a box within one time point, and its tones."""
+
+
+def find_objects(
+    picture: Picture,
+    foreground_of: ForegroundOf | None = None,
+    accepted: AnyArray | None = None,
+    progress: Progress = silent,
+) -> Objects:
+    """Those of a scaled picture; by default, whatever stands out. Time points stay apart."""
+    series, steps = picture.geometry.series_ndim, picture.geometry.steps
+    first = busiest_block(picture)
+    if foreground_of is None:
+        signal = best_signal(picture[_in_space(first, series)])
+        foreground_of = partial(_standing_out, picture, signal)
+    find = partial(_find_in_block, picture, foreground_of, accepted)
+    if box_shape(first) == picture.shape and not picture.is_lazy:
+        labels, confidence, _ = find(first, None, progress)
+        used = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(confidence) + 1)[1:])
+        numbers = np.zeros(len(confidence) + 1, np.uint32)
+        numbers[used + 1] = np.arange(1, len(used) + 1)
+        return Objects(numbers.take(labels), confidence[used])
+
+    # One size for all blocks, so that they agree on the objects that they share.
+    radius = find(first, None, part(progress, 0, 0))[2]
+    margins = [math.ceil(max(_LEAST_MARGIN, _MARGIN_RADII * radius) / step) for step in steps]
+    sides = [
+        max(side, 3 * margin) for side, margin in zip(_block_shape(picture), margins, strict=True)
+    ]
+    store = _label_store(picture, sides)
+    cores, confidences, batch = list(blocks(picture.shape, sides)), [np.empty(0)], thread_count()
+    for start in range(0, len(cores), batch):
+        boxes = [grown(core, margins, picture.shape) for core in cores[start : start + batch]]
+        share = part(progress, start / len(cores), min(1, (start + batch) / len(cores)))
+        found = run_each(lambda box: find(box, radius, silent), boxes, share)
+        for core, box, (labels, confidence, _) in zip(cores[start:], boxes, found, strict=False):
+            # A little beyond its core, or an object on a seam could be left to each other.
+            owned = within(grown(core, [margin // 4 for margin in margins], picture.shape), box)
+            kept = _paste(store, box, labels, owned, sum(map(len, confidences)))
+            confidences.append(confidence[kept - 1])
+    return Objects(as_array(store), np.concatenate(confidences))
+
+
+def busiest_block(picture: Picture) -> Box:
+    """All of a small image's first time point, or else the block whose values vary most."""
+    sides = _block_shape(picture)
+    if math.prod(sides) == math.prod(picture.shape):
+        return whole(picture.shape)
+    boxes = list(blocks(picture.shape, sides))
+    boxes = boxes[:: 1 + len(boxes) // 16]
+    spreads = [
+        np.nan_to_num(picture[box][..., ::4, ::4].scaled()).std() * math.prod(box_shape(box))
+        for box in boxes
+    ]
+    return boxes[int(np.argmax(spreads))]
+
+
+def _block_shape(picture: Picture) -> list[int]:
+    """Equal parts of each axis, of no more than one and a half times the usual side."""
+    rows, columns = (-(-n // max(1, round(n / _BLOCK_SIDE))) for n in picture.shape[-2:])
+    depth = [
+        min(n, max(8, _BLOCK_PIXELS // (rows * columns))) if name == "z" else 1
+        for name, n in zip(picture.axes[:-2], picture.shape, strict=False)
+    ]
+    return [*depth, rows, columns]
+
+
+def _in_space(box: Box, series: int) -> tuple[Any, ...]:
+    return (*(span.start for span in box[:series]), *box[series:])
+
+
+def _standing_out(picture: Picture, signal: Singles, box: Box, tones: Singles) -> Foreground:
+    return Foreground(
+        rough_mask(picture[_in_space(box, picture.geometry.series_ndim)], tones, signal)
+    )
+
+
+def _find_in_block(
+    picture: Picture,
+    foreground_of: ForegroundOf,
+    accepted: AnyArray | None,
+    box: Box,
+    radius: float | None,
+    progress: Progress,
+) -> tuple[Integers, Floats, float]:
+    own = picture[_in_space(box, picture.geometry.series_ndim)]
+    steps, (tones, missing) = own.geometry.steps, tones_of(own)
+    rough = foreground_of(box, tones)
+    progress(0.4)
+    given = None if accepted is None else read_box(accepted, box).reshape(own.shape)
+    if given is not None and given.any():
+        radius = radius or typical_radius(given > 0, steps, given)
+    elif not rough.mask.any():
+        return np.zeros(box_shape(box), np.int32), np.empty(0), radius or 0
+    radius = radius or typical_radius(rough.mask, steps)
+    likeness = likeness_to(tones, rough.mask, steps, radius, rough.probability)
+    likeness[missing] = 0
+    field = Field.of(likeness, steps, radius)
+    shape = field.likeness.shape
+    found = select(
+        field,
+        accepted=None if given is None else nearest(given, shape),
+        painted=None if rough.painted is None else nearest(rough.painted.view(np.uint8), shape) > 0,
+    )
+    progress(0.9)
+    labels, confidence = at_resolution(found.labels, field, likeness), found.confidence
+    if given is not None and given.any():  # exactly as they were, which resampling would not keep
+        numbers = np.unique(given[given > 0], return_inverse=True)[1]
+        labels[np.isin(labels, np.flatnonzero(confidence == 1) + 1)] = 0
+        labels[given > 0] = numbers + len(confidence) + 1
+        confidence = np.r_[confidence, np.ones(numbers.max() + 1)]
+    labels[missing] = 0
+    return labels.reshape(box_shape(box)), confidence, radius
+
+
+def _label_store(picture: Picture, sides: list[int]) -> Any:
+    """Compressed for a lazy image, whose labels might not fit in memory either."""
+    if not picture.is_lazy:
+        return np.zeros(picture.shape, np.uint32)
+    import zarr
+
+    return zarr.zeros(picture.shape, chunks=tuple(sides), dtype=np.uint32)
+
+
+def _paste(store: Any, box: Box, labels: Integers, owned: Box, count: int) -> Integers:
+    """Add a block's objects whose middles it owns, unless another block has. Gives their labels."""
+    before, top = np.asarray(store[box]), int(labels.max())
+    is_kept = np.zeros(top + 1, bool)
+    for label, bounds in enumerate(ndimage.find_objects(labels), 1):
+        is_kept[label] = bounds is not None and all(
+            span.start <= (at.start + at.stop) // 2 < span.stop
+            for at, span in zip(bounds, owned, strict=True)
+        )
+    is_kept &= np.bincount(labels[before > 0], minlength=top + 1) <= _MOST_OVERLAP * np.bincount(
+        labels.ravel()
+    )
+    numbers = np.where(is_kept, count + np.cumsum(is_kept), 0).astype(np.uint32)
+    store[box] = np.where(before > 0, before, numbers.take(labels))
+    return np.flatnonzero(is_kept)

@@ -1,0 +1,94 @@
+"""Keeping the best candidates that do not overlap, and drawing them at the image's resolution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from ..core.arrays import Floats, Integers, Mask, Singles
+from ..core.resampling import resize
+from .candidates import Candidates, of_labels, propose
+from .confidence import MATCHES, Judge, quality
+from .field import Field
+from .probes import describe_objects
+
+LEAST_CONFIDENCE = 0.42
+_MOST_OVERLAP = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    labels: Integers
+    """In the field's shape, numbered from 1."""
+    confidence: Floats
+    """For each label from 1."""
+    judge: Judge
+
+
+def select(
+    field: Field,
+    *,
+    accepted: Integers | None = None,
+    painted: Mask | None = None,
+    least: float = LEAST_CONFIDENCE,
+) -> Selection:
+    """`accepted` objects stay as they are, and a `painted` pixel always gets an object."""
+    candidates = propose(field)
+    probes, examples = describe_objects(candidates), None
+    labels, confidence = np.zeros(field.likeness.shape, np.int32), []
+    if accepted is not None and accepted.any():
+        given, _ = of_labels(field, accepted)
+        examples, confidence = describe_objects(given), [1.0] * len(given)
+        labels.put(given.pixels, np.repeat(np.arange(1, len(given) + 1), given.sizes))
+    judge = Judge.of(probes, examples)
+    chances = judge.chances(probes)
+    is_wanted = chances[:, MATCHES] > least
+    if painted is not None:
+        is_wanted |= _holds(candidates, painted)
+    order = np.flatnonzero(is_wanted)
+    order = order[np.argsort(-quality(chances[order]), kind="stable")]
+    kept, flat = candidates[order], labels.ravel()
+    stops = np.cumsum(kept.sizes).tolist()
+    for start, stop, chance in zip(
+        [0, *stops], stops, chances[order, MATCHES].tolist(), strict=False
+    ):
+        pixels = kept.pixels[start:stop]
+        taken = flat.take(pixels)
+        if np.count_nonzero(taken) <= _MOST_OVERLAP * (stop - start):
+            confidence.append(chance)
+            flat[pixels[taken == 0]] = len(confidence)
+    return Selection(labels, np.array(confidence), judge)
+
+
+def _holds(candidates: Candidates, mask: Mask) -> Mask:
+    own = candidates.fragments
+    in_fragment = np.logical_or.reduceat(mask.take(own.pixels), own.starts)
+    return np.asarray(np.logical_or.reduceat(in_fragment[candidates.members], candidates.starts))
+
+
+def at_resolution(labels: Integers, field: Field, likeness: Singles) -> Integers:
+    """The field's labels, redrawn on the image's `likeness` at each outline's own level."""
+    shape = likeness.shape[-2:]
+    if labels.shape[-2:] == shape or not labels.any():
+        return nearest(labels, shape)
+    # The outline lies between an object's last pixels and the ground's first.
+    grown = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 3, axes=(-2, -1)))
+    is_rim = (grown > 0) & ~ndimage.minimum_filter(labels > 0, 3, axes=(-2, -1))
+    sums, counts = (
+        np.bincount(grown[is_rim], at, labels.max() + 1) for at in (field.likeness[is_rim], None)
+    )
+    owners, cover = nearest(grown, shape), resize(labels > 0, shape)
+    contrast = (likeness - (sums / counts.clip(1)).astype(np.float32)[owners]).clip(-0.45, 0.45)
+    return np.where(cover + contrast > 0.5, owners, 0)
+
+
+def nearest(labels: Integers, shape: tuple[int, ...]) -> Integers:
+    """Each plane in another size."""
+    if labels.shape[-2:] == shape[-2:]:
+        return labels
+    rows, columns = (
+        resize(np.arange(old)[None], (1, new), None, Image.Resampling.NEAREST)[0].astype(np.intp)
+        for old, new in zip(labels.shape[-2:], shape[-2:], strict=True)
+    )
+    return labels.take(rows, -2).take(columns, -1)

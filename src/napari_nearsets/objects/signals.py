@@ -1,0 +1,55 @@
+"""With no strokes to go by: in which way the objects of an image stand out."""
+
+import numpy as np
+
+from ..core.arrays import Mask, Singles
+from ..core.picture import Picture
+from .candidates import propose
+from .confidence import MATCHES, network
+from .field import Field, typical_radius
+from .likeness import likeness_to, standing_out, tones_of
+from .probes import describe_objects
+
+_TRIED_SIDE = 320
+
+
+def rough_mask(picture: Picture, tones: Singles, signal: Singles) -> Mask:
+    """What stands out in a mixture of the bands."""
+    spreads, (low, high) = picture.intensity.spreads, np.transpose(picture.ranges)
+    noises = np.array([spread.noise for spread in spreads]) / (high - low)
+    mixed = np.einsum("b,b...->...", signal, tones)
+    return standing_out(mixed, picture.geometry.steps, float(np.linalg.norm(noises * signal)))
+
+
+def best_signal(picture: Picture) -> Singles:
+    """The weight of each band, in the mixture that shows the most clean objects."""
+    count = len(picture.bands)
+    signals = list(np.eye(count)) + list(-np.eye(count))
+    if picture.kind == "colour":  # stains of nuclei take up red light most
+        signals = [np.ones(3) / 3, np.array([-0.6, -0.3, -0.1])]
+    steps, tones = picture.geometry.steps, tones_of(picture)[0]
+    scores = []
+    for signal in np.array(signals, np.float32):
+        # The ground is the most of most images, so the objects lie in the longer tail.
+        sample = np.einsum(
+            "b,bn->n", signal, tones.reshape(count, -1)[:, :: tones[0].size // 20_000 | 1]
+        )
+        low, middle, high = np.percentile(sample, [1, 50, 99])
+        scores.append((high - middle) / max(high - low, 1e-9))
+    rivals = [at for at, score in zip(signals, scores, strict=True) if score > 0.55 * max(scores)]
+    if len(rivals) < 2:
+        return np.asarray(signals[int(np.argmax(scores))], np.float32)
+
+    def cleanness(signal: Singles) -> float:
+        mask = rough_mask(picture, tones, signal)
+        radius = typical_radius(mask, steps)
+        field = Field.of(likeness_to(tones, mask, steps, radius), steps, radius)
+        middle = tuple(
+            slice(max(0, (n - _TRIED_SIDE) // 2), (n + _TRIED_SIDE) // 2)
+            for n in field.likeness.shape
+        )
+        candidates = propose(Field(field.likeness[middle].copy(), field.steps, field.radius), [0.5])
+        odds = network("alone")(describe_objects(candidates))[:, MATCHES]
+        return float(np.sqrt(candidates.sizes) @ (odds > 0.5)) / candidates.field.likeness.size
+
+    return max(np.array(rivals, np.float32), key=cleanness)
