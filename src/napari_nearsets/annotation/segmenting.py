@@ -45,8 +45,8 @@ def segment_objects(
     Examples
     --------
     >>> from skimage import data
-    >>> int(segment_objects(data.coins()[30:230]).max())
-    18
+    >>> int(segment_objects(data.coins()[90:230]).max())
+    12
     """
     picture = as_picture(image, **options)
     accepted = None if accepted is None else as_labels(accepted, picture.shape, "accepted objects")

@@ -53,7 +53,8 @@ def propose(field: Field, levels: Sequence[float] = LEVELS) -> Candidates:
     """At each level: the basins, their unions over ever lower saddles, and the whole."""
     parts = [part for level in levels for part in fragments_of(field, field.cut(level))]
     fragments = Fragments.joined(parts)
-    groups, count = np.arange(len(fragments.sizes)), len(fragments.sizes)
+    count = len(fragments.sizes)
+    groups: Integers = np.arange(count)
     members, counts, before = [], [], np.zeros(count, np.int64)
     for saddle in (*_SADDLES, None):
         groups = _merged(fragments, groups, saddle)

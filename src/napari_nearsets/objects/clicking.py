@@ -138,10 +138,8 @@ def _ranked(guesses: list[Guess]) -> list[tuple[int, int, float]]:
         return []
     chances = expit(network("click")(np.vstack([at.inputs for at in guesses])))
     names = [(size, number) for size, at in enumerate(guesses) for number in range(len(at.inputs))]
-    return [
-        (*names[k], float(chances[k, MATCHES]))
-        for k in np.argsort(-quality(chances), kind="stable")
-    ]
+    order: list[int] = np.argsort(-quality(chances), kind="stable").tolist()
+    return [(*names[k], float(chances[k, MATCHES])) for k in order]
 
 
 def _drawn(found: Guess, number: int, point: tuple[int, ...], confidence: float) -> ClickedObject:

@@ -59,7 +59,7 @@ def describe_objects(candidates: Candidates) -> Singles:
     is_shared = (other >= 0) & ~is_inner
 
     def total(values: Any, where: Any) -> Floats:
-        return np.bincount(owner[where], values[rows[where]], len(sizes))
+        return np.asarray(np.bincount(owner[where], values[rows[where]], len(sizes)), float)
 
     def most(values: Any, where: Any) -> Floats:
         out = np.zeros(len(sizes))
@@ -125,7 +125,7 @@ def _shapes(candidates: Candidates) -> list[Floats]:
             mean(product) + (a == b) * field.steps[a] ** 2 / 12
         )
     variances, inverse = np.linalg.eigvalsh(covariance), np.linalg.inv(covariance) / (ndim + 2)
-    reach = sum(
+    reach: Any = sum(
         product * np.repeat((inverse[:, a, b] * (1 + (a != b))).astype(np.float32), sizes)
         for (a, b), product in zip(pairs, products, strict=True)
     )

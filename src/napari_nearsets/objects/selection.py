@@ -91,4 +91,4 @@ def nearest(labels: Integers, shape: tuple[int, ...]) -> Integers:
         resize(np.arange(old)[None], (1, new), None, Image.Resampling.NEAREST)[0].astype(np.intp)
         for old, new in zip(labels.shape[-2:], shape[-2:], strict=True)
     )
-    return labels.take(rows, -2).take(columns, -1)
+    return np.asarray(labels.take(rows, -2).take(columns, -1))

@@ -52,4 +52,4 @@ def best_signal(picture: Picture) -> Singles:
         odds = network("alone")(describe_objects(candidates))[:, MATCHES]
         return float(np.sqrt(candidates.sizes) @ (odds > 0.5)) / candidates.field.likeness.size
 
-    return max(np.array(rivals, np.float32), key=cleanness)
+    return np.asarray(max(np.array(rivals, np.float32), key=cleanness))
