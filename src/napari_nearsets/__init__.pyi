@@ -28,6 +28,7 @@ from .io.reading import read_levels as read_levels
 from .io.scenes import scene_names as scene_names
 from .io.sources import as_picture as as_picture
 from .io.writing import write_labels as write_labels
+from .objects.measurements import measure as measure
 from .objects.splitting import split_objects as split_objects
 from .probes.custom import register_probe as register_probe
 from .probes.description import Description as Description

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import count
 from operator import or_
 from typing import Any, Literal
 
@@ -88,9 +89,15 @@ class Picture:
         return replace(self, given_ranges=tuple(ranges))
 
     def with_channel_names(self, names: Sequence[str]) -> "Picture":
+        """Names that repeat are numbered: "GFP", "GFP 2"."""
         if len(names) != len(self.bands):
             raise InputError(f"There are {len(self.bands)} channels, but {len(names)} names.")
-        return replace(self, channel_names=tuple(names))
+        distinct: list[str] = []
+        for name in names:
+            spares = (f"{name} {k}" for k in count(2))
+            free = (at for at in spares if at not in distinct and at not in names)
+            distinct.append(next(free) if name in distinct else name)
+        return replace(self, channel_names=tuple(distinct))
 
     def stretched(self) -> "Picture":
         """The picture scaled by what it shows, so that its type, gain and offset do not matter."""

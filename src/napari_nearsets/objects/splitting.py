@@ -1,64 +1,110 @@
-"""Splitting a fill, in which a label is a kind of thing, into the separate things."""
+"""Splitting a fill, in which a label is a kind of thing, or a mask into the separate things."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
-from skimage import measure, segmentation
-from skimage.morphology import local_maxima, reconstruction
+from skimage import measure
 
-from ..core.arrays import AnyArray, Integers, Mask, is_lazy, load, shape_text
+from ..core.arrays import AnyArray, Integers, Singles, is_lazy, load, shape_text
 from ..core.errors import InputError
-from ..core.progress import Progress, silent
+from ..core.filters import connectivity, neighbour_pairs
+from ..core.geometry import Geometry
+from ..core.progress import Progress, part, silent
 from ..io.sources import as_labels
+from .field import Field
+from .fragments import fragments_of
 
 MAX_LAZY_PIXELS = 200_000_000
 _NECK = 0.75  # a neck this much as wide as the body beside it, or narrower, parts two objects
+_SPECK, _SPECK_SHARE = 16, 0.25
+_SMOOTHING_RADIUS = 1 / 0.12  # at which `fragments_of` smooths the depth by one pixel
+_LEAST_GROUND = 0.2  # of the rim
 
 
 def split_objects(
-    labels: Any, *, background: int | None = None, smallest: int = 16, progress: Progress = silent
+    labels: Any,
+    *,
+    background: int | None = None,
+    smallest: int | None = None,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    progress: Progress = silent,
 ) -> NDArray[np.uint32]:
     """Number the separate objects of a label image from 1, with 0 for the background.
+
+    Round objects that touch are parted at their necks, in a plane or a volume. No object holds two
+    labels, or is in two time points.
 
     Parameters
     ----------
     labels
-        A plane, in which round objects that touch are parted at their necks, or a stack, in which
-        an object is whatever is connected through the planes.
+        A fill, a mask, or objects that are numbered already.
     background
-        The label that is no object. The default is the one that holds most of the planes' rims.
+        The label that is no object, besides 0. By default, a mask and numbered objects have none,
+        and that of a fill is the one that holds most of the planes' rims.
     smallest
-        Specks with fewer pixels than this are dropped, and holes with fewer are filled.
+        Specks with fewer pixels than this are dropped, and holes with fewer are filled. The default
+        is 16, or less where the objects themselves are small.
+    axes, spacing
+        As for `as_picture`.
 
     Examples
     --------
-    >>> split_objects([[1, 2, 1, 1, 2, 3, 1]], smallest=1)
+    >>> split_objects([[1, 2, 1, 1, 2, 3, 1]])
     array([[0, 1, 0, 0, 2, 3, 0]], dtype=uint32)
     """
-    kinds = as_labels(labels)
-    if is_lazy(kinds) and kinds.size > MAX_LAZY_PIXELS:
-        raise InputError(
-            f"Splitting into objects needs the labels in memory, and {shape_text(kinds.shape)} is "
-            f"over the limit of {MAX_LAZY_PIXELS:,} pixels. Split a part of the image."
-        )
-    kinds = np.asarray(kinds)
+    kinds = in_memory(as_labels(labels))
+    if kinds.ndim < 2:
+        raise InputError("Labels need a height and a width, but these have fewer than two axes.")
+    geometry = Geometry.of(kinds.ndim, axes, spacing)
     background = likely_background(kinds) if background is None else background
+    things = np.where(kinds == background, 0, kinds)
+    pieces = connected_parts(things, geometry.steps)
+    sizes = np.bincount(pieces.ravel())
+    if smallest is None:
+        typical = (
+            np.quantile(sizes[1:], 0.5, weights=sizes[1:], method="inverted_cdf")
+            if sizes[1:].any()
+            else 0
+        )
+        smallest = min(_SPECK, math.ceil(_SPECK_SHARE * typical))
+    pieces[(sizes < smallest).take(pieces)] = 0
     objects, count = np.zeros(kinds.shape, np.uint32), 0
-    pieces = _connected(kinds, background)
-    boxes = ndimage.find_objects(pieces)
-    for number, box in enumerate(boxes, 1):
-        progress(number / len(boxes))
-        piece = pieces[box] == number
-        if np.count_nonzero(piece) < smallest:
-            continue
-        parts = _parted(piece, smallest) if piece.ndim == 2 else piece.astype(np.uint32)
-        taken = (parts > 0) & (objects[box] == 0)
-        objects[box][taken] = parts[taken] + count
-        count += int(parts.max())
+    times = list(np.ndindex(kinds.shape[: geometry.series_ndim]))
+    for done, time in enumerate(times):
+        share = part(progress, done / len(times), (done + 1) / len(times))
+        if pieces[time].any():
+            own = _parted(pieces[time], geometry.steps[len(time) :], smallest, share)
+            objects[time], count = np.where(own, own + count, 0), count + int(own.max())
     return objects
+
+
+def in_memory(labels: AnyArray) -> NDArray[Any]:
+    if is_lazy(labels) and labels.size > MAX_LAZY_PIXELS:
+        raise InputError(
+            f"This needs the labels in memory, and {shape_text(labels.shape)} is over the limit "
+            f"of {MAX_LAZY_PIXELS:,} pixels. Use a part of the image."
+        )
+    return np.asarray(labels)
+
+
+def connected_parts(
+    labels: Integers, steps: Sequence[float], *, diagonal: bool = False
+) -> Integers:
+    """Number the connected pieces of each label but 0. None is in two time points."""
+    series = sum(map(math.isinf, steps))
+    pieces, count = np.zeros(labels.shape, np.int32), 0
+    for time in np.ndindex(labels.shape[:series]):
+        own, more = measure.label(
+            labels[time], return_num=True, connectivity=None if diagonal else 1
+        )
+        pieces[time], count = np.where(own, own + count, 0), count + more
+    return pieces
 
 
 def object_table(objects: Integers, labels: Any) -> pd.DataFrame:
@@ -73,39 +119,88 @@ def object_table(objects: Integers, labels: Any) -> pd.DataFrame:
 
 
 def likely_background(labels: AnyArray) -> int:
-    """The label, other than 0, with the most pixels on the rims of the planes."""
+    """The label with the most pixels on the rims of the planes; 0 for a mask or numbered objects.
+
+    A fill may have 0 too, where its image is missing, but then its background encloses objects.
+    """
     sides = load([labels[..., 0, :], labels[..., -1, :], labels[..., 0], labels[..., -1]])
     rim = np.concatenate([side.ravel() for side in sides])
-    found = rim[rim != 0] if rim.any() else np.asarray(labels[labels != 0])
-    values, counts = np.unique(found, return_counts=True)
-    return int(values[counts.argmax()]) if len(values) else 0
+    if rim.all():
+        values, counts = np.unique(rim, return_counts=True)
+        is_ground = counts.max() >= _LEAST_GROUND * len(rim)  # not so if objects fill the image
+        return int(values[counts.argmax()]) * bool(is_ground)
+    skip = math.ceil(math.sqrt(labels.size / MAX_LAZY_PIXELS))
+    return _enclosing_label(np.asarray(labels[..., ::skip, ::skip]))
 
 
-def _connected(kinds: Integers, background: int) -> Integers:
-    """Number the connected pieces of each label but the background and 0."""
-    things = np.where(kinds == background, 0, kinds)
-    if kinds.ndim <= 3:
-        found: Integers = measure.label(things, connectivity=1)
-        return found
-    pieces, count = np.zeros(kinds.shape, np.int64), 0
-    for label in np.unique(things[things != 0]):  # scikit-image stops at three axes
-        own, more = ndimage.label(things == label)
-        pieces[own > 0] = own[own > 0] + count
-        count += more
-    return pieces
+def _enclosing_label(labels: Integers) -> int:
+    """The commonest label, if the others border on it far more than on 0, as on a background."""
+    values, counts = np.unique(labels[labels != 0], return_counts=True)
+    if len(values) < 2:
+        return 0
+    ground = values[counts.argmax()]
+    is_ground, is_blank = labels == ground, labels == 0
+    is_other, on_ground, on_blank = ~(is_ground | is_blank), 0, 0
+    for offset in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+        here, there = neighbour_pairs(offset)
+        on_ground += int(np.count_nonzero(is_other[here] & is_ground[there]))
+        on_blank += int(np.count_nonzero(is_other[here] & is_blank[there]))
+    return int(ground) if on_ground > 2 * on_blank else 0
 
 
-def _parted(piece: Mask, smallest: int) -> Integers:
-    """One connected piece with its pinholes filled, numbered from 1 by the bodies between necks."""
-    gaps, _ = ndimage.label(~np.pad(piece, 1))
-    is_solid = np.bincount(gaps.ravel()) < smallest
-    is_solid[[0, gaps[0, 0]]] = True, False
-    solid = is_solid[gaps]
-    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(solid), 1)
-    # Levelling each peak by a share of its height merges those that no real neck parts.
-    levelled = reconstruction(np.maximum(0, _NECK * depth - 0.5), depth)
-    cores, count = ndimage.label(local_maxima(levelled) & solid, np.ones((3, 3)))
-    parts: Integers = (
-        segmentation.watershed(-depth, cores, mask=solid) if count > 1 else solid.astype(np.int32)
+def _parted(
+    pieces: Integers, steps: tuple[float, ...], smallest: int, progress: Progress
+) -> Integers:
+    """Connected pieces with their pinholes filled, numbered from 1 by the bodies between necks."""
+    pieces = _without_pinholes(pieces, smallest)
+    progress(0.1)
+    mask = pieces > 0
+    field = Field(np.zeros(mask.shape, np.float32), steps, _SMOOTHING_RADIUS)
+    (fragments,) = fragments_of(field, mask, pieces)
+    progress(0.8)
+    borders, piece_of = fragments.borders, pieces.take(fragments.pixels[fragments.starts])
+    is_inner = borders.other > borders.fragment
+    is_inner[is_inner] = piece_of[borders.fragment[is_inner]] == piece_of[borders.other[is_inner]]
+    bodies = _bodies(
+        fragments.peaks,
+        borders.fragment[is_inner],
+        borders.other[is_inner],
+        borders.saddle[is_inner],
     )
-    return parts[1:-1, 1:-1]
+    objects = np.zeros(mask.shape, np.int64)
+    objects.put(fragments.pixels, np.repeat(bodies + 1, fragments.sizes))
+    objects[mask] = pd.factorize(objects[mask])[0] + 1  # in reading order
+    return objects
+
+
+def _bodies(peaks: Singles, first: Integers, second: Integers, saddles: Singles) -> Integers:
+    """For each fragment, the highest of those that no real neck parts it from."""
+    parents, heights = list(range(len(peaks))), peaks.tolist()
+
+    def root(at: int) -> int:
+        while parents[at] != at:
+            parents[at] = parents[parents[at]]
+            at = parents[at]
+        return at
+
+    order = np.argsort(-saddles, kind="stable")
+    for a, b, saddle in zip(*(at[order].tolist() for at in (first, second, saddles)), strict=True):
+        lower, higher = sorted((root(a), root(b)), key=heights.__getitem__)
+        if saddle >= _NECK * heights[lower] - 0.5:
+            parents[lower] = higher
+    return np.array([root(at) for at in range(len(parents))])
+
+
+def _without_pinholes(pieces: Integers, smallest: int) -> Integers:
+    """Fill the small gaps of each plane that lie within one piece."""
+    in_plane = connectivity((math.inf,) * (pieces.ndim - 2) + (1, 1))
+    gaps, count = ndimage.label(pieces == 0, in_plane)
+    is_small = np.bincount(gaps.ravel()) < smallest
+    is_small[gaps[..., [0, -1], :]] = is_small[gaps[..., [0, -1]]] = is_small[0] = False
+    places = np.flatnonzero(is_small.take(gaps))
+    holes, width = np.tile(gaps.take(places), 4), pieces.shape[-1]
+    beside = pieces.take(np.concatenate([places + step for step in (-width, -1, 1, width)]))
+    highest = np.zeros(count + 1, pieces.dtype)
+    np.maximum.at(highest, holes, beside)
+    highest[holes[(beside != 0) & (beside != highest[holes])]] = 0
+    return np.asarray(pieces + highest.take(gaps))
