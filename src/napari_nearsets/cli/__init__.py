@@ -10,13 +10,25 @@ import typer
 
 from ..core.errors import DownloadNeeded, InputError
 from ..core.threads import set_threads
-from . import classes, compare, download, evaluate, gui, morphology, probes, propagate, query
+from . import (
+    classes,
+    compare,
+    download,
+    evaluate,
+    gui,
+    measure,
+    morphology,
+    probes,
+    propagate,
+    query,
+)
 from .console import progress_bar, spell_out_symbols
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in (
     gui.gui,
     propagate.propagate,
+    measure.measure,
     evaluate.evaluate,
     compare.compare,
     query.query,

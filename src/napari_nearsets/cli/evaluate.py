@@ -64,7 +64,7 @@ def evaluate(
         raise InputError("--baseline is for NPR, which needs a --reference.")
     if output and segments and output.resolve() == segments.resolve():
         raise InputError("--output and --segments are two tables. Give each its own name.")
-    matches, unmatched = _matches(image, labels, reference or [])
+    matches, unmatched = matched(image, labels, reference or [])
     inputs = [image, labels, *(reference or [])]
     inputs += images_in(baseline, REFERENCE_SUFFIXES) if baseline else []
     for target in filter(None, (output, segments)):
@@ -79,12 +79,12 @@ def evaluate(
         "entropy": entropy.value,
         "value_range": value_range,
     }
-    rows, tables = _score(matches, options, skip_errors=_is_folder(image))
+    rows, tables = _score(matches, options, skip_errors=is_folder(image))
     if output:
         write_table(output, pd.DataFrame(rows))
     if segments:
         write_table(segments, pd.concat(tables))
-    if not _is_folder(image):
+    if not is_folder(image):
         report({name: value for name, value in rows[0].items() if name not in _NAMES}, json)
     elif json:
         print_json({"scores": rows, "unmatched": list(unmatched)})
@@ -96,7 +96,7 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _matches(
+def matched(
     image: Path, labels: Path, references: list[Path]
 ) -> tuple[list["Match"], dict[Path, str]]:
     from ..evaluation.batch import Match, match_folders
@@ -104,9 +104,9 @@ def _matches(
     for path in (image, labels, *references):
         if not (path.exists() or path.parent.is_file()):
             raise InputError(f"There is no file or folder {path}.")
-        if _is_folder(path) != _is_folder(image):
+        if is_folder(path) != is_folder(image):
             raise InputError(f"Give all files or all folders, not both {image} and {path}.")
-    if not _is_folder(image):
+    if not is_folder(image):
         return [Match(image, labels, tuple(references))], {}
     matches, unmatched = match_folders(image, labels, references)
     for path, reason in unmatched.items():
@@ -116,7 +116,7 @@ def _matches(
     return matches, unmatched
 
 
-def _is_folder(path: Path) -> bool:
+def is_folder(path: Path) -> bool:
     from ..io.zarrs import is_zarr
 
     return path.is_dir() and not is_zarr(path)

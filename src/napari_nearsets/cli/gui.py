@@ -13,6 +13,7 @@ from ..core.errors import InputError
 
 class Widget(StrEnum):
     ANNOTATE = "annotate"
+    OBJECTS = "objects"
     EVALUATE = "evaluate"
     COMPARE = "compare"
     QUERY = "query"
@@ -22,7 +23,12 @@ class Widget(StrEnum):
     PROBES = "probes"
 
 
-_SAMPLES = {Widget.ANNOTATE: "strokes", Widget.EVALUATE: "threshold", Widget.COMPARE: "pair"}
+_SAMPLES = {
+    Widget.OBJECTS: "threshold",
+    Widget.ANNOTATE: "strokes",
+    Widget.EVALUATE: "threshold",
+    Widget.COMPARE: "pair",
+}
 _ROOMY = 1400, 850
 _LAYOUT_MS = 300
 
@@ -32,16 +38,17 @@ def gui(
         list[Path] | None, Argument(metavar="[IMAGE]...", help="Default: a sample.")
     ] = None,
     labels: Annotated[
-        list[Path] | None, Option(help="A label image to open too. Repeat for more.")
+        list[Path] | None, Option(help="A label image or outlines to open too. Repeat for more.")
     ] = None,
     widget: Annotated[Widget, Option(help="Which widget to dock.")] = Widget.ANNOTATE,
 ) -> None:
     """Open napari with images, or a sample, and a widget docked."""
-    from ..io.reading import read_levels
+    from ..io.reading import read_labels, read_levels
     from ..io.sources import as_labels
 
     pictures = [(read_levels(path), path.stem) for path in images or []]
-    segmentations = [(as_labels(path), path.stem) for path in labels or []]
+    shape = pictures[-1][0][0].shape if pictures else None  # outlines have none of their own
+    segmentations = [(as_labels(read_labels(at, shape=shape)), at.stem) for at in labels or []]
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise InputError("There is no screen to open napari on. The other commands need none.")
     try:

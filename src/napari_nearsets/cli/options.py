@@ -11,7 +11,10 @@ ImageFile = Annotated[Path, Argument(metavar="IMAGE", help="An image file.", sho
 LabelsOutput = Annotated[
     Path | None,
     Option(
-        "--output", "-o", help="Save the label image here, as .tif, .ome.tif, .ome.zarr or .png."
+        "--output",
+        "-o",
+        help="Save the labels here, as .tif, .ome.tif, .ome.zarr or .png, "
+        "or as outlines in .zip (ImageJ) or .geojson (QuPath).",
     ),
 ]
 Window = Annotated[int, Option("--window", "-w", help="The side of a tile in pixels.")]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..io.folders import images_in
+from ..io.reading import OUTLINE_SUFFIXES
 from ..io.scenes import IMAGE_SUFFIXES, suffix_of
 from .references import REFERENCE_SUFFIXES
 
@@ -48,7 +49,7 @@ def match_folders(
                 left[path] = "several images have its name" if claimed else "no image"
         return found
 
-    labels_of = partners(labels, IMAGE_SUFFIXES)
+    labels_of = partners(labels, {*IMAGE_SUFFIXES, *OUTLINE_SUFFIXES})
     references_of = [partners(folder, REFERENCE_SUFFIXES) for folder in references]
     matches = []
     for image in image_files:

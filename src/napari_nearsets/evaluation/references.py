@@ -14,12 +14,12 @@ from ..core.progress import Progress, silent
 from ..core.resampling import resample_labels
 from ..core.threads import run_each
 from ..io.folders import images_in
-from ..io.reading import IMAGE_SUFFIXES, FilePath, read_labels
+from ..io.reading import IMAGE_SUFFIXES, OUTLINE_SUFFIXES, FilePath, read_labels
 from ..io.sources import as_labels
 from .agreement import compare_labels
 from .contingency import LEFT_OUT, Longs
 
-REFERENCE_SUFFIXES = frozenset({*IMAGE_SUFFIXES, ".mat"})
+REFERENCE_SUFFIXES = frozenset({*IMAGE_SUFFIXES, *OUTLINE_SUFFIXES, ".mat"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,8 @@ def _segmentations(sources: Any) -> list[Any]:
     if sources is None:
         return []
     if isinstance(sources, str | os.PathLike):
-        return read_references(sources)
+        is_outlines = Path(sources).suffix.lower() in OUTLINE_SUFFIXES  # which need the shape
+        return [sources] if is_outlines else read_references(sources)
     if isinstance(sources, list | tuple) and not _is_nested_image(sources):
         return [one for source in sources for one in _segmentations(source)]
     return [sources]

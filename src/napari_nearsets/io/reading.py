@@ -1,6 +1,7 @@
 """Image and label files, read the way that their authors saw them."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from .raster import Raster
 from .scenes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .scenes import chosen, open_scenes, split_scene, suffix_of
 from .tiffs import TIFF_SUFFIXES, NoStack, stacked
+
+OUTLINE_SUFFIXES = (".zip", ".roi", ".geojson")
 
 
 def read_image(
@@ -48,12 +51,19 @@ def read_levels(path: FilePath, *, scene: str | int | None = None) -> list[Pictu
         return list(map(_picture, _rasters(path, scene, every_level=True)))
 
 
-def read_labels(path: FilePath, *, scene: str | int | None = None) -> AnyArray:
+def read_labels(
+    path: FilePath, *, scene: str | int | None = None, shape: tuple[int, ...] | None = None
+) -> AnyArray:
     """Read a label image, or the labels that an OME-Zarr image holds.
 
     A palette keeps its indices. True colours are numbered, and 0 is black, or else white.
+    Outlines from ImageJ (.roi, .zip) or QuPath (.geojson) are drawn into the image's `shape`.
     """
     with naming_the_file(path):
+        if suffix_of(path) in OUTLINE_SUFFIXES:
+            from .outlines import read_outlines  # scikit-image is slow to import
+
+            return read_outlines(Path(path), None if shape is None else tuple(shape))
         (raster,) = _rasters(path, scene, as_labels=True)
         if raster.axes == "yxc" and suffix_of(path) in TIFF_SUFFIXES:
             return np.moveaxis(raster.array, -1, 0)  # tifffile calls a first axis channels

@@ -105,8 +105,9 @@ def _overruled(
 
 def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "labels") -> AnyArray:
     """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
-    array = read_labels(labels) if isinstance(labels, str | os.PathLike) else as_array(labels)
-    if shape is not None and isinstance(labels, str | os.PathLike):
+    is_path = isinstance(labels, str | os.PathLike)
+    array = read_labels(labels, shape=shape) if is_path else as_array(labels)
+    if shape is not None and is_path:
         # Axes of length 1 are dropped in reading.
         is_same = [n for n in shape if n != 1] == [n for n in array.shape if n != 1]
         array = array.reshape(shape) if is_same and array.ndim != len(shape) else array

@@ -19,11 +19,12 @@ from ..core.geometry import Geometry
 from ..core.progress import Progress, silent
 from .failures import FilePath
 from .label_files import write_ome_zarr, write_tiff
+from .reading import OUTLINE_SUFFIXES
 from .scenes import split_scene
 from .sources import as_labels
 from .zarrs import ome_attributes
 
-LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".zarr")
+LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".zarr", ".zip", ".geojson")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -82,7 +83,8 @@ def write_labels(
     Parameters
     ----------
     path
-        It ends in .tif (as ImageJ writes it), .ome.tif, .ome.zarr or .png.
+        It ends in .tif (as ImageJ writes it), .ome.tif, .ome.zarr or .png. Or it is a file
+        of outlines: a RoiSet for ImageJ in .zip, or .geojson for QuPath.
     labels
         An array. A lazy one is computed and written block by block.
     geometry
@@ -98,6 +100,12 @@ def write_labels(
     if labels.ndim < 2 or (geometry and len(geometry.axes) != labels.ndim):
         axes = geometry.axes if geometry else "yx"
         raise InputError(f"Labels with {labels.ndim} axes do not fit the axes {axes!r}.")
+    if suffix in OUTLINE_SUFFIXES:
+        from .outlines import write_outlines  # scikit-image is slow to import
+
+        with replacing(path) as draft:
+            write_outlines(draft, labels, geometry or Geometry.of(labels.ndim), progress)
+        return
     if suffix == ".png" and labels.ndim == 2:
         labels = np.asarray(labels)
     dtype = _stored_type(labels, is_zarr=suffix == ".zarr")

@@ -102,6 +102,18 @@ def measure_objects(
     return table if sums.classes is None else table.assign(**{"class": sums.classes})
 
 
+def summarise(table: pd.DataFrame, geometry: Geometry, shape: Sequence[int]) -> pd.DataFrame:
+    """A row for each time point, even an empty one, with its objects' count and means."""
+    series, rows = series_columns(geometry), []
+    measured = table.select_dtypes(float).filter(regex="^(?!centroid_)").add_prefix("mean_")
+    groups = table.groupby(series).indices if series else {}
+    for time in np.ndindex(*shape[: len(series)]):
+        at = groups.get(time if time[1:] else time[0], []) if series else slice(None)
+        own = measured.iloc[at]
+        rows.append(dict(zip(series, time, strict=True)) | {"count": len(own), **own.mean()})
+    return pd.DataFrame(rows).assign(unit=geometry.unit or "pixel")
+
+
 def series_columns(geometry: Geometry) -> list[str]:
     """The columns that say which time point a row is of: "t", or "q0" and "q1" if axes repeat."""
     axes = geometry.axes[: geometry.series_ndim]

@@ -10,19 +10,18 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skimage import measure
 
-from ..core.arrays import AnyArray, Integers, Singles, is_lazy, load, shape_text
+from ..core.arrays import AnyArray, Integers, is_lazy, load, shape_text
 from ..core.errors import InputError
 from ..core.filters import connectivity, neighbour_pairs
 from ..core.geometry import Geometry
 from ..core.progress import Progress, part, silent
 from ..io.sources import as_labels
-from .field import Field
-from .fragments import fragments_of
+from .basins import Basins
 
 MAX_LAZY_PIXELS = 200_000_000
 _NECK = 0.75  # a neck this much as wide as the body beside it, or narrower, parts two objects
 _SPECK, _SPECK_SHARE = 16, 0.25
-_SMOOTHING_RADIUS = 1 / 0.12  # at which `fragments_of` smooths the depth by one pixel
+_NECK_SLACK = 0.5  # in pixels, for the steps of an outline
 _LEAST_GROUND = 0.2  # of the rim
 
 
@@ -152,43 +151,14 @@ def _parted(
     pieces: Integers, steps: tuple[float, ...], smallest: int, progress: Progress
 ) -> Integers:
     """Connected pieces with their pinholes filled, numbered from 1 by the bodies between necks."""
+    progress(0)
     pieces = _without_pinholes(pieces, smallest)
     progress(0.1)
-    mask = pieces > 0
-    field = Field(np.zeros(mask.shape, np.float32), steps, _SMOOTHING_RADIUS)
-    (fragments,) = fragments_of(field, mask, pieces)
-    progress(0.8)
-    borders, piece_of = fragments.borders, pieces.take(fragments.pixels[fragments.starts])
-    is_inner = borders.other > borders.fragment
-    is_inner[is_inner] = piece_of[borders.fragment[is_inner]] == piece_of[borders.other[is_inner]]
-    bodies = _bodies(
-        fragments.peaks,
-        borders.fragment[is_inner],
-        borders.other[is_inner],
-        borders.saddle[is_inner],
-    )
-    objects = np.zeros(mask.shape, np.int64)
-    objects.put(fragments.pixels, np.repeat(bodies + 1, fragments.sizes))
-    objects[mask] = pd.factorize(objects[mask])[0] + 1  # in reading order
-    return objects
-
-
-def _bodies(peaks: Singles, first: Integers, second: Integers, saddles: Singles) -> Integers:
-    """For each fragment, the highest of those that no real neck parts it from."""
-    parents, heights = list(range(len(peaks))), peaks.tolist()
-
-    def root(at: int) -> int:
-        while parents[at] != at:
-            parents[at] = parents[parents[at]]
-            at = parents[at]
-        return at
-
-    order = np.argsort(-saddles, kind="stable")
-    for a, b, saddle in zip(*(at[order].tolist() for at in (first, second, saddles)), strict=True):
-        lower, higher = sorted((root(a), root(b)), key=heights.__getitem__)
-        if saddle >= _NECK * heights[lower] - 0.5:
-            parents[lower] = higher
-    return np.array([root(at) for at in range(len(parents))])
+    basins, mask = Basins.of(pieces, steps), pieces > 0
+    progress(0.9)
+    bodies = basins.bodies(_NECK, _NECK_SLACK).take(basins.labels[mask])
+    pieces[mask] = pd.factorize(bodies)[0] + 1  # in reading order
+    return pieces
 
 
 def _without_pinholes(pieces: Integers, smallest: int) -> Integers:

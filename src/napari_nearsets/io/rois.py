@@ -1,0 +1,90 @@
+"""Outlines in ImageJ's files: one ROI, or a RoiSet of them in a ZIP."""
+
+import re
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+
+from ..core.errors import InputError
+from .polygons import Outline, Ring
+
+_AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
+_MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
+_PLANE_IN_NAME = re.compile(r"(\d{4,})-\d{4,}-\d{4,}")  # as the ROI Manager names those of a stack
+_OVAL_CORNERS = 720
+
+
+def is_roi_set(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return bool(_roi_names(archive))
+
+
+def read_rois(path: Path) -> list[Outline]:
+    """Points, lines and text hold no pixels, so their outlines have no polygons."""
+    if path.suffix.lower() == ".roi":
+        return [_outline(ImagejRoi.frombytes(path.read_bytes()))]
+    with zipfile.ZipFile(path) as archive:
+        if archive.namelist() and not _roi_names(archive):
+            raise InputError("it holds no ImageJ ROIs")
+        return [_outline(ImagejRoi.frombytes(archive.read(at))) for at in _roi_names(archive)]
+
+
+def write_rois(path: Path, outlines: Iterable[Outline]) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        for outline in outlines:
+            roi = _roi(outline)
+            archive.writestr(f"{roi.name}.roi", roi.tobytes())
+
+
+def _roi_names(archive: zipfile.ZipFile) -> list[str]:
+    names = (at for at in archive.namelist() if not Path(at).name.startswith("._"))  # macOS's own
+    return [name for name in names if name.lower().endswith(".roi")]
+
+
+def _roi(outline: Outline) -> ImagejRoi:
+    """A traced ROI, as ImageJ's wand makes, or a composite one if it has holes or several parts."""
+    rings = outline.rings
+    planes = [
+        f"{axis}{at + 1}" for axis, at in (("t", outline.t), ("z", outline.z)) if at is not None
+    ]
+    roi = ImagejRoi.frompoints(
+        np.concatenate(rings), name=" ".join([outline.name, *planes]), z=outline.z, t=outline.t
+    )
+    roi.roitype, roi.right, roi.bottom = ROI_TYPE.TRACED, roi.right - 1, roi.bottom - 1
+    if rings[1:]:
+        path: list[float] = []
+        for ring in rings:
+            path += [at for k, corner in enumerate(ring) for at in (_LINE if k else _MOVE, *corner)]
+            path.append(_CLOSE)
+        roi.roitype, roi.n_coordinates, roi.shape_roi_size = ROI_TYPE.RECT, 0, len(path)
+        roi.multi_coordinates = np.array(path, np.float32)
+    return roi
+
+
+def _outline(roi: ImagejRoi) -> Outline:
+    is_area = roi.roitype in _AREAS and roi.subtype not in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE)
+    rings = [ring for ring in _rings(roi) if len(ring) > 2] if is_area else []
+    named = _PLANE_IN_NAME.match(roi.name)
+    numbers = roi.z_position, roi.t_position, roi.position or (int(named[1]) if named else 0)
+    z, t, position = (number - 1 if number > 0 else None for number in numbers)
+    is_hyperstack = roi.c_position or roi.z_position or roi.t_position
+    return Outline(roi.name, [rings] if rings else [], z, t, None if is_hyperstack else position)
+
+
+def _rings(roi: ImagejRoi) -> list[Ring]:
+    if roi.composite or roi.roitype not in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
+        return [ring.tolist() for ring in roi.coordinates(multi=True)]
+    # roifile's own oval is too coarse to fill, and it leaves out rounded corners.
+    start, size = np.array([roi.left, roi.top]), np.array([roi.right, roi.bottom], float)
+    size -= start
+    if roi.subpixelrect:
+        start, size = np.array([roi.xd, roi.yd]), np.array([roi.widthd, roi.heightd])
+    radii = np.minimum(size, np.inf if roi.roitype == ROI_TYPE.OVAL else roi.rounded_rect_arc_size)
+    angles = (np.arange(_OVAL_CORNERS) + 0.5) * 2 * np.pi / _OVAL_CORNERS
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    return [(start + (size + np.sign(circle) * (size - radii) + circle * radii) / 2).tolist()]
