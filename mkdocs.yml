@@ -6,6 +6,7 @@ nav:
   - Start: index.md
   - Walk-throughs:
       - Annotate: annotate.md
+      - Count, measure and correct: objects.md
       - Evaluate: evaluate.md
       - Compare: compare.md
       - Query a folder: query.md

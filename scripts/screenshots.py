@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 from gui import click, drag, settle  # noqa: E402
 
+from napari_nearsets import segment_objects  # noqa: E402
 from napari_nearsets._viewer import samples  # noqa: E402
 from napari_nearsets._viewer.docks import PLUGIN, open_widget  # noqa: E402
 
@@ -85,6 +86,16 @@ def stack(viewer):
     yield "annotate-objects"
 
 
+def objects(viewer):
+    coins = skimage.data.coins()
+    viewer.add_image(coins, name="coins")
+    viewer.add_labels(segment_objects(coins), name="objects", opacity=0.5)
+    widget = dock(viewer, "objects")
+    click(viewer, (185, 210))
+    widget.filter.region.setRegion((1300, 9999))
+    yield "objects"
+
+
 def evaluate(viewer):
     _, layer = viewer.open_sample(PLUGIN, "threshold")
     widget = dock(viewer, "evaluate")
@@ -133,7 +144,9 @@ def query(viewer):
 
 
 def main():
-    scenes = {at.__name__: at for at in (explore, annotate, stack, evaluate, compare, query)}
+    scenes = {
+        at.__name__: at for at in (explore, annotate, stack, objects, evaluate, compare, query)
+    }
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("scenes", nargs="*", default=list(scenes))
     arguments.add_argument("--theme", default="dark")

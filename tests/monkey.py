@@ -86,7 +86,8 @@ class Monkey:
         widget = self.any_of(self.widgets.values())
         if hasattr(widget.controls, "window"):
             widget.controls.window.value = int(self.random.integers(6, 14))
-        widget.controls.probes.value = self.any_of([None, "paper", "brightness"])
+        if hasattr(widget.controls, "probes"):
+            widget.controls.probes.value = self.any_of([None, "paper", "brightness"])
         source = widget.first if hasattr(widget, "first") else widget.image
         source.all_planes.native.setChecked(bool(self.random.integers(2)))
 

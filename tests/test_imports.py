@@ -68,4 +68,4 @@ def test_nothing_heavy_loads_before_it_is_needed(code, unwanted):
 def test_the_manifest_is_valid_and_all_its_commands_import():
     manifest = PluginManifest.from_distribution("napari-nearsets")
     manifest.validate_imports()
-    assert len(manifest.contributions.widgets) == 8
+    assert len(manifest.contributions.widgets) == 9

@@ -7,6 +7,9 @@ contributions:
     - id: napari-nearsets.annotate
       title: Annotate
       python_name: napari_nearsets._widgets.annotate.widget:AnnotateWidget
+    - id: napari-nearsets.objects
+      title: Objects
+      python_name: napari_nearsets._widgets.objects.widget:ObjectsWidget
     - id: napari-nearsets.evaluate
       title: Evaluate segmentation
       python_name: napari_nearsets._widgets.evaluate.widget:EvaluateWidget
@@ -52,6 +55,9 @@ contributions:
     - id: napari-nearsets.write_labels
       title: Save labels with their pixel size
       python_name: napari_nearsets._viewer.saving:write_labels_layer
+    - id: napari-nearsets.write_outlines
+      title: Save labels as outlines
+      python_name: napari_nearsets._viewer.saving:write_labels_layer
     - id: napari-nearsets.read
       title: Open an image with its calibration
       python_name: napari_nearsets._viewer.reader:get_reader
@@ -64,14 +70,20 @@ contributions:
         "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.lsm", "*.svs",
         "*.png", "*.jpg", "*.jpeg", "*.jpe", "*.jfif", "*.bmp", "*.gif", "*.webp",
         "*.heic", "*.heif", "*.avif", "*.jp2", "*.pbm", "*.pgm", "*.ppm",
+        "*.zip", "*.roi", "*.geojson",
       ]
   writers:
     - command: napari-nearsets.write_labels
       display_name: labels with their pixel size
       layer_types: [labels]
       filename_extensions: [.tif, .tiff]
+    - command: napari-nearsets.write_outlines
+      display_name: outlines for ImageJ or QuPath
+      layer_types: [labels]
+      filename_extensions: [.zip, .geojson]
   widgets:
     - {command: napari-nearsets.annotate, display_name: Annotate, tabify: true}
+    - {command: napari-nearsets.objects, display_name: Objects, tabify: true}
     - {command: napari-nearsets.evaluate, display_name: Evaluate segmentation, tabify: true}
     - {command: napari-nearsets.compare, display_name: Compare images, tabify: true}
     - {command: napari-nearsets.query, display_name: Folder query, tabify: true}
@@ -94,6 +106,7 @@ contributions:
       - command: napari-nearsets.quotient
       - command: napari-nearsets.morphology
     napari/layers/measure:
+      - command: napari-nearsets.objects
       - command: napari-nearsets.evaluate
       - command: napari-nearsets.compare
       - command: napari-nearsets.query

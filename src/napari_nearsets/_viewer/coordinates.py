@@ -73,6 +73,16 @@ class Coordinates:
         transform["affine"] = layer.affine.affine_matrix.copy()
         return cls(shape, (*leading, *shown), plane, to_world, unit_lengths, transform)
 
+    def unrolled(self) -> "Coordinates":
+        """With all planes, those in which the layer's last two axes are last, whatever is shown."""
+        if self.plane is not None:
+            return self if self.plane else replace(self, order=tuple(sorted(self.order)))
+        kinds = axis_kinds(self.transform["axis_labels"], self.transform["units"])
+        *leading, rows, columns = range(len(kinds))
+        return replace(
+            self, order=(*sorted(leading, key=lambda at: kinds[at] == "z"), rows, columns)
+        )
+
     @property
     def key(self) -> tuple[object, ...]:
         place = self.to_world.tobytes(), str(self.transform["units"]), self.transform["axis_labels"]

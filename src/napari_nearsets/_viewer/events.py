@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
+from napari.utils.key_bindings import coerce_keybinding
 
 LIST_EVENTS = ("inserted", "removed", "reordered", "changed", "renamed")
 TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
@@ -40,6 +41,13 @@ class Subscriptions:
     def append(self, callbacks: list[Any], callback: Callable[..., object]) -> None:
         callbacks.append(callback)
         self.on_clear(lambda: callbacks.remove(callback))
+
+    def bind_key(self, viewer: Viewer, key: str, pressed: Callable[[Viewer], object]) -> None:
+        """Bind a key in this viewer, unless the user or another plugin has."""
+        binding, keymap = coerce_keybinding(key), viewer.keymap
+        if binding not in keymap:
+            viewer.bind_key(key, pressed)
+            self.on_clear(lambda: keymap.get(binding) is pressed and keymap.pop(binding))
 
     def on_clear(self, undo: Callable[[], object]) -> None:
         self._undo.append(undo)

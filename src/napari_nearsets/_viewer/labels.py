@@ -76,10 +76,7 @@ class LabelsView:
 
     @property
     def is_writable(self) -> bool:
-        data = self.layer.data
-        if is_lazy(self.array):  # zarr can be written, and dask cannot
-            return self.layer.editable and not getattr(data, "read_only", True)
-        return bool(self.layer.editable and self.array.flags.writeable)
+        return self.layer.editable and is_writable(self.layer)
 
     async def write(self, values: NDArray[Any] | int, where: Mask, *, preserve: bool) -> int:
         """Set the pixels `where`, in the image's working shape, as one undo step.
@@ -133,10 +130,7 @@ class LabelsView:
                 if not np.array_equal(data[box], old):  # the user has painted there meanwhile
                     _, old, new = change(box, mask, wanted)
                 if changed := np.count_nonzero(new != old):
-                    # The public `data_setitem` casts to the type of the slice on screen, which
-                    # corrupts hidden and big-endian labels, and keeps 30 bytes a pixel for undo.
-                    data[box] = new
-                    layer._save_history((box, old, new))
+                    write_box(layer, box, old, new)
                     count += int(changed)
         layer.refresh()
         return count
@@ -154,6 +148,24 @@ class LabelsView:
             at.max() > -0.5 and at.min() < length - 0.5
             for at, length in zip(corners, own, strict=False)
         )
+
+
+def is_writable(layer: Labels) -> bool:
+    if layer.multiscale:
+        return False
+    if is_lazy(array := as_array(layer.data)):  # zarr can be written, and dask cannot
+        return not getattr(layer.data, "read_only", True)
+    return bool(array.flags.writeable)
+
+
+def write_box(layer: Labels, box: Box, old: NDArray[Any], new: NDArray[Any]) -> None:
+    """Change a box of the layer's array so that it can be undone.
+
+    The public `data_setitem` casts to the type of the slice on screen, which corrupts hidden and
+    big-endian labels, and keeps 30 bytes a pixel for undo.
+    """
+    layer.data[box] = new
+    layer._save_history((box, old, new))
 
 
 def edited_box(event: Any) -> Box | None:

@@ -4,11 +4,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from napari import current_viewer
+
 from ..core.errors import InputError
-from ..io.reading import read_labels, read_levels
+from ..io.reading import OUTLINE_SUFFIXES, read_labels, read_levels
+from ..io.rois import is_roi_set
 from ..io.scenes import scene_names, suffix_of
 from ..io.zarrs import is_zarr, ome_attributes
 from .calibration import layer_options
+from .channels import is_image
+from .coordinates import Coordinates
+from .events import unwrapped
 from .opening import image_layer
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -19,7 +25,22 @@ _MOST_SCENES = 16
 def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
     """Stacks of files, folders of images and addresses are left to napari's own reader."""
     is_ours = isinstance(path, str) and (Path(path).is_file() or is_zarr(Path(path)))
+    if is_ours and suffix_of(str(path)) in OUTLINE_SUFFIXES:
+        is_other_zip = suffix_of(str(path)) == ".zip" and not is_roi_set(Path(str(path)))
+        return None if is_other_zip else outlines_in
     return layers_in if is_ours else None
+
+
+def outlines_in(path: str) -> list[LayerData]:
+    """As labels on the selected image, or else the top one: outlines do not say how large it is."""
+    viewer = unwrapped(current_viewer())
+    images = [] if viewer is None else list(filter(is_image, viewer.layers))
+    if not images:
+        raise InputError(f"Open the image of {Path(path).name} first, and then its outlines.")
+    image = max(reversed(images), key=lambda layer: layer in viewer.layers.selection)
+    coords = Coordinates.of(image, viewer, all_planes=True)
+    labels = read_labels(path, shape=coords.layer_shape)
+    return [(labels, coords.transform | {"name": Path(path).stem}, "labels")]
 
 
 def layers_in(path: str) -> list[LayerData]:

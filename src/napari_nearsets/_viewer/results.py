@@ -35,6 +35,10 @@ def is_result(layer: Layer) -> bool:
     return layer in _records
 
 
+def role_of(layer: Layer) -> str | None:
+    return _records[layer].role if layer in _records else None
+
+
 def is_result_of(layer: Layer, source: Layer) -> bool:
     return layer in _records and _records[layer].source_id == source.unique_id
 

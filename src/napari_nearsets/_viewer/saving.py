@@ -8,6 +8,8 @@ from napari.utils.notifications import show_warning
 from npe2 import PluginManager
 
 from ..core.arrays import as_array
+from ..io.reading import OUTLINE_SUFFIXES
+from ..io.scenes import suffix_of
 from ..io.writing import write_labels
 from .calibration import axis_kinds, geometry_of
 from .docks import PLUGIN
@@ -15,7 +17,8 @@ from .docks import PLUGIN
 
 def write_labels_layer(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     labels = as_array(data[0] if attributes["multiscale"] else data)
-    if labels.dtype.kind == "i" and labels.min() < 0:  # napari allows them, and our files do not
+    is_tiff = suffix_of(path) not in OUTLINE_SUFFIXES
+    if is_tiff and labels.dtype.kind == "i" and labels.min() < 0:  # only napari allows them
         tifffile.imwrite(path, np.asarray(labels), photometric="minisblack")
         show_warning("These labels have negative values, so they were saved without a pixel size.")
         return [path]

@@ -190,6 +190,16 @@ class Panel(QWidget):
     def button(self, text: str, help: str, action: Callable[[], object]) -> QPushButton:
         return button(text, help, lambda: self.act(action))
 
+    def canvas(self) -> QOpenGLWidget | None:
+        window: QObject = self
+        while (parent := window.parent()) is not None:
+            window = parent
+        return window.findChild(QOpenGLWidget)
+
+    @property
+    def is_refreshing(self) -> bool:
+        return self._scheduled or self.runner.busy
+
     @property
     def busy(self) -> bool:
         return self._scheduled or any(runner.busy for runner in self.findChildren(Runner))
@@ -260,10 +270,7 @@ class Panel(QWidget):
 
         It can crash if that is not the canvas's, and we remove result layers all the time.
         """
-        window: QObject = self
-        while (parent := window.parent()) is not None:
-            window = parent
-        if canvas := window.findChild(QOpenGLWidget):
+        if canvas := self.canvas():
             canvas.makeCurrent()
 
     def _cancel_all(self) -> None:

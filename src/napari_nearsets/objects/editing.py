@@ -65,7 +65,7 @@ def cut_along(
     """
     geometry = geometry or Geometry.of(labels.ndim)
     series, points = geometry.series_ndim, points_along(line)
-    under = _labels_at(labels, points)
+    under = labels_at(labels, points)
     met = _first_pixels(points, under)
     crossed = [label for label in met if label not in (under[0], under[-1])]
     longest = sorted(met, key=under.count)[-1:]
@@ -143,7 +143,7 @@ def add(
     if picture.shape != tuple(labels.shape):
         raise InputError("To add an object, the labels must have the image's shape.")
     pixel = checked_pixel(tuple(np.add(point, 0.5)), labels.shape)
-    if _labels_at(labels, np.array([pixel]))[0]:
+    if labels_at(labels, np.array([pixel]))[0]:
         raise InputError("There is an object there already. Delete it first, to replace it.")
     offered = objects_at(picture.stretched(), pixel)
     if not offered:
@@ -165,7 +165,7 @@ def points_along(line: ArrayLike) -> Floats:
     return np.concatenate([corners[:1], *runs])
 
 
-def _labels_at(labels: AnyArray, points: Floats) -> list[int]:
+def labels_at(labels: AnyArray, points: Floats) -> list[int]:
     """0 outside the array."""
     if points.shape[1:] != (labels.ndim,):
         raise InputError(f"A point in these labels needs {labels.ndim} coordinates, x last.")
@@ -188,7 +188,7 @@ def _first_pixels(points: Floats, under: list[int]) -> dict[int, Integers]:
 def _objects(labels: AnyArray, points: Any) -> dict[int, Integers]:
     """The label and a pixel of each object at some points, in the order met."""
     points = np.atleast_2d(np.asarray(points, float))
-    if not (met := _first_pixels(points, _labels_at(labels, points))):
+    if not (met := _first_pixels(points, labels_at(labels, points))):
         raise InputError("There is no object there.")
     return met
 
@@ -200,7 +200,7 @@ def _surroundings(
     box = tuple(map(slice, np.min(pixels, axis=0).tolist(), (np.max(pixels, axis=0) + 1).tolist()))
     if any(span.stop - span.start > 1 for span in box[:series]):
         raise InputError("These points lie in different time points. Edit one at a time.")
-    values = np.array(_labels_at(labels, np.array(pixels)), labels.dtype)
+    values = np.array(labels_at(labels, np.array(pixels)), labels.dtype)
     while True:
         reach = [max(_LEAST_REACH, span.stop - span.start) for span in box[series:]]
         wide = grown(box, [0] * series + reach, labels.shape)

@@ -38,6 +38,7 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
 
     def __init__(self, x_name: str, help: str, height: int = 150) -> None:
         super().__init__(background=None, enableMenu=False)
+        self.setStyleSheet("background: transparent")  # or it keeps its first theme's colour
         self.setFixedHeight(height)
         self.setMinimumWidth(200)
         self.setMouseEnabled(False, False)

@@ -1,0 +1,218 @@
+"""Cut, merge, delete and add: each one gesture on the canvas, and one undo step."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from qtpy.QtCore import QPointF, Qt, Signal
+from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
+from qtpy.QtWidgets import QButtonGroup, QWidget
+
+from ..._viewer.camera import holding_still
+from ..._viewer.events import CLICK_SLACK, Subscriptions, is_free_click, under
+from ..._viewer.objects import ObjectsView, features_by_label
+from ..._viewer.workers import background
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...objects import editing
+from ..base import Panel
+from .forms import Form, button, row
+
+SELECT, CUT, MERGE, DELETE, ADD = "Select", "Cut", "Merge", "Delete", "Add"
+_HINTS = {
+    SELECT: "Click an object to find its row, or a row to find its object.",
+    CUT: "Draw a line across an object, or click near its neck. Hold Space to pan.",
+    MERGE: "Drag from one object across the others. Hold Space to pan.",
+    DELETE: "Click an object, or drag across several. Hold Space to pan.",
+    ADD: "Click the middle of an object that has no label.",
+}
+_DRAWN = (CUT, MERGE, DELETE)
+
+
+@dataclass(frozen=True, eq=False)
+class _Gesture:
+    """In the pixels of the labels. Any thread may work out its edit."""
+
+    tool: str
+    view: ObjectsView
+    line: Floats
+    """One point for a click."""
+    sight: Floats | None
+    """The direction in which the user looks, if the labels have depth."""
+    is_3d: bool
+
+    def points(self) -> Floats:
+        """Where the mouse has been: in 3-D display, within the objects in front."""
+        points = editing.points_along(self.line)
+        if not self.is_3d or self.sight is None:
+            return points
+        hits = (self.view.first_hit(at, self.sight) for at in points[:: 1 + len(points) // 100])
+        if not (found := [hit for hit in hits if hit is not None]):
+            raise InputError("There is no object there.")
+        return np.array(found)
+
+    def edit(self, new_label: Callable[[], int]) -> editing.Edit:
+        labels, geometry, points = self.view.array, self.view.geometry, self.points()
+        if self.tool in (MERGE, DELETE):
+            action = editing.merge if self.tool == MERGE else editing.delete
+            return action(labels, points, geometry=geometry)
+        if self.tool == ADD:
+            if (picture := self.view.picture()) is None:
+                raise InputError("Adding needs an image that lies pixel on pixel with the labels.")
+            return editing.add(labels, picture, points[0], new_label=new_label())
+        if len(self.line) == 1:
+            return editing.cut_near(labels, points[0], geometry=geometry, new_label=new_label())
+        line = self.line
+        if self.is_3d and self.sight is not None:  # at the depth of what it was drawn over
+            line = line + np.outer((points[len(points) // 2] - line) @ self.sight, self.sight)
+        return editing.cut_along(
+            labels, line, through=self.sight, geometry=geometry, new_label=new_label()
+        )
+
+
+class _Trace(QWidget):
+    """The line that is being drawn. A Shapes layer would come and go in the user's layer list."""
+
+    def __init__(self, canvas: QWidget) -> None:
+        super().__init__(canvas)
+        self.points: list[Any] = []
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setStyleSheet("background: transparent")
+        self.setGeometry(canvas.rect())
+        self.show()
+
+    def paintEvent(self, event: Any) -> None:
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for colour, width in (("black", 4), ("white", 2)):
+            painter.setPen(QPen(QColor(colour), width))
+            painter.drawPolyline(QPolygonF([QPointF(*map(float, at)) for at in self.points]))
+        painter.end()
+
+
+class ObjectTools(Form):
+    """A row of tools for any panel, which says with `view` what they work on."""
+
+    changed = Signal()
+    """Another tool was taken."""
+    picked = Signal(object, object)
+    """With the label that Select clicked, or 0, and the index of its time point."""
+
+    def __init__(self, panel: Panel, view: Callable[[], ObjectsView]) -> None:
+        super().__init__()
+        self._panel, self._view, self._panning = panel, view, False
+        self._keys, self._group = Subscriptions(), QButtonGroup(self)
+        self.buttons = {name: button(name, hint, self._take) for name, hint in _HINTS.items()}
+        for each in self.buttons.values():
+            each.setCheckable(True)
+            self._group.addButton(each)
+        self.buttons[SELECT].setChecked(True)
+        self.setStyleSheet("QPushButton:checked { border: 2px solid #56b4e9; font-weight: bold }")
+        self.add(row(*self.buttons.values()))
+
+    @property
+    def tool(self) -> str:
+        return next(name for name, each in self.buttons.items() if each.isChecked())
+
+    @property
+    def hint(self) -> str:
+        return _HINTS[self.tool]
+
+    def listen(self, subscriptions: Subscriptions) -> None:
+        subscriptions.append(self._panel.viewer.mouse_drag_callbacks, self._on_drag)
+        subscriptions.on_clear(self.put_down)
+
+    def put_down(self) -> None:
+        """Go back to Select, so that no later click edits by surprise."""
+        self.buttons[SELECT].setChecked(True)
+        self._keys.clear()
+
+    def _take(self) -> None:
+        viewer = self._panel.viewer
+        self._keys.clear()
+        if self.tool in _DRAWN:
+            self._keys.bind_key(viewer, "Space", self._hold_to_pan)
+        self._panel.status.say(self.hint)
+        self._panel.act(self._activate)
+        self.changed.emit()
+
+    def _activate(self) -> None:
+        """Ctrl+Z goes to the active layer, and its brush would take our clicks."""
+        layer = self._view().layer
+        self._panel.viewer.layers.selection.active = layer
+        layer.mode = "pan_zoom"
+
+    def _hold_to_pan(self, viewer: Viewer) -> Iterator[None]:
+        self._panning = True
+        yield
+        self._panning = False
+
+    def _on_drag(self, viewer: Viewer, event: Any) -> Iterator[None]:
+        is_ours = self._panel.in_front and not (self._panning or event.modifiers)
+        if not (is_ours and is_free_click(viewer, event)):
+            return
+        tool, layers, sight = self.tool, under(viewer, event), event.view_direction
+        on_screen, path, dragged = [np.array(event.pos)], [tuple(event.position)], False
+        with ExitStack() as stack:
+            trace = None
+            if tool in _DRAWN:
+                stack.enter_context(holding_still(viewer))
+                if (canvas := self._panel.canvas()) is not None:
+                    trace = _Trace(canvas)
+                    trace.points = on_screen
+                    stack.callback(trace.deleteLater)
+            yield
+            while True:
+                on_screen.append(np.array(event.pos))
+                path.append(tuple(event.position))
+                dragged |= bool(np.abs(on_screen[-1] - on_screen[0]).max() > CLICK_SLACK)
+                if event.type != "mouse_move":
+                    break
+                if trace is not None:
+                    trace.update()
+                yield
+        if tool in _DRAWN or not dragged:
+            self._panel.act(self._finish, tool, path if dragged else path[:1], sight, layers)
+
+    def _finish(self, tool: str, path: list[Any], sight: Any, layers: list[Any]) -> Any:
+        viewer, view = self._panel.viewer, self._view()
+        is_3d = viewer.dims.ndisplay == 3 and view.array.ndim > 2
+        if view.layer not in layers:
+            raise InputError(f"That was not on “{view.layer.name}”.")
+        if viewer.dims.ndisplay == 3 and (tool == ADD or view.geometry.spatial_ndim == 2):
+            raise InputError("This needs the 2-D view. Switch the viewer back from 3-D.")
+        shown = np.array(view.coords.order) + viewer.dims.ndim - view.array.ndim
+        is_shown = np.isin(shown, viewer.dims.displayed)
+        if is_shown[: view.geometry.series_ndim].any():
+            raise InputError("Time is on screen. Roll the axes back to a plane.")
+        line = np.array([view.point_at(position) for position in path])
+        line[:, ~is_shown] = np.round(line[:, ~is_shown])
+        direction = view.direction_of(sight) if is_3d else None
+        if not is_3d and view.geometry.spatial_ndim == 3:
+            is_space = np.isfinite(view.geometry.steps)
+            direction = (is_space & ~is_shown).astype(float)
+        gesture = _Gesture(tool, view, line, direction, is_3d)
+        if tool == SELECT:
+            return self._pick(gesture)
+        if not view.layer.visible:
+            raise InputError(f"“{view.layer.name}” is hidden. Show it, to edit it.")
+        view.check_writable(viewer)
+        return self._commit(gesture)
+
+    async def _pick(self, gesture: _Gesture) -> None:
+        view, point = gesture.view, (await background(lambda _: gesture.points()))[:1]
+        (label,) = await background(lambda _: editing.labels_at(view.array, point))
+        self.picked.emit(label, tuple(map(int, point[0, : view.geometry.series_ndim])))
+
+    async def _commit(self, gesture: _Gesture) -> None:
+        view = gesture.view
+        # A deleted object's label is not used again while the features still tell of it.
+        taken = int(max(features_by_label(view.layer).index, default=0))
+        edit = await background(
+            lambda _: gesture.edit(lambda: max(taken, int(view.array.max())) + 1)
+        )
+        view.write([edit])
+        self._panel.viewer.layers.selection.active = view.layer
