@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 import napari_nearsets as ns
 from napari_nearsets._viewer.reader import get_reader
 from napari_nearsets.core.geometry import Geometry
-from napari_nearsets.io.scenes import IMAGE_SUFFIXES
+from napari_nearsets.io.scenes import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
 
 STACK = np.random.default_rng(0).integers(250, size=(2, 32, 48), dtype=np.uint8)
 
@@ -22,7 +22,8 @@ def opened(path):
 
 def test_it_takes_what_the_command_takes_but_no_plain_folder(tmp_path):
     (reader,) = PluginManifest.from_distribution("napari-nearsets").contributions.readers
-    assert {pattern[1:] for pattern in reader.filename_patterns} == IMAGE_SUFFIXES | {".zarr"}
+    suffixes = {*IMAGE_SUFFIXES, *OUTLINE_SUFFIXES, ".zarr"}
+    assert {pattern[1:] for pattern in reader.filename_patterns} == suffixes
     assert get_reader(str(tmp_path)) is None
 
 
