@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 import napari_nearsets as ns
 from napari_nearsets._viewer.reader import get_reader
 from napari_nearsets.core.geometry import Geometry
-from napari_nearsets.io.scenes import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
+from napari_nearsets.io.reading import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
 
 STACK = np.random.default_rng(0).integers(250, size=(2, 32, 48), dtype=np.uint8)
 
