@@ -10,8 +10,8 @@ from common import parser, race, show
 from PIL import Image
 
 import napari_nearsets as ns
+from napari_nearsets.io.stamps import stamp_of
 from napari_nearsets.retrieval import places
-from napari_nearsets.retrieval.files import stamp_of
 from napari_nearsets.retrieval.settings import IndexSettings
 from napari_nearsets.retrieval.store import Entry, Store
 

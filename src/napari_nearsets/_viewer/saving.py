@@ -26,7 +26,8 @@ def write_labels_layer(path: str, data: Any, attributes: dict[str, Any]) -> list
     kinds = axis_kinds(attributes["axis_labels"], units)
     to_world = np.asarray(attributes["affine"])[:-1, :-1] * attributes["scale"]
     geometry = geometry_of(kinds, np.linalg.norm(to_world, axis=0).tolist(), units)
-    write_labels(path, labels, geometry=geometry)
+    names = attributes["metadata"].get("label_names")
+    write_labels(path, labels, geometry=geometry, names=names)
     return [path]
 
 

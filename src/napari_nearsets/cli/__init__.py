@@ -12,6 +12,7 @@ from ..core.errors import DownloadNeeded, InputError
 from ..core.threads import set_threads
 from . import (
     classes,
+    classifier,
     compare,
     download,
     evaluate,
@@ -29,6 +30,9 @@ for command in (
     gui.gui,
     propagate.propagate,
     measure.measure,
+    classifier.learn,
+    classifier.apply,
+    classifier.objects,
     evaluate.evaluate,
     compare.compare,
     query.query,

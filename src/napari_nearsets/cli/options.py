@@ -39,6 +39,13 @@ Range = Annotated[
     tuple[float, float] | None,
     Option("--range", metavar="LOW HIGH", help="The raw values that count as black and white."),
 ]
+Background = Annotated[
+    int | None,
+    Option(
+        help="For objects, the label that is none. Default: the one named background, or else "
+        "the lowest, unless it is rare."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 

@@ -114,13 +114,14 @@ def index(
     json: Json = False,
 ) -> None:
     """Describe what is new in a folder, so that queries are instant; or look after the cache."""
+    from ..io.cache import cache_folder
     from ..retrieval import places
     from ..retrieval.index import FolderIndex
 
     def usage() -> dict[str, object]:
         sizes = [path.stat().st_size for path in places.index_files(folder, cache)]
         amount = {"bytes": sum(sizes)} if json else {"size": f"{sum(sizes) / 1e6:,.1f} MB"}
-        return {"cache": places.cache_folder(cache), "indexes": len(sizes), **amount}
+        return {"cache": cache_folder(cache), "indexes": len(sizes), **amount}
 
     if size or clear:
         before = usage()

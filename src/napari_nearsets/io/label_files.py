@@ -1,6 +1,8 @@
 """Encoding labels as TIFF, OME-TIFF and OME-Zarr, with their calibration."""
 
+import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ def write_tiff(
     labels: AnyArray,
     dtype: np.dtype[Any],
     geometry: Geometry | None,
+    names: Mapping[int, str],
     is_ome: bool,
     progress: Progress,
 ) -> None:
@@ -37,6 +40,8 @@ def write_tiff(
         return read_box(labels, boxes[number])[(0,) * (labels.ndim - 2)].astype(dtype)
 
     tags = _ome_tags(geometry or Geometry.of(labels.ndim)) if is_ome else _tags(labels, geometry)
+    if names:
+        _add_names(tags, names, is_ome)
     if labels.shape[-1] == 1 and not is_ome:
         tags["metadata"] = None  # or tifffile takes a stack one pixel wide for a single plane
     tifffile.imwrite(
@@ -51,6 +56,17 @@ def write_tiff(
         ome=is_ome,
         **tags,
     )
+
+
+def _add_names(tags: dict[str, Any], names: Mapping[int, str], is_ome: bool) -> None:
+    """As JSON in the description, whichever dialect that is in."""
+    text = json.dumps(dict(names)).replace("=", r"\u003d")  # ImageJ's lines are key=value
+    if "description" in tags:
+        tags["description"] += f"label_names={text}\n"
+    elif is_ome:
+        tags["metadata"]["Description"] = f"label_names={text}"
+    else:
+        tags.setdefault("metadata", {})["label_names"] = dict(names)
 
 
 def _tags(labels: AnyArray, geometry: Geometry | None) -> dict[str, Any]:
@@ -97,6 +113,7 @@ def write_ome_zarr(
     labels: AnyArray,
     dtype: np.dtype[Any],
     geometry: Geometry,
+    names: Mapping[int, str],
     scheduler: Any,
     progress: Progress,
 ) -> None:
@@ -126,7 +143,10 @@ def write_ome_zarr(
             break
         labels = as_array(stored)[..., ::2, ::2]
     pyramid = {"version": "0.4", "name": "labels", "axes": _axes(geometry), "datasets": datasets}
-    group.attrs.update({"multiscales": [pyramid], "image-label": {"version": "0.4"}})
+    about: dict[str, Any] = {"version": "0.4"}
+    if names:
+        about["properties"] = [{"label-value": at, "name": name} for at, name in names.items()]
+    group.attrs.update({"multiscales": [pyramid], "image-label": about})
 
 
 def _store(labels: AnyArray, stored: Any, scheduler: Any, progress: Progress) -> None:

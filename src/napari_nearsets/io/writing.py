@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,7 @@ def write_labels(
     labels: AnyArray,
     *,
     geometry: Geometry | None = None,
+    names: Mapping[int, str] | None = None,
     inputs: Iterable[FilePath] = (),
     scheduler: Any = None,
     progress: Progress = silent,
@@ -89,6 +90,8 @@ def write_labels(
         An array. A lazy one is computed and written block by block.
     geometry
         The axes and calibration to save with it: `picture.geometry`. A PNG holds none.
+    names
+        What the labels stand for. They go in a TIFF's description, or an OME-Zarr's properties.
     inputs
         Files that must not be overwritten.
     scheduler
@@ -111,15 +114,16 @@ def write_labels(
     dtype = _stored_type(labels, is_zarr=suffix == ".zarr")
     if suffix == ".png" and (labels.ndim != 2 or dtype.itemsize > 2):
         raise InputError("A PNG holds one plane with labels up to 65,535. End the name in .tif.")
+    names = {int(label): name for label, name in (names or {}).items()}
     with replacing(path) as draft:
         if suffix == ".png":
             Image.fromarray(labels.astype(dtype)).save(draft)
         elif suffix == ".zarr":
             geometry = geometry or Geometry.of(labels.ndim)
-            write_ome_zarr(draft, labels, dtype, geometry, scheduler, progress)
+            write_ome_zarr(draft, labels, dtype, geometry, names, scheduler, progress)
         else:
             is_ome = target.stem.lower().endswith(".ome")
-            write_tiff(draft, labels, dtype, geometry, is_ome, progress)
+            write_tiff(draft, labels, dtype, geometry, names, is_ome, progress)
 
 
 def _stored_type(labels: AnyArray, is_zarr: bool) -> np.dtype[Any]:

@@ -3,11 +3,11 @@
 import itertools
 import time
 from collections.abc import Generator, Sequence
-from contextlib import nullcontext
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
+from ..core.cluster import connected
 from ..core.errors import InputError
 from .settings import IndexSettings
 from .store import Entry, Skipped
@@ -15,7 +15,6 @@ from .store import Entry, Skipped
 Batch = Sequence[tuple[str, str]]
 """Names of files, with their stamps."""
 
-_CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.05
 _BATCHES_PER_THREAD = 3  # enough to keep each busy, and few enough to bound the memory
 
@@ -27,39 +26,20 @@ def described_on_cluster(
 
     `scheduler` is an address or a `distributed.Client`. It gives a dead worker's batches to others.
     """
-    try:
-        import distributed
-    except ImportError:
-        raise InputError(
-            "A cluster needs dask.distributed: pip install 'napari-nearsets[cluster]'."
-        ) from None
     waiting = iter(batches)
     running: set[Any] = set()
-    try:
-        with (
-            distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-            if isinstance(scheduler, str)
-            else nullcontext(scheduler)
-        ) as client:
-            while True:
-                room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
-                for batch in itertools.islice(waiting, max(0, room)):
-                    task = astuple(settings), settings.key, str(folder), batch
-                    running.add(client.submit(_describe_batch, *task, pure=False))
-                if not running:
-                    return
-                time.sleep(_POLL_SECONDS)
-                done = {future for future in running if future.done()}
-                running -= done
-                yield [entry for future in done for entry in future.result()]
-    except distributed.KilledWorker as error:
-        raise InputError(
-            "Workers keep dying on the same files. Give them more memory, and run this again."
-        ) from error
-    except (OSError, distributed.CancelledError) as error:
-        raise InputError(
-            f"Cannot work on the cluster at {scheduler}: {error}. Check that its scheduler runs."
-        ) from error
+    with connected(scheduler) as client:
+        while True:
+            room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
+            for batch in itertools.islice(waiting, max(0, room)):
+                task = astuple(settings), settings.key, str(folder), batch
+                running.add(client.submit(_describe_batch, *task, pure=False))
+            if not running:
+                return
+            time.sleep(_POLL_SECONDS)
+            done = {future for future in running if future.done()}
+            running -= done
+            yield [entry for future in done for entry in future.result()]
 
 
 def _describe_batch(

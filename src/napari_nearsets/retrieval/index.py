@@ -17,13 +17,14 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
 from ..core.progress import Progress, part, silent
 from ..core.threads import run_each, thread_count
+from ..io.cache import absolute
 from ..io.folders import is_image
 from ..io.reading import FilePath
+from ..io.stamps import UNSETTLED, scan, stamp_of
 from ..probes.selection import ProbeChoice
 from . import places
 from .cluster import Batch, described_on_cluster
 from .diffusion import diffused_scores
-from .files import UNSETTLED, scan, stamp_of
 from .matches import match_maps
 from .report import DEFAULT, checked_rankings, measure_table, ranking_table
 from .settings import IndexSettings, Query
@@ -73,7 +74,7 @@ class FolderIndex:
         window: int | None = None,
         value_range: Any = None,
     ) -> None:
-        self.folder = places.absolute(folder)
+        self.folder = absolute(folder)
         if not self.folder.is_dir():
             raise InputError(f"There is no folder {folder}. Choose a folder of images.")
         settings = self._settings = IndexSettings.of(probes, window, value_range)
@@ -219,7 +220,7 @@ class FolderIndex:
     def _name(self, path: FilePath) -> str:
         """From a path that is absolute, from the working directory, or from the folder."""
         given = Path(path)
-        for whole in (given, places.absolute(given.parent) / given.name):
+        for whole in (given, absolute(given.parent) / given.name):
             if whole.is_relative_to(self.folder):
                 return whole.relative_to(self.folder).as_posix()
         if given.is_absolute() or not is_image(self.folder / given):

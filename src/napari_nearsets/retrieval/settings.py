@@ -18,10 +18,10 @@ from ..core.picture import picture_from_array
 from ..io.failures import MissingReader
 from ..io.reading import read_image
 from ..io.sources import as_labels, as_picture, segment_of
+from ..io.stamps import UNSETTLED
 from ..probes.description import Description, describe
 from ..probes.selection import ProbeChoice, columns_key, select, weights_of
 from . import signatures
-from .files import UNSETTLED
 from .layouts import layout_of, with_copies_nearer
 from .signatures import Vectors
 from .store import Catalogue, Entry, Skipped

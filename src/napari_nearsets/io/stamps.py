@@ -5,8 +5,8 @@ import stat
 from pathlib import Path
 
 from ..core.progress import Progress, silent
-from ..io.folders import walk
-from ..io.zarrs import is_zarr
+from .folders import walk
+from .zarrs import is_zarr
 
 UNSETTLED = ""
 """The stamp of what cannot be looked at. Every update tries such a file again."""
