@@ -136,3 +136,10 @@ def test_masks_and_read_only_and_coarser_labels(viewer):
     assert "cannot be edited" in widget.status.text()
     viewer.layers.clear()
     assert settle(widget).measurements is None
+
+    viewer.add_image(np.array([IMAGE, 2 * IMAGE]), channel_axis=0, name=["DAPI", "GFP"])
+    viewer.add_labels(LABELS)
+    table = settle(widget).measurements
+    np.testing.assert_allclose(table.intensity_mean_GFP, 2 * table.intensity_mean_DAPI)
+    widget.labels.choose(viewer.add_labels(np.array([LABELS] * 2)))
+    assert "no intensities" in settle(widget).status.text()

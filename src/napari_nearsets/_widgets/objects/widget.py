@@ -96,6 +96,7 @@ class ObjectsWidget(Panel):
     def listen(self) -> None:
         """Unlike other widgets, this one starts on a result too: those are often the objects."""
         layers = self.viewer.layers
+        self.subscriptions.connect(layers.events, ("inserted",), self._tick_channel)
         found = [at for at in layers if role_of(at) == "objects"] + [layers.selection.active]
         if found := [at for at in found if at is not None and _holds_objects(at)]:
             self.labels.choose(found[-1])
@@ -176,11 +177,19 @@ class ObjectsWidget(Panel):
             )
         self.status.say(f"Saved {path.name}.")
 
+    def _tick_channel(self, event: Any) -> None:
+        """An image that is opened now comes one channel at a time."""
+        chosen = self.image.layers
+        if chosen and event.value in blended_with(chosen[0], self.viewer):
+            self.image.channels.choose([*chosen, event.value])
+
     def _on_image(self, view: ObjectsView) -> LabelsView | None:
         """For labels that lie otherwise than the image's pixels."""
         if view.image is not None or not self.image.layers:
             return None
         try:
+            if view.layer.ndim not in (2, self.image.layers[0].ndim):
+                raise InputError("The image and the labels differ in their number of axes.")
             return LabelsView.of(view.layer, self.image.value, self.viewer)
         except Offer:  # their sizes would be in the wrong unit
             raise
