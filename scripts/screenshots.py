@@ -52,6 +52,7 @@ def annotate(viewer):
     viewer.add_image(skimage.data.coffee(), name="coffee")
     widget = dock(viewer, "annotate")
     yield "annotate-start"
+    widget.controls.mode.value = "regions"
     widget.status.action.click()
     for label, path in samples.STROKES:
         settle(widget).labels.layer.selected_label = label
@@ -79,10 +80,9 @@ def stack(viewer):
     click(viewer, (28, 32))
     yield "annotate-wand"
     widget.tool.setCurrentIndex(0)
-    widget.controls.mode.native.setCurrentIndex(1)
     settle(widget).labels.layer.selected_label = 2
     drag(viewer, (52, 10), (52, 130), (52, 250))
-    settle(widget).scribbles.split.click()
+    settle(widget).scribbles.find_objects.click()
     yield "annotate-objects"
 
 

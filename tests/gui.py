@@ -59,6 +59,19 @@ def drag(viewer, *path, keys=NO_KEYS, viewbox=None):
     send_mouse(viewer, QEvent.Type.MouseButtonRelease, points[-1], keys)
 
 
+def hover(viewer, world):
+    canvas, point = (
+        viewer.window._qt_viewer.canvas.native,
+        on_canvas(viewer, np.array(world, float)),
+    )
+    place = point, canvas.mapToGlobal(point)
+    time.sleep(0.05)  # napari drops moves that follow one another too closely
+    QApplication.sendEvent(
+        canvas, QMouseEvent(QEvent.Type.MouseMove, *place, NO_BUTTON, NO_BUTTON, NO_KEYS)
+    )
+    QApplication.processEvents()
+
+
 def press(viewer, key, modifiers=NO_KEYS, how=QTest.keyClick):
     how(viewer.window._qt_viewer.canvas.native, key, modifiers)
 

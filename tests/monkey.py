@@ -169,7 +169,10 @@ def fresh_preview(widget):
     if (result := shown(widget, widget.image.picker.layer, "preview")) is not None:
         strokes = on_image(widget, widget.labels.layer)
         assert np.array_equal(
-            result, ns.propagate(pixels(widget.image), strokes, **settings(widget))
+            result,
+            ns.propagate(
+                pixels(widget.image), strokes, mode=widget.controls.mode.value, **settings(widget)
+            ),
         )
     return result is not None
 

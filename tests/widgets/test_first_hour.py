@@ -28,6 +28,7 @@ def stroke(viewer, widget, label, *path):
 def test_annotate_a_photograph_save_reopen_and_go_on(viewer, tmp_path):
     viewer.add_image(skimage.data.coffee()[::2, ::2], name="cup")
     widget = dock(viewer, "Annotate")
+    widget.controls.mode.value = "regions"
     viewer.reset_view()
     push(widget.status.action, widget)
     stroke(viewer, widget, 1, (72, 120), (72, 145), (72, 170))

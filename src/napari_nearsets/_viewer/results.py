@@ -43,6 +43,10 @@ def is_result_of(layer: Layer, source: Layer) -> bool:
     return layer in _records and _records[layer].source_id == source.unique_id
 
 
+def is_unedited_result_of(layer: Layer, source: Layer) -> bool:
+    return is_result_of(layer, source) and not _records[layer].edited
+
+
 class Results:
     """The result layers of one role, such as "classes": one for each source layer and `part`.
 

@@ -45,7 +45,8 @@ def strokes() -> list[LayerData]:
         for start, end in itertools.pairwise(path):
             painted[skimage.draw.line(*start, *end)] = label
     painted = skimage.segmentation.expand_labels(painted, 2)
-    return [(image, {"name": "coffee"}, "image"), (painted, {"name": "strokes"}, "labels")]
+    options = {"name": "strokes", "metadata": {"nearsets_fill": "regions"}}
+    return [(image, {"name": "coffee"}, "image"), (painted, options, "labels")]
 
 
 def threshold() -> list[LayerData]:

@@ -10,12 +10,14 @@ from ..._viewer.coordinates import Placed
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.workers import background
+from ...annotation.classifier import Classifier, checked
 from ...annotation.fill import Fill, thinned
 from ...annotation.propagation import Mode, Propagator
 from ...annotation.wand import Wand
+from ...annotation.workspace import Training, Workspace
 from ...core.boxes import Box
 from ...core.progress import Progress
-from ...probes.selection import ProbeChoice, columns_key, select
+from ...probes.selection import columns_key, select
 
 Tool = TypeVar("Tool", Propagator, Wand)
 
@@ -26,21 +28,35 @@ class Inputs:
 
     image: ImageView
     labels: LabelsView
-    window: int | None
-    probes: ProbeChoice
-    plain: bool
+    training: Training
+    name: str
+    """That of the image, among those that a classifier has learned from."""
+    workspace: Workspace | None = None
+    """The folder whose other images' strokes count too."""
 
     async def propagator(self) -> Propagator:
-        return await self._prepared(Propagator, plain=self.plain)
+        return await self._prepared(Propagator, plain=self.training.plain)
 
     async def wand(self) -> Wand:
         return await self._prepared(Wand)
 
     async def fill(self, mode: Mode) -> Fill:
         propagator = await self.propagator()
-        return await background(
-            lambda progress: propagator.fill(self.labels.read(), mode=mode, progress=progress)
-        )
+
+        def work(progress: Progress) -> Fill:
+            strokes, training, start = self.labels.read(), self.training, self.training.loaded
+            if mode == "regions":
+                return propagator.fill(strokes, mode=mode, progress=progress)
+            if self.workspace:
+                start = self.workspace.classifier(training, self.name, progress)
+            return training.fill(propagator, strokes, start, self.name, progress)
+
+        return await background(work)
+
+    async def classifier(self) -> Classifier:
+        classifier = (await self.fill("everywhere")).classifier
+        assert classifier is not None
+        return checked(classifier)
 
     def place(self, fill: Fill, region: Box | None) -> Placed:
         """A fill over the image. Of a large plane, only the `region` on screen is drawn."""
@@ -53,7 +69,11 @@ class Inputs:
 
     async def _prepared(self, tool: type[Tool], **options: Any) -> Tool:
         def work(progress: Progress) -> Tool:
-            picture, window, probes = self.image.picture(), self.window, self.probes
+            picture, window, probes = (
+                self.image.picture(),
+                self.training.window,
+                self.training.probes,
+            )
             columns = None if probes is None else columns_key(select(probes, picture))
             return cached(
                 self.image.revisions,

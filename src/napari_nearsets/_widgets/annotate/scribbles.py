@@ -1,29 +1,30 @@
 """The scribble tool: a preview that fills in after each stroke, and what can be done with it."""
 
 import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from napari.layers import Image
 from napari.utils.colormaps import Colormap
 
-from ..._viewer.camera import region_on_screen
-from ..._viewer.channels import blended_with
+from ..._viewer.camera import look_at, region_on_screen
 from ..._viewer.events import Subscriptions
 from ..._viewer.images import ImageView
+from ..._viewer.labels import LabelsView
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
-from ...annotation.fill import Fill
+from ...annotation.fill import Contradiction, Fill
 from ...annotation.propagation import Mode
 from ...annotation.strokes import NothingPainted
 from ...core.arrays import shape_text
 from ...core.boxes import Box
 from ...core.errors import InputError
-from ...objects.splitting import likely_background, object_table, split_objects
 from ..controls.arguments import LARGEST_LABEL, choice, number, tick
-from ..controls.forms import Fold, Form, debounced, row
-from ..controls.image import ImagePicker
+from ..controls.forms import Form, debounced, row, text_label
 from .inputs import Inputs, colours_of
+from .names import name_labels
+from .objects import ObjectsLayer
 
 if TYPE_CHECKING:
     from .widget import AnnotateWidget
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 ACCEPT_KEY = "Shift-F"
 _LARGEST_ACCEPTED = 2**27  # undo holds the labels from before and after
 _REDRAW_MS = 120
+_STROKE_WIDTH = 10  # pixels, to zoom in on
 _UNCERTAINTY_STYLE = {
     "colormap": Colormap([[1, 1, 1, 0], [1, 0.9, 0.1, 0.9]], name="uncertainty"),
     "contrast_limits": (0, 1),
@@ -38,7 +40,7 @@ _UNCERTAINTY_STYLE = {
 }
 _MODES = choice(
     "Fill",
-    {"Regions: spread from strokes": "regions", "Everywhere: all that is alike": "everywhere"},
+    {"Everywhere: all that is alike": "everywhere", "Regions: spread from strokes": "regions"},
     "Regions: a label spreads from its strokes until it meets a border or another label. "
     "Everywhere: it takes all that looks like its strokes, however far away.",
 )
@@ -49,8 +51,9 @@ _UNCERTAINTY = tick(
 _BACKGROUND = number(
     "Background",
     LARGEST_LABEL,
-    "When splitting into objects, the label that is no object.",
-    otherwise="the label at the rim",
+    "The label that is no object. By default it is the one named “background”, or else the "
+    "lowest, unless that is rare.",
+    otherwise="automatic",
 )
 
 
@@ -62,7 +65,6 @@ class ScribbleTool(Form):
         self._uncertainty = Results(
             viewer, "uncertainty", single=True, kind=Image, **_UNCERTAINTY_STYLE
         )
-        self._objects, self._fills = Results(viewer, "objects"), Results(viewer, "fill")
         self._shown: tuple[Inputs, Fill, Box | None] | None = None
         self._colours: object = None
         self._accepted = False
@@ -78,28 +80,24 @@ class ScribbleTool(Form):
             "Write only the label that is selected in your Labels layer.",
             lambda: self.accept(selected_only=True),
         )
-        self.split = panel.button(
-            "Split into objects",
-            "With “Everywhere”: give each separate object its own number, in a new layer.",
-            lambda: panel.call(self._split, panel.inputs()),
+        self.find_objects = panel.button(
+            "Find objects",
+            "Number and measure the separate objects: those like your strokes or, with no strokes, "
+            "whatever stands out. Objects that you have accepted, corrected or deleted stay so.",
+            lambda: panel.call(
+                self._find, panel.image.value, panel.labels.layer and panel.inputs()
+            ),
         )
-        self.other = ImagePicker(
-            viewer,
-            "Other image",
-            in_3d=True,
-            rank=lambda layer: layer not in panel.image.layers,
-            together=lambda layer: blended_with(layer, viewer) if panel.image.layers[1:] else [],
+        self.accept_objects = panel.button(
+            "Accept objects",
+            "Keep the present objects as they are. Find objects then looks for more like them.",
+            self._accept_objects,
         )
-        self.apply = panel.button(
-            "Apply",
-            "With “Everywhere”: label that image by a classifier fitted to these strokes.",
-            lambda: self._apply(panel.inputs(), self.other.value),
-        )
+        self.about = text_label()
         panel.add_settings(self.refresh, into=self)
-        panel.add_settings(self._split, refreshes=False)
+        panel.add_settings(self._find, refreshes=False)
         self.add(row(self.accept_all, self.accept_selected))
-        self.add(self.split)
-        self.add(Fold("Apply to another image", self.other, self.apply))
+        self.add(row(self.find_objects, self.accept_objects))
         self._enable(None)
 
     def listen(self, subscriptions: Subscriptions) -> None:
@@ -113,7 +111,7 @@ class ScribbleTool(Form):
         self,
         inputs: Inputs,
         /,
-        mode: Annotated[Any, _MODES] = "regions",
+        mode: Annotated[Any, _MODES] = "everywhere",
         uncertainty: Annotated[bool, _UNCERTAINTY] = False,
     ) -> None:
         self._shown, coords = None, inputs.image.coords
@@ -137,13 +135,20 @@ class ScribbleTool(Form):
         else:
             self._uncertainty.clear()
         self._enable(mode)
-        self._panel.status.say("Accepted, as one undo step. " * self._accepted + _next_step(fill))
+        self.about.setText(_about(fill))
+        if fill.contradictions and not fill.is_all_painted:
+            self._point_out(inputs, fill.contradictions)
+        else:
+            self._panel.status.say(
+                "Accepted, as one undo step. " * self._accepted + _next_step(fill)
+            )
         self._accepted = False
 
     def clear(self) -> None:
         self._shown = None
         self.preview.clear()
         self._uncertainty.clear()
+        self.about.setText("")
         self._enable(None)
 
     def show_preview(self, shown: bool = True) -> None:
@@ -151,7 +156,9 @@ class ScribbleTool(Form):
         if shown != self.preview.visible:
             for results in (self.preview, self._uncertainty):
                 results.set_visible(shown)
-            self._fills.set_visible(not shown)
+            self._panel.classifier.hide_results(shown)
+        if (in_folder := self._panel.folder.shown) and in_folder.accepted.visible == shown:
+            in_folder.accepted.visible = not shown
 
     def accept(self, selected_only: bool = False) -> Job:
         inputs = self._panel.inputs(to_write=True)
@@ -170,6 +177,18 @@ class ScribbleTool(Form):
             raise InputError(_one_label(fill))
         labels = await background(lambda progress: np.asarray(fill.to_array(progress)))
         chosen = await background(lambda _: labels != 0 if only is None else labels == (only or -1))
+        if (shown := self._panel.folder.shown) and shown.name == inputs.name:
+            # In a layer of their own, or the classifier would learn from its own guesses.
+            viewer = self._panel.viewer
+            if shown.accepted not in viewer.layers:
+                viewer.layers.insert(viewer.layers.index(shown.strokes), shown.accepted)
+                self._panel.paint_in(shown.strokes)
+            name_labels(shown.accepted, inputs.training.names)
+            view = LabelsView.of(shown.accepted, inputs.image, viewer)
+            await view.write(labels, chosen, preserve=False)
+            self.show_preview(False)
+            self._panel.status.say(f"Accepted into “{shown.accepted.name}”. Label all keeps it.")
+            return
         # Painted pixels stay, also those that came after the fill or are finer than the image.
         self._accepted = await inputs.labels.write(labels, chosen, preserve=True) > 0
         if not self._accepted:
@@ -185,8 +204,10 @@ class ScribbleTool(Form):
             self.preview.clear()
         if not fill.is_all_painted:
             settings = image.settings | {"mode": self._panel.controls.mode.value}
-            settings |= {"window": fill.grid.window, "probes": inputs.probes}
-            self.preview.show(image.layer, placed, settings, style={"colormap": colours_of(layer)})
+            settings |= {"window": fill.window, "probes": inputs.training.probes}
+            style = {"colormap": colours_of(layer)}
+            shown = self.preview.show(image.layer, placed, settings, style=style)
+            name_labels(shown, inputs.training.names)
 
     def _redraw(self) -> None:
         if self._panel.busy:
@@ -196,51 +217,76 @@ class ScribbleTool(Form):
             if region != region_on_screen(inputs.image.coords, self._panel.viewer):
                 self._panel.runner.start(self._draw(inputs, fill))
 
-    async def _split(
-        self, inputs: Inputs, /, *, background_label: Annotated[int | None, _BACKGROUND] = None
+    @property
+    def background(self) -> int | None:
+        label: int | None = self._panel.controls.background_label.value
+        return label
+
+    async def _find(
+        self,
+        image: ImageView,
+        inputs: Inputs | None,
+        /,
+        *,
+        background_label: Annotated[int | None, _BACKGROUND] = None,
     ) -> None:
-        image, fill = inputs.image, await inputs.fill("everywhere")
-        kinds = await background(fill.to_array)
-        behind = background_label or await background(lambda _: likely_background(kinds))
-        objects = await background(
-            lambda progress: split_objects(kinds, background=behind, progress=progress)
-        )
-        placed, table = await background(
-            lambda _: (image.coords.place(objects), image.with_areas(object_table(objects, kinds)))
-        )
-        settings = image.settings | {"background": behind}
+        viewer, fill, source = self._panel.viewer, None, "by what stands out"
+        with suppress(NothingPainted):
+            fill = inputs and await inputs.fill("everywhere")
+        if fill and fill.classifier:
+            if len(fill.labels) < 2:
+                raise InputError(_one_label(fill))
+            source = (
+                f"with label {background_label or fill.classifier.background} as the background"
+            )
+        objects = ObjectsLayer.of(image, viewer)
+        count, own = await objects.find(image, viewer, fill, background_label)
         self.show_preview(False)
-        layer = self._objects.show(image.layer, placed, settings, features=table, visible=True)
-        self._panel.viewer.layers.selection.active = layer  # so that it is what gets saved
+        viewer.layers.selection.active = objects.layer  # so that it is what gets saved, and undone
         self._panel.status.say(
-            f"Objects found: {len(table) - 1:,}, with label {behind} as the background."
+            f"Objects found: {count:,}, {source}." + f" Yours, and kept: {own:,}." * bool(own)
         )
 
-    async def _apply(self, inputs: Inputs, other: ImageView) -> None:
-        propagator = await inputs.propagator()
-        classifier = await background(lambda _: propagator.learn(inputs.labels.read()))
-        labels = await background(
-            lambda progress: classifier.apply(other.picture(), progress=progress)
+    def _accept_objects(self) -> None:
+        image, viewer = self._panel.image.value, self._panel.viewer
+        count = ObjectsLayer.of(image, viewer).accept(image, viewer)
+        if shown := self._panel.folder.shown:
+            shown.save()
+        self._panel.status.say(f"Objects accepted: {count:,}. They will stay as they are.")
+
+    def _point_out(self, inputs: Inputs, strokes: tuple[Contradiction, ...]) -> None:
+        (label, position), more = strokes[0], len(strokes) > 1
+
+        def show() -> None:
+            look_at(position, _STROKE_WIDTH, inputs.image.coords, self._panel.viewer)
+            self._point_out(inputs, (*strokes[1:], strokes[0]))
+
+        name = inputs.training.names.get(label, f"label {label}")
+        self._panel.status.warn(
+            f"A stroke of {name} crosses what looks like another label"
+            + (f" (one of {len(strokes)})." if more else ".")
+            + " If it slipped, erase that part.",
+            "Show me",
+            show,
         )
-        placed = await background(lambda _: other.coords.place(labels))
-        if other.layer not in self._panel.viewer.layers:
-            raise InputError(f"“{other.layer.name}” was removed before it was labelled.")
-        self.show_preview(False)
-        settings = other.settings | {"learned_from": list(inputs.image.names)}
-        style = {"opacity": 0.4, "colormap": colours_of(inputs.labels.layer)}
-        self._fills.show(other.layer, placed, settings, style=style)
 
     def _enable(self, mode: Mode | None) -> None:
         for control in (self.accept_all, self.accept_selected):
             control.setEnabled(mode is not None)
-        for control in (self.split, self.apply):
-            control.setEnabled(mode == "everywhere")
+
+
+def _about(fill: Fill) -> str:
+    if (classifier := fill.classifier) is None:
+        return f"Tiles of {fill.window} px."
+    count = len(classifier.examples)
+    return f"{classifier} Fitted to strokes on {count} image{'s' * (count > 1)}."
 
 
 def _no_strokes(inputs: Inputs) -> str:
     text = (
         "With your Labels layer's brush, paint a stroke on an object. "
-        "Then press M for a new label, and paint one on the background."
+        "Then press M for a new label, and paint one on the background. "
+        "Or try Find objects with no strokes."
     )
     if inputs.image.coords.plane:
         return f"{text} Or tick “All planes” to fill this plane from strokes on others."

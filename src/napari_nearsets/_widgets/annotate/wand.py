@@ -23,6 +23,7 @@ from .inputs import Inputs
 if TYPE_CHECKING:
     from .widget import AnnotateWidget
 
+OBJECT = "object"
 _DOUBLING = 120  # screen pixels of dragging that double ε
 _LEAST_DRAGGED = 0.002
 _HINT = (
@@ -31,8 +32,9 @@ _HINT = (
 )
 _CONNECTED = {"widget_type": "ComboBox"} | choice(
     "Paint",
-    {"What is connected to the click": True, "All in the image": False},
-    "Paint only the patch under the click, or everything that looks like it.",
+    {"What is connected to the click": True, "All in the image": False, "One object": OBJECT},
+    "Paint the patch under the click, or everything that looks like it, in the selected label. "
+    "Or take the one object there, with a new label for each click.",
 )
 
 
@@ -75,6 +77,10 @@ class WandTool(Form):
         panel.add_settings(self._begin, into=self, refreshes=False, epsilon=self.epsilon)
         self.add(row(self.grow, self.shrink), "Label")
         self.grid.setRowStretch(self.grid.rowCount(), 1)
+
+    @property
+    def takes_objects(self) -> bool:
+        return bool(self._panel.controls.connected.value == OBJECT)
 
     async def refresh(self, inputs: Inputs) -> None:
         """Describe the image now, so that the first click is quick."""
@@ -129,7 +135,7 @@ class WandTool(Form):
         self,
         event: Any,
         /,
-        connected: Annotated[bool, _CONNECTED] = True,
+        connected: Annotated[Any, _CONNECTED] = True,
         epsilon: float | None = None,
     ) -> None:
         if self._panel.viewer.dims.ndisplay == 3:

@@ -1,6 +1,8 @@
 """The dock: the layers and settings that both tools share, and which tool is active."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from napari import Viewer
 from napari.layers import Labels
 from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QPushButton, QTabWidget
 
 from ..._viewer.coordinates import Coordinates
 from ..._viewer.events import Subscriptions
@@ -18,16 +20,23 @@ from ..._viewer.opening import add_labels
 from ..._viewer.workers import Offer, background
 from ...annotation.propagation import propagate
 from ...annotation.wand import Wand
+from ...annotation.workspace import Training
 from ...core.arrays import as_array
 from ...core.progress import Progress
+from ...io.failures import FilePath
 from ...io.figures import swatch
 from ...probes.selection import ProbeChoice
 from ..base import Panel
 from ..controls.arguments import AutoTileSize, tick
+from ..controls.forms import Fold
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
+from . import folder, picker
+from .classifier import ClassifierTool
 from .inputs import Inputs
+from .names import LabelNames, name_labels
+from .objects import is_objects_layer
 from .scribbles import ACCEPT_KEY, ScribbleTool
 from .wand import WandTool
 
@@ -49,9 +58,20 @@ class AnnotateWidget(Panel):
         super().__init__(napari_viewer, "Annotate", introduction)
         self._wand_hooks = Subscriptions()
         self.image = ImagePicker(self.viewer, in_3d=True)
-        self.labels = LayerPicker(self.viewer, "Labels", is_labels, "The layer that you paint in.")
+        self.labels = LayerPicker(
+            self.viewer,
+            "Labels",
+            is_labels,
+            "The layer that you paint in.",
+            rank=lambda layer: -1 if is_objects_layer(layer) else 1,
+        )
+        self.names, self.folder = LabelNames(self.labels), folder.FolderTool(self)
+        self._folder_fold = Fold("Folder of images", self.folder)
+        self.body.add(self._folder_fold)
         probes = ProbePicker(self.image)
-        self.add_settings(self._inputs, image=self.image, labels=self.labels, probes=probes)
+        self.add_settings(self._inputs, image=self.image, labels=self.labels)
+        self.add_settings(self._training, names=self.names, probes=probes)
+        self.classifier, self.picker = ClassifierTool(self), picker.ObjectPicker(self)
         self.scribbles, self.wand, self.tool = ScribbleTool(self), WandTool(self), _Tabs()
         self.tool.addTab(self.scribbles, "Scribbles")
         self.tool.addTab(self.wand, f"Wand ({WAND_KEY})")
@@ -62,7 +82,8 @@ class AnnotateWidget(Panel):
         )
         self.tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
         self.body.add(self.tool)
-        self.controls.tool = self.tool
+        self.body.add(Fold("Classifier", self.classifier))
+        self.controls.tool, self.controls.classifier = self.tool, self.classifier
 
         for signal in (self.image.picker.changed, probes.changed):
             signal.connect(self.wand.epsilon.reset)
@@ -71,7 +92,21 @@ class AnnotateWidget(Panel):
         self.labels.edited.connect(self._labels_edited)
         self.tool.currentChanged.connect(self._change_tool)
         self.tool.tabBarClicked.connect(lambda _: self.paint_in(self.labels.layer))
-        self.start()
+        self.controls.connected.changed.connect(self._change_tool)
+        self.names.changed.connect(lambda: self.act(self.folder.save_names))
+        self.labels.changed.connect(self._take_mode)
+        self.start(self.scribbles.about, self.folder.summary)
+        self._take_mode()
+        if self.folder.place:
+            self._folder_fold.expand()
+
+    def work_through(self, images: Sequence[FilePath], output: FilePath | None = None) -> None:
+        """Step through just these images, in this order. Label all still takes their whole folder.
+
+        Without an `output`, it is the one already chosen, or else the user is asked for one.
+        """
+        self._folder_fold.expand()
+        self.folder.work_through(list(map(Path, images)), Path(output) if output else None)
 
     @property
     def _has_wand(self) -> bool:
@@ -79,12 +114,26 @@ class AnnotateWidget(Panel):
 
     def listen(self) -> None:
         self._bind(self.subscriptions, WAND_KEY, lambda viewer: self._swap_tool())
-        self._bind(self.subscriptions, ACCEPT_KEY, lambda viewer: self._accept())
+        self._bind(self.subscriptions, ACCEPT_KEY, partial(self._press, self.scribbles.accept_all))
+        for key, control in (
+            (folder.PREVIOUS_KEY, self.folder.previous),
+            (folder.NEXT_KEY, self.folder.next),
+            (folder.LEAST_SURE_KEY, self.folder.least_sure),
+        ):
+            self._bind(self.subscriptions, key, partial(self._press, control))
         self.subscriptions.on_clear(self._wand_hooks.clear)
         self._hook_wand()
 
     async def refresh(self) -> None:
         self.controls.plain.enabled = self.controls.probes.value is not None and not self._has_wand
+        for control in (self.wand.epsilon, self.wand.grow, self.wand.shrink):
+            control.setEnabled(not self.wand.takes_objects)
+        if (layer := self.labels.layer) is not None:
+            name_labels(layer, self.names.value)
+        if self._has_wand and self.wand.takes_objects:
+            self.picker.clear()
+            self.status.say(picker.HINT)
+            return
         await self.call((self.wand if self._has_wand else self.scribbles).refresh, self.inputs())
 
     def clear(self) -> None:
@@ -95,8 +144,11 @@ class AnnotateWidget(Panel):
     def warm_up(progress: Progress) -> None:
         strokes = np.zeros(swatch().shape[:2], np.uint16)
         strokes[0], strokes[-1] = 1, 2
-        propagate(swatch(), strokes, progress=progress)
-        Wand(swatch(), progress=progress).select(0, 0)
+        for mode in ("everywhere", "regions"):
+            propagate(swatch(), strokes, mode=mode, progress=progress)
+        wand = Wand(swatch(), progress=progress)
+        wand.select(0, 0)
+        wand.objects_at(0, 0)
 
     def inputs(self, to_write: bool = False) -> Inputs:
         inputs: Inputs = self.call(self._inputs)
@@ -105,6 +157,10 @@ class AnnotateWidget(Panel):
             text = f"“{layer.name}” is read-only, so nothing was written."
             raise Offer(text, "Go on in a copy", lambda: self._copy(layer))
         return inputs
+
+    def training(self) -> Training:
+        training: Training = self.call(self._training)
+        return training
 
     def show_range(self, inputs: Inputs) -> None:
         self.image.show_range(inputs.image.whole_picture().stretched())
@@ -116,19 +172,23 @@ class AnnotateWidget(Panel):
             self.viewer.layers.selection.active = layer
             layer.mode = "pan_zoom" if self._has_wand else "paint"
 
-    def _inputs(
+    def _inputs(self, image: ImageView, labels: Labels | None) -> Inputs:
+        if labels is None:
+            raise self.image.offer_labels("You need a layer to paint in.", self.paint_in)
+        view, shown = LabelsView.of(labels, image, self.viewer), self.folder.shown
+        if shown:
+            return Inputs(image, view, self.training(), shown.name, shown.workspace)
+        return Inputs(image, view, self.training(), image.layer.name)
+
+    def _training(
         self,
-        image: ImageView,
-        labels: Labels | None,
+        names: dict[int, str],
         probes: ProbeChoice,
         window: AutoTileSize = None,
         *,
         plain: Annotated[bool, _PLAIN] = True,
-    ) -> Inputs:
-        if labels is None:
-            raise self.image.offer_labels("You need a layer to paint in.", self.paint_in)
-        view = LabelsView.of(labels, image, self.viewer)
-        return Inputs(image, view, window, probes, plain or probes is None)
+    ) -> Training:
+        return Training(self.classifier.value, window, probes, plain or probes is None, names)
 
     async def _copy(self, layer: Labels) -> None:
         place = Coordinates.of(layer, self.viewer, all_planes=True).transform
@@ -149,9 +209,14 @@ class AnnotateWidget(Panel):
         if self.in_front:
             self.tool.setCurrentWidget(self.scribbles if self._has_wand else self.wand)
 
-    def _accept(self) -> None:
+    def _press(self, control: QPushButton, viewer: Viewer) -> None:
         if self.in_front:
-            self.scribbles.accept_all.click()
+            control.click()
+
+    def _take_mode(self) -> None:
+        """A sample's strokes say which fill they were made for."""
+        if (layer := self.labels.layer) is not None and "nearsets_fill" in layer.metadata:
+            self.controls.mode.value = layer.metadata["nearsets_fill"]
 
     def _change_tool(self) -> None:
         if self.isAncestorOf(self.focusWidget()):  # it would pass to a box that swallows the keys
@@ -163,7 +228,10 @@ class AnnotateWidget(Panel):
 
     def _hook_wand(self) -> None:
         self._wand_hooks.clear()
-        if self._has_wand:
+        if self._has_wand and self.wand.takes_objects:
+            self.picker.listen(self._wand_hooks)
+            self._bind(self._wand_hooks, picker.NEXT_KEY, lambda viewer: self.picker.step())
+        elif self._has_wand:
             self._wand_hooks.append(self.viewer.mouse_drag_callbacks, self.wand.on_drag)
             self._bind(self._wand_hooks, "Space", self.wand.hold_to_pan)
 

@@ -1,0 +1,132 @@
+"""Keeping the classifier, going on from a kept one, and what else it can show."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from napari.layers import Image
+from qtpy.QtWidgets import QFileDialog
+
+from ..._viewer.channels import blended_with
+from ..._viewer.images import ImageView
+from ..._viewer.results import Results
+from ..._viewer.workers import Job, background
+from ...annotation.classifier import Classifier
+from ...annotation.labelling import probability_names
+from ...annotation.storage import SUFFIX, load_classifier
+from ...core.errors import InputError
+from ..controls.files import ask_where_to_save
+from ..controls.forms import Form, row
+from ..controls.image import ImagePicker
+from .inputs import Inputs, colours_of
+from .names import name_labels
+
+if TYPE_CHECKING:
+    from .widget import AnnotateWidget
+
+
+class ClassifierTool(Form):
+    def __init__(self, panel: "AnnotateWidget") -> None:
+        super().__init__()
+        self._panel, viewer = panel, panel.viewer
+        self._loaded: Classifier | None = None
+        self.fills = Results(viewer, "fill")
+        self._maps = Results(viewer, "probability", kind=Image, colormap="magma", opacity=0.7)
+        self.save = panel.button(
+            "Save…", "Save the classifier, for other images and other days.", self._ask_to_save
+        )
+        self.load = panel.button(
+            "Load…", "Start from a saved classifier. New strokes add to it.", self._ask_to_load
+        )
+        self.forget = panel.button(
+            "Unload",
+            "Go by your present strokes alone, without the loaded classifier.",
+            lambda: setattr(self, "value", None),
+        )
+        self.probabilities = panel.button(
+            "Show probabilities",
+            "Add a layer for each label, with its estimated probability at each pixel.",
+            lambda: self._show_probabilities(panel.inputs()),
+        )
+        self.other = ImagePicker(
+            viewer,
+            "Other image",
+            in_3d=True,
+            rank=lambda layer: layer not in panel.image.layers,
+            together=lambda layer: blended_with(layer, viewer) if panel.image.layers[1:] else [],
+        )
+        self.apply = panel.button(
+            "Apply to the other image",
+            "Label that image by the classifier, in a new layer.",
+            lambda: self._apply(panel.inputs(), self.other.value),
+        )
+        for part in (row(self.save, self.load, self.forget), self.probabilities, self.other):
+            self.add(part)
+        self.add(self.apply)
+        self.forget.setEnabled(False)
+
+    @property
+    def value(self) -> Classifier | None:
+        """The one that was loaded."""
+        return self._loaded
+
+    @value.setter
+    def value(self, classifier: Classifier | None) -> None:
+        self._loaded = classifier
+        self.forget.setEnabled(classifier is not None)
+        self._panel.scribbles.show_preview()
+        self._panel.schedule()
+
+    def hide_results(self, hidden: bool) -> None:
+        self.fills.set_visible(not hidden)
+        if hidden:
+            self._maps.clear()  # they would be out of date
+
+    async def save_to(self, inputs: Inputs, path: Path) -> None:
+        classifier = await inputs.classifier()
+        await background(lambda _: classifier.save(path))
+        self._panel.status.say(f"Saved {path.name}.")
+
+    async def load_from(self, path: Path) -> None:
+        panel, classifier = self._panel, await background(lambda _: load_classifier(path))
+        if panel.labels.layer is None and panel.image.layers:
+            panel.paint_in(panel.image.add_blank_labels())
+        panel.names.value = {**panel.names.value, **classifier.names}
+        panel.controls.mode.value, self.value = "everywhere", classifier
+
+    def _ask_to_save(self) -> Job | None:
+        inputs = self._panel.inputs()
+        path = ask_where_to_save(self, "Save the classifier", f"classifier{SUFFIX}")
+        return path and self.save_to(inputs, path)
+
+    def _ask_to_load(self) -> Job | None:
+        kinds = f"Classifiers (*{SUFFIX});;All (*)"
+        path = QFileDialog.getOpenFileName(self, "Load a classifier", "", kinds)[0]
+        return self.load_from(Path(path)) if path else None
+
+    async def _show_probabilities(self, inputs: Inputs) -> None:
+        image, classifier = inputs.image, await inputs.classifier()
+        maps = await background(lambda at: classifier.probabilities(image.picture(), progress=at))
+        placed = await background(lambda _: list(map(image.coords.place, maps)))
+        self._panel.scribbles.show_preview(False)
+        self._maps.clear()
+        names = probability_names(classifier)
+        for label, name, own in zip(classifier.labels.tolist(), names, placed, strict=True):
+            self._maps.show(
+                image.layer,
+                own,
+                image.settings | {"label": label},
+                part=f"probability {label}",
+                name=f"{image.layer.name} {name} probability (estimate)",
+                style={"contrast_limits": (0, 1), "visible": label == classifier.labels[-1]},
+            )
+
+    async def _apply(self, inputs: Inputs, other: ImageView) -> None:
+        classifier = await inputs.classifier()
+        labels = await background(lambda at: classifier.apply(other.picture(), progress=at))
+        placed = await background(lambda _: other.coords.place(labels))
+        if other.layer not in self._panel.viewer.layers:
+            raise InputError(f"“{other.layer.name}” was removed before it was labelled.")
+        self._panel.scribbles.show_preview(False)
+        settings = other.settings | {"learned_from": list(classifier.examples)}
+        style = {"opacity": 0.4, "colormap": colours_of(inputs.labels.layer)}
+        name_labels(self.fills.show(other.layer, placed, settings, style=style), classifier.names)

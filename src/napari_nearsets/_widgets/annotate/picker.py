@@ -1,0 +1,151 @@
+"""The wand's way with objects: the one under the pointer is shown, and a click takes it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Layer
+from napari.utils.colormaps import DirectLabelColormap
+
+from ..._viewer.events import Subscriptions, is_free_click, on_click, under
+from ..._viewer.images import ImageView
+from ..._viewer.results import Results
+from ..._viewer.workers import Runner, background
+from ...core.errors import InputError
+from ...objects.clicking import ClickedObject, objects_at
+from .objects import ObjectsLayer
+
+if TYPE_CHECKING:
+    from .widget import AnnotateWidget
+
+NEXT_KEY = "N"
+HINT = (
+    f"Point at an object to see its outline, and click to take it. {NEXT_KEY} or Shift+wheel "
+    "tries another outline. Each object gets a new label in the layer of objects."
+)
+
+
+@dataclass
+class _Offer:
+    image: ImageView
+    pixel: tuple[int, ...]
+    candidates: list[ClickedObject]
+    number: int = 0
+
+    def stands(self, image: ImageView, pixel: tuple[int, ...]) -> bool:
+        """It does while the pointer is on what is shown, so that a click takes just that."""
+        if image.key != self.image.key or not self.candidates:
+            return image.key == self.image.key and pixel == self.pixel
+        shown = self.candidates[self.number]
+        spot = np.subtract(pixel, [span.start for span in shown.box])
+        return bool(((spot >= 0) & (spot < shown.mask.shape)).all() and shown.mask[*spot])
+
+
+class ObjectPicker:
+    def __init__(self, panel: "AnnotateWidget") -> None:
+        self._panel, self._hovering = panel, Runner(panel)
+        colours = DirectLabelColormap(color_dict={None: "transparent", 1: "yellow"})
+        self._outline = Results(
+            panel.viewer, "candidate", single=True, colormap=colours, opacity=0.5
+        )
+        self._offer: _Offer | None = None
+        self._pointer: tuple[ImageView, tuple[int, ...]] | None = None
+
+    def listen(self, hooks: Subscriptions) -> None:
+        viewer = self._panel.viewer
+        hooks.append(viewer.mouse_move_callbacks, self._on_move)
+        hooks.append(viewer.mouse_wheel_callbacks, self._on_wheel)
+        hooks.append(viewer.mouse_drag_callbacks, self._on_drag)
+        hooks.on_clear(self.clear)
+
+    def clear(self) -> None:
+        self._hovering.cancel()
+        self._offer = self._pointer = None
+        self._outline.clear()
+
+    def step(self, change: int = 1) -> None:
+        if (offer := self._offer) and offer.candidates:
+            offer.number = (offer.number + change) % len(offer.candidates)
+            self._show()
+
+    def _on_wheel(self, viewer: Viewer, event: Any) -> None:
+        if "Shift" in event.modifiers:  # the wheel alone goes on zooming
+            self.step(-1 if sum(event.delta) > 0 else 1)
+
+    def _on_move(self, viewer: Viewer, event: Any) -> None:
+        active = viewer.layers.selection.active
+        if not self._panel.in_front or event.is_dragging or (active and active.mode != "pan_zoom"):
+            return
+        try:
+            self._pointer = self._spot(tuple(event.position), under(viewer, event))
+        except InputError:
+            self._pointer = None
+        if not self._hovering.busy:
+            self._hovering.start(self._follow())
+
+    def _on_drag(self, viewer: Viewer, event: Any) -> Iterator[None]:
+        if self._panel.in_front and is_free_click(viewer, event):
+            yield from on_click(lambda *at: self._panel.act(self._click, *at))(viewer, event)
+
+    def _spot(
+        self, position: tuple[float, ...], layers: list[Layer]
+    ) -> tuple[ImageView, tuple[int, ...]]:
+        if self._panel.viewer.dims.ndisplay == 3:
+            raise InputError("The wand needs the 2-D view. Switch the viewer back from 3-D.")
+        image = self._panel.image.value
+        return image, image.pixel_clicked(position, layers)
+
+    async def _follow(self) -> None:
+        """Catch up with the pointer. Starting again at every move would never show anything."""
+        while True:
+            pointer, before = self._pointer, self._offer
+            try:
+                self._offer = pointer and await _offer_at(*pointer, before)
+            except InputError:
+                self._offer = None
+            if self._offer is not before:
+                self._show()
+            if pointer is self._pointer:
+                return
+
+    def _show(self) -> None:
+        offer = self._offer
+        if not (offer and offer.candidates):
+            self._outline.set_visible(False)  # removing a layer is too slow for each move
+            return
+        found, coords = offer.candidates[offer.number], offer.image.coords
+        mask = np.zeros(coords.shape[:-2] + found.mask.shape[-2:], np.uint8)
+        mask[found.box[:-2]] = found.mask
+        corner = found.box[-2].start, found.box[-1].start
+        self._outline.set_visible(True)
+        self._outline.show(offer.image.layer, coords.place(mask, corner=corner))
+        self._panel.status.say(
+            f"Outline {offer.number + 1} of {len(offer.candidates)}, with an estimated confidence "
+            f"of {found.confidence:.0%}. Click to take it, or press {NEXT_KEY} for another."
+        )
+
+    def _click(self, position: tuple[float, ...], layers: list[Layer]) -> Any:
+        return self._take(*self._spot(position, layers), self._offer)
+
+    async def _take(self, image: ImageView, pixel: tuple[int, ...], shown: _Offer | None) -> None:
+        offer, viewer = await _offer_at(image, pixel, shown), self._panel.viewer
+        if not offer.candidates:
+            raise InputError("Nothing stands out there. Click inside an object.")
+        objects = ObjectsLayer.of(image, viewer)
+        viewer.layers.selection.active = objects.layer  # so that undo goes to it
+        objects.layer.mode = "pan_zoom"
+        label = await objects.add(image, viewer, offer.candidates[offer.number])
+        self._outline.set_visible(False)
+        self._offer = None
+        if label is None:
+            raise InputError("That object has a label already. Delete it first to take it anew.")
+        self._panel.status.say(f"Object {label} is in “{objects.layer.name}”. Ctrl+Z undoes it.")
+
+
+async def _offer_at(image: ImageView, pixel: tuple[int, ...], shown: _Offer | None) -> _Offer:
+    if shown and shown.stands(image, pixel):
+        return shown
+    found = await background(lambda _: objects_at(image.picture().stretched(), pixel))
+    return _Offer(image, pixel, found)
