@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage import draw
 
-from napari_nearsets.objects.splitting import object_table, split_objects
+from napari_nearsets.objects.splitting import split_objects
 
 
 def test_touching_discs_are_parted_and_a_long_shape_is_not():
@@ -14,10 +14,8 @@ def test_touching_discs_are_parted_and_a_long_shape_is_not():
     objects = split_objects(labels)
     assert [objects[at] for at in [(35, 40), (35, 77), (90, 30), (90, 130)]] == [1, 2, 3, 3]
     assert objects[5, 150] == 0
-    table = object_table(objects, labels)
-    assert table.kind.tolist() == [0, 2, 2, 3]
-    assert table.pixels[3] == (labels == 3).sum()
-    assert table.pixels[1] == pytest.approx(np.pi * 400, rel=0.03)
+    assert (objects == 3).sum() == (labels == 3).sum()
+    assert (objects == 1).sum() == pytest.approx(np.pi * 400, rel=0.03)
 
 
 def test_the_background_is_at_the_rim_unless_it_is_named():

@@ -102,6 +102,7 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     widget = dock(viewer, "Annotate")
     push(widget.folder.next, widget)
     np.testing.assert_array_equal(widget.labels.layer.data, strokes)
+    assert widget.names.value == widget.folder.place.workspace.read_names() == {2: "cell"}
     assert [at.name for at in viewer.layers] == ["a.tif", "a.tif strokes", "a.tif preview"]
 
 

@@ -91,7 +91,7 @@ class Workspace:
                 "Paint on a smaller image: Label all takes this one too."
             )
         self._wait()
-        arrays = {role: np.zeros(picture.shape, np.uint32) for role in ROLES}
+        arrays: dict[str, Integers] = {role: np.zeros(picture.shape, np.uint32) for role in ROLES}
         for role, path in self.annotations(name).items():
             arrays[role][...] = as_labels(path, picture.shape, role)
         self._checksums |= {self._path(name, role): zlib.crc32(arrays[role].data) for role in ROLES}

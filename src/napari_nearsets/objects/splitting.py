@@ -106,17 +106,6 @@ def connected_parts(
     return pieces
 
 
-def object_table(objects: Integers, labels: Any) -> pd.DataFrame:
-    """A row for 0 and for each object: its number, the label that it was, and its size."""
-    pixels = np.bincount(objects.ravel())
-    kinds, values = np.zeros(len(pixels), np.int64), np.asarray(labels)
-    for number, box in enumerate(ndimage.find_objects(objects), 1):
-        if box is not None:  # filled pinholes were of another label, so take the commonest
-            found, counts = np.unique(values[box][objects[box] == number], return_counts=True)
-            kinds[number] = found[counts.argmax()]
-    return pd.DataFrame({"label": np.arange(len(pixels)), "kind": kinds, "pixels": pixels})
-
-
 def likely_background(labels: AnyArray) -> int:
     """The label with the most pixels on the rims of the planes; 0 for a mask or numbered objects.
 

@@ -96,7 +96,7 @@ class ClassifierTool(Form):
     def _ask_to_save(self) -> Job | None:
         inputs = self._panel.inputs()
         path = ask_where_to_save(self, "Save the classifier", f"classifier{SUFFIX}")
-        return path and self.save_to(inputs, path)
+        return self.save_to(inputs, path) if path else None
 
     def _ask_to_load(self) -> Job | None:
         kinds = f"Classifiers (*{SUFFIX});;All (*)"
@@ -117,7 +117,7 @@ class ClassifierTool(Form):
                 image.settings | {"label": label},
                 part=f"probability {label}",
                 name=f"{image.layer.name} {name} probability (estimate)",
-                style={"contrast_limits": (0, 1), "visible": label == classifier.labels[-1]},
+                style={"contrast_limits": (0, 1), "visible": own is placed[-1]},
             )
 
     async def _apply(self, inputs: Inputs, other: ImageView) -> None:

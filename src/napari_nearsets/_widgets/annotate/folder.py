@@ -21,6 +21,7 @@ from ...io.cache import absolute
 from ...io.reading import read_levels
 from ..controls.files import FolderPicker
 from ..controls.forms import Form, row, text_label
+from .names import name_labels
 from .open_image import OpenImage
 
 if TYPE_CHECKING:
@@ -118,7 +119,6 @@ class FolderTool(Form):
             return
         folder, output = absolute(self.images.value), absolute(self.output.value)
         workspace = await background(lambda _: Workspace(folder, output))
-        names = await background(lambda _: workspace.read_names())
         by_path = {path: name for name, path in workspace.images.items()}
         if unknown := [path for path in self._wanted if path not in by_path]:
             raise InputError(f"{unknown[0]} is not among the images of {folder}.")
@@ -126,11 +126,9 @@ class FolderTool(Form):
         self._labelling.cancel()
         queue = [by_path[path] for path in self._wanted] or list(workspace.images)
         _places[self._panel.viewer] = _Place(workspace, queue)
-        self._panel.names.value = names or self._panel.names.value
         self._panel.controls.mode.value = "everywhere"
         self.summary.setText("")
         await self._go_to(0)
-        self.save_names()
 
     async def _step(self, change: int) -> None:
         if place := self.place:
@@ -164,11 +162,13 @@ class FolderTool(Form):
         self._display()
         try:
             levels = await background(lambda _: read_levels(workspace.images[name]))
+            names = await background(lambda _: workspace.read_names())
             arrays = await background(lambda _: workspace.load(name, levels[0]))
         except InputError as error:
             self.summary.setText(str(error))  # the status will ask for an image
             raise
         shown = place.shown = OpenImage(panel.viewer, workspace, name, levels, arrays)
+        name_labels(shown.strokes, names)
         if before:
             shown.strokes.selected_label = before.strokes.selected_label
             shown.strokes.brush_size = before.strokes.brush_size
@@ -176,6 +176,7 @@ class FolderTool(Form):
         panel.image.channels.choose(shown.images[1:])
         panel.image.all_planes.value = len(levels[0].shape) > 2
         panel.paint_in(shown.strokes)
+        panel.names.value = names
         panel.scribbles.show_preview(not shown.has_results)
         fit(shown.images, panel.viewer)
 

@@ -76,13 +76,18 @@ class ObjectsLayer:
         view, before = LabelsView.of(self.layer, image, viewer), self._before
         proposed = view.coords.take(self.proposed)
 
+        def elsewhere(labels: Integers) -> Integers:
+            """The labels of other planes. A label has one row of features, whatever its plane."""
+            every, counts = np.unique(view.array[view.array != 0], return_counts=True)
+            own, own_counts = np.unique(labels[labels != 0], return_counts=True)
+            counts[np.isin(every, own)] -= own_counts[np.isin(own, every)]
+            return np.asarray(every[counts > 0])
+
         def work(progress: Progress) -> tuple[Integers, Integers, Renewal, pd.DataFrame]:
             picture, labels = image.picture().loaded(), np.array(view.read())
             is_undone = before and before[0] == view.coords.key and (before[1] == labels).all()
             last = np.array(before[2] if before and is_undone else proposed)
-            others = np.array([], np.int64)
-            if view.coords.plane:  # a label has one row of features, whatever its plane
-                others = np.setdiff1d(view.array[view.array != 0], labels)
+            others = elsewhere(labels)
             found = renew(
                 labels, last, lambda own: objects_in(picture, fill, behind, own, progress), others
             )
@@ -90,9 +95,10 @@ class ObjectsLayer:
 
         labels, last, found, table = await background(work)
         changed = await background(lambda _: (found.labels != labels) & (view.read() == labels))
+        gone = await background(lambda _: np.setdiff1d(labels, elsewhere(labels)))
         await view.write(found.labels, changed, preserve=False)
         proposed[...], self._before = found.proposed, (view.coords.key, labels, last)
-        self._set_rows(table, np.unique(labels[labels != 0]))
+        self._set_rows(table, gone)
         self.layer.metadata["nearsets"] = {"result": "objects", **image.settings}
         return len(table), int((table["confidence_estimate"] == 1).sum())
 

@@ -232,7 +232,7 @@ class ScribbleTool(Form):
     ) -> None:
         viewer, fill, source = self._panel.viewer, None, "by what stands out"
         with suppress(NothingPainted):
-            fill = inputs and await inputs.fill("everywhere")
+            fill = await inputs.fill("everywhere") if inputs else None
         if fill and fill.classifier:
             if len(fill.labels) < 2:
                 raise InputError(_one_label(fill))

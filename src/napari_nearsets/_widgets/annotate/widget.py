@@ -188,7 +188,9 @@ class AnnotateWidget(Panel):
         *,
         plain: Annotated[bool, _PLAIN] = True,
     ) -> Training:
-        return Training(self.classifier.value, window, probes, plain or probes is None, names)
+        loaded = self.classifier.value
+        names = {**loaded.names, **names} if loaded else names
+        return Training(loaded, window, probes, plain or probes is None, names)
 
     async def _copy(self, layer: Labels) -> None:
         place = Coordinates.of(layer, self.viewer, all_planes=True).transform
