@@ -136,6 +136,7 @@ def gather(data, generated):
         if mask.any():
             fields.append(field_rows(picture, truth, mask, None, random))
         chosen = segmentations[random.integers(len(segmentations))] > 0
+        chosen = chosen if chosen.any() else truth > 0
         fields.append(field_rows(picture, truth, chosen, None, random, segmentations))
         if truth.ndim == 2:
             strokes = protocol.first_strokes(truth, seed=number)

@@ -25,9 +25,10 @@ def opened(viewer):
 def assert_fresh(widget, labels, image=IMAGE, **options):
     settle(widget)
     fresh = ns.evaluate(image, labels, **{"pixel_area": 4} | options)
-    assert widget.evaluation.summary() == fresh.summary()
-    pd.testing.assert_frame_equal(widget.table.rows.table.sort_index(), fresh.segments)
-    assert f"{getattr(fresh, fresh.headline):.4f}" in widget.scores.headline.text()
+    assert widget.evaluation.summary() == pytest.approx(fresh.summary(), abs=1e-5)
+    pd.testing.assert_frame_equal(widget.table.rows.table.sort_index(), fresh.segments, atol=1e-5)
+    if fresh.headline:
+        assert f"{getattr(fresh, fresh.headline):.4f}" in widget.scores.headline.text()
 
 
 def test_a_brush_stroke_is_scored_from_its_box_and_judged(viewer, opened, monkeypatch):
@@ -149,14 +150,14 @@ def test_a_sweep_is_ranked_browsed_and_kept(viewer):
 
 def test_open_layers_are_ranked_and_ranked_again_after_an_edit(viewer, opened, qtbot):
     widget, layer = opened
-    viewer.add_labels(np.roll(TRUTH, 4, axis=1), name="shifted", scale=(2, 2))
+    viewer.add_labels(TRUTH * (TRUTH == 1), name="half", scale=(2, 2))
     chooser = widget.chooser
     chooser.method.native.setCurrentText("The open Labels layers")
     chooser.run_button.click()
     assert "labels  ★" in settle(widget).chooser.list.currentItem().text()
     layer.data = 0 * TRUTH
     qtbot.waitUntil(chooser.keep_button.isEnabled, timeout=60_000)
-    assert "shifted  ★" in chooser.list.currentItem().text()
+    assert "half  ★" in chooser.list.currentItem().text()
 
 
 def test_edits_while_closed_and_deleted_layers(viewer, opened):

@@ -71,6 +71,17 @@ def bounding_box(mask: AnyArray) -> Box:
     return tuple(slice(int(at[0]), int(at[-1]) + 1) for at in used)
 
 
+def enclosing(labels: AnyArray, chosen: Sequence[int], pixels: int, point: Sequence[int]) -> Box:
+    """The bounding box of some labels that have so many pixels, searched outwards from a point."""
+    reach = 16
+    while True:
+        box = grown(tuple(slice(at, at + 1) for at in point), (reach,) * len(point), labels.shape)
+        mask = np.isin(read_box(labels, box), chosen)
+        if np.count_nonzero(mask) >= pixels or box_shape(box) == labels.shape:
+            return shifted(bounding_box(mask), [span.start for span in box])
+        reach *= 3
+
+
 def crop(maps: NDArray[Any], index: Sequence[slice | int]) -> NDArray[Any]:
     """A box or a plane of each of some maps, which have more axes in front."""
     full: Any = (..., *index)

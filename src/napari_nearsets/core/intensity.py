@@ -160,10 +160,14 @@ def _measure(bands: Sequence[AnyArray], alpha: AnyArray | None) -> Spread:
     low, high = _robust_ends(values) if values.size else (0.0, 0.0)
     if low == high:  # sparse data can slip through a sample
         low, high = _extremes(bands)
-    differences = np.abs(_finite(np.concatenate(steps)))
+    median = float(values[len(values) // 2]) if values.size else low
+    return Spread(low, high, median, noise_of(_finite(np.concatenate(steps))))
+
+
+def noise_of(differences: NDArray[Any]) -> float:
+    """A pixel's standard deviation, from its differences with its neighbours."""
     # A high quantile, since in dim 8-bit data most neighbours are equal.
-    noise = float(np.quantile(differences, 0.9)) / 2.33 if differences.size else 0.0
-    return Spread(low, high, float(values[len(values) // 2]) if values.size else low, noise)
+    return float(np.quantile(np.abs(differences), 0.9)) / 2.33 if differences.size else 0.0
 
 
 def _robust_ends(values: NDArray[Any]) -> ValueRange:

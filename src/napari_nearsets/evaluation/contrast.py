@@ -14,7 +14,6 @@ from ..core.grid import TileGrid, tile_means
 from ..core.progress import Progress, silent
 from ..core.threads import run_each
 from ..probes.description import Description
-from .scale import Scale
 
 FULL_PRICE = 1000
 """Prices are whole numbers, so that their sums do not depend on the order of edits."""
@@ -26,7 +25,7 @@ _HALF_PRICE_CONTRAST = 0.25
 _BUSYNESS_POWER = 1.4
 _STEEPNESS = 2.3
 _LEAST_SHARE = 0.01
-_CREST_SHARES = 0.15, 0.6  # in a scene, and among small objects
+_CREST_SHARE = 0.15
 _CREST_REACH = 0.65  # in widths of the coarse Gaussian
 _SHRINKAGE = 0.02
 _COMPONENTS = 6
@@ -35,18 +34,18 @@ _BLOCK_SIDE = 512
 
 
 def border_prices(
-    description: Description, scale: Scale, progress: Progress = silent
+    description: Description, length: float, progress: Progress = silent
 ) -> tuple[NDArray[np.int16], int]:
     """The price of a border in each cell of a grid, and the side of a cell in pixels.
 
     It is `FULL_PRICE` where the image is flat. It falls where the descriptions change both
     sharply and for good, as at an outline and not in a texture, and more so in a calm image.
     All of a blurred rim would then be free, and worth cutting into rings, so part of the price is
-    for lying off the crest of the slope: a large part among small objects, which stand out most.
+    for lying off the crest of the slope.
     """
-    pooling = max(1, round(scale.length / _CELLS_PER_LENGTH / description.window))
+    pooling = max(1, round(length / _CELLS_PER_LENGTH / description.window))
     cell = pooling * description.window
-    fine, coarse = (max(_NARROWEST, share * scale.length / cell) for share in (_FINE, _COARSE))
+    fine, coarse = (max(_NARROWEST, share * length / cell) for share in (_FINE, _COARSE))
     grid = TileGrid(description.grid.shape, pooling)
     mean, whitening = _whitening(description)
     margin = pooling * (int(4 * coarse) + 1)
@@ -72,7 +71,7 @@ def border_prices(
     np.nan_to_num(contrast, copy=False)
     contrast /= _HALF_PRICE_CONTRAST * max(busyness, 1e-6) ** _BUSYNESS_POWER
     share = _LEAST_SHARE + (1 - _LEAST_SHARE) / (1 + contrast**_STEEPNESS)
-    share += np.interp(scale.objects, (0, 1), _CREST_SHARES) * (off_crest - share)
+    share += _CREST_SHARE * (off_crest - share)
     return np.rint(FULL_PRICE * share).astype(np.int16), cell
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import AnyArray, is_lazy
-from ..core.boxes import READ_SIDE, Box, blocks, plane_of, read_box, within
+from ..core.boxes import READ_SIDE, Box, blocks, read_box, within
 from ..core.errors import InputError
 from ..core.filters import neighbour_pairs, spatial_axes
 from ..core.progress import Progress, silent
 from ..core.threads import run_each
-from .contingency import LEFT_OUT, ContingencyTable, Longs, runs
+from .contingency import LEFT_OUT, ContingencyTable, Longs
 from .image_model import ImageModel
 from .references import References
 
@@ -28,8 +28,6 @@ class Counts:
 
     classes: ContingencyTable
     """Pixels by label and class."""
-    moments: ContingencyTable
-    """The sums of 1, y, x, y², xy and x², by label and plane."""
     borders: ContingencyTable
     """The prices of the edges between labels, by label, times `EDGE_SHARES`."""
     overlaps: tuple[ContingencyTable, ...]
@@ -39,7 +37,6 @@ class Counts:
     def total(cls, parts: Sequence["Counts"]) -> "Counts":
         return cls(
             ContingencyTable.total([part.classes for part in parts]),
-            ContingencyTable.total([part.moments for part in parts]),
             ContingencyTable.total([part.borders for part in parts]),
             tuple(
                 map(ContingencyTable.total, zip(*(part.overlaps for part in parts), strict=True))
@@ -47,12 +44,11 @@ class Counts:
         )
 
     def __neg__(self) -> "Counts":
-        return Counts(-self.classes, -self.moments, -self.borders, tuple(-t for t in self.overlaps))
+        return Counts(-self.classes, -self.borders, tuple(-t for t in self.overlaps))
 
     def __add__(self, change: "Counts") -> "Counts":
         return Counts(
             self.classes + change.classes,
-            self.moments + change.moments,
             self.borders + change.borders,
             tuple(a + b for a, b in zip(self.overlaps, change.overlaps, strict=True)),
         )
@@ -94,10 +90,8 @@ def count_box(model: ImageModel, references: References, labels: AnyArray, box: 
         return np.ascontiguousarray(block.reshape(block.shape[-2:]))
 
     inner = flat(framed[within(box, wider)])
-    number = int(np.ravel_multi_index(plane_of(box), model.shape[:-2])) if box[:-2] else 0
     return Counts(
         ContingencyTable.of_pixels(inner, flat(model.classes(box))),
-        _moments(inner, number, box[-2].start, box[-1].start),
         _borders(*map(np.concatenate, zip(*edges, strict=True))),
         tuple(
             ContingencyTable.of_pixels(inner, flat(references.scored(read_longs(reference, box))))
@@ -138,13 +132,3 @@ def _borders(one: Longs, other: Longs, prices: Longs) -> ContingencyTable:
     return ContingencyTable.of(
         labels, np.zeros_like(labels), (shares * np.tile(prices, 2))[:, None]
     )
-
-
-def _moments(labels: Longs, plane: int, top: int, left: int) -> ContingencyTable:
-    starts, n = runs(labels, labels)
-    y, first = np.divmod(starts, labels.shape[1])
-    y, first = y + top, first + left
-    x = n * first + n * (n - 1) // 2
-    xx = n * first**2 + first * n * (n - 1) + (n - 1) * n * (2 * n - 1) // 6
-    sums = np.column_stack([n, n * y, x, n * y * y, y * x, xx])
-    return ContingencyTable.of(labels.take(starts), np.full(len(n), plane), sums)

@@ -17,15 +17,11 @@ from ..probes.selection import Parameters, ProbeChoice
 from ..sets.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
 from .contingency import Longs
 from .contrast import border_prices
-from .scale import Scale, detail_scale
-from .segments import Segments
 
 Levels = int | Literal["auto"] | None
 
-_TILES_PER_LENGTH = 10, 16  # in a scene, and among small objects
-_FEWEST_TILES_PER_LENGTH = 2.5
-_MANY_OBJECTS = 30
-_WIDTHS_PER_LENGTH = 3
+_DETAIL_SHARE = 0.1  # a scene has no size of its own, so its detail is this share of its side
+_TILES_PER_LENGTH, _FEWEST_TILES_PER_LENGTH = 10, 2.5
 _MOST_TILES = 32_000_000
 
 
@@ -34,7 +30,8 @@ class ImageModel:
     """An image's classes, the size of its detail, and what a border costs where."""
 
     quotient: QuotientSet
-    scale: Scale
+    length: float
+    """The size of its detail, in pixels."""
     prices: NDArray[np.int16]
     cell: int
     """The side, in pixels, of the square that has one price."""
@@ -47,22 +44,12 @@ class ImageModel:
     def window(self) -> int:
         return self.quotient.description.window
 
-    def caveat(self, segments: Segments) -> str | None:
-        """Why the description length of these segments cannot be trusted, if it cannot."""
+    @property
+    def caveat(self) -> str | None:
+        """Why the description length cannot be trusted, if it cannot."""
         if self.quotient.count < 2:
             return "All of the image looks alike to these probes. Try others, or more levels."
-        if len(segments.labels) > _MANY_OBJECTS and segments.labels[0] == 0:
-            # By area, or the specks that a threshold leaves would pass for the objects.
-            areas = segments.pixels[1:]
-            usual = np.quantile(areas, 0.5, weights=areas, method="inverted_cdf")
-            width = 2 * math.sqrt(usual / math.pi)
-            on_background = segments.pixels[0] > segments.pixels.sum() / 4
-            if on_background and width < self.scale.length / _WIDTHS_PER_LENGTH:
-                return (
-                    f"These objects, about {width:.0f} pixels wide, are far smaller than the "
-                    "detail found in the image. If they are real, set the object width."
-                )
-        widest = max(1, int(self.scale.length / _FEWEST_TILES_PER_LENGTH))
+        widest = max(1, int(self.length / _FEWEST_TILES_PER_LENGTH))
         if self.window > widest:
             return (
                 f"Tiles of {self.window} pixels are too coarse for this image's detail. "
@@ -83,16 +70,14 @@ def measure_image(
     probes: ProbeChoice = None,
     parameters: Parameters | None = None,
     levels: Levels = "auto",
-    object_width: float | None = None,
     progress: Progress = silent,
 ) -> ImageModel:
     """Without a `window`, tiles follow the size of the detail, as far as memory allows."""
     progress(0.0)
     picture = picture.stretched()
-    scale = detail_scale(picture) if object_width is None else Scale.of_objects(object_width)
+    length = max(1.0, _DETAIL_SHARE * math.sqrt(math.prod(picture.shape[-2:])))
     if window is None:
-        tiles = float(np.interp(scale.objects, (0, 1), _TILES_PER_LENGTH))
-        window = choose_window(picture.shape, scale.length / tiles, most=_MOST_TILES)
+        window = choose_window(picture.shape, length / _TILES_PER_LENGTH, most=_MOST_TILES)
     description = describe(
         picture,
         window=window,
@@ -103,5 +88,5 @@ def measure_image(
     if not description.present.any():
         raise InputError("Every pixel of the image is NaN or transparent: there is none to score.")
     quotient = quotient_set(description, levels=DEFAULT_LEVELS if levels == "auto" else levels)
-    prices, cell = border_prices(description, scale, part(progress, 0.7, 1))
-    return ImageModel(quotient, scale, prices, cell)
+    prices, cell = border_prices(description, length, part(progress, 0.7, 1))
+    return ImageModel(quotient, length, prices, cell)

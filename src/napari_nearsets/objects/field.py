@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Integers, Mask, Singles
+from ..core.boxes import Box
 from ..core.filters import edge_strength, gaussian
 from ..core.resampling import resize
 
@@ -51,6 +52,14 @@ class Field:
         """The mean likeness within about two radii."""
         sizes = [1 + 2 * round(2 * self.radius / step) for step in self.steps]
         return np.asarray(ndimage.uniform_filter(self.likeness, sizes))
+
+    def crop(self, box: Box) -> "Field":
+        """A part that has the whole's edges and surround, whatever it leaves out."""
+        cropped = Field(np.ascontiguousarray(self.likeness[box]), self.steps, self.radius)
+        vars(cropped).update(
+            {name: np.ascontiguousarray(getattr(self, name)[box]) for name in ("edges", "surround")}
+        )
+        return cropped
 
     def cut(self, level: float) -> Mask:
         return without_holes(self.likeness > level, _LARGEST_HOLE * self.radius)

@@ -71,10 +71,11 @@ def describe_objects(candidates: Candidates) -> Singles:
     )
     surface, ndim = free + shared + rim, len(field.steps)
     beyond = borders.beyond[rows] / borders.area[rows]
-    smaller = np.minimum(fragments.sizes[own], fragments.sizes[other]) / sizes[owner]
+    partner = other.clip(0)  # only used where it is a fragment
+    smaller = np.minimum(fragments.sizes[own], fragments.sizes[partner]) / sizes[owner]
     is_cut = is_inner & (smaller > _BODY)
-    lower = np.minimum(levels[own], levels[other])
-    narrowing = 1 - borders.neck[rows] / np.minimum(depths[own], depths[other])
+    lower = np.minimum(levels[own], levels[partner])
+    narrowing = 1 - borders.neck[rows] / np.minimum(depths[own], depths[partner])
     border = [
         shared / surface,
         rim / surface,
@@ -90,7 +91,7 @@ def describe_objects(candidates: Candidates) -> Singles:
         most(borders.neck[rows], is_shared) / deepest,
         most(borders.saddle[rows], is_shared) / greatest(fragments.peaks),
         most(borders.area[rows], is_shared) / surface,
-        np.log1p(most(fragments.sizes[other], is_shared) / sizes),
+        np.log1p(most(fragments.sizes[partner], is_shared) / sizes),
         most(beyond, is_shared) / unit,
         most(beyond, other == GROUND) / unit,
         most(narrowing, is_cut),

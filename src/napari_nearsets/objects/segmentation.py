@@ -11,17 +11,20 @@ from scipy import ndimage
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask, Singles, as_array
 from ..core.boxes import Box, blocks, box_shape, grown, read_box, whole, within
+from ..core.intensity import noise_of
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..core.threads import run_each, thread_count
+from .confidence import Judge
 from .field import Field, typical_radius
 from .likeness import likeness_to, tones_of
-from .selection import at_resolution, nearest, select
+from .selection import LEAST_CONFIDENCE, at_resolution, nearest, select
 from .signals import best_signal, rough_mask
 
 _BLOCK_SIDE, _BLOCK_PIXELS = 1024, 2**23
 _MARGIN_RADII, _LEAST_MARGIN = 6, 32
 _MOST_OVERLAP = 0.25
+_SIGNIFICANCE = 8  # standard errors by which an object must stand out from the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,8 @@ class Objects:
     """Numbered from 1, with 0 for the background; a dask array if the image is lazy."""
     confidence: Floats
     """The estimated chance that each, from label 1, is a true object."""
+    judge: Judge | None = None
+    """That of the busiest block, unless it is empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,23 +56,25 @@ def find_objects(
     foreground_of: ForegroundOf | None = None,
     accepted: AnyArray | None = None,
     progress: Progress = silent,
+    *,
+    radius: float | None = None,
+    least: float = LEAST_CONFIDENCE,
 ) -> Objects:
-    """Those of a scaled picture; by default, whatever stands out. Time points stay apart."""
+    """Those of a scaled picture; by default, whatever stands out. Time points stay apart.
+
+    `radius` overrules that of the typical object, and `least` is the confidence that one needs.
+    """
     series, steps = picture.geometry.series_ndim, picture.geometry.steps
     first = busiest_block(picture)
     if foreground_of is None:
         signal = best_signal(picture[_in_space(first, series)])
         foreground_of = partial(_standing_out, picture, signal)
-    find = partial(_find_in_block, picture, foreground_of, accepted)
+    find = partial(_find_in_block, picture, foreground_of, accepted, least)
     if box_shape(first) == picture.shape and not picture.is_lazy:
-        labels, confidence, _ = find(first, None, progress)
-        used = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(confidence) + 1)[1:])
-        numbers = np.zeros(len(confidence) + 1, np.uint32)
-        numbers[used + 1] = np.arange(1, len(used) + 1)
-        return Objects(numbers.take(labels), confidence[used])
+        return find(first, radius, progress)[0]
 
     # One size for all blocks, so that they agree on the objects that they share.
-    radius = find(first, None, part(progress, 0, 0))[2]
+    sample, radius = find(first, radius, part(progress, 0, 0))
     margins = [math.ceil(max(_LEAST_MARGIN, _MARGIN_RADII * radius) / step) for step in steps]
     sides = [
         max(side, 3 * margin) for side, margin in zip(_block_shape(picture), margins, strict=True)
@@ -78,12 +85,12 @@ def find_objects(
         boxes = [grown(core, margins, picture.shape) for core in cores[start : start + batch]]
         share = part(progress, start / len(cores), min(1, (start + batch) / len(cores)))
         found = run_each(lambda box: find(box, radius, silent), boxes, share)
-        for core, box, (labels, confidence, _) in zip(cores[start:], boxes, found, strict=False):
-            # A little beyond its core, or an object on a seam could be left to each other.
+        for core, box, (own, _) in zip(cores[start:], boxes, found, strict=False):
+            # A little beyond its core, or two blocks could leave an object on a seam to each other.
             owned = within(grown(core, [margin // 4 for margin in margins], picture.shape), box)
-            kept = _paste(store, box, labels, owned, sum(map(len, confidences)))
-            confidences.append(confidence[kept - 1])
-    return Objects(as_array(store), np.concatenate(confidences))
+            kept = _paste(store, box, own.labels, owned, sum(map(len, confidences)))
+            confidences.append(own.confidence[kept - 1])
+    return Objects(as_array(store), np.concatenate(confidences), sample.judge)
 
 
 def busiest_block(picture: Picture) -> Box:
@@ -124,10 +131,11 @@ def _find_in_block(
     picture: Picture,
     foreground_of: ForegroundOf,
     accepted: AnyArray | None,
+    least: float,
     box: Box,
     radius: float | None,
     progress: Progress,
-) -> tuple[Integers, Floats, float]:
+) -> tuple[Objects, float]:
     own = picture[_in_space(box, picture.geometry.series_ndim)]
     steps, (tones, missing) = own.geometry.steps, tones_of(own)
     rough = foreground_of(box, tones)
@@ -136,7 +144,7 @@ def _find_in_block(
     if given is not None and given.any():
         radius = radius or typical_radius(given > 0, steps, given)
     elif not rough.mask.any():
-        return np.zeros(box_shape(box), np.int32), np.empty(0), radius or 0
+        return Objects(np.zeros(box_shape(box), np.uint32), np.empty(0)), radius or 0
     radius = radius or typical_radius(rough.mask, steps)
     likeness = likeness_to(tones, rough.mask, steps, radius, rough.probability)
     likeness[missing] = 0
@@ -144,18 +152,31 @@ def _find_in_block(
     shape = field.likeness.shape
     found = select(
         field,
+        least=least,
         accepted=None if given is None else nearest(given, shape),
         painted=None if rough.painted is None else nearest(rough.painted.view(np.uint8), shape) > 0,
     )
     progress(0.9)
     labels, confidence = at_resolution(found.labels, field, likeness), found.confidence
+    labels[missing | ~_is_significant(labels, likeness).take(labels)] = 0
     if given is not None and given.any():  # exactly as they were, which resampling would not keep
         numbers = np.unique(given[given > 0], return_inverse=True)[1]
         labels[np.isin(labels, np.flatnonzero(confidence == 1) + 1)] = 0
         labels[given > 0] = numbers + len(confidence) + 1
         confidence = np.r_[confidence, np.ones(numbers.max() + 1)]
-    labels[missing] = 0
-    return labels.reshape(box_shape(box)), confidence, radius
+    used = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(confidence) + 1)[1:])
+    renumbered = np.zeros(len(confidence) + 1, np.uint32)
+    renumbered[used + 1] = np.arange(1, len(used) + 1)
+    return Objects(
+        renumbered.take(labels).reshape(box_shape(box)), confidence[used], found.judge
+    ), radius
+
+
+def _is_significant(labels: Integers, likeness: Singles) -> Mask:
+    """For each label, whether it stands out by more than a few photons of noise could."""
+    sums, counts = (np.bincount(labels.ravel(), at) for at in (likeness.ravel(), None))
+    rows = likeness.reshape(-1, likeness.shape[-1])[:: 1 + likeness.size // 50_000]
+    return np.asarray(sums >= _SIGNIFICANCE * noise_of(np.diff(rows)) * np.sqrt(counts))
 
 
 def _label_store(picture: Picture, sides: list[int]) -> Any:

@@ -7,7 +7,14 @@ from ...evaluation.length import DescriptionLength
 from ..controls.forms import Form, text_label, tip
 from ..controls.readouts import BLANK, HEADLINE_STYLE, Plot, Readouts
 
-TITLES = {"description_length": "Description length", "covering": "Covering", "f1": "Object F1"}
+TITLES = {
+    "description_length": "Description length",
+    "covering": "Covering",
+    "f1": "Object F1",
+    "dice": "Dice",
+    "mean_iou": "Mean IoU",
+    "expected_f1": "Estimated F1 ≈",
+}
 
 _EDITS_KEPT = 50
 _HEADLINE_HELP = (
@@ -18,7 +25,6 @@ _HEADLINE_HELP = (
 _REASONS = {  # why an edit was for the worse, and for the better
     "contents": ("the segments are more mixed", "the segments are purer"),
     "borders": ("more outline runs where no edge shows", "less outline runs where no edge shows"),
-    "shapes": ("the objects are less round", "the objects are rounder"),
 }
 _READOUTS = {
     "scope": ("Scored", "Which part of the stack the scores are for."),
@@ -51,7 +57,7 @@ class Scoreboard(Form):
         self.plot = Plot("edits", "The headline score after each of the last edits.", height=110)
         self.history: deque[float] = deque(maxlen=_EDITS_KEPT)
         self._edits = 0
-        self._start, self._last_length = 0.0, DescriptionLength(0, 0, 0)
+        self._start, self._last_length = 0.0, DescriptionLength(0, 0)
         for part in (self.headline, self.trend, self.readouts, self.plot):
             self.add(part)
         self.clear()
