@@ -53,6 +53,11 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     push(widget.scribbles.find_objects, widget)
     assert layer.data[0][CENTRES].all()
     np.testing.assert_array_equal(layer.data == 1, clicked == 1)
+    widget.tool.value = 1
+    settle(widget)
+    click(viewer, (45, 123))
+    assert "has a label already" in settle(widget).status.text()
+    widget.tool.value = 0
     layer.n_edit_dimensions, layer.brush_size = 2, 7
     layer.fill((0, 45, 123), 0)
     layer.paint((0, 31, 27), layer.data[0, 45, 27])

@@ -8,6 +8,8 @@ import numpy as np
 from ..core.arrays import Integers
 from ..objects.segmentation import Objects
 
+_SPECK = 0.1  # of the median object's size
+
 
 @dataclass(frozen=True, eq=False)
 class Renewal:
@@ -24,6 +26,13 @@ def accepted_of(labels: Integers, proposed: Integers) -> Integers:
     return np.where(np.isin(labels, np.union1d(labels[differs], proposed[differs])), labels, 0)
 
 
+def _without_specks(accepted: Integers, labels: Integers) -> Integers:
+    """A slip of the brush is kept, but must not tell the search what objects are like."""
+    values, sizes = np.unique(labels[labels != 0], return_counts=True)
+    specks = values[sizes < _SPECK * np.median(sizes)] if len(sizes) else values
+    return np.where(np.isin(accepted, specks), 0, accepted)
+
+
 def renew(
     labels: Integers,
     proposed: Integers,
@@ -36,7 +45,8 @@ def renew(
     """
     accepted = accepted_of(labels, proposed)
     deleted = np.where(labels == 0, proposed, 0)
-    found = find(accepted if accepted.any() else None)
+    examples = _without_specks(accepted, labels)
+    found = find(examples if examples.any() else None)
     new, count = np.asarray(found.labels), len(found.confidence) + 1
     settled = (accepted != 0) | (deleted != 0)
     sizes, lost = (np.bincount(at, minlength=count) for at in (new.ravel(), new[settled]))

@@ -158,6 +158,8 @@ class FolderTool(Form):
         place, panel = await self._saved(), self._panel
         workspace, name, before = place.workspace, place.queue[number], place.shown
         await self._leave()
+        if before is None and not self._labelling.busy:
+            self.summary.setText("")
         place.number = number  # also if it cannot be read, so that the next step goes past it
         self._display()
         try:

@@ -114,7 +114,8 @@ class ObjectsLayer:
         view, mask = LabelsView.of(self.layer, image, viewer), np.zeros(image.coords.shape, bool)
         mask[found.box] = found.mask
         label = 1 + await background(lambda _: int(max(view.array.max(), self.proposed.max())))
-        if not await view.write(label, mask, preserve=True):
+        is_taken = np.mean(view.read()[found.box][found.mask] != 0) > 0.5  # only a rind is left
+        if is_taken or not await view.write(label, mask, preserve=True):
             return None
         self.layer.selected_label = label
 
