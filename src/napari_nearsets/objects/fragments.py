@@ -90,7 +90,7 @@ def _break(
     strides = [math.prod(padded_shape[axis + 1 :]) for axis in range(mask.ndim)]
     pixels, places = np.flatnonzero(mask), np.flatnonzero(np.pad(mask, 1))
     heights = np.full(math.prod(padded_shape), -np.inf, np.float32)
-    heights[places] = own_height = height.take(pixels)
+    heights[places] = own_height = height.take(pixels).astype(np.float32)
     straight = [sign * stride for stride in strides for sign in (-1, 1)]
     diagonal = [a * strides[-2] + b for a, b in itertools.product((-1, 1), repeat=2)]
 
