@@ -134,5 +134,7 @@ def test_the_command_opens_an_image_and_its_labels_ready_to_go_on(viewer, tmp_pa
     monkeypatch.setattr("napari.run", lambda: QTest.qWait(400))
     assert main(["gui", f"{tmp_path}/cup.png", "--labels", f"{tmp_path}/strokes.png"]) == 0
     settle(*viewer.window.dock_widgets.values())
-    assert np.array_equal(viewer.layers["cup preview"].data, ns.propagate(image, strokes))
+    assert np.array_equal(
+        viewer.layers["cup preview"].data, ns.propagate(image, strokes, mode="everywhere")
+    )
     assert viewer.layers.selection.active.mode == "paint"
