@@ -1,9 +1,11 @@
 """The sets of micrographs, split in two, and the peer for filling them from strokes."""
 
-from collections.abc import Callable
+import argparse
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from common import parser
 from PIL import Image
 from skimage import feature
 from sklearn.ensemble import RandomForestClassifier
@@ -21,6 +23,20 @@ def load(data: Path, name: str, *, held_out: bool = True, most: int | None = Non
         (np.array(Image.open(path)), np.array(Image.open(folder / "labels" / path.name), np.int32))
         for path in paths
     ]
+
+
+def arguments(doc: str | None, sets: Sequence[str], most: int = 40) -> argparse.ArgumentParser:
+    own = parser(doc)
+    own.add_argument("--sets", nargs="+", default=sets)
+    own.add_argument("--most", type=int, default=most, help="images of each set")
+    own.add_argument("--tuning", action="store_true", help="use the half that is not held out")
+    return own
+
+
+def chosen_sets(options: argparse.Namespace) -> Iterator[tuple[str, list[tuple]]]:
+    for name in options.sets:
+        pairs = load(options.data, name, held_out=not options.tuning, most=options.most)
+        yield name, [(image, truth) for image, truth in pairs if truth.any()]
 
 
 def forest_features(image: np.ndarray) -> np.ndarray:

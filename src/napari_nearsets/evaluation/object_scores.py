@@ -19,6 +19,8 @@ from .kept_labels import KeptLabels
 from .matching import Matching
 from .problems import MISSED, find_problems
 
+_RIVALRY = 0.7
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -50,7 +52,16 @@ class ObjectScores:
         """For each object that has a pixel to score."""
         if self.judged is None:
             return None
-        return self.judged.chances[self.judged.objects.searchsorted(self.matchings[0].labels)]
+        matching = self.matchings[0]
+        chances = self.judged.chances[self.judged.objects.searchsorted(matching.labels)]
+        # An object cannot be right together with a proposal that it overlaps but does not match.
+        is_match, sure = matching.iou > 0.5, self.target_chances[matching.columns]
+        is_rival = matching.holds | matching.lies_within
+        rival = np.zeros(len(chances))
+        np.maximum.at(rival, matching.rows[is_rival], sure[is_rival])
+        rival[matching.rows[is_match]] = 0
+        chances[:, MATCHES] *= np.where(chances[:, MATCHES] < 1, 1 - _RIVALRY * rival, 1)
+        return chances
 
     @cached_property
     def target_chances(self) -> Floats:

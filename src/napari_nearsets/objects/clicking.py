@@ -18,7 +18,7 @@ from ..core.resampling import resize
 from .candidates import Candidates, ball_radius, propose
 from .confidence import MATCHES, network, quality
 from .field import Field
-from .likeness import tones_of
+from .likeness import is_significant, tones_of
 from .probes import describe_objects
 from .selection import at_resolution
 
@@ -28,6 +28,7 @@ RADII = (2.5, 5, 10, 20, 40, 80)
 _REACH = 4  # radii on each side of the click
 _WORKING_RADIUS = 7
 _LEVELS = (0.25, 0.45, 0.65, 0.85)
+_LEAST_CONFIDENCE = 0.015
 _MOST_OFFERED, _ALIKE = 5, 0.8  # the IoU above which two candidates are offered as one
 
 
@@ -67,10 +68,11 @@ def objects_at(picture: Picture, position: tuple[float, ...]) -> list[ClickedObj
     offered: list[ClickedObject] = []
     for size, number, confidence in _ranked(guesses)[: 3 * _MOST_OFFERED]:
         found = _drawn(guesses[size], number, point, confidence)
-        if len(offered) < _MOST_OFFERED and all(
-            _overlap(found, other) < _ALIKE for other in offered
-        ):
+        is_new = all(_overlap(found, other) < _ALIKE for other in offered)
+        if is_new and is_significant(found.mask, guesses[size].likeness)[1]:
             offered.append(found)
+        if len(offered) == _MOST_OFFERED:
+            break
     return [
         ClickedObject(spot[:series] + at.box, at.mask[(None,) * series], at.confidence)
         for at in offered
@@ -139,7 +141,8 @@ def _ranked(guesses: list[Guess]) -> list[tuple[int, int, float]]:
     chances = expit(network("click")(np.vstack([at.inputs for at in guesses])))
     names = [(size, number) for size, at in enumerate(guesses) for number in range(len(at.inputs))]
     order: list[int] = np.argsort(-quality(chances), kind="stable").tolist()
-    return [(*names[k], float(chances[k, MATCHES])) for k in order]
+    found = [(*names[k], float(chances[k, MATCHES])) for k in order]
+    return [at for at in found if at[-1] > _LEAST_CONFIDENCE]
 
 
 def _drawn(found: Guess, number: int, point: tuple[int, ...], confidence: float) -> ClickedObject:

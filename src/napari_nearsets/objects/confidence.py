@@ -18,6 +18,7 @@ IOUS = (0.5, 0.65, 0.8)
 MATCHES, MERGED, PART, SPURIOUS = 0, 3, 4, 5
 """The others are those of holding two true objects, being part of one, and lying on none."""
 
+_SUREST = 12  # in log-odds; only the user's word gives a chance of 1
 _EXAMPLE_WEIGHT = 3  # in the typical object, beside 1 for a sure candidate
 _EXAMPLE_REACH, _EXAMPLE_PULL = 0.7, 6.0  # in standard deviations a probe, and in log-odds
 
@@ -96,7 +97,7 @@ class Judge:
             odds[:, : len(IOUS)] += (
                 _EXAMPLE_PULL * near @ lacking[-500:] / (1 + near.sum(axis=1))[:, None]
             )
-        return np.asarray(expit(odds), float)
+        return np.asarray(expit(odds.clip(max=_SUREST)), float)
 
 
 def quality(chances: Floats) -> Floats:

@@ -4,10 +4,11 @@ import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
-from ..core.arrays import Mask, Singles
+from ..core.arrays import Integers, Mask, Singles
 from ..core.filters import gaussian
 from ..core.gaps import fill_gaps
 from ..core.grid import tile_sums
+from ..core.intensity import noise_of
 from ..core.picture import Picture
 from ..core.resampling import resize
 from .field import typical_radius
@@ -15,7 +16,8 @@ from .field import typical_radius
 _SAMPLED = 60_000
 _SHRINKAGE = 0.03
 _GROUND_RADII = 6  # the ground's own brightness may change over so many radii
-_POOR_AND_GOOD = 0.5, 0.75  # the IoU with which tone alone gives back a mask
+_POOR_AND_GOOD = 0.55, 0.9  # the IoU with which tone alone gives back a mask
+_SIGNIFICANCE = 8  # in standard errors
 _NOISE_WIDTHS = 4.5  # by how much a smoothed object must stand out from its ground
 
 
@@ -82,6 +84,18 @@ def standing_out(signal: Singles, steps: tuple[float, ...], noise: float) -> Mas
             > 1.4 * least - 0.4 * ground
         )[pieces]
     return mask
+
+
+def is_significant(labels: Integers | Mask, likeness: Singles) -> Mask:
+    """For each label, whether it stands out from the rest by more than noise could."""
+    sums, counts = (np.bincount(labels.ravel(), at) for at in (likeness.ravel(), None))
+    rows = likeness.reshape(-1, likeness.shape[-1])[:: 1 + likeness.size // 50_000]
+    noise, ground = noise_of(np.diff(rows)), sums[0] / max(1, counts[0])
+    peaks = np.zeros(len(sums), np.float32)  # left out, so that a hot pixel is no object
+    np.maximum.at(peaks, labels[labels > 0].astype(np.intp), likeness[labels > 0])
+    return np.asarray(
+        sums - peaks - ground * (counts - 1) > _SIGNIFICANCE * noise * np.sqrt(counts)
+    )
 
 
 def _ground(signal: Singles, mask: Mask, window: int) -> Singles:

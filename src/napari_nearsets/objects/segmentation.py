@@ -11,20 +11,19 @@ from scipy import ndimage
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask, Singles, as_array
 from ..core.boxes import Box, blocks, box_shape, grown, read_box, whole, within
-from ..core.intensity import noise_of
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..core.threads import run_each, thread_count
 from .confidence import Judge
 from .field import Field, typical_radius
-from .likeness import likeness_to, tones_of
-from .selection import LEAST_CONFIDENCE, at_resolution, nearest, select
+from .likeness import is_significant, likeness_to, tones_of
+from .selection import LEAST_CONFIDENCE, Selection, at_resolution, nearest, select, whole_pieces
 from .signals import best_signal, rough_mask
 
 _BLOCK_SIDE, _BLOCK_PIXELS = 1024, 2**23
 _MARGIN_RADII, _LEAST_MARGIN = 6, 32
 _MOST_OVERLAP = 0.25
-_SIGNIFICANCE = 8  # standard errors by which an object must stand out from the noise
+_MISLED, _UNKNOWN_KIND = 0.4, 0.42  # how little of the rough mask the objects then cover
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,20 +144,16 @@ def _find_in_block(
         radius = radius or typical_radius(given > 0, steps, given)
     elif not rough.mask.any():
         return Objects(np.zeros(box_shape(box), np.uint32), np.empty(0)), radius or 0
-    radius = radius or typical_radius(rough.mask, steps)
-    likeness = likeness_to(tones, rough.mask, steps, radius, rough.probability)
-    likeness[missing] = 0
-    field = Field.of(likeness, steps, radius)
-    shape = field.likeness.shape
-    found = select(
-        field,
-        least=least,
-        accepted=None if given is None else nearest(given, shape),
-        painted=None if rough.painted is None else nearest(rough.painted.view(np.uint8), shape) > 0,
-    )
+    is_free, radius = radius is None, radius or typical_radius(rough.mask, steps)
+    found, field, likeness = _select(tones, missing, rough, steps, radius, given, least)
+    if is_free and rough.probability is None and 0 < _covered(found, rough.mask) < _MISLED:
+        # The threshold took a stain of the ground for the objects. Those found are a better guide.
+        pieces = nearest(found.labels, own.shape)
+        rough, radius = Foreground(pieces > 0), typical_radius(pieces > 0, steps, pieces)
+        found, field, likeness = _select(tones, missing, rough, steps, radius, given, least)
     progress(0.9)
     labels, confidence = at_resolution(found.labels, field, likeness), found.confidence
-    labels[missing | ~_is_significant(labels, likeness).take(labels)] = 0
+    labels[missing | ~is_significant(labels, likeness).take(labels)] = 0
     if given is not None and given.any():  # exactly as they were, which resampling would not keep
         numbers = np.unique(given[given > 0], return_inverse=True)[1]
         labels[np.isin(labels, np.flatnonzero(confidence == 1) + 1)] = 0
@@ -172,11 +167,33 @@ def _find_in_block(
     ), radius
 
 
-def _is_significant(labels: Integers, likeness: Singles) -> Mask:
-    """For each label, whether it stands out by more than a few photons of noise could."""
-    sums, counts = (np.bincount(labels.ravel(), at) for at in (likeness.ravel(), None))
-    rows = likeness.reshape(-1, likeness.shape[-1])[:: 1 + likeness.size // 50_000]
-    return np.asarray(sums >= _SIGNIFICANCE * noise_of(np.diff(rows)) * np.sqrt(counts))
+def _select(
+    tones: Singles,
+    missing: Mask,
+    rough: Foreground,
+    steps: tuple[float, ...],
+    radius: float,
+    accepted: Integers | None,
+    least: float,
+) -> tuple[Selection, Field, Singles]:
+    """The objects, the field that they are in, and the likeness at the image's resolution."""
+    likeness = likeness_to(tones, rough.mask, steps, radius, rough.probability)
+    likeness[missing] = 0
+    field = Field.of(likeness, steps, radius)
+    shape = field.likeness.shape
+    accepted = None if accepted is None else nearest(accepted, shape)
+    painted = None if rough.painted is None else nearest(rough.painted, shape)
+    found = select(field, least=least, accepted=accepted, painted=painted)
+    is_guided = rough.probability is not None and (accepted is None or not accepted.any())
+    if is_guided and _covered(found, rough.mask) < _UNKNOWN_KIND:
+        found = whole_pieces(field, nearest(rough.mask, shape), painted, found.judge)
+    return found, field, likeness
+
+
+def _covered(found: Selection, mask: Mask) -> float:
+    """The share of a mask that the objects cover, each counted by its confidence."""
+    owners = found.labels[nearest(mask, found.labels.shape)]
+    return float(np.r_[0, found.confidence].take(owners).sum() / max(1, len(owners)))
 
 
 def _label_store(picture: Picture, sides: list[int]) -> Any:

@@ -1,20 +1,23 @@
 """Keeping the best candidates that do not overlap, and drawing them at the image's resolution."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
 from ..core.arrays import Floats, Integers, Mask, Singles
 from ..core.resampling import resize
-from .candidates import Candidates, of_labels, propose
+from .candidates import Candidates, ball_radius, of_labels, propose
 from .confidence import MATCHES, Judge, quality
-from .field import Field
+from .field import Field, without_holes
 from .probes import describe_objects
 
-LEAST_CONFIDENCE = 0.42
+LEAST_CONFIDENCE = 0.5
 _MOST_OVERLAP = 0.25
+_SPECK = 0.6  # in radii
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,18 @@ def select(
     return Selection(labels, np.array(confidence), judge)
 
 
+def whole_pieces(field: Field, mask: Mask, painted: Mask | None, judge: Judge) -> Selection:
+    """The connected parts of a mask, less its specks, for objects that the model does not know."""
+    pieces = ndimage.label(without_holes(mask, field.radius))[0]
+    is_kept = ball_radius(np.bincount(pieces.ravel()), field.steps) > _SPECK * field.radius
+    if painted is not None:
+        is_kept[pieces[painted]] = True
+    is_kept[0] = False
+    labels = (np.cumsum(is_kept) * is_kept).astype(np.int32).take(pieces)
+    chances = judge.chances(describe_objects(of_labels(field, labels)[0]))
+    return Selection(labels, chances[:, MATCHES], judge)
+
+
 def _holds(candidates: Candidates, mask: Mask) -> Mask:
     own = candidates.fragments
     in_fragment = np.logical_or.reduceat(mask.take(own.pixels), own.starts)
@@ -83,7 +98,7 @@ def at_resolution(labels: Integers, field: Field, likeness: Singles) -> Integers
     return np.where(cover + contrast > 0.5, owners, 0)
 
 
-def nearest(labels: Integers, shape: tuple[int, ...]) -> Integers:
+def nearest(labels: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """Each plane in another size."""
     if labels.shape[-2:] == shape[-2:]:
         return labels

@@ -11,6 +11,7 @@ from .likeness import likeness_to, standing_out, tones_of
 from .probes import describe_objects
 
 _TRIED_SIDE = 320
+_DARK_GROUND = 0.72  # the share of a colour image's range above its median, if its objects shine
 
 
 def rough_mask(picture: Picture, tones: Singles, signal: Singles) -> Mask:
@@ -25,9 +26,11 @@ def best_signal(picture: Picture) -> Singles:
     """The weight of each band, in the mixture that shows the most clean objects."""
     count = len(picture.bands)
     signals = list(np.eye(count)) + list(-np.eye(count))
-    if picture.kind == "colour":  # stains of nuclei take up red light most
-        signals = [np.ones(3) / 3, np.array([-0.6, -0.3, -0.1])]
     steps, tones = picture.geometry.steps, tones_of(picture)[0]
+    if picture.kind == "colour":
+        # Stains of nuclei take up red light most, but red objects take up none.
+        is_red = tones[0].std() < 0.5 * tones[1:].mean(axis=0).std()
+        signals = [np.ones(3) / 3, -np.ones(3) / 3 if is_red else np.array([-1, 0.15, 0.15])]
     scores = []
     for signal in np.array(signals, np.float32):
         # The ground is the most of most images, so the objects lie in the longer tail.
@@ -36,6 +39,8 @@ def best_signal(picture: Picture) -> Singles:
         )
         low, middle, high = np.percentile(sample, [1, 50, 99])
         scores.append((high - middle) / max(high - low, 1e-9))
+    if picture.kind == "colour" and scores[0] < _DARK_GROUND:
+        scores[0] = 0  # the gaps in a section are as clean as any object
     rivals = [at for at, score in zip(signals, scores, strict=True) if score > 0.55 * max(scores)]
     if len(rivals) < 2:
         return np.asarray(signals[int(np.argmax(scores))], np.float32)

@@ -1,0 +1,82 @@
+"""Seconds for strokes, objects, clicks and proof-reading on real nuclei, beside plain peers."""
+
+import time
+
+import numpy as np
+import protocol
+from common import parser, race, show
+from micrograph_data import forest, load
+
+import napari_nearsets as ns
+
+
+def mosaic(pairs, side):
+    """(image, truth): fields of 256 pixels side by side, all at one brightness."""
+    fields = [pair for pair in pairs if pair[1].shape == (256, 256) and pair[1].max() > 35]
+    image, truth = np.zeros((side, side), np.uint16), np.zeros((side, side), np.int32)
+    count = 0
+    for k, corner in enumerate(np.ndindex(side // 256, side // 256)):
+        own, labels = fields[k % len(fields)]
+        box = tuple(slice(256 * at, 256 * at + 256) for at in corner)
+        ground, top = (np.median(own[at]) for at in (labels == 0, labels > 0))
+        image[box] = (500 + 800 * (own - ground) / (top - ground)).clip(0)
+        truth[box], count = (labels > 0) * (labels + count), count + labels.max()
+    return image, truth
+
+
+def stroke(image, truth):
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[:512, :512] = protocol.first_strokes(truth[:512, :512])
+    ours, trees = ns.Propagator(image), forest(image)
+    return race(
+        {
+            "ours": lambda: ours.fill(strokes, mode="everywhere").to_array(),
+            "peer": lambda: trees(strokes),
+        },
+        2 if truth.size > 2**20 else 4,
+    )
+
+
+def objects(image):
+    entrants = {
+        "ours": lambda: ns.segment_objects(image),
+        "peer": lambda: protocol.otsu_and_watershed(image),
+    }
+    return race(entrants, 1 if image.size > 2**22 else 3)
+
+
+def click(image, truth):
+    spot = protocol.centre(truth[:256, :256] == 5)
+    return race({"ours": lambda: ns.Wand(image).objects_at(*spot)})
+
+
+def edit(image, truth):
+    """Deleting an object, the new score, the list of problems and the first one's mend."""
+    evaluator, labels, seconds = ns.Evaluator(image), truth.copy(), []
+    evaluator.update(labels)
+    for label in range(5, 10):
+        box = np.s_[:256, :256]
+        labels[box][labels[box] == label] = 0
+        start = time.perf_counter()
+        assert evaluator.update(labels, box).expected_f1
+        evaluator.mend(0)
+        seconds.append(time.perf_counter() - start)
+    return {"ours": np.median(seconds)}
+
+
+def main() -> None:
+    pairs, rows = load(parser(__doc__).parse_args().data, "nuclei"), []
+    for side in (512, 2048, 7680):
+        image, truth = mosaic(pairs, side)
+        jobs = {"stroke": stroke(image, truth)} if side <= 2048 else {}
+        jobs |= {
+            "objects": objects(image),
+            "click": click(image, truth),
+            "edit": edit(image, truth),
+        }
+        rows += [{"job": k, "side": side, "objects": truth.max()} | at for k, at in jobs.items()]
+        show("Seconds, best of several", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,162 @@
+import json
+import zipfile
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+from scenes import balls, discs
+from scipy import ndimage
+
+import napari_nearsets as ns
+
+STORED = Path(__file__).with_name("version-1.nearsets")
+IMAGE, TRUTH = discs(side=4)
+OTHER, OTHER_TRUTH = discs(side=3, seed=1)
+
+
+def strokes_on(truth, labels=(1, 3, 4, 7)):
+    strokes = 2 * ndimage.binary_erosion(np.isin(truth, labels), iterations=3).astype(np.uint8)
+    far = ndimage.distance_transform_edt(truth == 0) > 3
+    strokes[..., 36:39, :][far[..., 36:39, :]] = 1
+    return strokes
+
+
+def iou(found, truth):
+    return (found & truth).sum() / (found | truth).sum()
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return ns.learn(IMAGE, strokes_on(TRUTH), names={1: "background", 2: "nucleus"})
+
+
+def speckled(image):
+    return np.where(np.random.default_rng(0).random(image.shape) < 0.001, 65535, image)
+
+
+@pytest.mark.parametrize(
+    "retake",
+    [lambda at: at, lambda at: at * 5, lambda at: at // 4 + 900, lambda at: at / 7e3, speckled],
+    ids=["same", "longer exposure", "bleached on a light ground", "floats", "hot pixels"],
+)
+def test_another_image_is_labelled_at_any_exposure(classifier, retake):
+    assert iou(classifier.apply(retake(OTHER)) == 2, OTHER_TRUTH > 0) > 0.82
+
+
+def test_an_empty_field_stays_empty(classifier):
+    empty = np.random.default_rng(0).normal(600, 25, (90, 90)).astype(np.uint16)
+    assert (classifier.apply(empty) == 1).all()
+    assert not classifier.objects(empty).any()
+
+
+def test_two_brightnesses_keep_their_scale():
+    is_dim = (TRUTH > 0) & (TRUTH % 2 == 0)
+    image, strokes = IMAGE + 700 * (TRUTH % 2), strokes_on(TRUTH, range(1, 10))
+    strokes[(strokes == 2) & is_dim] = 3
+    both = ns.learn(image, strokes)
+    assert both.keeps_scale
+    assert "keeps its own scale" in str(both)
+    assert iou(both.apply(OTHER) == 3, OTHER_TRUTH > 0) > 0.75
+
+
+def test_probabilities_sum_to_one_and_agree_with_the_labels(classifier):
+    chances = classifier.probabilities(OTHER)
+    np.testing.assert_allclose(chances.sum(axis=0), 1, atol=1e-5)
+    assert np.mean(classifier.labels[chances.argmax(axis=0)] == classifier.apply(OTHER)) > 0.99
+
+
+def test_a_lazy_image_gives_the_same(classifier):
+    lazy = classifier.apply(da.from_array(OTHER, 50))
+    np.testing.assert_array_equal(lazy.compute(), classifier.apply(OTHER))
+
+
+def test_a_stroke_in_the_wrong_label_is_pointed_out_and_does_little_harm():
+    strokes = strokes_on(TRUTH, range(1, 12))
+    assert not ns.Propagator(IMAGE).fill(strokes, mode="everywhere").contradictions
+    strokes[(strokes == 2) & (TRUTH == 4)] = 1
+    fill = ns.Propagator(IMAGE).fill(strokes, mode="everywhere")
+    assert [(at.label, TRUTH[at.position]) for at in fill.contradictions] == [(1, 4)]
+    assert iou(fill.to_array() == 2, TRUTH > 0) > 0.78
+
+
+def test_the_strokes_choose_the_scale():
+    rng, strokes = np.random.default_rng(0), np.zeros((160, 160), np.uint8)
+    noise = rng.normal(size=strokes.shape)
+    coarse = ndimage.gaussian_filter(noise, 3)
+    textures = np.where(np.arange(160) < 80, ndimage.gaussian_filter(noise, 2) * 0.66, coarse)
+    strokes[10::30, 10:60], strokes[10::30, 100:150] = 1, 2
+    lines = np.zeros(strokes.shape)
+    lines[:, 5::12] = 1
+    thin = np.where(np.arange(160)[:, None] % 40 < 10, 1 + lines, 0).astype(np.uint8)
+    assert ns.learn(textures, strokes).window > 2 * ns.learn(lines + 0.1 * noise, thin).window
+
+
+def test_strokes_on_one_plane_fill_a_volume():
+    volume, truth = balls()
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[6, 14:16, 10:20], strokes[6, 27:30, 3:-3] = 2, 1
+    found = ns.learn(volume, strokes, spacing=(2.5, 1, 1)).apply(volume, spacing=(2.5, 1, 1))
+    assert iou(found == 2, truth > 0) > 0.7
+
+
+def test_a_saved_classifier_gives_the_same_and_learns_on(classifier, tmp_path):
+    classifier.save(tmp_path / "a.nearsets")
+    loaded = ns.load_classifier(tmp_path / "a.nearsets")
+    assert loaded.names == classifier.names
+    np.testing.assert_array_equal(loaded.probabilities(OTHER), classifier.probabilities(OTHER))
+    more = [at.updated(OTHER, strokes_on(OTHER_TRUTH)) for at in (classifier, loaded)]
+    assert len(more[1].examples) == 2
+    np.testing.assert_array_equal(*(at.probabilities(IMAGE) for at in more))
+
+
+def test_a_file_of_version_1_opens():
+    """It was saved from `classifier`. Never write it again: it stands for users' files."""
+    stored = ns.load_classifier(STORED)
+    assert stored.names == {1: "background", 2: "nucleus"}
+    for own in (stored, stored.with_examples("none", None)):
+        assert iou(own.apply(OTHER) == 2, OTHER_TRUTH > 0) > 0.82
+
+
+def newer(path):
+    arrays = dict(np.load(STORED))
+    arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | {"version": 2})
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (newer, "newer"),
+        (lambda path: path.write_bytes(STORED.read_bytes()[:-200]), "damaged"),
+        (lambda path: zipfile.ZipFile(path, "w").close(), "no classifier"),
+        (lambda path: None, "No such file"),
+    ],
+)
+def test_a_bad_file_names_the_cause(write, message, tmp_path):
+    write(tmp_path / "a.nearsets")
+    with pytest.raises(ns.InputError, match=message):
+        ns.load_classifier(tmp_path / "a.nearsets")
+
+
+def test_channels_go_by_name_and_another_kind_of_image_is_refused():
+    def picture(bands, names, spacing=0.3):
+        stack = np.stack(bands)
+        return ns.as_picture(
+            stack, axes="cyx", channel_names=names, spacing=(spacing,) * 2, unit="µm"
+        )
+
+    noise = discs(side=4, seed=5)[0].T
+    own = ns.learn(picture([IMAGE, noise], ["DAPI", "GFP"]), strokes_on(TRUTH, range(12)))
+    np.testing.assert_array_equal(
+        own.apply(picture([noise, IMAGE], ["gfp", "dapi"])),
+        own.apply(picture([IMAGE, noise], ["DAPI", "GFP"])),
+    )
+    for image, message in (
+        (IMAGE, "2 channels"),
+        (picture([IMAGE, noise], ["DAPI", "RFP"]), "RFP"),
+        (picture([IMAGE, noise], ["DAPI", "GFP"], 0.65), "pixel size"),
+    ):
+        with pytest.raises(ns.InputError, match=message):
+            own.apply(image)

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from scenes import balls, discs, f1
+from scipy import ndimage
+
+import napari_nearsets as ns
+
+IMAGE, TRUTH = discs()
+
+
+def spoiled():
+    """With one mistake of each kind."""
+    labels, (y, x) = TRUTH.copy(), np.indices(TRUTH.shape)
+    labels[TRUTH == 2] = 1
+    labels[(TRUTH == 4) & (x > x[TRUTH == 4].mean() + 1)] = 100
+    labels[TRUTH == 9] = 0
+    labels[(TRUTH == 13) & (y > y[TRUTH == 13].mean() - 2)] = 0
+    depth = ndimage.distance_transform_edt(np.pad(TRUTH == 0, 1))[1:-1, 1:-1]
+    far = np.unravel_index(depth.argmax(), depth.shape)
+    labels[np.hypot(y - far[0], x - far[1]) < 7] = 101
+    return labels
+
+
+MISTAKES = {
+    ("two merged", 1),
+    ("one split", 4),
+    ("missed", 0),
+    ("poor outline", 13),
+    ("not an object", 101),
+}
+
+
+@pytest.mark.parametrize("references", [None, [TRUTH]], ids=["estimated", "certain"])
+def test_each_mistake_is_named_and_its_mend_puts_it_right(references):
+    labels, evaluator = spoiled(), ns.Evaluator(IMAGE, references=references)
+    found = evaluator.update(labels)
+    assert set(zip(found.problems.kind, found.problems.label, strict=True)) == MISTAKES
+    assert found.problems.gain.is_monotonic_decreasing
+    for _ in MISTAKES:
+        mend, before = evaluator.mend(0), getattr(found, found.headline)
+        labels[mend.box] = mend.values
+        found = evaluator.update(labels, mend.box)
+        assert getattr(found, found.headline) > before
+    assert f1(labels, TRUTH) == 1
+    assert found.problems.empty
+
+
+def test_merges_and_splits_are_counted():
+    found = ns.evaluate(IMAGE, spoiled(), references=[TRUTH])
+    assert (found.merges, found.splits) == (1, 1)
+
+
+def test_a_mask_is_mended_as_a_mask():
+    mask = np.where(TRUTH * (TRUTH != 9) > 0, 255, 0)
+    evaluator = ns.Evaluator(IMAGE)
+    while len(evaluator.update(mask).problems):
+        mend = evaluator.mend(0)
+        assert (mask[mend.box] != mend.values).any()
+        mask[mend.box] = mend.values
+    assert set(np.unique(mask)) == {0, 255}
+    assert f1(ndimage.label(mask)[0], TRUTH) == 1
+
+
+def test_the_estimate_is_near_the_true_f1():
+    evaluator = ns.Evaluator(IMAGE)
+    for labels in (TRUTH, spoiled(), TRUTH * (TRUTH % 2), 0 * TRUTH):
+        found = evaluator.score(labels)
+        assert found.headline == "expected_f1"
+        assert found.expected_f1 == pytest.approx(f1(labels, TRUTH), abs=0.07)
+
+
+def test_an_edit_gives_what_a_fresh_score_does():
+    evaluator, labels = ns.Evaluator(IMAGE), TRUTH.copy()
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        box = tuple(slice(at, at + 25) for at in rng.integers(0, len(TRUTH) - 25, 2))
+        labels[box] = rng.choice([0, labels[box].max(), 200])
+        edited = evaluator.update(labels, box)
+        assert edited.expected == pytest.approx(evaluator.score(labels).expected, abs=0.02)
+
+
+def test_a_verdict_outlives_its_evaluator_but_not_an_edit_of_its_object():
+    labels, first, second = spoiled(), ns.Evaluator(IMAGE), ns.Evaluator(IMAGE)
+    for kind in ("two merged", "missed"):
+        first.confirm(first.update(labels).problems.kind.tolist().index(kind))
+    second.verdicts = first.verdicts
+    assert not {"two merged", "missed"} & set(second.update(labels).problems.kind)
+    assert second.update(labels).segments.set_index("label").confidence[1] == 1
+    labels[*np.argwhere(labels == 1)[0]] = 0
+    assert "two merged" in set(second.update(labels).problems.kind)
+
+
+def test_an_object_cut_into_its_planes_loses():
+    image, truth = balls()
+    evaluator = ns.Evaluator(ns.as_picture(image, spacing=(2.5, 1, 1)))
+    slices = np.where(truth > 0, truth + 10 * np.arange(len(truth))[:, None, None], 0)
+    assert evaluator.score(truth).expected_f1 > 0.8
+    assert evaluator.score(slices).expected_f1 < 0.4
+
+
+def test_a_bent_object_is_not_better_for_being_cut():
+    image, truth = discs(radius=9, side=4, pairs=False)
+    y, x = np.indices(truth.shape) - np.array(ndimage.center_of_mass(truth == 6))[:, None, None]
+    bent = (np.hypot(y, x) < 13) & (np.hypot(y, x - 9) > 8)
+    image[truth == 6], truth[truth == 6] = 600, 0
+    image[bent], truth[bent] = 1100, 6
+    evaluator, cut = ns.Evaluator(image), np.where(bent & (y > 0), 99, truth)
+    assert evaluator.score(truth).expected_f1 > evaluator.score(cut).expected_f1
+
+
+def test_objects_that_the_image_does_not_show_get_no_figure():
+    found = ns.evaluate(discs(seed=1)[0].T, TRUTH)
+    assert (found.kind, found.headline, found.expected_f1) == ("objects", None, None)
+    assert "cannot be estimated" in found.caveat
+    assert found.problems.empty
+
+
+def test_the_kind_can_be_set():
+    assert ns.evaluate(IMAGE, TRUTH, kind="regions").headline == "description_length"
+    with pytest.raises(ns.InputError, match="kind"):
+        ns.evaluate(IMAGE, TRUTH, kind="cells")
