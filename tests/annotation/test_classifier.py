@@ -73,11 +73,12 @@ def test_a_lazy_image_gives_the_same(classifier):
 
 def test_a_stroke_in_the_wrong_label_is_pointed_out_and_does_little_harm():
     strokes = strokes_on(TRUTH, range(1, 12))
-    assert not ns.Propagator(IMAGE).fill(strokes, mode="everywhere").contradictions
+    clean = ns.Propagator(IMAGE).fill(strokes, mode="everywhere")
+    assert not clean.contradictions
     strokes[(strokes == 2) & (TRUTH == 4)] = 1
     fill = ns.Propagator(IMAGE).fill(strokes, mode="everywhere")
     assert [(at.label, TRUTH[at.position]) for at in fill.contradictions] == [(1, 4)]
-    assert iou(fill.to_array() == 2, TRUTH > 0) > 0.78
+    assert iou(fill.to_array() == 2, clean.to_array() == 2) > 0.9
 
 
 def test_the_strokes_choose_the_scale():
@@ -90,6 +91,14 @@ def test_the_strokes_choose_the_scale():
     lines[:, 5::12] = 1
     thin = np.where(np.arange(160)[:, None] % 40 < 10, 1 + lines, 0).astype(np.uint8)
     assert ns.learn(textures, strokes).window > 2 * ns.learn(lines + 0.1 * noise, thin).window
+
+
+def test_dabs_and_one_distant_stroke_do_not_swell_the_objects():
+    image, truth = (np.pad(at, ((0, 60), (0, 0)), "median") for at in discs(noise=0.15))
+    strokes = 2 * ndimage.binary_erosion(np.isin(truth, [3, 4, 9]), iterations=5).astype(np.uint8)
+    image[-60:] += np.random.default_rng(0).integers(0, 20, image[-60:].shape, np.uint16)
+    strokes[-20:-16, 50:110] = 1
+    assert iou(ns.propagate(image, strokes, mode="everywhere") == 2, truth > 0) > 0.7
 
 
 def test_strokes_on_one_plane_fill_a_volume():

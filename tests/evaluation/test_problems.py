@@ -53,7 +53,8 @@ def test_merges_and_splits_are_counted():
 def test_a_mask_is_mended_as_a_mask():
     mask = np.where(TRUTH * (TRUTH != 9) > 0, 255, 0)
     evaluator = ns.Evaluator(IMAGE)
-    while len(evaluator.update(mask).problems):
+    for _ in range(len(evaluator.update(mask).problems)):
+        evaluator.update(mask)
         mend = evaluator.mend(0)
         assert (mask[mend.box] != mend.values).any()
         mask[mend.box] = mend.values

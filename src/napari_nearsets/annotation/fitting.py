@@ -18,6 +18,8 @@ _FOLDS = 3
 _MOST_EVIDENCE = 8  # in log-odds; no scale is trusted beyond it
 _LENIENCE, _LEAST_LENIENCE = 0.5, 0.002  # how much more loss than the best costs a factor of e
 _LEAST_WEIGHT = 0.05
+_SHORTEST = 5  # pixels
+_TILES_A_STROKE, _TOO_COARSE = 4, 0.045  # and the loss for each doubling beyond that
 _PRIOR, _LOG_PRIOR, _RAREST = 0.36, 0.12, 0.02
 _CONTRADICTING = 2.0  # how far a stroke's own label must trail, in scores
 _MOST_CONTRADICTING = 0.25  # of a label's examples; more are another look of that label
@@ -62,7 +64,7 @@ class Model:
     """How much of the images each label has, before the biases."""
 
 
-def fit(examples: Examples) -> tuple[Model, Mask]:
+def fit(examples: Examples, windows: tuple[int, ...]) -> tuple[Model, Mask]:
     """The model, and which examples contradict the rest and were left out of it."""
     labels = np.unique(examples.labels[examples.labels > 0])
     check_label_count(len(labels))
@@ -76,21 +78,30 @@ def fit(examples: Examples) -> tuple[Model, Mask]:
         groups = [features[:, kept & (truth == k)] for k in range(len(labels))]
         return ScaleModel.fit(groups, spreads[scale])
 
-    folds = _folds(painted.strokes, truth)
-    held_out = np.empty((len(spreads), len(labels), len(truth)), np.float32)
-    for fold in np.unique(folds):
-        # A label that is a single pixel has nothing to spare.
-        kept = (folds != fold) | ~np.isin(truth, truth[folds != fold])
-        for scale, features in enumerate(painted.features):
-            held_out[scale][:, folds == fold] = fitted(scale, kept).log_shares(
-                features[:, folds == fold]
-            )
-    scores = np.stack([_scores(own.copy()) for own in held_out])
-    weights = _weights(scores, truth, np.ones(len(truth), bool))
+    # A dab marks a small thing, which coarse tiles would swell. No stroke near it need show that.
+    excess = np.log2(np.multiply(windows, _TILES_A_STROKE) / _stroke_length(painted)).clip(0)
+
+    def validated(trusted: Mask) -> tuple[Floats, Singles, Singles]:
+        """The scales' weights, and their scores and log shares for examples that were left out."""
+        held_out = np.empty((len(spreads), len(labels), len(truth)), np.float32)
+        folds = np.zeros(len(truth), np.intp)
+        folds[trusted] = _folds(painted.strokes[trusted], truth[trusted])
+        for fold in np.unique(folds):
+            # A label that is a single pixel has nothing to spare.
+            others = trusted & (folds != fold)
+            kept = others | trusted & ~np.isin(truth, truth[others])
+            for scale, features in enumerate(painted.features):
+                own = features[:, folds == fold]
+                held_out[scale][:, folds == fold] = fitted(scale, kept).log_shares(own)
+        scores = np.stack([_scores(own.copy()) for own in held_out])
+        return _weights(scores, truth, trusted, excess), scores, held_out
+
+    weights, scores, shares = validated(np.ones(len(truth), bool))
     suspect = _contradicting(
-        np.tensordot(weights, scores, 1), np.tensordot(weights, held_out, 1), truth
+        np.tensordot(weights, scores, 1), np.tensordot(weights, shares, 1), truth
     )
-    weights = _weights(scores, truth, ~suspect)
+    if suspect.any():
+        weights = validated(~suspect)[0]
     scales = tuple(fitted(scale, ~suspect) for scale in range(len(spreads)))
     # Strokes say nothing of how common a label is, and without a prior a rare one spreads.
     found = sum(
@@ -118,6 +129,16 @@ def _spreads(features: Singles, anywhere: Singles) -> Singles:
     return spreads.clip(0.3 * features.std(axis=1) + 0.01 * spreads.max() + 1e-6)
 
 
+def _stroke_length(painted: Examples) -> int:
+    """The extent of a label's longest stroke, for the label whose is shortest."""
+    longest: dict[int, int] = {}
+    for stroke in np.unique(painted.strokes):
+        own = painted.strokes == stroke
+        label, extent = int(painted.labels[own][0]), np.ptp(painted.positions[-2:, own], axis=1)
+        longest[label] = max(longest.get(label, _SHORTEST), int(np.hypot(*extent)))
+    return min(longest.values())
+
+
 def _folds(strokes: Integers, truth: Integers) -> Integers:
     """Whole strokes are left out together, since a pixel's neighbours are no test of it."""
     folds = np.empty(len(truth), np.intp)
@@ -129,12 +150,13 @@ def _folds(strokes: Integers, truth: Integers) -> Integers:
     return folds
 
 
-def _weights(scores: Singles, truth: Integers, counted: Mask) -> Floats:
-    """Each scale's weight, from its class-balanced squared error."""
+def _weights(scores: Singles, truth: Integers, counted: Mask, excess: Floats) -> Floats:
+    """Each scale's weight, from its class-balanced squared error and how far it is too coarse."""
     errors = (
         np.array([1 - softmax(own.copy())[truth, np.arange(len(truth))] for own in scores]) ** 2
     )
     losses = errors @ (counted / np.bincount(truth, counted)[truth]) / (truth.max() + 1)
+    losses = losses + _TOO_COARSE * excess
     weights: Floats = np.exp((losses.min() - losses) / (_LENIENCE * losses.min() + _LEAST_LENIENCE))
     weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return np.asarray(weights / weights.sum())

@@ -19,7 +19,7 @@ from .kept_labels import KeptLabels
 from .matching import Matching
 from .problems import MISSED, find_problems
 
-_RIVALRY = 0.7
+_RIVALRY = 0.35
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,11 @@ class ObjectScores:
         """About how many objects are right, how many are doubtful, and how many were missed."""
         assert self.chances is not None
         matching, confidence = self.matchings[0], self.chances[:, MATCHES]
-        # A proposal counts once: with the object that matches it, or else as missed.
-        is_match, missed = matching.iou > 0.5, self.target_chances.copy()
-        missed[matching.columns[is_match]] -= confidence[matching.rows[is_match]]
+        # A proposal counts once: with the objects within it, or else as missed.
+        within, proposed = (matching.iou > 0.5) | matching.lies_within, self.target_chances
+        missed = proposed - np.bincount(
+            matching.columns[within], confidence[matching.rows[within]], len(proposed)
+        )
         right = float(confidence.sum())
         return {
             "right": right,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import AnyArray, Floats, Integers
+from ..core.arrays import AnyArray, Floats, Integers, Mask
 from ..core.boxes import Box, enclosing, grown, read_box
 from ..core.gaps import nearest_outside
 from ..objects.confidence import MATCHES, MERGED, PART, SPURIOUS
@@ -23,7 +23,8 @@ MERGE, SPLIT, NOT_AN_OBJECT, MISSED, OUTLINE = KINDS = (
 
 _BARE = 0.3  # an object of which less is covered has nothing on the other side
 _PIECE = 0.15  # of a matched object; a smaller piece is no second object
-_LISTED = 0.4  # the least chance of a problem
+_LEAST_MISSED = 0.1  # the share of true objects that any segmenter is taken to miss
+_LISTED = 0.5  # the least chance of a problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +95,10 @@ def find_problems(
     is_missed = ~is_found & ~is_split & ~is_claimed
     merged_chance = by_object(held, sure) / holding.clip(1)
     piece_wrong = by_target(inside, np.maximum(wrong, hinted(PART))[rows]) / pieces.clip(1)
-    free = (
-        np.ones(targets)
-        if chances is None
-        else (1 - by_target(..., shared * (1 - wrong[rows])) / matching.target_areas)
-    )
+    missed_chance = np.ones(targets)
+    if chances is not None:
+        free = 1 - by_target(..., shared * (1 - wrong[rows])) / matching.target_areas
+        missed_chance = free * _though_unlabelled(target_chances, is_missed)
     every, every_target, none, no_target = (
         np.arange(count),
         np.arange(targets),
@@ -139,10 +139,10 @@ def find_problems(
             is_missed,
             none,
             every_target,
-            target_chances * free,
+            missed_chance,
             target_chances,
-            1 + 0 * free,
-            1 + 0 * free,
+            np.ones(targets),
+            np.ones(targets),
         ),
         OUTLINE: (is_redrawn, every, partner, wrong, partner_chance, 1 + 0 * wrong, 0 * wrong),
     }
@@ -173,6 +173,13 @@ def find_problems(
             "chance": chance[order],
         }
     )
+
+
+def _though_unlabelled(chances: Floats, is_missed: Mask) -> Floats:
+    """By Bayes' rule: if a segmenter misses little, what it leaves out is less likely real."""
+    sure = chances**3
+    share = max(_LEAST_MISSED, sure[is_missed].sum() / max(sure.sum(), 1))
+    return np.asarray(chances * share / (chances * share + 1 - chances))
 
 
 def mended(

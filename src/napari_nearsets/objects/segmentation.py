@@ -23,7 +23,7 @@ from .signals import best_signal, rough_mask
 _BLOCK_SIDE, _BLOCK_PIXELS = 1024, 2**23
 _MARGIN_RADII, _LEAST_MARGIN = 6, 32
 _MOST_OVERLAP = 0.25
-_MISLED, _UNKNOWN_KIND = 0.4, 0.42  # how little of the rough mask the objects then cover
+_MISLED, _UNKNOWN_KIND = 0.4, 0.35  # how little of the rough mask the objects then cover
 
 
 @dataclass(frozen=True, eq=False)
