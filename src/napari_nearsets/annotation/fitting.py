@@ -96,9 +96,9 @@ def fit(examples: Examples, windows: tuple[int, ...]) -> tuple[Model, Mask]:
         scores = np.stack([_scores(own.copy()) for own in held_out])
         return _weights(scores, truth, trusted, excess), scores, held_out
 
-    weights, scores, shares = validated(np.ones(len(truth), bool))
+    weights, scores, log_shares = validated(np.ones(len(truth), bool))
     suspect = _contradicting(
-        np.tensordot(weights, scores, 1), np.tensordot(weights, shares, 1), truth
+        np.tensordot(weights, scores, 1), np.tensordot(weights, log_shares, 1), truth
     )
     if suspect.any():
         weights = validated(~suspect)[0]
