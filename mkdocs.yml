@@ -21,15 +21,18 @@ nav:
       - Python: api.md
       - Command: command.md
       - Definitions: definitions.md
+      - The classifier file: classifier-file.md
   - Methods:
       - Annotation: methods/annotation.md
+      - Objects: methods/objects.md
       - Evaluation: methods/evaluation.md
       - Tolerance classes: methods/tolerance.md
       - Retrieval: methods/retrieval.md
   - Benchmarks:
       - Machine and data: benchmarks/index.md
-      - Annotation: benchmarks/annotation.md
-      - Evaluation: benchmarks/evaluation.md
+      - Micrographs: benchmarks/micrographs.md
+      - Annotating photographs: benchmarks/annotation.md
+      - Evaluating photographs: benchmarks/evaluation.md
       - Comparison: benchmarks/comparison.md
       - Retrieval: benchmarks/retrieval.md
       - Describing and limits: benchmarks/description.md
