@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from ..core.arrays import Floats, Singles
 from ..core.boxes import Box, box_shape, crop, grown
 from ..core.filters import neighbour_pairs
 from ..core.grid import TileGrid
-from ..core.kernels import bare_step, kernel
+from ..core.kernels import bare_kernel, bare_step
 from ..core.picture import Picture
 
 Choices = NDArray[np.int32]
@@ -76,47 +77,49 @@ class TileProbabilities:
             for places, count in zip((ys, xs), winners.shape, strict=True)
         )
         room = int(max(1, np.diff(tops).max() * np.diff(lefts).max()))
-        layout = (ys + 0.5) / window, (xs + 0.5) / window, tops, lefts, room
+        layout = (ys + 0.5) / window, (xs + 0.5) / window, tops, lefts
+        # A tile's pixels are gathered into short rows, along which the loops vectorise.
+        shapes = (len(pixels), room), (2, room), (room,), (9, room), (len(pixels), 1)
+        scratch = (*(np.empty(shape, np.float32) for shape in shapes), np.empty(9, np.int32))
         tones, probabilities = (
             np.ascontiguousarray(crop(maps, plane + tiles))
             for maps in (self.tones, self.probabilities)
         )
         out: Choices = winners.take(xs // window, 1).take(ys // window, 0)
         chroma = _CHROMA if self.picture.kind == "colour" else 1.0
-        _settle_borders(out, pixels, layout, tones, probabilities, winners, contested, chroma)
+        _settle_borders(
+            out, pixels, layout, tones, probabilities, winners, contested, chroma, scratch
+        )
         out[np.isnan(pixels[0])] = MISSING
         return out
 
 
-@kernel
+@bare_kernel
 def _settle_borders(
     out: Choices,
     pixels: Singles,
-    layout: tuple[Floats, Floats, NDArray[np.intp], NDArray[np.intp], int],
+    layout: tuple[Floats, Floats, NDArray[np.intp], NDArray[np.intp]],
     tones: Singles,
     probabilities: Singles,
     winners: Choices,
     contested: NDArray[np.bool_],
     chroma: float,
+    scratch: tuple[Any, ...],
 ) -> None:
     """Decide afresh the pixels of each contested tile.
 
-    `layout` holds the places of the pixels' rows and columns in tiles, the first of those in each
-    row and column of tiles, and the most pixels in a tile.
+    `layout` holds the places of the pixels' rows and columns in tiles, and the first of those in
+    each row and column of tiles.
     """
-    ys, xs, tops, lefts, room = layout
+    ys, xs, tops, lefts = layout
     rows, columns = winners.shape
-    bands = len(tones)
-    # A tile's pixels are gathered into short rows, along which the loops vectorise.
-    own, places = np.empty((bands, room), np.float32), np.empty((2, room), np.float32)
-    weights, sums = np.empty(room, np.float32), np.empty((9, room), np.float32)
-    theirs, candidates = np.empty((bands, 1), np.float32), np.empty(9, np.int32)
+    own, places, weights, sums, theirs, candidates = scratch
     for row in range(rows):
         for column in range(columns):
             top, bottom, left, right = tops[row], tops[row + 1], lefts[column], lefts[column + 1]
             if not contested[row, column] or top == bottom or left == right:
                 continue
-            size = 0
+            size = np.intp(0)  # a literal 0 would have each step compiled twice
             for y in range(top, bottom):
                 for x in range(left, right):
                     _read_tone(own, size, pixels, y, x, chroma)
@@ -124,10 +127,12 @@ def _settle_borders(
                     places[1, size] = (xs[x] - column - 0.5) / _REACH
                     size += 1
             count = _list_candidates(candidates, winners, row, column)
-            sums[:count] = 0
+            for k in range(count):
+                for n in range(size):
+                    sums[k, n] = 0
             for i in range(max(0, row - _RADIUS), min(rows, row + _RADIUS + 1)):
                 for j in range(max(0, column - _RADIUS), min(columns, column + _RADIUS + 1)):
-                    _read_tone(theirs, 0, tones, i, j, chroma)
+                    _read_tone(theirs, np.intp(0), tones, i, j, chroma)
                     offset = np.float32((i - row) / _REACH), np.float32((j - column) / _REACH)
                     _weigh(weights, size, own, theirs, places, offset)
                     for k in range(count):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Singles
 from ..core.filters import neighbour_pairs, spatial_axes, squared_change
-from ..core.kernels import kernel
+from ..core.kernels import bare_kernel
 
 RIGHT, DOWN, DOWN_LEFT, DOWN_RIGHT, NEXT_PLANE = range(5)
 _OFFSETS = (0, 1), (1, 0), (1, -1), (1, 1), (1, 0, 0)
@@ -55,20 +55,20 @@ class EdgeCosts:
             for axis, coupling in couplings.items():
                 # The kernel solves along the first axis of a map, many lines at once.
                 lines = maps.swapaxes(1, axis).copy()
-                _solve_columns(
-                    lines.reshape(len(maps), *coupling.shape), coupling * np.float32(share)
-                )
+                columns = lines.reshape(len(maps), *coupling.shape)
+                scratch = np.empty((2, *coupling.shape), np.float32)
+                _solve_columns(columns, coupling * np.float32(share), *scratch)
                 maps = lines.swapaxes(1, axis)
         return np.ascontiguousarray(maps)
 
 
-@kernel
-def _solve_columns(maps: Singles, couplings: Singles) -> None:
+@bare_kernel
+def _solve_columns(maps: Singles, couplings: Singles, pivots: Singles, carries: Singles) -> None:
     """Thomas's algorithm in place. `couplings[y]` ties row y to row y + 1."""
     rows, columns = couplings.shape
     one = np.float32(1)
-    couplings[rows - 1] = 0
-    pivots, carries = np.empty_like(couplings), np.empty_like(couplings)
+    for x in range(columns):
+        couplings[rows - 1, x] = 0
     for y in range(rows):
         for x in range(columns):
             above = couplings[y - 1, x] * (one - carries[y - 1, x]) if y else np.float32(0)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from ..core.arrays import Floats, Integers, Singles
-from ..core.kernels import kernel
+from ..core.kernels import bare_kernel
 
 _BATCH = 256  # tiles whose features and distances stay in the fastest cache
 _FARTHEST = np.float32(1e7)  # its fourth power is still a float32
@@ -23,9 +23,9 @@ def tolerant_shares(features: Singles, examples: Sequence[Singles]) -> Singles:
     still leans to the label that is least far.
     """
     flat = np.ascontiguousarray(features.reshape(len(features), -1))
-    shares = np.empty((len(examples), flat.shape[1]), np.float32)
+    shares = np.zeros((len(examples), flat.shape[1]), np.float32)
     for own, out in zip(examples, shares, strict=True):
-        _tolerant_share(flat, np.ascontiguousarray(own.T), out)
+        _tolerant_share(flat, np.ascontiguousarray(own.T), out, np.empty(_BATCH, np.float32))
     return shares.reshape(len(examples), *features.shape[1:])
 
 
@@ -69,18 +69,17 @@ def _covariance(points: Singles) -> Floats:
     return np.atleast_2d(np.cov(points, bias=True))
 
 
-@kernel
-def _tolerant_share(features: Singles, examples: Singles, out: Singles) -> None:
+@bare_kernel
+def _tolerant_share(features: Singles, examples: Singles, out: Singles, squares: Singles) -> None:
     """The loops run along a batch of tiles, where they vectorise whatever the features' number."""
     one, four = np.float32(1), np.float32(4)
     weight = np.float32(1 / len(examples))
-    squares = np.empty(_BATCH, np.float32)
     for start in range(0, features.shape[1], _BATCH):
         total = out[start : start + _BATCH]
-        total[:] = 0
         size = len(total)
         for example in range(len(examples)):
-            squares[:] = 0
+            for tile in range(size):
+                squares[tile] = 0
             for feature in range(len(features)):
                 line, value = features[feature, start : start + size], examples[example, feature]
                 for tile in range(size):

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..core.arrays import Integers, Singles
+from ..core.arrays import Integers, Mask, Singles
 from ..core.boxes import crop, whole
-from ..core.kernels import inlined, kernel
+from ..core.kernels import bare_kernel, bare_step
 from .edge_costs import DOWN, DOWN_LEFT, DOWN_RIGHT, NEXT_PLANE, RIGHT, EdgeCosts
 
 _UNREACHED = np.float32(1e30)
@@ -30,7 +30,9 @@ def path_costs(sources: Integers, tile_costs: Singles, edges: EdgeCosts) -> Sing
         in_plane = np.ascontiguousarray(
             crop(edges.maps[:NEXT_PLANE], plane + whole(costs.shape[-2:]))
         )
-        _settle(costs[plane], tile_costs[plane], in_plane, lengths)
+        waiting = np.ones((2, costs.shape[-2]), bool)
+        offers = np.empty(costs.shape[-1], np.float32)
+        _settle(costs[plane], tile_costs[plane], in_plane, lengths, waiting, offers)
 
     planes = list(np.ndindex(*costs.shape[:-2]))
     for plane in planes:
@@ -49,21 +51,26 @@ def path_costs(sources: Integers, tile_costs: Singles, edges: EdgeCosts) -> Sing
     return costs
 
 
-@kernel
+@bare_kernel
 def _settle(
     costs: Singles,
     tile_costs: Singles,
     edges: Singles,
     lengths: tuple[np.float32, np.float32, np.float32],
+    waiting: Mask,
+    offers: Singles,
 ) -> None:
-    """Sweep down and up until nothing gains. Unlike a priority queue, whole rows vectorise."""
+    """Sweep down and up until nothing gains. Unlike a priority queue, whole rows vectorise.
+
+    `waiting` holds, for each direction, the rows with gains to pass on.
+    """
     rows, columns = costs.shape
     across, down, diagonal = lengths
-    waiting = np.ones((2, rows), np.bool_)  # for each direction, the rows with gains to pass on
-    offers = np.empty(columns, np.float32)
     for row in range(rows):
         _along(costs[row], tile_costs[row], edges[RIGHT, row], across)
-    while waiting.any():
+    has_gained = True
+    while has_gained:
+        has_gained = False
         for upward in range(2):
             for turn in range(rows):
                 source = rows - 1 - turn if upward else turn
@@ -81,10 +88,10 @@ def _settle(
                 _offer_diagonal(offers[:-1], known[1:], entered, from_right, diagonal)
                 if _accept(costs[row], offers):
                     _along(costs[row], entered, edges[RIGHT, row], across)
-                    waiting[:, row] = True
+                    waiting[0, row] = waiting[1, row] = has_gained = True
 
 
-@inlined
+@bare_step
 def _offer_diagonal(
     offers: Singles, known: Singles, entered: Singles, edges: Singles, length: np.float32
 ) -> None:
@@ -93,7 +100,7 @@ def _offer_diagonal(
         offers[x] = offer if offer < offers[x] else offers[x]
 
 
-@inlined
+@bare_step
 def _accept(costs: Singles, offers: Singles) -> bool:
     gained = False
     for x in range(len(costs)):
@@ -102,7 +109,7 @@ def _accept(costs: Singles, offers: Singles) -> bool:
     return gained
 
 
-@inlined
+@bare_step
 def _along(costs: Singles, entered: Singles, edges: Singles, length: np.float32) -> None:
     best = costs[0]
     for x in range(1, len(costs)):
