@@ -114,12 +114,13 @@ def _settle_borders(
     ys, xs, tops, lefts = layout
     rows, columns = winners.shape
     own, places, weights, sums, theirs, candidates = scratch
+    first = 0 * rows  # for a literal 0, numba would compile each step once more
     for row in range(rows):
         for column in range(columns):
             top, bottom, left, right = tops[row], tops[row + 1], lefts[column], lefts[column + 1]
             if not contested[row, column] or top == bottom or left == right:
                 continue
-            size = np.intp(0)  # a literal 0 would have each step compiled twice
+            size = first
             for y in range(top, bottom):
                 for x in range(left, right):
                     _read_tone(own, size, pixels, y, x, chroma)
@@ -132,7 +133,7 @@ def _settle_borders(
                     sums[k, n] = 0
             for i in range(max(0, row - _RADIUS), min(rows, row + _RADIUS + 1)):
                 for j in range(max(0, column - _RADIUS), min(columns, column + _RADIUS + 1)):
-                    _read_tone(theirs, np.intp(0), tones, i, j, chroma)
+                    _read_tone(theirs, first, tones, i, j, chroma)
                     offset = np.float32((i - row) / _REACH), np.float32((j - column) / _REACH)
                     _weigh(weights, size, own, theirs, places, offset)
                     for k in range(count):

@@ -23,15 +23,14 @@ def path_costs(sources: Integers, tile_costs: Singles, edges: EdgeCosts) -> Sing
     """
     costs = np.full(tile_costs.shape, _UNREACHED)
     costs.flat[sources] = 0
-    *_, down, across = edges.steps
+    (*_, down, across), (*_, rows, columns) = edges.steps, tile_costs.shape
     lengths = np.float32(across), np.float32(down), np.float32(math.hypot(across, down))
 
     def settle(plane: tuple[int, ...]) -> None:
         in_plane = np.ascontiguousarray(
             crop(edges.maps[:NEXT_PLANE], plane + whole(costs.shape[-2:]))
         )
-        waiting = np.ones((2, costs.shape[-2]), bool)
-        offers = np.empty(costs.shape[-1], np.float32)
+        waiting, offers = np.ones((2, rows), np.bool_), np.empty(columns, np.float32)
         _settle(costs[plane], tile_costs[plane], in_plane, lengths, waiting, offers)
 
     planes = list(np.ndindex(*costs.shape[:-2]))
