@@ -48,6 +48,14 @@ def explore(viewer):
         yield name
 
 
+def nuclei(viewer):
+    viewer.open_sample(PLUGIN, "nuclei")
+    widget = dock(viewer, "annotate")
+    yield "annotate-nuclei"
+    widget.scribbles.find_objects.click()
+    yield "annotate"
+
+
 def annotate(viewer):
     viewer.add_image(skimage.data.coffee(), name="coffee")
     widget = dock(viewer, "annotate")
@@ -57,7 +65,7 @@ def annotate(viewer):
     for label, path in samples.STROKES:
         settle(widget).labels.layer.selected_label = label
         drag(viewer, *path)
-    yield "annotate"
+    yield "annotate-regions"
     widget.controls.uncertainty.native.click()
     yield "annotate-uncertainty"
     widget.controls.uncertainty.native.click()
@@ -144,9 +152,8 @@ def query(viewer):
 
 
 def main():
-    scenes = {
-        at.__name__: at for at in (explore, annotate, stack, objects, evaluate, compare, query)
-    }
+    every = explore, nuclei, annotate, stack, objects, evaluate, compare, query
+    scenes = {at.__name__: at for at in every}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("scenes", nargs="*", default=list(scenes))
     arguments.add_argument("--theme", default="dark")

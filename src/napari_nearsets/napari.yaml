@@ -31,6 +31,18 @@ contributions:
     - id: napari-nearsets.probes
       title: Probe maps
       python_name: napari_nearsets._widgets.probe_maps:ProbeMapsWidget
+    - id: napari-nearsets.sample_nuclei
+      title: Nuclei with strokes
+      python_name: napari_nearsets._viewer.samples:nuclei
+    - id: napari-nearsets.sample_rough_nuclei
+      title: Nuclei to proof-read
+      python_name: napari_nearsets._viewer.samples:rough_nuclei
+    - id: napari-nearsets.sample_changed_nuclei
+      title: Nuclei, with simulated changes
+      python_name: napari_nearsets._viewer.samples:changed_nuclei
+    - id: napari-nearsets.sample_volume
+      title: Cell outlines in a z-stack
+      python_name: napari_nearsets._viewer.samples:volume
     - id: napari-nearsets.sample_strokes
       title: Photograph with strokes
       python_name: napari_nearsets._viewer.samples:strokes
@@ -92,6 +104,10 @@ contributions:
     - {command: napari-nearsets.morphology, display_name: Perceptual morphology, tabify: true}
     - {command: napari-nearsets.probes, display_name: Probe maps, tabify: true}
   sample_data:
+    - {command: napari-nearsets.sample_nuclei, key: nuclei, display_name: "Nuclei with strokes"}
+    - {command: napari-nearsets.sample_rough_nuclei, key: rough_nuclei, display_name: "Nuclei to proof-read"}
+    - {command: napari-nearsets.sample_changed_nuclei, key: changed_nuclei, display_name: "Nuclei, with simulated changes"}
+    - {command: napari-nearsets.sample_volume, key: volume, display_name: "Cell outlines in a z-stack"}
     - {command: napari-nearsets.sample_strokes, key: strokes, display_name: Photograph with strokes}
     - {command: napari-nearsets.sample_threshold, key: threshold, display_name: Coins with a poor segmentation}
     - {command: napari-nearsets.sample_photograph, key: photograph, display_name: Photograph with a segment}

@@ -1,12 +1,15 @@
-"""Sample data: two drawn figures, and photographs that scikit-image ships in its wheel."""
+"""Sample data: micrographs, two drawn figures, and photographs that scikit-image ships."""
 
 import itertools
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import skimage
+from scipy import ndimage
 
 from ..io import figures
+from ..io.reading import read_image
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -18,6 +21,63 @@ STROKES = (
     (2, [(30, 90), (180, 30), (360, 60)]),
     (2, [(40, 470), (190, 550), (370, 500)]),
 )
+NUCLEI_STROKES = (
+    (1, [(150, 240), (165, 165), (205, 150), (215, 110)]),
+    (2, [(275, 40), (268, 42), (280, 40)]),
+    (2, [(60, 132), (63, 148), (66, 163)]),
+)
+
+_IMAGES = Path(__file__).with_name("sample_images")
+_NUCLEI_CREDIT = {"credit": "BBBC038 (Caicedo et al., 2019), CC0"}
+
+
+def nuclei() -> list[LayerData]:
+    """Fluorescent nuclei, with a stroke on the background and on two of them."""
+    layer = _nuclei_layer()
+    return [layer, (_painted(layer[0].shape, NUCLEI_STROKES), {"name": "strokes"}, "labels")]
+
+
+def rough_nuclei() -> list[LayerData]:
+    """The same, cut out at Otsu's threshold, which merges those that touch."""
+    layer = _nuclei_layer()
+    smooth = ndimage.gaussian_filter(layer[0].astype(float), 1)
+    labels = skimage.measure.label(smooth > skimage.filters.threshold_otsu(smooth))
+    return [layer, (labels, {"name": "threshold"}, "labels")]
+
+
+def changed_nuclei() -> list[LayerData]:
+    """The same, and a simulated second take: shifted, dimmer and noisier, with three erased."""
+    layer, (_, (labels, *_)) = _nuclei_layer(), rough_nuclei()
+    gone = np.isin(labels, labels[[97, 236, 371], [315, 83, 403]])
+    after = np.where(ndimage.binary_dilation(gone, iterations=4), np.median(layer[0]), layer[0])
+    after = np.random.default_rng(0).normal(0.7 * ndimage.shift(after, (6, -9), mode="nearest"), 2)
+    return [layer, (after.astype(np.float32), {"name": "simulated second take"}, "image")]
+
+
+def volume() -> list[LayerData]:
+    """A calibrated 16-bit z-stack of cell outlines."""
+    picture = read_image(_IMAGES / "cell-walls.tif")
+    options = {
+        "name": "cell outlines",
+        "scale": picture.spacing,
+        "units": picture.unit,
+        "axis_labels": tuple(picture.axes),
+        "metadata": {"credit": "Arcadia Science, MIT licence"},
+    }
+    return [(picture.bands[0], options, "image")]
+
+
+def _nuclei_layer() -> LayerData:
+    image = read_image(_IMAGES / "nuclei.png").bands[0]
+    return image, {"name": "nuclei", "metadata": dict(_NUCLEI_CREDIT)}, "image"
+
+
+def _painted(shape: tuple[int, ...], paths: Any) -> Any:
+    painted = np.zeros(shape[:2], np.int32)
+    for label, path in paths:
+        for start, end in itertools.pairwise(path):
+            painted[skimage.draw.line(*start, *end)] = label
+    return skimage.segmentation.expand_labels(painted, 2)
 
 
 def octagon() -> list[LayerData]:
@@ -40,11 +100,7 @@ def photograph() -> list[LayerData]:
 def strokes() -> list[LayerData]:
     """The cup, with strokes on the coffee, the cup, the saucer and the table to fill in from."""
     image = skimage.data.coffee()
-    painted = np.zeros(image.shape[:2], np.int32)
-    for label, path in STROKES:
-        for start, end in itertools.pairwise(path):
-            painted[skimage.draw.line(*start, *end)] = label
-    painted = skimage.segmentation.expand_labels(painted, 2)
+    painted = _painted(image.shape, STROKES)
     options = {"name": "strokes", "metadata": {"nearsets_fill": "regions"}}
     return [(image, {"name": "coffee"}, "image"), (painted, options, "labels")]
 

@@ -24,10 +24,10 @@ class Widget(StrEnum):
 
 
 _SAMPLES = {
-    Widget.OBJECTS: "threshold",
-    Widget.ANNOTATE: "strokes",
-    Widget.EVALUATE: "threshold",
-    Widget.COMPARE: "pair",
+    Widget.OBJECTS: "rough_nuclei",
+    Widget.ANNOTATE: "nuclei",
+    Widget.EVALUATE: "rough_nuclei",
+    Widget.COMPARE: "changed_nuclei",
 }
 _ROOMY = 1400, 850
 _LAYOUT_MS = 300
