@@ -20,6 +20,8 @@ from .core.threads import set_threads as set_threads
 from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.evaluator import Evaluator as Evaluator
 from .evaluation.evaluator import evaluate as evaluate
+from .evaluation.folder_scores import FolderScores as FolderScores
+from .evaluation.folder_scores import evaluate_folder as evaluate_folder
 from .evaluation.mean_shift import mean_shift as mean_shift
 from .io.folders import images_in as images_in
 from .io.reading import read_image as read_image

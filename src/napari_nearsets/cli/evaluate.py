@@ -1,5 +1,6 @@
 """`nearsets evaluate`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,17 +8,22 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import InputError
-from ..core.progress import part
 from .console import print_json, progress_bar, report
 from .morphology import Entropy, Formula
 from .options import Json, OptionalWindow, Probes, Range, parse_probes
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from ..evaluation.batch import Match
+    from ..evaluation.folder_scores import FolderScores
 
 _NAMES = ("image", "labels")
+_ESTIMATES = "Scores named expected_ are estimates from the images alone."
+
+
+class Kind(StrEnum):
+    OBJECTS = "objects"
+    CLASSES = "classes"
+    REGIONS = "regions"
 
 
 def evaluate(
@@ -35,6 +41,12 @@ def evaluate(
         Path | None, Option("--output", "-o", help="Save a CSV with a row for each image.")
     ] = None,
     segments: Annotated[Path | None, Option(help="Save a CSV with a row for each segment.")] = None,
+    summary: Annotated[
+        Path | None, Option(help="Save a CSV of the scores pooled, and as a mean over the images.")
+    ] = None,
+    kind: Annotated[
+        Kind | None, Option(help="What the labels are. Default: inferred for each image.")
+    ] = None,
     baseline: Annotated[
         Path | None, Option(metavar="FOLDER", help="Other images' references, for NPR.")
     ] = None,
@@ -54,22 +66,23 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score a segmentation, or a folder of them, with or without ground truth."""
-    import pandas as pd
-
+    from ..evaluation.folder_scores import FolderScores, score_match
     from ..evaluation.references import REFERENCE_SUFFIXES
     from ..io.folders import images_in
     from ..io.writing import check_output, write_table
 
     if baseline and not reference:
         raise InputError("--baseline is for NPR, which needs a --reference.")
-    if output and segments and output.resolve() == segments.resolve():
-        raise InputError("--output and --segments are two tables. Give each its own name.")
+    targets = [at for at in (output, segments, summary) if at]
+    if len({at.resolve() for at in targets}) < len(targets):
+        raise InputError("--output, --segments and --summary are tables. Give each its own name.")
     matches, unmatched = matched(image, labels, reference or [])
     inputs = [image, labels, *(reference or [])]
     inputs += images_in(baseline, REFERENCE_SUFFIXES) if baseline else []
-    for target in filter(None, (output, segments)):
+    for target in targets:
         check_output(target, inputs, suffixes=(".csv",))
     options = {
+        "kind": kind and kind.value,
         "baseline": baseline,
         "ignore_zero": ignore_zero,
         "probes": parse_probes(probes),
@@ -79,21 +92,44 @@ def evaluate(
         "entropy": entropy.value,
         "value_range": value_range,
     }
-    rows, tables = _score(matches, options, skip_errors=is_folder(image))
-    if output:
-        write_table(output, pd.DataFrame(rows))
-    if segments:
-        write_table(segments, pd.concat(tables))
-    if not is_folder(image):
-        report({name: value for name, value in rows[0].items() if name not in _NAMES}, json)
-    elif json:
-        print_json({"scores": rows, "unmatched": list(unmatched)})
-    elif output:
-        report({"scored": len(rows), "unmatched": len(unmatched)}, as_json=False)
+    found = FolderScores(unmatched=unmatched)
+    try:
+        with progress_bar("Scoring") as progress:
+            if is_folder(image):
+                found.run(matches, options, output, bool(segments), progress)
+            else:
+                found.records.append(score_match(matches[0], options, True, progress))
+    finally:  # an interrupted run keeps what it has
+        for path, reason in found.skipped.items():
+            typer.echo(f"nearsets: skipped {path}. {reason}", err=True)
+        for saved, name in ((output, "images"), (segments, "segments"), (summary, "summary")):
+            if saved and found.records:
+                write_table(saved, getattr(found, name))
+    if not found.records:
+        raise InputError("None of the images could be scored.")
+    if is_folder(image):
+        _report_folder(found, json, with_rows=not output)
     else:
-        typer.echo(pd.DataFrame(rows).to_string(index=False, na_rep=""))
-    if len(rows) < len(matches):
+        report({name: at for name, at in found.rows[0].items() if name not in _NAMES}, json)
+    if found.skipped:
         raise typer.Exit(1)
+
+
+def _report_folder(found: "FolderScores", json: bool, with_rows: bool) -> None:
+    summary = found.summary.set_index("score")
+    if json:
+        fields: dict[str, Any] = {"scores": found.rows, "unmatched": list(found.unmatched)}
+        print_json(fields | {"summary": summary.to_dict("index"), "resumed": found.resumed})
+        return
+    if with_rows:
+        typer.echo(found.worst_first.to_string(index=False, na_rep=""))
+    counts = {"scored": len(found.records), "unmatched": len(found.unmatched)}
+    report(counts | {"resumed": found.resumed or None}, as_json=False)
+    if len(summary):
+        shown = summary.drop(columns="is_estimate").rename_axis(None)
+        typer.echo(shown.to_string(na_rep="", float_format="{:.4g}".format))
+    if summary["is_estimate"].any():
+        typer.echo(_ESTIMATES)
 
 
 def matched(
@@ -120,31 +156,3 @@ def is_folder(path: Path) -> bool:
     from ..io.zarrs import is_zarr
 
     return path.is_dir() and not is_zarr(path)
-
-
-def _score(
-    matches: list["Match"], options: dict[str, Any], *, skip_errors: bool
-) -> tuple[list[dict[str, Any]], list["pd.DataFrame"]]:
-    """Each match's scores and its table of segments. In a folder, a bad file stops no other."""
-    from ..evaluation import evaluator
-
-    rows, tables = [], []
-    with progress_bar("Scoring") as progress:
-        for done, match in enumerate(matches):
-            own = options if match.references else options | {"baseline": None}
-            share = part(progress, done / len(matches), (done + 1) / len(matches))
-            try:
-                found = evaluator.evaluate(
-                    match.image, match.labels, references=match.references, progress=share, **own
-                )
-            except InputError as error:
-                if not skip_errors:
-                    raise
-                typer.echo(f"nearsets: skipped {match.image}. {error}", err=True)
-                continue
-            names: dict[str, Any] = {"image": str(match.image), "labels": str(match.labels)}
-            rows.append(names | found.summary() | {"window": found.window, "caveat": found.caveat})
-            tables.append(found.segments.assign(**names)[[*_NAMES, *found.segments]])
-    if not rows:
-        raise InputError("None of the images could be scored.")
-    return rows, tables

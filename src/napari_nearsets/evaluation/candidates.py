@@ -1,6 +1,7 @@
 """Segmentations to choose among: a sweep over one setting of a segmenter."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -110,13 +111,23 @@ def sweep(
         yield value, segment_planes(picture, partial(segment, value), share)
 
 
-def best(evaluations: Sequence[Evaluation]) -> int:
-    """Which of some segmentations of one image is best, by their headline score."""
-    name = None
-    for evaluation in evaluations:
-        if (name := evaluation.headline) is None:
-            raise InputError(f"The candidates cannot be ranked. {evaluation.caveat}")
-    if name is None:
+def ranking(evaluations: Sequence[Evaluation]) -> tuple[str, list[float]]:
+    """The one score by which to compare some segmentations of an image, and each one's value.
+
+    Scores of different names cannot be compared. So it is the headline that most of them have, or
+    on a tie the first one's, and a segmentation without that score has NaN.
+    """
+    if not evaluations:
         raise InputError("There is no candidate to choose.")
-    scores = [getattr(evaluation, name) for evaluation in evaluations]
-    return int(np.argmax(scores) if name in HIGHER_IS_BETTER else np.argmin(scores))
+    headlines = Counter(found.headline for found in evaluations if found.headline)
+    if not headlines:
+        raise InputError(f"The candidates cannot be ranked. {evaluations[0].caveat}")
+    name = headlines.most_common(1)[0][0]
+    scores = [getattr(found, name) for found in evaluations]
+    return name, [np.nan if score is None else score for score in scores]
+
+
+def best(evaluations: Sequence[Evaluation]) -> int:
+    """Which of some segmentations of one image is best, by their `ranking`."""
+    name, scores = ranking(evaluations)
+    return int(np.nanargmax(scores) if name in HIGHER_IS_BETTER else np.nanargmin(scores))

@@ -1,0 +1,110 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from skimage import draw
+
+import napari_nearsets as ns
+from napari_nearsets.core.progress import Cancelled
+from napari_nearsets.evaluation import evaluator
+from napari_nearsets.evaluation.batch import match_folders
+from napari_nearsets.evaluation.candidates import best, ranking
+
+TRUTH = np.zeros((72, 72), np.uint16)
+for k in range(9):
+    TRUTH[draw.disk((12 + 24 * (k // 3), 12 + 24 * (k % 3)), 7)] = k + 1
+IMAGE = (np.random.default_rng(0).normal(40, 4, TRUTH.shape) + 120 * (TRUTH > 0)).astype(np.uint8)
+FEW = TRUTH * (TRUTH < 4)
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NEARSETS_CACHE", str(tmp_path / ".cache"))
+
+
+def save(names, array=IMAGE):
+    for name in names.split():
+        Path(name).parent.mkdir(exist_ok=True)
+        tifffile.imwrite(name, array)
+
+
+def matched(*folders):
+    matches, left = match_folders(Path(folders[0]), Path(folders[1]), list(map(Path, folders[2:])))
+    names = [[at.name for at in (one.image, one.labels, *one.references)] for one in matches]
+    return list(map(" ".join, names)), {path.name: why for path, why in left.items()}
+
+
+@pytest.mark.parametrize(
+    "name", ["a_masks", "a_cp_masks", "A_Mask", "a_LABELS", "a_gt", "a.tif.objects", "a.tif.labels"]
+)
+@pytest.mark.parametrize("folder", ["in", "out"])
+def test_labels_are_found_under_the_names_that_tools_give(name, folder):
+    save(f"in/a.tif {folder}/{name}.tif {folder}/a_flows.tif")
+    assert matched("in", folder) == ([f"a.tif {name}.tif"], {})
+
+
+def test_one_folder_may_hold_images_labels_and_references():
+    save("in/a.tif in/a_cp_masks.tif in/a_GT.tif in/face_mask.tif in/face_mask_masks.tif")
+    found, left = matched("in", "in", "in")
+    assert found == ["a.tif a_cp_masks.tif a_GT.tif", "face_mask.tif face_mask_masks.tif"]
+    assert list(left) == ["face_mask.tif"]
+
+
+def test_an_ambiguous_match_is_named():
+    save("in/a.tif in/b.tif in/b.tiff out/a_masks.tif out/a_labels.tif out/b_masks.tif")
+    found, left = matched("in", "out")
+    assert found == ["a.tif a_labels.tif", "a.tif a_masks.tif"]
+    assert "a_labels.tif, a_masks.tif" in left["a.tif"]
+    assert "b.tif, b.tiff" in left["b_masks.tif"]
+
+
+def test_pooled_scores_are_those_of_the_images_side_by_side():
+    shifted = np.roll(FEW, 2, axis=0) * (np.roll(FEW, 2, axis=0) != 2)
+    save("in/a.tif in/b.tif")
+    save("out/a.tif truth/a.tif", TRUTH)
+    save("out/b.tif", shifted)
+    save("truth/b.tif", FEW)
+    found = ns.evaluate_folder("in", "out", references="truth")
+    labels, truth = (np.hstack([TRUTH, (at + 9) * (at > 0)]) for at in (shifted, FEW))
+    whole = ns.evaluate(np.hstack([IMAGE] * 2), labels, references=truth)
+    summary = found.summary.set_index("score")
+    for name in ("f1", "precision", "recall", "ap", "pq", "dice", "mean_iou"):
+        assert summary.pooled[name] == pytest.approx(getattr(whole, name))
+    assert summary["mean"]["f1"] == pytest.approx((1 + 0.8) / 2)
+    assert [Path(at).name for at in found.worst_first.image] == ["b.tif", "a.tif"]
+    assert not summary.is_estimate.any()
+
+
+def test_a_stopped_run_keeps_its_rows_and_resumes(monkeypatch):
+    save("in/a.tif in/b.tif")
+    save("in/a_masks.tif in/b_masks.tif", TRUTH)
+    scored, evaluate = [], evaluator.evaluate
+
+    def counted(image, *rest, **options):
+        scored.append(image.name)
+        if len(scored) == 2:
+            assert len(pd.read_csv("rows.csv")) == 1
+            raise Cancelled
+        return evaluate(image, *rest, **options)
+
+    monkeypatch.setattr(evaluator, "evaluate", counted)
+    with pytest.raises(Cancelled):
+        ns.evaluate_folder("in", "in", output="rows.csv")
+    assert ns.evaluate_folder("in", "in", output="rows.csv").resumed == 1
+    assert pd.read_csv("rows.csv").is_estimate.tolist() == [True, True]
+    save("in/a_masks.tif", FEW)
+    assert ns.evaluate_folder("in", "in").summary.is_estimate.all()
+    assert scored == ["a.tif", "b.tif", "b.tif", "a.tif"]
+    assert ns.evaluate_folder("in", "in", kind="regions").resumed == 0
+
+
+def test_candidates_of_different_kinds_are_ranked_by_one_score():
+    halves = 1 + np.indices(TRUTH.shape)[0] // 36
+    found = list(map(ns.Evaluator(IMAGE).score, (FEW, TRUTH, halves)))
+    assert found[2].kind == "regions"
+    name, scores = ranking(found)
+    assert (name, best(found)) == ("expected_f1", 1)
+    assert np.isnan(scores[2])
