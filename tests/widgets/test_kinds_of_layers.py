@@ -178,14 +178,19 @@ def test_a_huge_lazy_file_opens_as_a_pyramid(viewer, monkeypatch):
     assert layer.level_shapes.tolist() == [[120, 150], [60, 75], [30, 38]]
 
 
-def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(viewer):
+def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(viewer, monkeypatch):
     """In another one napari can crash at its next drawing."""
     viewer.add_image(GREY)
     dock(viewer, "Quotient set")
     canvas, seen = viewer.window._qt_viewer.canvas.native, []
-    viewer.layers.events.removed.connect(
-        lambda _: seen.append(QOpenGLContext.currentContext() is canvas.context()), position="last"
-    )
+    context = viewer.window._qt_viewer.canvas._scene_canvas.context
+    finish = context.finish  # which is where the layer's textures are freed
+
+    def watched():
+        seen.append(QOpenGLContext.currentContext() is canvas.context())
+        finish()
+
+    monkeypatch.setattr(context, "finish", watched)
     canvas.doneCurrent()
     viewer.layers.pop()
     assert seen == [True]
@@ -196,7 +201,7 @@ def test_the_command_docks_what_the_menu_would(viewer):
     titles = [f"{at.display_name} (Near sets)" for at in CONTRIBUTIONS.widgets]
     assert list(viewer.window.dock_widgets) == titles
     assert open_widget(viewer, Widget.ANNOTATE) is settle(*widgets)
-    assert [widget.in_front for widget in widgets] == [True] + [False] * 7
+    assert [widget.in_front for widget in widgets] == [True] + [False] * len(widgets[1:])
 
 
 def test_the_range_shown_is_the_one_that_the_job_used(viewer):

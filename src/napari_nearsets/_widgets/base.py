@@ -231,9 +231,7 @@ class Panel(QWidget):
             form.listen(self.subscriptions)
         self.listen()
         self.subscriptions.append(viewer.mouse_drag_callbacks, on_click(self._relay_click))
-        self.subscriptions.connect(
-            viewer.layers.events, ("removed", "end_batch"), self._use_canvas_context, "first"
-        )
+        self.subscriptions.connect(viewer.layers.events, ("removing",), self._use_canvas_context)
         self.schedule()
         self._warm_up.start(self._run(self.warm_up))
 
@@ -269,6 +267,7 @@ class Panel(QWidget):
         """napari 0.10 frees a removed layer's textures in whichever OpenGL context is current.
 
         It can crash if that is not the canvas's, and we remove result layers all the time.
+        napari's own listeners always come before a plugin's, so `removed` would be too late.
         """
         if canvas := self.canvas():
             canvas.makeCurrent()
