@@ -37,6 +37,7 @@ class Monkey:
         widget = self.viewer.window.add_plugin_dock_widget("napari-nearsets", name)[1]
         if name == "Compare images":  # in napari's grid, each change of layers is slow
             widget.controls.side_by_side.native.setChecked(False)
+            widget.controls.look.value = "blink"
         if name == "Folder query":
             widget.folder.value = self.folder
         return widget
@@ -195,7 +196,7 @@ def fresh_scores(widget):
 
 
 def fresh_comparison(widget):
-    if widget.answers.record:
+    if widget.answers.record and widget.first.picker.layer is not widget.second.picker.layer:
         pair = map(pixels, (widget.first, widget.second))
         fresh = ns.compare(*pair, measures="nnm", **settings(widget))
         assert widget.answers.record["score"] == pytest.approx(fresh.score)

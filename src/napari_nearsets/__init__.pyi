@@ -5,6 +5,9 @@ from .annotation.propagation import propagate as propagate
 from .annotation.segmenting import segment_objects as segment_objects
 from .annotation.storage import load_classifier as load_classifier
 from .annotation.wand import Wand as Wand
+from .comparison.alignment import NotAligned as NotAligned
+from .comparison.differences import Differences as Differences
+from .comparison.differences import differences as differences
 from .comparison.images import Comparison as Comparison
 from .comparison.images import compare as compare
 from .comparison.matching import tile_matches as tile_matches

@@ -85,3 +85,20 @@ def test_stacks_are_compared_by_the_tiles_of_all_their_planes():
 def test_a_long_stack_stays_within_the_tiles_that_all_measures_take():
     stack = np.random.default_rng(0).integers(256, size=(300, 60, 50), dtype=np.uint8)
     assert 3000 < ns.Comparison(stack, stack[0]).x.description.grid.count <= 8000
+
+
+def test_the_measures_over_classes_are_exact_and_tell_like_from_unlike():
+    like, unlike = ns.compare(*skimage.data.stereo_motorcycle()[:2]), ns.compare(COFFEE, ROCKET)
+    assert like.exact
+    assert unlike.exact
+    assert like.tnm - unlike.tnm > 0.3
+    assert like.thm - unlike.thm > 0.3
+    assert like.thd - unlike.thd > 2
+    assert "below its top, 21.99" in like.texts()["thd"]
+
+
+def test_grey_images_have_no_colour_among_their_aspects():
+    assert list(ns.Comparison(COFFEE[..., 0], CAT[..., 0]).by_aspect())[:2] == [
+        "brightness",
+        "texture",
+    ]

@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pytest
 import skimage.data
-from gui import click, dock, settle
+from gui import click, dock, press, settle
 from PIL import ExifTags, Image
+from qtpy.QtCore import QPointF, Qt
+from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
 import napari_nearsets as ns
@@ -17,14 +19,20 @@ def value_at(layer, world):
     return layer.data[tuple(np.round(layer.world_to_data(world)).astype(int))]
 
 
+def kinds(viewer):
+    widget = dock(viewer, "Compare images")
+    widget.controls.show.value = "kinds"
+    return settle(widget)
+
+
 def test_a_pasted_patch_lights_up_and_a_click_shows_a_class_in_both(viewer):
     forged = CUP.copy()
     forged[60:90, 15:45] = (20, 90, 230)
     first = viewer.add_image(CUP, name="cup", **PLACE)
     second = viewer.add_image(forged, name="forged", **PLACE)
-    widget = dock(viewer, "Compare images")
+    widget = kinds(viewer)
     known = ns.compare(CUP, forged).texts()
-    assert {name: widget.answers.figures[name].partition(" of ")[0] for name in known} == known
+    assert {name: widget.answers.figures[name] for name in known} == known
     patch, coffee = second.data_to_world((75, 30)), second.data_to_world((36, 72))
     heat = viewer.layers["forged heat map"]
     assert value_at(heat, patch) < 0.1 < 0.8 < value_at(heat, coffee)
@@ -105,7 +113,7 @@ def test_a_photograph_matches_its_twin_that_only_a_tag_turns_upright(viewer, tmp
     viewer.add_image(CUP, name="cup")
     (layer,) = viewer.open(tmp_path / "twin.png", plugin="napari")
     assert layer.data.shape[:2] == (150, 100)
-    assert dock(viewer, "Compare images").answers.record["score"] == 1
+    assert kinds(viewer).answers.record["score"] == 1
     assert viewer.layers["twin heat map"].data.shape == (150, 100)
     Image.fromarray(CUP).save(tmp_path / "twin.png")
     (replaced,) = viewer.open(tmp_path / "twin.png", plugin="napari")
@@ -138,7 +146,7 @@ def test_all_planes_of_two_stacks(viewer):
     second = np.stack([*first[:2], skimage.data.text()[:90, :120] // 8])
     viewer.add_image(first, name="first")
     viewer.add_image(second, name="second")
-    widget = dock(viewer, "Compare images")
+    widget = kinds(viewer)
     assert widget.answers.record["score"] == 1
     widget.first.all_planes.native.click()
     assert settle(widget).answers.record["score"] == pytest.approx(ns.compare(first, second).score)
@@ -158,3 +166,72 @@ def test_a_heat_map_that_the_user_hid_stays_hidden_until_the_widget_reopens(view
     assert not viewer.layers["cat heat map"].visible
     dock(viewer, "Compare images")
     assert all(layer.visible for layer in viewer.layers)
+
+
+def test_two_takes_show_what_changed_and_leave_the_layers_as_they_were(
+    viewer, tmp_path, monkeypatch
+):
+    before = skimage.data.camera()[::3, ::3]
+    after = before[4:, 6:] // 2
+    after[20:30, 120:130], after[110:120, 15:23] = 0, 100
+    viewer.add_points(name="notes")
+    for name, image in (("before", before), ("after", after)):
+        viewer.add_image(image, name=name, units="µm", **PLACE)
+    own = list(viewer.layers)
+    widget = dock(viewer, "Compare images")
+    changes = widget.changes
+    assert "one scene" in widget.verdict.text()
+    assert (changes.headline.text(), viewer.canvas.grid.enabled) == ("2 regions", True)
+    spot, regions = own[1].data_to_world((29, 131)), viewer.layers["before changes"]
+    row = regions.features.set_index("index").loc[value_at(regions, spot)]
+    assert (row["change"], row["area"]) == ("darker", pytest.approx(400, rel=0.7))
+    for _ in range(value_at(regions, spot)):
+        changes.next.click()
+    assert viewer.scene.camera.center[-2:] == pytest.approx(spot, abs=4)
+
+    top, seen = viewer.layers["before second, aligned"], []
+    for _ in range(3):
+        press(viewer, Qt.Key.Key_B)
+        seen.append(settle(widget) and top.visible)
+    assert (seen, viewer.canvas.grid.enabled) == ([True, False, True], False)
+    for share, is_dark in ((50, True), (95, False)):
+        changes.wipe.value = share
+        assert (settle(widget) and value_at(top, spot).max() < 50) == is_dark
+    changes.look.value = "overlay"
+    red, green, blue = settle(widget) and value_at(top, spot)
+    assert green < 50 < red == blue
+
+    path = tmp_path / "figure.png"
+    monkeypatch.setattr(
+        "napari_nearsets._widgets.compare.widget.ask_where_to_save", lambda *_: path
+    )
+    widget.act(widget._figure)
+    assert settle(widget) and "2 regions" in Image.open(path).text["Description"]
+    changes.threshold.value = 50
+    assert settle(widget).changes.found.threshold == 50
+    changes.look.value = "sides"
+    viewer.window.remove_dock_widget(settle(widget))
+    assert list(viewer.layers)[:3] == own
+    assert all(layer.visible for layer in own)
+    assert not (top.visible or viewer.canvas.grid.enabled)
+
+
+def test_the_planes_of_one_stack(viewer):
+    stack = np.stack([skimage.data.coins()[::3, ::3]] * 6)
+    stack[3:, 30:70, 40:90] = 255
+    viewer.add_image(stack, name="film", scale=(3, 1, 1))
+    viewer.dims.set_current_step(0, 1)
+    widget = dock(viewer, "Compare images")
+    assert widget.changes.headline.text() == "No change"
+    widget.stack.toggle.click()
+    plot = settle(widget).stack.plot
+    planes, scores = plot.lines["score"].getData()
+    assert planes[scores.argmin()] == 3
+    QTest.qWait(50)
+    dip = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(3, scores.mean())))
+    QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=dip)
+    assert settle(widget).viewer.dims.current_step[0] == 3
+    assert viewer.layers["film changes"].data[3, 50, 65] == 1
+    widget.controls.first_plane.box.setValue(5)
+    assert settle(widget).changes.headline.text() == "No change"
+    assert (plot.lines["score"].getData()[1] == 1).tolist() == [False] * 3 + [True] * 3

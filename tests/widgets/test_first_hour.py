@@ -103,7 +103,9 @@ def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):
     viewer.add_image(cup, name="cup")
     viewer.add_image(changed, name="changed")
     compare = dock(viewer, "Compare images")
-    heat = viewer.layers["changed heat map"]
+    assert viewer.layers["cup changes"].data[155, 45]
+    compare.controls.show.value = "kinds"
+    heat = settle(compare).viewer.layers["changed heat map"]
     worst = np.mean(np.nonzero(heat.data < 0.05), axis=1)
     assert np.allclose(heat.data_to_world(worst), (155, 45), atol=12)
 

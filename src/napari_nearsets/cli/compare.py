@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .console import print_json, progress_bar, report
-from .options import Epsilon, Json, OptionalWindow, Probes, Range, parse_probes
+from .options import Epsilon, Figure, Json, OptionalWindow, Probes, Range, parse_probes
 
 _RELATIONS = {"weakly_near": "weakly near", "near": "near", "tolerance_near": "tolerance near"}
+_SETTINGS = ("window", "class_window", "epsilon")
 
 
 class Preset(StrEnum):
@@ -37,6 +38,7 @@ def compare(
         bool, Option("--exact", help="Never estimate, however long it takes.")
     ] = False,
     value_range: Range = None,
+    figure: Figure = None,
     json: Json = False,
 ) -> None:
     """Tell how near two images are, from 0 to 1. An estimate is marked with ≈."""
@@ -44,7 +46,10 @@ def compare(
     from ..comparison.relations import NEAR_CAVEAT, all_relations
     from ..comparison.result import MEASURES
     from ..io.sources import as_picture, read_segment
+    from ..io.writing import check_output
 
+    if figure:
+        check_output(figure, [first, second, *(regions or ())], suffixes=(".png",))
     x, y = (as_picture(path, value_range=value_range) for path in (first, second))
     masks = (None, None)
     if regions:
@@ -57,6 +62,10 @@ def compare(
         result = comparison.nearness(measures=names, exact=exact, progress=progress, **how)
         relations = all_relations(*comparison.descriptions, result.settings.get("epsilon", epsilon))
         aspects = comparison.by_aspect(epsilon, progress)
+    if figure:
+        from ..comparison.figure import save_nearness
+
+        save_nearness(figure, comparison, result, aspects, [first.name, second.name])
     if json:
         print_json({"score": result.score, **result.to_dict(), **relations, "aspects": aspects})
         return
@@ -66,4 +75,4 @@ def compare(
     lines |= {f"by {aspect}": f"{score:.3f}" for aspect, score in aspects.items()}
     lines |= {_RELATIONS[name]: holds for name, holds in relations.items()}
     lines["near"] = relations["near"] or f"no ({NEAR_CAVEAT})"
-    report(lines | {name: result.settings.get(name) for name in ("window", "epsilon")}, False)
+    report(lines | {name: result.settings.get(name) for name in _SETTINGS}, False)

@@ -17,6 +17,7 @@ import typer
 from ..core.progress import Progress
 
 _PLAIN = {"≈": "~", "ε": "epsilon", "≥": ">=", "≤": "<=", "−": "-", "×": "x", "µ": "u", "…": "..."}
+_PLAIN |= {"°": " deg"}
 
 
 def spell_out_symbols() -> None:

@@ -46,6 +46,7 @@ Background = Annotated[
         "the lowest, unless it is rare."
     ),
 ]
+Figure = Annotated[Path | None, Option(help="Save the pictures and their numbers as one PNG.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 

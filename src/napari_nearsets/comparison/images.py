@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from ..probes.registry import balanced, known_sets, look_up
 from ..probes.selection import ProbeChoice, weights_of
 from ..sets.space import epsilon_stops
 from .matching import tile_matches
-from .measures import nearness
+from .measures import checked_measures, nearness
 from .result import MEASURES, MeasureValue, Nearness
-from .sides import describe_sides
+from .sides import describe_sides, in_larger_tiles
 
 QUICK_BUDGET = 200_000_000
 """Smaller than `nearness` has, since the headline needs no classes."""
@@ -27,6 +28,7 @@ REPORT_EPSILON = 0.7
 """The NEAR system's own setting."""
 
 _DEFAULT_LEEWAY = 1.7  # across images, like things differ more than they do within one
+_DEFAULT_THRESHOLD = 0.35  # of ε, for tHM; at a half nearly every shared class passes
 _SWEEP_BUDGET = 40_000_000
 _SWEEP_STOPS = 14
 
@@ -55,12 +57,20 @@ class Comparison:
         self.x, self.y = self.sides = describe_sides(
             (x, y), regions, probes, window, resize, progress
         )
+        self._probes, self._has_own_tiles = probes, window is None
         self.epsilon = leeway * self.x.description.epsilon
         """The default ε."""
 
     @property
     def descriptions(self) -> tuple[Description, Description]:
         return self.x.description, self.y.description
+
+    @cached_property
+    def class_descriptions(self) -> list[Description]:
+        """Those for tNM, tHD and tHM: in larger tiles, unless a `window` was given."""
+        if not self._has_own_tiles:
+            return list(self.descriptions)
+        return in_larger_tiles(self.sides, self._probes)
 
     @property
     def points(self) -> Floats:
@@ -79,7 +89,20 @@ class Comparison:
         if options.get("epsilon") is None and options.get("levels") is None:
             options["epsilon"] = self.epsilon
         options.setdefault("budget", QUICK_BUDGET)
-        return self._with_settings(nearness(*self.descriptions, **options))
+        names = checked_measures(options.pop("measures", None), options.get("levels"))
+        by_class = [name for name in names if name != "nnm"]
+        if not (self._has_own_tiles and by_class and options.get("levels") is None):
+            return self._with_settings(nearness(*self.descriptions, measures=names, **options))
+        if options.get("threshold") is None:
+            options["threshold"] = _DEFAULT_THRESHOLD * options["epsilon"]
+        result = nearness(*self.class_descriptions, measures=by_class, **options)
+        figures = dict(result.figures)
+        if "nnm" in names:
+            report = part(options.pop("progress", silent), 1, 1)
+            score = nearness(*self.descriptions, measures="nnm", progress=report, **options)
+            figures |= score.figures
+        settings = {**result.settings, "class_window": self.class_descriptions[0].window}
+        return self._with_settings(replace(result, figures=figures, settings=settings))
 
     def match(
         self, epsilon: float | None = None, progress: Progress = silent
@@ -95,6 +118,7 @@ class Comparison:
     ) -> dict[str, float]:
         """nNM by colour, texture, edges and shape alone, and any other aspect of the probes.
 
+        Without colour, the first is called brightness.
         Each uses the chosen probes of its kind or, if there are none, the built-in ones.
         """
         chosen = self.x.description
@@ -120,7 +144,8 @@ class Comparison:
                 for side in self.sides
             )
             found = nearness(x, y, epsilon=leeway * x.epsilon, measures="nnm", progress=progress)
-            scores[aspect] = found.figures["nnm"].value
+            name = "brightness" if aspect == "colour" and not self._has_colour else aspect
+            scores[name] = found.figures["nnm"].value
         return scores
 
     def sweep(self, progress: Progress = silent) -> Iterator[Nearness]:
@@ -159,7 +184,8 @@ def compare(
         A mask for each image, or None for all of it. The two images may be the same one.
     probes, window
         By default colour and texture with an equal say, on about 600 tiles a plane, or 6,000 in
-        a long stack.
+        a long stack. Unless a window is given, tNM, tHD and tHM use about 130 larger tiles, so
+        that they are exact, and tHM a threshold of 0.35 ε.
     resize
         Bring both to one working size, never enlarging, so that size alone is no difference.
     preset

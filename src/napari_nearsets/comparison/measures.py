@@ -72,7 +72,7 @@ def nearness(
     >>> result.tnm, result.classes, result.exact
     (0.3, 3, True)
     """
-    names = _checked_measures(measures, levels)
+    names = checked_measures(measures, levels)
     if levels is not None:
         if epsilon is not None:
             raise InputError("Give either ε, for tolerance classes, or levels, but not both.")
@@ -113,7 +113,7 @@ def nearness(
     return _unbounded(result, pair) if neighbours == "approximate" else result
 
 
-def _checked_measures(measures: Iterable[str] | None, levels: int | None) -> list[str]:
+def checked_measures(measures: Iterable[str] | None, levels: int | None) -> list[str]:
     known = list(MEASURES) if levels is None else ["tnm", "nnm"]
     asked = [measures] if isinstance(measures, str) else known if measures is None else measures
     names = list(dict.fromkeys(name.lower() for name in asked))

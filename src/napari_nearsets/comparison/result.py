@@ -1,5 +1,6 @@
 """The answer to "how near?", which says of each figure whether it is exact."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -86,6 +87,10 @@ class Nearness:
     def texts(self) -> dict[str, str]:
         """Each figure and the number of classes for a reader, with ≈ before an estimate."""
         texts = {name: str(figure) for name, figure in self.figures.items()}
+        if self.thd is not None and "probes" in self.settings:  # its range does not end at 1
+            top = math.hypot(*self.settings["probes"].values())
+            about = "≈ " * (self.figures["thd"].interval is not None)
+            texts["thd"] += f" ({about}{max(0, top - self.thd):.3f} below its top, {top:.2f})"
         if self.classes is not None:
             exact = self.classes_exact and self.classes < 2**53
             texts["classes"] = f"{self.classes:,}" if exact else f"≈ {self.classes:.2g}"

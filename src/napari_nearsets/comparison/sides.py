@@ -21,6 +21,8 @@ WORKING_PIXELS = 40_000
 WORKING_TILES = 600
 STACK_TILES = 6000
 """In all planes together, so that two stacks stay within what the measures over classes take."""
+CLASS_TILES = 130
+"""For the measures over classes. With many more, the classes are too many to go through."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,18 @@ def describe_sides(
         description = describe(crop, window=window, probes=probes, progress=part(step, halfway, 1))
         sides.append(Side(pictures[k], crop, description, boxes[k]))
     return sides
+
+
+def in_larger_tiles(sides: Sequence[Side], probes: ProbeChoice) -> list[Description]:
+    """Both sides in about `CLASS_TILES` tiles, or in their own if those are no more."""
+    fine = [side.description for side in sides]
+    growth = math.sqrt(max(int(at.present.sum()) for at in fine) / CLASS_TILES)
+    shortest = min(length for side in sides for length in side.picture.shape[-2:])
+    window = min(round(fine[0].window * growth), shortest)
+    if window <= fine[0].window:
+        return fine
+    pictures = (resized(at.picture, _whole_tiles(at.picture.shape, 1, window)) for at in sides)
+    return [describe(picture, window=window, probes=probes) for picture in pictures]
 
 
 def _cropped(picture: Picture, region: AnyArray | None) -> tuple[Picture, Box, float, int]:

@@ -1,7 +1,6 @@
 """The figures of a comparison: on screen, on the clipboard and in a file."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +59,6 @@ class Answers(Form):
     def show_nearness(self, result: Nearness, inputs: list[Input]) -> None:
         """Measures that are still to come show as dots."""
         texts = result.texts()
-        if "thd" in texts:  # the one measure that does not end at 1
-            texts["thd"] += f" of {math.hypot(*result.settings['probes'].values()):.2f}"
         self.figures.set_texts(dict.fromkeys(_ROWS, "…") | texts)
         self.record |= {
             "score": result.score,

@@ -41,6 +41,11 @@ class Input:
         region = {"region": self.labels.layer.name, "label": self.label} if self.labels else {}
         return self.image.settings | region
 
+    @property
+    def title(self) -> str:
+        plane = self.image.coords.plane
+        return ", ".join([*self.image.names, *(f"plane {at}" for at in plane or ())])
+
     def region(self) -> AnyArray | None:
         return self.labels and segment_of(self.labels.read(), self.label)
 

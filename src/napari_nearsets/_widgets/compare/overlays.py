@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..._viewer.calibration import extent_of
 from ..._viewer.coordinates import Placed
 from ..._viewer.results import Results
-from ..._viewer.side_by_side import SideBySide
+from ..._viewer.side_by_side import SideBySide, reorder
 from ..._viewer.workers import background
 from ...comparison.images import Comparison
 from ...comparison.sides import Side
@@ -57,6 +57,17 @@ class Overlays:
             for results in (self.heat, self.shared):
                 group += results.layers(self._inputs[k].image.layer, self._part(results, k))
         self._grid.arrange(*groups)
+
+    def arrange_changes(self, ours: tuple[list[Layer], list[Layer]], side_by_side: bool) -> None:
+        """Each side's aligned layers go over its own image, or else all over everything."""
+        layers = self._viewer.layers
+        if side_by_side and self._inputs:
+            first, second = ([at for at in one.layers if at in layers] for one in self._inputs)
+            self._grid.arrange(first + ours[0], [at for at in second if at not in first] + ours[1])
+        else:
+            self._grid.restore()
+            top = ours[0][:1] + ours[1][:1] + ours[0][1:] + ours[1][1:]
+            reorder(self._viewer, [at for at in layers if at not in top] + top)
 
     def _cannot_share_grid(self, first: list[Layer], second: list[Layer]) -> bool:
         """The grid's cells share a camera, so it is no help with images that lie apart."""

@@ -10,6 +10,7 @@ from napari.layers import Image, Labels, Layer
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.workers import background
+from ...comparison.figure import save_differences, save_nearness
 from ...comparison.images import REPORT_EPSILON, REPORT_PRESET, Comparison
 from ...comparison.relations import all_relations
 from ...comparison.result import Nearness
@@ -19,40 +20,62 @@ from ...probes.selection import ProbeChoice
 from ...sets.browsing import ClassBrowser
 from ...sets.space import epsilon_stops
 from ..base import Panel
-from ..controls.arguments import AutoTileSize, EpsilonSlider, Label, tick
+from ..controls.arguments import AutoTileSize, EpsilonSlider, Label, choice, tick
 from ..controls.files import ask_where_to_save
-from ..controls.forms import Fold, row
+from ..controls.forms import Fold, Form, row, text_label
 from ..controls.heat import legend
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
 from ..controls.stepper import ClassStepper
 from .answers import Answers
+from .changes import BLINK_KEY, Changes, takes_of
 from .inputs import Input, comparison_of, pair_pickers
 from .overlays import Overlays
+from .stack import PlaneChoice, StackPlot, at_plane, length_of
 
 _HEAT = tick("Light up differences", "A heat map over each image.")
 _RESIZE = tick("Bring both to one size", "Size alone is then no difference.")
 _SIDE_BY_SIDE = tick("Side by side", "Use napari's grid to show both.")
+_ALIGN = tick("Align them", "Untick to look for changes between the images as they lie.")
+_SHOW = choice(
+    "Show",
+    {"whichever suits": "automatic", "what changed": "differences", "map of kinds": "kinds"},
+    "Two takes of one scene show what changed. Other pairs show which kinds of thing one image "
+    "has more of, wherever they are.",
+)
+_VERDICTS = {
+    "one scene": "These show one scene, so you see what changed.",
+    "as they lie": "You see what changed, with the images taken as they lie.",
+    "two scenes": "These do not align, so you see the map of kinds.",
+    "kinds": "You see the map of kinds. Click a spot to see, in both, what looks like it.",
+}
 
 
 class CompareWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        introduction = (
-            "Lights up what one image has and the other lacks. "
-            "Click a spot to see, in both, what looks like it."
-        )
+        introduction = "Shows what changed between two images, or what one has and the other lacks."
         super().__init__(napari_viewer, "Compare images", introduction)
         self._overlays, self._class_runner = Overlays(self.viewer), self.new_runner()
+        self.changes = changes = Changes(self.viewer, self.new_runner(), self.new_runner())
+        self.stack = StackPlot(self.viewer, self.new_runner())
         self.only_in_front = [self._overlays.heat, self._overlays.shared]
+        self.only_in_front += [changes.views, changes.outlines]
+        self._result: Nearness | None = None
         self._current: tuple[list[Input], Comparison, Nearness] | None = None
         self._clicked: tuple[Comparison, int] | None = None
 
         self.first, self.second = first, second = pair_pickers(self.viewer)
         probes, self.epsilon = ProbePicker(first, second), EpsilonSlider()
-        self.add_settings(
-            self.refresh, first=first, second=second, probes=probes, epsilon=self.epsilon
-        )
-        self.add_settings(self._arrange, refreshes=False)
+        help = "A plane to keep to. Of one stack, the first is otherwise the plane before."
+        planes = {f"{at}_plane": PlaneChoice("Plane", help) for at in ("first", "second")}
+        for control in (first, planes["first_plane"], second, planes["second_plane"]):
+            self.body.add(control)
+        self.verdict, self._kinds = text_label(), Form(probes, self.epsilon)
+        own = {"first": first, "second": second, "probes": probes, "epsilon": self.epsilon}
+        self.add_settings(self.refresh, **own, **planes)
+        self.add_settings(self._light_up, into=self._kinds)
+        self.add_settings(self._arrange, into=self._kinds, refreshes=False)
+        self.controls.threshold, self.controls.look = changes.threshold, changes.look
         regions, help = Fold("Regions only"), "Compare only a painted region of it."
         pickers: dict[str, Any] = {
             f"of_{name}": LayerPicker(
@@ -62,13 +85,20 @@ class CompareWidget(Panel):
         }
         self.add_settings(self._inputs, into=regions.form, **pickers)
         self.stepper, self.answers = ClassStepper(), Answers(self.new_runner())
-        self.body.add(legend("differences"))
-        self.body.add(self.stepper)
+        self._kinds.add(legend("differences"))
+        self._kinds.add(self.stepper)
+        for part in (self.verdict, self._kinds, changes):
+            self.body.add(part)
+        for part in (changes, self.stack, *planes.values()):
+            part.hide()
         self.exact = self.button(
             "Exact", "Replace estimates (≈). It may take very long.", self._exact
         )
         copy = self.button("Copy", "Copy the figures and their settings.", self._copy)
         save = self.button("Save JSON…", "Save the figures and their settings.", self._save)
+        figure = self.button(
+            "Save figure…", "Save the pictures and numbers as a PNG.", self._figure
+        )
         help = "near18, window 20, ε = 0.7, full size."
         self.more.form.add(self.button("Use the NEAR system's setting", help, self._use_preset))
 
@@ -78,7 +108,16 @@ class CompareWidget(Panel):
         self.answers.details.toggled.connect(self._sweep)
         for picker in pickers.values():
             picker.edited.connect(self.schedule)
-        self.start(self.answers, row(self.exact, copy, save), self.answers.details, regions)
+        changes.drawn.connect(self.on_shown_or_hidden)
+        buttons = row(self.exact, copy, save, figure)
+        self.start(self.stack, self.answers, buttons, self.answers.details, regions)
+
+    def listen(self) -> None:
+        def blink(_: Viewer) -> None:
+            if self.in_front:
+                self.changes.blink()
+
+        self.subscriptions.bind_key(self.viewer, BLINK_KEY, blink)
 
     def use(self, first: Image, second: Image) -> None:
         self.first.picker.choose(first)
@@ -90,24 +129,34 @@ class CompareWidget(Panel):
         second: ImageView,
         probes: ProbeChoice,
         epsilon: float | None,
-        heat: Annotated[bool, _HEAT] = True,
+        first_plane: int | None,
+        second_plane: int | None,
+        show: Annotated[str, _SHOW] = "automatic",
         *,
+        align: Annotated[bool, _ALIGN] = True,
         window: AutoTileSize = None,
         resize: Annotated[bool, _RESIZE] = True,
     ) -> None:
-        inputs = self.call(self._inputs, first, second)
+        self.controls.first_plane.setVisible(length_of(first) > 1)
+        self.controls.second_plane.setVisible(length_of(second) > 1)
+        sides = at_plane(first, first_plane), at_plane(second, second_plane)
+        against = sides[0] if first_plane is not None and length_of(first) else None
+        has_regions = self.controls.of_first.layer or self.controls.of_second.layer
+        follows = first_plane is None and second_plane is None and not has_regions
+        if follows and first.layer is second.layer and length_of(first) > 1:
+            assert first.coords.plane
+            sides = at_plane(first, abs(first.coords.plane[0] - 1)), second
+        inputs = self.call(self._inputs, *sides)
         self._overlays.follow(inputs)
-        settings = {"probes": probes, "window": window, "resize": resize}
+        settings: dict[str, Any] = {"probes": probes, "window": window, "resize": resize}
+        self.stack.follow(second, against, settings | {"epsilon": epsilon})
+        await self._look_for_changes(inputs, first, show, align)
         pair = await background(lambda progress: comparison_of(inputs, settings, progress))
         epsilon = pair.epsilon if epsilon is None else epsilon
         headline, matches = await background(lambda progress: pair.match(epsilon, progress))
         self.epsilon.display(epsilon, await background(lambda _: epsilon_stops(*pair.descriptions)))
         self.answers.show_nearness(headline, inputs)
-        if heat:
-            values = [at.astype(np.float32) for at in matches]
-            await self._overlays.show(self._overlays.heat, pair, values, dict(headline.settings))
-        else:
-            self._overlays.heat.clear()
+        await self.call(self._light_up, pair, headline, matches)
         self._current = inputs, pair, headline
         for picker, side in zip((self.first, self.second), pair.sides, strict=True):
             picker.show_range(side.original)
@@ -118,6 +167,51 @@ class CompareWidget(Panel):
         self.answers.show_reasons(aspects, relations)
         await self._measure(inputs, pair, headline)
 
+    async def _look_for_changes(
+        self, inputs: list[Input], anchor: ImageView, show: str, align: bool
+    ) -> None:
+        (x, y), takes, verdict = (at.image for at in inputs), None, "kinds"
+        has_regions = any(at.labels for at in inputs)
+        if show == "differences" and has_regions:
+            raise InputError("Changes are found between whole images. Clear “Regions only”.")
+        if show != "kinds" and not has_regions:
+            try:
+                takes = await background(lambda progress: takes_of(x, y, align, progress))
+            except InputError:  # such as a plane and a volume, which still have kinds to compare
+                if show == "differences":
+                    raise
+            verdict = "two scenes" if takes is None else "one scene" if align else "as they lie"
+        self.verdict.setText(_VERDICTS[verdict])
+        self._kinds.setVisible(takes is None)
+        self.changes.setVisible(takes is not None)
+        if takes is None:
+            self.changes.clear()
+            if show == "differences":
+                text = "They do not seem to show one scene."
+                self.status.warn(text, "Take them as they lie", self._stop_aligning)
+            return
+        self._clicked = None
+        self._overlays.heat.clear()
+        self._overlays.shared.clear()
+        await self.changes.show_takes(takes, anchor, {"inputs": [at.settings for at in inputs]})
+
+    def _stop_aligning(self) -> None:
+        self.controls.align.value = False
+
+    async def _light_up(
+        self,
+        pair: Comparison,
+        headline: Nearness,
+        matches: tuple[Any, Any],
+        /,
+        heat: Annotated[bool, _HEAT] = True,
+    ) -> None:
+        if heat and self.changes.found is None:
+            values = [at.astype(np.float32) for at in matches]
+            await self._overlays.show(self._overlays.heat, pair, values, dict(headline.settings))
+        else:
+            self._overlays.heat.clear()
+
     def schedule(self, *_: object) -> None:
         self._clear_answers()
         super().schedule()
@@ -125,6 +219,9 @@ class CompareWidget(Panel):
     def clear(self) -> None:
         self._clear_answers()
         self._overlays.follow([])
+        self.changes.clear()
+        self.stack.clear()
+        self.verdict.setText("")
         self._clicked = None
         self.stepper.clear()
         self.answers.keep_plot_for(None)
@@ -133,7 +230,7 @@ class CompareWidget(Panel):
         self.call(self._arrange)
 
     def on_click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
-        if self._current is None:
+        if self._current is None or self.changes.found:
             return
         inputs, pair, _ = self._current
         hits, offsets = [], (0, pair.x.description.grid.count)
@@ -159,7 +256,8 @@ class CompareWidget(Panel):
         of_second: Labels | None,
         second_label: Label,
     ) -> list[Input]:
-        if first.layer is second.layer and not (of_first or of_second):
+        is_same = first.layer is second.layer and length_of(first) < 2
+        if is_same and not (of_first or of_second):
             raise InputError("Open or choose a second image, or choose two regions of this one.")
         sides = (
             (first, self.controls.of_first, first_label),
@@ -176,10 +274,14 @@ class CompareWidget(Panel):
         ]
 
     def _arrange(self, side_by_side: Annotated[bool, _SIDE_BY_SIDE] = True) -> None:
-        self._overlays.arrange(self.in_front and side_by_side)
+        if self.changes.found and self.in_front:
+            in_grid = self.changes.look.value == "sides"
+            self._overlays.arrange_changes(self.changes.layers(), in_grid)
+        else:
+            self._overlays.arrange(self.in_front and side_by_side)
 
     def _clear_answers(self) -> None:
-        self._current = None
+        self._current = self._result = None
         self._class_runner.cancel()
         self.answers.clear()
         self.exact.setEnabled(False)
@@ -194,6 +296,7 @@ class CompareWidget(Panel):
         except InputError as error:  # too many tiles for classes, but the score is still valid
             self.status.warn(str(error))
         else:
+            self._result = result
             self.answers.show_nearness(result, inputs)
             self.exact.setEnabled(not result.exact)
             self._sweep()
@@ -238,11 +341,31 @@ class CompareWidget(Panel):
         for name, value in {**REPORT_PRESET, "epsilon": REPORT_EPSILON}.items():
             getattr(self.controls, name).value = value
 
+    def _note_changes(self) -> None:
+        if self.answers.record and (found := self.changes.found):
+            rows = found.regions.to_dict("records")
+            self.answers.record["differences"] = found.summary() | {"table": rows}
+
+    async def _figure(self) -> None:
+        if self._current is None:
+            raise InputError("There is no result yet.")
+        (inputs, pair, headline), found = self._current, self.changes.found
+        result, aspects = self._result or headline, self.answers.record.get("aspects", {})
+        names = [at.title for at in inputs]
+        if path := ask_where_to_save(self, "Save the figure", "comparison.png"):
+            if found:
+                await background(lambda _: save_differences(path, found, names))
+            else:
+                await background(lambda _: save_nearness(path, pair, result, aspects, names))
+            self.status.say(f"Saved {path.name}.")
+
     def _copy(self) -> None:
+        self._note_changes()
         self.answers.copy()
         self.status.say("Copied.")
 
     def _save(self) -> None:
+        self._note_changes()
         self.answers.as_text()
         if path := ask_where_to_save(self, "Save the comparison", "comparison.json"):
             self.answers.save(path)

@@ -1,0 +1,155 @@
+"""`differences` beside aligned SSIM and an aligned difference: quality, false alarms and speed."""
+
+import io
+
+import micrograph_data
+import numpy as np
+import protocol
+from common import parser, photograph, race, show
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from skimage.metrics import structural_similarity
+from skimage.registration import phase_cross_correlation
+from sklearn.metrics import average_precision_score
+
+import napari_nearsets as ns
+
+
+def moved(image, rng, turn=0.0, scale=0.0, warp=0.0):
+    """Shifted by up to 8 px, with up to that turn in degrees and change of scale, and a warp."""
+    shape, angle = image.shape[:2], np.radians(rng.uniform(-turn, turn))
+    linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    centre = np.reshape(shape, (2, 1, 1)) / 2
+    places = np.tensordot(linear * (1 + rng.uniform(-scale, scale)), np.indices(shape) - centre, 1)
+    places += centre + rng.uniform(-8, 8, (2, 1, 1))
+    if warp:
+        field = ndimage.gaussian_filter(rng.normal(size=(2, *shape)), (0, 30, 30))
+        places += field * warp / field.std()
+    bands = np.moveaxis(np.atleast_3d(image).astype(np.float32), -1, 0)
+    bands = [ndimage.map_coordinates(at, places, order=1, mode="reflect") for at in bands]
+    return np.stack(bands, -1).reshape(image.shape)
+
+
+def as_jpeg(image, rng):
+    """Dimmed, noisy and compressed."""
+    noisy = image * rng.uniform(0.6, 0.9) + rng.normal(0, rng.uniform(2, 6), image.shape)
+    file = io.BytesIO()
+    quality = int(rng.integers(60, 91))
+    Image.fromarray(noisy.clip(0, 255).round().astype(np.uint8)).save(file, "JPEG", quality=quality)
+    return np.asarray(Image.open(file))
+
+
+def edited(photo, rng, recolour=False, **moves):
+    """Three discs are pasted from elsewhere in it, or have their colours rotated."""
+    y, x = np.indices(photo.shape[:2])
+    changed = np.zeros(y.shape, bool)
+    for row, column in rng.uniform(0.15, 0.85, (3, 2)) * y.shape:
+        changed |= np.hypot(y - row, x - column) < rng.uniform(6, 16)
+    other = np.roll(photo, 1, -1) if recolour else np.roll(photo, (90, 130), (0, 1))
+    after = moved(np.where(changed[..., None], other, photo), rng, **moves)
+    return photo, as_jpeg(after, rng), changed
+
+
+def line_art(rng):
+    """Tracks and pads with ragged edges, and six nicks, spurs or specks 5 to 9 px across."""
+    drawing = Image.new("L", (320, 320))
+    pen = ImageDraw.Draw(drawing)
+    for _ in range(22):
+        (x, y), (across, down) = rng.integers(10, 310, 2), rng.integers(-120, 120, 2)
+        path = [(x, y), (x + across, y), (x + across + down, y + down)]
+        pen.line(path, 255, int(rng.integers(4, 10)))
+        pen.circle((x, y), 9, 255)
+    master = np.asarray(drawing) > 0
+    part, (y, x) = master.copy(), np.indices(master.shape)
+    near = np.argwhere(ndimage.binary_dilation(master, iterations=3)[20:-20, 20:-20]) + 20
+    for row, column in rng.permutation(near)[:6]:
+        part[np.hypot(y - row, x - column) < rng.uniform(2.5, 4.5)] = not master[row, column]
+
+    def scanned(image):
+        rough = ndimage.gaussian_filter(image + rng.normal(0, 0.3, image.shape), 1)
+        return (rough > rng.uniform(0.42, 0.58)).astype(np.uint8) * 255
+
+    return scanned(master), scanned(moved(part, rng, turn=0.3, warp=0.5)), master != part
+
+
+def peers(a, b):
+    """Both after phase correlation, and with the mean and spread matched."""
+    a, b = (np.atleast_3d(at).astype(np.float32) for at in (a, b))
+    shift = phase_cross_correlation(a.mean(-1), b.mean(-1), upsample_factor=10)[0]
+    b = ndimage.shift(b, (*shift, 0), order=1, mode="nearest")
+    b = (b - b.mean((0, 1))) * a.std((0, 1)) / b.std((0, 1)) + a.mean((0, 1))
+    ssim = structural_similarity(a, b, data_range=np.ptp(a), channel_axis=-1, full=True)[1]
+    difference = np.linalg.norm(ndimage.gaussian_filter(a - b, (2, 2, 0)), axis=-1)
+    return {"aligned SSIM": 1 - ssim.mean(-1), "aligned difference": difference}
+
+
+def found(a, b):
+    try:
+        return ns.differences(a, b)
+    except ns.NotAligned:
+        return None
+
+
+def precisions(a, b, changed):
+    """Over all but a rim of 12 px. A pair that is refused gets a blank map."""
+    ours = found(a, b)
+    maps = {"differences": np.nan_to_num(ours.map) if ours else changed * 0.0} | peers(a, b)
+    inner = np.s_[12:-12, 12:-12]
+    truth = changed[inner].ravel()
+    return {name: average_precision_score(truth, at[inner].ravel()) for name, at in maps.items()}
+
+
+def photographs(data, held_out, most):
+    numbers = range(7 if held_out else 2, 1000, 10 * max(1, 100 // most))
+    return [np.asarray(Image.open(data / "wang" / f"{k}.jpg").convert("RGB")) for k in numbers]
+
+
+def cases(data, held_out, most):
+    rng, photos = np.random.default_rng(int(held_out)), photographs(data, held_out, most)
+    fields = micrograph_data.load(data, "nuclei", held_out=held_out, most=2 * most)
+    fields = [at for at in fields if at[1].max() >= 8][:most]
+    return {
+        "retaken nuclei": [protocol.retaken(*at, seed) for seed, at in enumerate(fields)],
+        "turned and scaled": [edited(at, rng, turn=8, scale=0.08) for at in photos],
+        "warped": [edited(at, rng, warp=1.5) for at in photos],
+        "recoloured": [edited(at, rng, recolour=True) for at in photos],
+        "line art": [line_art(rng) for _ in photos],
+    }
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--most", type=int, default=20, help="pairs of each kind")
+    arguments.add_argument("--tuning", action="store_true", help="use the images tuned on")
+    options = arguments.parse_args()
+    chosen, rows = (options.data, not options.tuning, options.most), []
+    for name, pairs in cases(*chosen).items():
+        scores = [precisions(*pair) for pair in pairs if pair[2][12:-12, 12:-12].any()]
+        means = {peer: np.mean([at[peer] for at in scores]) for peer in scores[0]}
+        rows.append({"case": name, "pairs": len(scores)} | means)
+    show("Average precision of the changed pixels", rows)
+
+    rng, photos = np.random.default_rng(2), photographs(*chosen)
+    unchanged = [found(at, as_jpeg(moved(at, rng), rng)) for at in photos]
+    fields = [at[0] for at in micrograph_data.load(chosen[0], "nuclei", most=options.most)]
+    right = {
+        "no region against its own JPEG": [bool(at and at.regions.empty) for at in unchanged],
+        "unrelated photographs refused": [not found(*at) for at in zip(photos, photos[1:])],
+        "unrelated nuclei refused": [not found(*at) for at in zip(fields, fields[1:])],
+    }
+    show("Verdicts", [{"": k, "right": sum(at), "of": len(at)} for k, at in right.items()])
+
+    scene = np.asarray(Image.fromarray(photograph(512, 512)).convert("L").resize((2060, 2060)))
+    a, b = scene[:2048, :2048], as_jpeg(scene[5:2053, 9:2057], rng)
+
+    def peer():
+        phase_cross_correlation(a, b)
+        structural_similarity(a, b, full=True)
+
+    ns.set_threads(1)
+    times = race({"ours": lambda: ns.differences(a, b).regions, "peer": peer})
+    show("2048 × 2048, one thread", [{"time over the peer's": times["ours"] / times["peer"]}])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+import pandas as pd
+import skimage.data
+import tifffile
+from PIL import Image
+
+
+def test_diff_writes_its_results_and_tells_by_its_status(nearsets):
+    before = skimage.data.camera()[::3, ::3]
+    after = before[3:, 2:].copy()
+    after[20:30, 120:130] = 0
+    for name, image in (("a", before), ("b", after), ("c", skimage.data.coins()[::2, ::2])):
+        Image.fromarray(image).save(f"{name}.png")
+    outputs = "-o", "labels.tif", "--map", "map.tif", "--table", "t.csv", "--figure", "f.png"
+    assert nearsets("diff", "a.png", "b.png", *outputs, "--exit-code").status == 3
+    assert tifffile.imread("labels.tif")[28, 127] == 1
+    assert tifffile.imread("map.tif").squeeze()[28, 127] > 5
+    assert pd.read_csv("t.csv")["change"].tolist() == ["darker"]
+    assert "1: darker" in Image.open("f.png").text["Description"]
+    assert nearsets("diff", "a.png", "a.png", "--exit-code", "--json").json["regions"] == 0
+    assert "do not align" in nearsets("diff", "a.png", "c.png").error
+    assert "is an input" in nearsets("diff", "a.png", "b.png", "--figure", "b.png").error
+    assert "one name" in nearsets("diff", "a.png", "b.png", "-o", "x.tif", "--map", "x.tif").error
+    score = nearsets("compare", "a.png", "c.png", "--figure", "f.png", "--json").json["score"]
+    assert f"nNM: {score:.3f}" in Image.open("f.png").text["Description"]
