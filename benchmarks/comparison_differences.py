@@ -1,6 +1,7 @@
 """`differences` beside aligned SSIM and an aligned difference: quality, false alarms and speed."""
 
 import io
+from itertools import pairwise
 
 import micrograph_data
 import numpy as np
@@ -134,8 +135,8 @@ def main():
     fields = [at[0] for at in micrograph_data.load(chosen[0], "nuclei", most=options.most)]
     right = {
         "no region against its own JPEG": [bool(at and at.regions.empty) for at in unchanged],
-        "unrelated photographs refused": [not found(*at) for at in zip(photos, photos[1:])],
-        "unrelated nuclei refused": [not found(*at) for at in zip(fields, fields[1:])],
+        "unrelated photographs refused": [not found(*at) for at in pairwise(photos)],
+        "unrelated nuclei refused": [not found(*at) for at in pairwise(fields)],
     }
     show("Verdicts", [{"": k, "right": sum(at), "of": len(at)} for k, at in right.items()])
 

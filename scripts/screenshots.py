@@ -128,10 +128,26 @@ def compare(viewer):
     viewer.add_image(right, name="right view")
     viewer.canvas.grid.shape = (2, 1)
     widget = dock(viewer, "compare")
+    widget.controls.show.value = "kinds"
     widget.answers.details.toggle.click()
     yield "compare"
     click(viewer, (190, 420), viewbox=(0, 0))
     yield "compare-class"
+
+
+def changes(viewer):
+    before = skimage.data.coins()
+    after = before.copy()
+    after[98:152, 18:74] = np.linspace(before[98, 18:74], before[151, 18:74], 54)
+    after[170:185, 300:315] = 230
+    noise = np.random.default_rng(0).normal(0, 3, after.shape)
+    viewer.add_image(before, name="before")
+    viewer.add_image((0.7 * after + noise)[6:, 9:], name="after")
+    viewer.canvas.grid.shape = (2, 1)
+    widget = dock(viewer, "compare")
+    yield "changes"
+    widget.changes.look.value = "overlay"
+    yield "changes-overlay"
 
 
 def query(viewer):
@@ -152,7 +168,7 @@ def query(viewer):
 
 
 def main():
-    every = explore, nuclei, annotate, stack, objects, evaluate, compare, query
+    every = explore, nuclei, annotate, stack, objects, evaluate, compare, changes, query
     scenes = {at.__name__: at for at in every}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("scenes", nargs="*", default=list(scenes))

@@ -135,7 +135,7 @@ def test_two_images_of_several_channels_are_compared_channel_by_channel(viewer):
     second = np.stack([skimage.data.coins()[60:150, :120], skimage.data.camera()[:90, :120]])
     for name, image in (("a", first), ("b", second)):
         viewer.add_image(image, channel_axis=0, name=[f"{name}0", f"{name}1"])
-    record = dock(viewer, "Compare images").answers.record
+    record = kinds(viewer).answers.record
     assert [side["image"] for side in record["inputs"]] == [["a0", "a1"], ["b0", "b1"]]
     assert record["score"] == pytest.approx(ns.compare(first, second, channel_axis=0).score)
     assert [layer.name for layer in viewer.layers][:3] == ["a0", "a1", "a0 heat map"]
@@ -192,13 +192,16 @@ def test_two_takes_show_what_changed_and_leave_the_layers_as_they_were(
     top, seen = viewer.layers["before second, aligned"], []
     for _ in range(3):
         press(viewer, Qt.Key.Key_B)
-        seen.append(settle(widget) and top.visible)
+        settle(widget)
+        seen.append(top.visible)
     assert (seen, viewer.canvas.grid.enabled) == ([True, False, True], False)
     for share, is_dark in ((50, True), (95, False)):
         changes.wipe.value = share
-        assert (settle(widget) and value_at(top, spot).max() < 50) == is_dark
+        settle(widget)
+        assert (value_at(top, spot).max() < 50) == is_dark
     changes.look.value = "overlay"
-    red, green, blue = settle(widget) and value_at(top, spot)
+    settle(widget)
+    red, green, blue = value_at(top, spot)
     assert green < 50 < red == blue
 
     path = tmp_path / "figure.png"
@@ -206,14 +209,15 @@ def test_two_takes_show_what_changed_and_leave_the_layers_as_they_were(
         "napari_nearsets._widgets.compare.widget.ask_where_to_save", lambda *_: path
     )
     widget.act(widget._figure)
-    assert settle(widget) and "2 regions" in Image.open(path).text["Description"]
+    settle(widget)
+    assert "2 regions" in Image.open(path).text["Description"]
     changes.threshold.value = 50
     assert settle(widget).changes.found.threshold == 50
     changes.look.value = "sides"
     viewer.window.remove_dock_widget(settle(widget))
     assert list(viewer.layers)[:3] == own
     assert all(layer.visible for layer in own)
-    assert not (top.visible or viewer.canvas.grid.enabled)
+    assert (top.visible, viewer.canvas.grid.enabled) == (False, False)
 
 
 def test_the_planes_of_one_stack(viewer):

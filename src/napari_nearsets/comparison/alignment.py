@@ -122,7 +122,7 @@ def _search(
 ) -> Alignment:
     """The best affine map. Turns and scales are tried only if a shift alone does not do."""
     tries = list(itertools.product(_TURNS, _SCALES))
-    shifted = []
+    shifted: list[Alignment] = []
     for turn, scale in tries:
         progress(len(shifted) / len(tries))
         cos, sin = scale * math.cos(math.radians(turn)), scale * math.sin(math.radians(turn))
@@ -148,7 +148,7 @@ def _shifted(linear: Floats, fixed: Guide, moving: Guide) -> Alignment:
     turned = ndimage.affine_transform(moving.detail, between, offset, tuple(shape), order=1)
     shift = np.zeros(len(shape))
     if turned.any():
-        shift = phase_cross_correlation(padded, turned, normalization=None)[0]  # type: ignore[no-untyped-call]
+        shift = phase_cross_correlation(padded, turned, normalization=None)[0]
     matrix = np.eye(len(shape) + 1)
     matrix[:-1, :-1], matrix[:-1, -1] = between, offset + between @ (corner - shift)
     found = Alignment(scaling(moving.step) @ matrix @ np.linalg.inv(scaling(fixed.step)))

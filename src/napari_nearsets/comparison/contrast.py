@@ -16,8 +16,10 @@ from .overlaid import LUMA, Patch
 
 MARGIN = 16
 """How far the filters reach, in pixels."""
+FRINGE = 2
+"""In place of a direction, where the map is only the blur of a change beside it."""
 _SIZES = 1.0, 2.5  # σ
-_OUTLINE_WEIGHTS = 1.0, 0.3  # of each size; the finer draws the truer outline
+_OUTLINE_WEIGHTS = 1.0, 0.5  # of each size; the finer draws the truer outline
 _LEVELS, _BINS = 64, 8  # of brightness, at which the noise is looked up and measured
 _LEAST_NOISE = 0.004  # of the range; smaller differences cannot be seen
 _EDGE = 0.5  # a local range from which grain is no noise but a ragged edge
@@ -25,7 +27,8 @@ _RAGGEDNESS = 1.1  # times the ninth decile of the excess along shared edges
 _TEXTURE = 0.05  # the share of the local range that counts as noise
 _COLOUR_LEAK = 0.2  # the share of an edge in brightness that counts as one in colour
 _PLAIN_SHARE = 0.25
-_FOOT = 0.3  # the share of the nearby peak at which a change begins
+_ONE_SIGN = 0.45  # the share of a change that must be in brightness for it to have a direction
+_FOOT, _OUTLINE = 0.1, 0.4  # shares of the nearby peak: where the map rises, and a region begins
 _PEAK_REACH, _FILL_REACH = 5, 3  # pixels
 _OPPONENTS = np.array([LUMA, [0.5, -0.42, -0.08], [-0.17, -0.33, 0.5]], np.float32)
 
@@ -43,7 +46,7 @@ class Contrast:
         for patch in patches:
             raw, *sizes = _sizes(patch, steps, is_colour)
             lefts = [a - b for a, b in sizes]
-            maps = [_levels(*sizes[0], is_colour), raw[0] - raw[1] - lefts[0], *lefts]
+            maps = [_levels(sizes[0], is_colour), raw[0] - raw[1] - lefts[0], *lefts]
             maps += [at for both in sizes for at in _excess(both, steps, is_colour)]
             some = np.flatnonzero(patch.valid)[:: 1 + 2 * (len(patches) // 2)]
             samples.append([at.reshape(len(at), -1)[:, some] for at in maps])
@@ -62,7 +65,7 @@ class Contrast:
         """The strength of change, and if the second is brighter (1), darker (-1) or neither."""
         beyond, plain = np.zeros((2, *patch.valid.shape), np.float32)
         _, *sizes = _sizes(patch, self.steps, self.is_colour)
-        levels = _levels(*sizes[0], self.is_colour)
+        levels = _levels(sizes[0], self.is_colour)
         for both, noises, weight in zip(sizes, self.noise, _OUTLINE_WEIGHTS, strict=True):
             excess, texture = _excess(both, self.steps, self.is_colour)
             usual = np.array([own.take(at) for own, at in zip(noises**2, levels, strict=True)])
@@ -76,7 +79,8 @@ class Contrast:
         strength[~patch.valid] = np.nan
         change = sizes[0][1] - sizes[0][0]
         net = change[0] if self.is_colour else change.sum(axis=0)
-        return strength, (np.sign(net) * (np.abs(net) > 0.45 * np.abs(change).sum(0))).astype("i1")
+        directions = np.sign(net) * (np.abs(net) > _ONE_SIGN * np.abs(change).sum(axis=0))
+        return strength, np.where(share < _OUTLINE, FRINGE, directions).astype(np.int8)
 
 
 def _sizes(patch: Patch, steps: Sequence[float], is_colour: bool) -> Iterator[Singles]:
@@ -109,8 +113,8 @@ def _raggedness(excess: Singles, texture: Singles, noise: float) -> float:
     return _RAGGEDNESS * float(np.quantile(excess[edges], 0.9))
 
 
-def _levels(a: Singles, b: Singles, is_colour: bool) -> NDArray[np.uint8]:
-    levels = (np.minimum(a, b) * _LEVELS).clip(0, _LEVELS - 1).astype(np.uint8)
+def _levels(both: Singles, is_colour: bool) -> NDArray[np.uint8]:
+    levels: NDArray[np.uint8] = (both.min(axis=0) * _LEVELS).clip(0, _LEVELS - 1).astype(np.uint8)
     return np.broadcast_to(levels[0], levels.shape) if is_colour else levels
 
 
@@ -121,7 +125,8 @@ def _profile(levels: Singles, grain: Singles, texture: Singles) -> Singles:
     known = [at for at in (bins == k for k in range(_BINS)) if at.sum() >= 20] or [levels >= 0]
     centres = [levels[at].mean() for at in known]
     grains = [np.median(grain[at]) + _LEAST_NOISE for at in known]
-    return np.maximum(np.interp(np.arange(_LEVELS), centres, grains) / usual, 1).astype(np.float32)
+    profile = np.interp(np.arange(_LEVELS), centres, grains) / usual
+    return np.asarray(np.maximum(profile, 1), np.float32)
 
 
 def _nearby(values: Singles, steps: Sequence[float], pick: np.ufunc) -> Singles:

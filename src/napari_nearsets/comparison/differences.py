@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..core.arrays import Floats, Singles, check_pixel_count, shape_text
-from ..core.boxes import Box, blocks, grown, within
+from ..core.boxes import Box, blocks, crop, grown, within
 from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.picture import Picture, on_one_scale
@@ -20,7 +20,7 @@ from ..core.threads import run_each
 from ..io.sources import as_picture
 from . import alignment
 from .alignment import Alignment, NotAligned
-from .contrast import MARGIN, Contrast
+from .contrast import FRINGE, MARGIN, Contrast
 from .overlaid import Overlaid
 
 DEFAULT_THRESHOLD = 5.0
@@ -49,11 +49,12 @@ class Differences:
     @cached_property
     def labels(self) -> NDArray[np.int32]:
         """The changed regions, numbered from the strongest."""
-        changed = self.map > self.threshold
-        labels, count = ndimage.label(
-            changed, connectivity(self.first.geometry.steps, diagonal=True)
-        )
-        own, peaks = labels[changed] - 1, np.zeros(count, np.float32)
+        changed, steps = self.map > self.threshold, self.first.geometry.steps
+        labels = ndimage.label(changed, connectivity(steps, diagonal=True))[0]
+        changed &= self._directions != FRINGE  # it joins a change's parts, but is none of them
+        labels *= changed
+        kept, own = np.unique(labels[changed], return_inverse=True)
+        peaks = np.zeros(len(kept), np.float32)
         np.maximum.at(peaks, own, self.map[changed])
         labels[changed] = 1 + np.argsort(np.argsort(-peaks, kind="stable"))[own]
         return np.asarray(labels, np.int32)
@@ -140,7 +141,8 @@ class Differences:
             for box in blocks(pair.a.shape[len(plane) :], _BLOCK_SIDE):
                 patch = pair.matched(pair.read((*(slice(at, at + 1) for at in plane), *box)))
                 values = np.array([patch.a, np.where(patch.valid, patch.b, np.nan)])
-                both[:, :, *time[len(index) :], *box] = values[:, :, *[0] * len(plane)]
+                into = crop(both, (*time[len(index) :], *box))
+                into[:] = values.reshape(into.shape)
         return both[0], both[1]
 
     @property

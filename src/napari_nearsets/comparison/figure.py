@@ -35,7 +35,7 @@ def save_differences(path: FilePath, found: Differences, names: Sequence[str]) -
     zoom = np.divide(panels[0].size[::-1], labels.shape)
     small = np.array(Image.fromarray(labels).resize(panels[0].size, Image.Resampling.NEAREST))
     small[(rows * zoom[0]).astype(int), (columns * zoom[1]).astype(int)] = labels[rows, columns]
-    outline = Image.fromarray(find_boundaries(small, mode="outer"))  # type: ignore[no-untyped-call]
+    outline = Image.fromarray(find_boundaries(small, mode="outer"))
     for panel in panels[:2]:
         panel.paste(_MARK, mask=outline)
         for label in range(1, _LISTED + 1):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -85,9 +86,9 @@ class Overlaid:
         steps, columns = self.a.geometry.steps, []
         for patch in patches:
             both = np.array([patch.a, patch.b]) * patch.valid
-            picked = np.unravel_index(np.flatnonzero(patch.valid)[::every], patch.valid.shape)
+            picked: Any = np.unravel_index(np.flatnonzero(patch.valid)[::every], patch.valid.shape)
             fine, wide = (
-                gaussian(both, sigma, steps)[:, :, *picked]
+                gaussian(both, sigma, steps)[..., *picked]
                 / gaussian(patch.valid.astype(np.float32), sigma, steps)[picked]
                 for sigma in (1.5, 4)
             )

@@ -13,7 +13,7 @@ import pandas as pd
 import tifffile
 from PIL import Image
 
-from ..core.arrays import AnyArray, Floats, is_lazy
+from ..core.arrays import AnyArray, Floats, Singles, is_lazy
 from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..core.progress import Progress, silent
@@ -133,7 +133,7 @@ def _stored_type(labels: AnyArray, is_zarr: bool) -> np.dtype[Any]:
     return np.min_scalar_type(int(labels.max()))
 
 
-def write_maps(path: FilePath, values: Floats, names: Sequence[str]) -> None:
+def write_maps(path: FilePath, values: Floats | Singles, names: Sequence[str]) -> None:
     """Save (..., rows, columns, maps) as a TIFF with a channel for each map."""
     maps = np.moveaxis(values, -1, -3).astype(np.float32)
     metadata = {"axes": "Q" * (maps.ndim - 3) + "CYX", "channels": list(names)}

@@ -32,6 +32,8 @@ _LOOK_HELP = (
     "green in the second."
 )
 _THRESHOLD_HELP = "How far above the noise a change must be. Lower finds fainter ones."
+_OUTLINES: dict[str, Any] = {"colormap": {None: "yellow", 0: "transparent"}, "opacity": 1.0}
+_PIXELS_AN_OUTLINE = 600  # outlines widen with the image, so that they show when it is seen whole
 _COLUMNS = {
     "label": Column("Region", "{}", "Its label. The strongest change is 1."),
     "strength": Column("Strength", "{:.1f}", "Its greatest difference, in units of the noise."),
@@ -77,8 +79,8 @@ class Changes(Form):
         self.found: Differences | None = None
         """At the present threshold."""
         self.views = Results(viewer, "aligned", kind=Image, rgb=True)
-        self.outlines = Results(viewer, "changes, on the second", opacity=1.0)
-        self._regions = Results(viewer, "changes", opacity=1.0)
+        self.outlines = Results(viewer, "changes, on the second", **_OUTLINES)
+        self._regions = Results(viewer, "changes", **_OUTLINES)
         self._map = Results(
             viewer, "change map", kind=Image, rgb=False, colormap="inferno", visible=False
         )
@@ -189,8 +191,10 @@ class Changes(Form):
         )
         features = found.regions.assign(index=found.regions["label"])
         for results, placed in ((self._regions, whole), (self.outlines, thin)):
+            is_new = not results.layers(anchor.layer)
             layer = results.show(anchor.layer, placed, settings | summary, features=features)
-            layer.contour = layer.contour or 1
+            if is_new:
+                layer.contour = 1 + max(found.map.shape) // _PIXELS_AN_OUTLINE
         self.found = found
         size = Column(f"Size ({found.size_unit})", "{:.4g}", "Its area, or its volume.")
         self.table.show_table(found.regions, _COLUMNS | {"area": size, "volume": size})

@@ -67,11 +67,18 @@ class CompareWidget(Panel):
         self.first, self.second = first, second = pair_pickers(self.viewer)
         probes, self.epsilon = ProbePicker(first, second), EpsilonSlider()
         help = "A plane to keep to. Of one stack, the first is otherwise the plane before."
-        planes = {f"{at}_plane": PlaneChoice("Plane", help) for at in ("first", "second")}
+        planes: dict[str, Any] = {
+            f"{at}_plane": PlaneChoice("Plane", help) for at in ("first", "second")
+        }
         for control in (first, planes["first_plane"], second, planes["second_plane"]):
             self.body.add(control)
         self.verdict, self._kinds = text_label(), Form(probes, self.epsilon)
-        own = {"first": first, "second": second, "probes": probes, "epsilon": self.epsilon}
+        own: dict[str, Any] = {
+            "first": first,
+            "second": second,
+            "probes": probes,
+            "epsilon": self.epsilon,
+        }
         self.add_settings(self.refresh, **own, **planes)
         self.add_settings(self._light_up, into=self._kinds)
         self.add_settings(self._arrange, into=self._kinds, refreshes=False)
@@ -89,8 +96,8 @@ class CompareWidget(Panel):
         self._kinds.add(self.stepper)
         for part in (self.verdict, self._kinds, changes):
             self.body.add(part)
-        for part in (changes, self.stack, *planes.values()):
-            part.hide()
+        for hidden in (changes, self.stack, *planes.values()):
+            hidden.hide()
         self.exact = self.button(
             "Exact", "Replace estimates (≈). It may take very long.", self._exact
         )
