@@ -25,7 +25,7 @@ from .guides import Guide, block_means, pyramid, scaling
 
 _TURNS = (0, -4, 4, -8, 8, -12, 12)  # degrees
 _SCALES = (1, 0.93, 1.07, 0.86, 1.15)
-_SURE, _LEAST_AGREEMENT = 0.8, 0.5
+_SURE, _LEAST_AGREEMENT = 0.8, 0.48
 _LEAST_OVERLAP = 0.3  # of the smaller image
 _CELL = 8  # pixels of a guide between the warp's nodes
 _WARP_SIGMA = 1.1  # in cells
@@ -44,7 +44,7 @@ class Alignment:
     matrix: Floats
     """The affine part, as a homogeneous matrix."""
     agreement: float = math.nan
-    """The correlation of the two images' detail, once aligned."""
+    """The correlation of the two images' detail, once aligned; less if they overlap little."""
     warp: Singles | None = None
     """What is added to that, as (axes, *nodes), at the centres of cells of the first image."""
     cell: tuple[float, ...] = ()
@@ -203,10 +203,13 @@ def _refined(found: Alignment, fixed: Guide, moving: Guide, rounds: int = 8) -> 
         if np.abs(change).max() < 0.02:
             break
     b, valid = _sampled(found, fixed, moving)
-    if valid.sum() < _LEAST_OVERLAP * min(fixed.present.sum(), moving.present.sum()):
+    overlap = min(1.0, float(valid.sum() / min(fixed.present.sum(), moving.present.sum())))
+    if overlap < _LEAST_OVERLAP:
         return replace(found, agreement=0.0)
     a, b = fixed.detail[valid], b[valid]
-    return replace(found, agreement=float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9)))
+    correlation = float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9))
+    # In a small overlap, one cell that happens to lie on another would pass for a match.
+    return replace(found, agreement=correlation * overlap**0.25)
 
 
 def _warped(found: Alignment, fixed: Guide, moving: Guide) -> Alignment:

@@ -25,6 +25,7 @@ from .overlaid import Overlaid
 
 DEFAULT_THRESHOLD = 5.0
 _BLOCK_SIDE, _BLOCK_DEPTH, _SAMPLE_SIDE, _SAMPLES = 512, 32, 128, 24
+_BLUR_REACH = 4  # pixels
 _ONE_WAY = 0.6  # the mean direction from which a region is brighter or darker
 
 
@@ -51,7 +52,9 @@ class Differences:
         """The changed regions, numbered from the strongest."""
         changed, steps = self.map > self.threshold, self.first.geometry.steps
         labels = ndimage.label(changed, connectivity(steps, diagonal=True))[0]
-        changed &= self._directions != FRINGE  # it joins a change's parts, but is none of them
+        # Only a region's rim is blur. Deep inside, a weak stretch is part of the change.
+        sides = [2 * round(_BLUR_REACH / step) + 1 for step in steps]
+        changed &= (self._directions != FRINGE) | ndimage.minimum_filter(changed, sides)
         labels *= changed
         kept, own = np.unique(labels[changed], return_inverse=True)
         peaks = np.zeros(len(kept), np.float32)
@@ -70,7 +73,8 @@ class Differences:
         pixels = np.bincount(own)
         peaks = np.zeros(len(pixels))
         np.maximum.at(peaks, own, self.map[where])
-        way = np.bincount(own, self._directions[where]) / pixels
+        directions = self._directions[where]
+        way = np.bincount(own, directions * (directions != FRINGE)) / pixels
         columns = {
             "label": np.arange(1, len(pixels) + 1),
             "area" if geometry.spatial_ndim == 2 else "volume": pixels * geometry.pixel_size,

@@ -96,8 +96,9 @@ class CompareWidget(Panel):
         self._kinds.add(self.stepper)
         for part in (self.verdict, self._kinds, changes):
             self.body.add(part)
-        for hidden in (changes, self.stack, *planes.values()):
-            hidden.hide()
+        hidden: list[Any] = [changes, self.stack, *planes.values()]
+        for control in hidden:
+            control.hide()
         self.exact = self.button(
             "Exact", "Replace estimates (≈). It may take very long.", self._exact
         )
