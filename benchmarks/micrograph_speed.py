@@ -6,6 +6,7 @@ import numpy as np
 import protocol
 from common import parser, race, show
 from micrograph_data import forest, load
+from skimage.segmentation import relabel_sequential
 
 import napari_nearsets as ns
 
@@ -21,7 +22,7 @@ def mosaic(pairs, side):
         ground, top = (np.median(own[at]) for at in (labels == 0, labels > 0))
         image[box] = (500 + 800 * (own - ground) / (top - ground)).clip(0)
         truth[box], count = (labels > 0) * (labels + count), count + labels.max()
-    return image, truth
+    return image, relabel_sequential(truth)[0]
 
 
 def stroke(image, truth):

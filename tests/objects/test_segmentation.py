@@ -71,6 +71,12 @@ def test_accepted_objects_stay_exactly():
     assert found.max() == TRUTH.max() - 1
 
 
+def test_an_accepted_speck_loses_no_other_object():
+    speck = np.zeros_like(TRUTH)
+    speck[:2, :2] = 1
+    assert f1(ns.segment_objects(IMAGE, accepted=speck), TRUTH + 99 * speck) == 1
+
+
 @pytest.mark.parametrize("radius", [3, 8, 40])
 def test_a_click_takes_the_object_and_not_its_neighbour(radius):
     image, truth = discs(radius, side=2)

@@ -6,7 +6,7 @@ from napari_nearsets._viewer import samples
 
 def test_the_strokes_of_the_first_sample_count_its_nuclei():
     (image, *_), (strokes, *_) = samples.nuclei()
-    assert abs(int(ns.segment_objects(image, strokes).max()) - 106) <= 8  # by BBBC038's labels
+    assert abs(int(ns.segment_objects(image, strokes).max()) - 110) <= 5  # by BBBC038's labels
 
 
 def test_the_rough_sample_has_merged_nuclei_to_mend():

@@ -23,6 +23,7 @@ from .signals import best_signal, rough_mask
 _BLOCK_SIDE, _BLOCK_PIXELS = 1024, 2**23
 _MARGIN_RADII, _LEAST_MARGIN = 6, 32
 _MOST_OVERLAP = 0.25
+_FEW_ACCEPTED = 6
 _MISLED, _UNKNOWN_KIND = 0.4, 0.35  # how little of the rough mask the objects then cover
 
 
@@ -141,7 +142,7 @@ def _find_in_block(
     progress(0.4)
     given = None if accepted is None else read_box(accepted, box).reshape(own.shape)
     if given is not None and given.any():
-        radius = radius or typical_radius(given > 0, steps, given)
+        radius = radius or _radius_with(given, rough.mask, steps)
     elif not rough.mask.any():
         return Objects(np.zeros(box_shape(box), np.uint32), np.empty(0)), radius or 0
     is_free, radius = radius is None, radius or typical_radius(rough.mask, steps)
@@ -165,6 +166,13 @@ def _find_in_block(
     return Objects(
         renumbered.take(labels).reshape(box_shape(box)), confidence[used], found.judge
     ), radius
+
+
+def _radius_with(accepted: Integers, mask: Mask, steps: tuple[float, ...]) -> float:
+    """That of the accepted objects, the more of them there are: one may be a speck."""
+    ours, count = typical_radius(accepted > 0, steps, accepted), len(np.unique(accepted)) - 1
+    share = count / (count + _FEW_ACCEPTED) if mask.any() else 1
+    return float(ours**share * typical_radius(mask, steps) ** (1 - share))
 
 
 def _select(
