@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask, Singles, as_array
@@ -160,7 +161,7 @@ def _find_in_block(
         labels[np.isin(labels, np.flatnonzero(confidence == 1) + 1)] = 0
         labels[given > 0] = numbers + len(confidence) + 1
         confidence = np.r_[confidence, np.ones(numbers.max() + 1)]
-    used = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(confidence) + 1)[1:])
+    used = pd.unique(labels[labels > 0]) - 1  # in reading order
     renumbered = np.zeros(len(confidence) + 1, np.uint32)
     renumbered[used + 1] = np.arange(1, len(used) + 1)
     return Objects(
