@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import skimage.data
@@ -102,3 +104,13 @@ def test_grey_images_have_no_colour_among_their_aspects():
         "brightness",
         "texture",
     ]
+
+
+def test_a_score_alone_searches_no_classes(monkeypatch):
+    pair = COFFEE[::4, ::4], CAT[::4, ::4]
+    eager = ns.compare(*pair, seed=0)
+    with monkeypatch.context() as patch:
+        patch.delattr("napari_nearsets.comparison.measures._over_classes")
+        deferred = ns.compare(*pair)
+        assert deferred.score == eager.score
+    assert pickle.loads(pickle.dumps(deferred)).to_dict() == eager.to_dict()

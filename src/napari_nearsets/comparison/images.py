@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..probes.selection import ProbeChoice, weights_of
 from ..sets.space import epsilon_stops
 from .matching import tile_matches
 from .measures import checked_measures, nearness
-from .result import MEASURES, MeasureValue, Nearness
+from .result import MEASURES, MeasureValue, Nearness, ScoreFirst
 from .sides import describe_sides, in_larger_tiles
 
 QUICK_BUDGET = 200_000_000
@@ -77,10 +77,13 @@ class Comparison:
         """The tiles of both in one space: those of `x`, then those of `y`."""
         return np.concatenate([description.points for description in self.descriptions])
 
-    def nearness(self, *, known: Nearness | None = None, **options: Any) -> Nearness:
+    def nearness(
+        self, *, known: Nearness | None = None, defer: bool = False, **options: Any
+    ) -> Nearness:
         """As `nearness`, with the settings of the whole comparison in the result.
 
         With what is `known` at some ε, as from `match`, only the other measures are worked out.
+        With `defer`, those over classes may wait until they are read.
         """
         if known is not None:
             others = [name for name in MEASURES if name not in known.figures]
@@ -95,14 +98,14 @@ class Comparison:
             return self._with_settings(nearness(*self.descriptions, measures=names, **options))
         if options.get("threshold") is None:
             options["threshold"] = _DEFAULT_THRESHOLD * options["epsilon"]
-        result = nearness(*self.class_descriptions, measures=by_class, **options)
-        figures = dict(result.figures)
+        score = Nearness({})
         if "nnm" in names:
-            report = part(options.pop("progress", silent), 1, 1)
-            score = nearness(*self.descriptions, measures="nnm", progress=report, **options)
-            figures |= score.figures
-        settings = {**result.settings, "class_window": self.class_descriptions[0].window}
-        return self._with_settings(replace(result, figures=figures, settings=settings))
+            starting: dict[str, Any] = {"progress": part(options.get("progress", silent), 0, 0)}
+            score = nearness(*self.descriptions, measures="nnm", **options | starting)
+        whole = partial(
+            _beside, self._with_settings(score), self.class_descriptions, by_class, options
+        )
+        return ScoreFirst(score.nnm, whole) if defer else whole()
 
     def match(
         self, epsilon: float | None = None, progress: Progress = silent
@@ -160,6 +163,15 @@ class Comparison:
         return replace(result, settings=self.x.description.settings | sizes | dict(result.settings))
 
 
+def _beside(
+    score: Nearness, descriptions: list[Description], names: list[str], options: dict[str, Any]
+) -> Nearness:
+    """A score together with measures over classes."""
+    found = nearness(*descriptions, measures=names, **options)
+    settings = {**score.settings, **found.settings, "class_window": descriptions[0].window}
+    return replace(found, figures={**found.figures, **score.figures}, settings=settings)
+
+
 def compare(
     image_x: Any,
     image_y: Any,
@@ -175,6 +187,8 @@ def compare(
     **options: Any,
 ) -> Nearness:
     """How near two images are. The result's `score` runs from 0 to 1, where 1 is alike.
+
+    With the default settings, tNM, tHD and tHM are worked out when one of them is first read.
 
     Parameters
     ----------
@@ -213,6 +227,8 @@ def compare(
         progress=part(progress, 0, 0.1),
         **settings,
     )
+    if progress is silent and options.keys() == {"epsilon"}:
+        return comparison.nearness(defer=True, **options)
     return comparison.nearness(progress=part(progress, 0.1, 1), **options)
 
 

@@ -1,8 +1,9 @@
 """The answer to "how near?", which says of each figure whether it is exact."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..core.errors import InputError
@@ -113,3 +114,27 @@ class Nearness:
 
     def _value(self, measure: str) -> float | None:
         return self.figures[measure].value if measure in self.figures else None
+
+
+class ScoreFirst(Nearness):
+    """All but the score waits until it is read, so that who wants only that compiles no search."""
+
+    def __init__(self, score: float | None, work_out: Callable[[], Nearness]) -> None:
+        vars(self).update(_score=score, _work_out=work_out)
+
+    @cached_property
+    def _whole(self) -> Nearness:
+        whole: Nearness = vars(self)["_work_out"]()
+        return whole
+
+    nnm = property(lambda self: self._score)
+    figures = property(lambda self: self._whole.figures)
+    classes = property(lambda self: self._whole.classes)
+    classes_exact = property(lambda self: self._whole.classes_exact)
+    settings = property(lambda self: self._whole.settings)
+
+    def __eq__(self, other: object) -> bool:
+        return self._whole == other
+
+    def __repr__(self) -> str:
+        return repr(self._whole)
