@@ -105,15 +105,15 @@ def objects(viewer):
 
 
 def evaluate(viewer):
-    _, layer = viewer.open_sample(PLUGIN, "threshold")
+    viewer.open_sample(PLUGIN, "threshold")
     widget = dock(viewer, "evaluate")
-    widget.next_button.click()
+    widget.proofreader.next_button.click()
     yield "evaluate-worst"
+    for _ in range(3):
+        settle(widget).proofreader.mend_button.click()
+    settle(widget).controls.overlay.native.setCurrentText("estimated confidence")
+    widget.proofreader.put_away()
     viewer.reset_view()
-    layer.mode, layer.brush_size = "erase", 36
-    for path in ([(8, 300), (10, 220)], [(10, 220), (10, 120)], [(12, 120), (10, 5), (75, 2)]):
-        drag(viewer, *path)
-        settle(widget)
     yield "evaluate"
     widget.candidates.toggle.click()
     widget.chooser.run_button.click()

@@ -191,7 +191,9 @@ def fresh_scores(widget):
     if widget.evaluation is not None:
         labels = on_image(widget, widget.labels.layer)
         fresh = ns.evaluate(pixels(widget.image), labels, **settings(widget))
-        assert widget.evaluation.summary() == fresh.summary()
+        # An estimate depends on the first labels, and on the verdicts.
+        ours, theirs = (at.summary() | {"expected_f1": None} for at in (widget.evaluation, fresh))
+        assert ours == theirs
     return widget.evaluation is not None
 
 

@@ -48,6 +48,17 @@ def test_folders_are_matched_by_name_and_the_rest_is_listed(nearsets):
         assert news in done.err
 
 
+def test_cellpose_s_folder_is_scored_summarised_and_resumed(nearsets):
+    save(images="in/a.png", labels="in/a_cp_masks.png")
+    arguments = "evaluate", "in", "in", "--kind", "objects", "--summary", "all.csv"
+    assert "are estimates" in nearsets(*arguments).out
+    found = nearsets(*arguments, "--json").json
+    expected = ns.evaluate(IMAGE, LABELS, kind="objects").expected_f1
+    assert (found["resumed"], found["scores"][0]["is_estimate"]) == (1, True)
+    assert found["summary"]["expected_f1"]["pooled"] == pytest.approx(expected)
+    assert pd.read_csv("all.csv").is_estimate.all()
+
+
 def test_a_bad_file_stops_no_other(nearsets):
     save(images="in/a.png in/b.png", labels="out/b.png")
     Path("out/a.png").write_text("no image")

@@ -22,13 +22,19 @@ def opened(viewer):
     return dock(viewer, "Evaluate segmentation"), layer
 
 
+def segments_of(widget):
+    settle(widget).tabs.setCurrentWidget(widget.segments)
+    return settle(widget).table
+
+
 def assert_fresh(widget, labels, image=IMAGE, **options):
-    settle(widget)
+    segments_of(widget)
     fresh = ns.evaluate(image, labels, **{"pixel_area": 4} | options)
     assert widget.evaluation.summary() == pytest.approx(fresh.summary(), abs=1e-5)
     pd.testing.assert_frame_equal(widget.table.rows.table.sort_index(), fresh.segments, atol=1e-5)
     if fresh.headline:
-        assert f"{getattr(fresh, fresh.headline):.4f}" in widget.scores.headline.text()
+        shown = float(widget.scores.headline.text().split()[-1])
+        assert shown == pytest.approx(getattr(fresh, fresh.headline), abs=0.006)
 
 
 def test_a_brush_stroke_is_scored_from_its_box_and_judged(viewer, opened, monkeypatch):
@@ -49,6 +55,7 @@ def test_a_brush_stroke_is_scored_from_its_box_and_judged(viewer, opened, monkey
 
 def test_random_edits_always_equal_a_fresh_evaluation(opened):
     widget, layer = opened
+    widget.controls.kind.native.setCurrentText("regions")  # an estimate depends on the first labels
     rng = np.random.default_rng(0)
     moves = [
         lambda at, label: layer.paint(at, label),
@@ -61,12 +68,13 @@ def test_random_edits_always_equal_a_fresh_evaluation(opened):
     for _ in range(15):
         for move in rng.choice(moves, rng.integers(1, 4)):
             move(tuple(rng.integers(0, 90, 2)), int(rng.integers(1, 6)))
-        assert_fresh(widget, layer.data)
+        assert_fresh(widget, layer.data, kind="regions")
 
 
 def test_rows_lead_to_their_segments_and_are_exported(viewer, opened, qtbot, tmp_path):
     widget, layer = opened
-    table = widget.table
+    widget.controls.kind.native.setCurrentText("regions")
+    table = segments_of(widget)
     table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
     middle = table.visualRect(table.rows.index(0, 1)).center()
     qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=middle)
@@ -121,7 +129,7 @@ def test_a_stack_is_scored_by_plane_or_whole(viewer):
     viewer.dims.set_point(0, 1)
     widget = dock(viewer, "Evaluate segmentation")
     assert_fresh(widget, labels[1], stack[1], pixel_area=1)
-    assert widget.scores.readouts["scope"] == "plane 1 only"
+    assert "plane 1 only" in widget.scores.words.text()
     widget.image.all_planes.native.setChecked(True)
     assert_fresh(widget, labels, stack, pixel_area=1)
     widget.table.chosen.emit(1)

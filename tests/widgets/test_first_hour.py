@@ -80,16 +80,13 @@ def test_find_the_worst_segment_and_mend_it(viewer, tmp_path):
     widget = dock(viewer, "Evaluate segmentation")
     assert widget.status.action.text() == "Use it as labels"
     labels = push(widget.status.action, widget).labels.layer
-    before = widget.evaluation.description_length
-    push(widget.next_button, widget)
-    assert labels.selected_label == poor[10, 50]  # the spill
-    assert viewer.layers["poor labels outline"].data.sum() == np.sum(poor == poor[10, 50])
-    labels.mode, labels.brush_size = "erase", 40
-    viewer.reset_view()
-    drag(viewer, (8, 290), (8, 200), (8, 120))
-    assert settle(widget).evaluation.description_length < before
+    before = widget.evaluation.expected_f1
+    push(widget.proofreader.next_button, widget)
+    assert viewer.layers["poor labels mend"].data.any()
+    push(widget.proofreader.mend_button, widget)
+    assert (labels.data != poor).any()
+    assert widget.evaluation.expected_f1 > before
     assert widget.scores.trend.text().startswith("✓ Better")
-    assert "poor labels outline" not in viewer.layers
 
 
 def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):

@@ -15,6 +15,7 @@ from .coordinates import Coordinates
 
 LARGEST_WHOLE = 2**22
 _FILLED = 0.92
+_SURROUNDINGS, _FEWEST_ACROSS = 3, 48  # a close view is so many widths, and pixels, across
 _SMALLEST_ON_SCREEN = 40  # the view zooms in on what would be narrower, in screen pixels
 
 
@@ -46,6 +47,15 @@ def look_at(pixel: tuple[int, ...], width: float, coords: Coordinates, viewer: V
     camera.center = [point[axis] for axis in dims.displayed]
     span = math.dist(place, coords.in_world((*pixel[:-1], pixel[-1] + width)))
     camera.zoom = max(camera.zoom, _SMALLEST_ON_SCREEN / span)
+
+
+def go_close(pixel: tuple[int, ...], width: float, coords: Coordinates, viewer: Viewer) -> None:
+    """The same, zoomed so that it fills much of the canvas and its neighbours are still seen."""
+    look_at(pixel, width, coords, viewer)
+    across = (*pixel[:-1], pixel[-1] + max(_SURROUNDINGS * width, _FEWEST_ACROSS))
+    span = math.dist(coords.in_world(pixel), coords.in_world(across))
+    whole_plane = span * max(coords.shape[-2:]) / (across[-1] - pixel[-1])
+    viewer.scene.camera.zoom = min(viewer.canvas.size) / min(span, whole_plane)
 
 
 @contextmanager

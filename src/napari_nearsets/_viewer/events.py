@@ -20,13 +20,7 @@ class Subscriptions:
     def __init__(self) -> None:
         self._undo: list[Callable[[], object]] = []
 
-    def connect(
-        self,
-        events: Any,
-        names: tuple[str, ...],
-        callback: Callable[[Any], None],
-        position: str = "last",
-    ) -> None:
+    def connect(self, events: Any, names: tuple[str, ...], callback: Callable[[Any], None]) -> None:
         """Call back with the event, for each of the named emitters of a group."""
 
         # napari holds methods weakly and guesses at their arguments; a function is left alone.
@@ -35,7 +29,7 @@ class Subscriptions:
 
         for name in names:
             emitter = getattr(events, name)
-            emitter.connect(relay, position=position)
+            emitter.connect(relay, position="last")
             self.on_clear(lambda emitter=emitter: emitter.disconnect(relay))  # type: ignore[misc]
 
     def append(self, callbacks: list[Any], callback: Callable[..., object]) -> None:

@@ -105,13 +105,19 @@ class ObjectsView:
         with layer.block_history():
             for change in changes:
                 write_box(layer, *change)
-        if "confidence_estimate" in (known := features_by_label(layer)):  # of other outlines now
-            for edit in edits:
-                changed = edit.before != edit.after
-                labels = np.union1d(edit.before[changed], edit.after[changed])
-                known.loc[known.index.isin(labels), "confidence_estimate"] = np.nan
-            set_features(layer, known)
+        touched = [
+            at[edit.before != edit.after] for edit in edits for at in (edit.before, edit.after)
+        ]
+        forget_confidence(layer, np.concatenate([[], *touched]))
         layer.refresh()
+
+
+def forget_confidence(layer: Labels, labels: AnyArray) -> None:
+    """That of objects which have other outlines now."""
+    if "confidence_estimate" in layer.features:
+        known = features_by_label(layer)
+        known.loc[known.index.isin(np.unique(labels)), "confidence_estimate"] = np.nan
+        set_features(layer, known)
 
 
 def features_by_label(layer: Labels) -> pd.DataFrame:

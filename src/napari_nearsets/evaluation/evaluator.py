@@ -209,6 +209,14 @@ class Evaluator:
         """The labels last updated, with a number for each object, as in `problems["object"]`."""
         return self._objects.current(self._updated()[0].array)
 
+    @property
+    def reference_objects(self) -> AnyArray:
+        """The same for the first reference, numbered as in `missed`."""
+        if not self.references.labels:
+            raise InputError("There is no reference. Give one.")
+        self._updated()
+        return self._objects.first_reference()
+
     def _updated(self) -> tuple[KeptLabels, Counts, Segments]:
         if self._live is None:
             raise InputError("There are no labels yet. Call update with some.")

@@ -118,6 +118,9 @@ class ObjectJudging:
     def current(self, labels: AnyArray) -> AnyArray:
         return labels if self._live is None else self._live[1].objects
 
+    def first_reference(self) -> AnyArray:
+        return self._references.labels[0] if self._live is None else self._live[1].targets[0].labels
+
     def mend(
         self, problem: Any, evaluation: "Evaluation", labels: AnyArray, counts: Counts
     ) -> Mend:

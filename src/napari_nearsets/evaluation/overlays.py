@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from skimage import measure
 
-from ..core.arrays import AnyArray, is_lazy, load
+from ..core.arrays import AnyArray, Integers, is_lazy, load
 from ..core.boxes import Box, assemble, read_box
 from ..sets.quotient import QuotientSet
 from .contingency import ContingencyTable, Longs
@@ -14,6 +15,7 @@ from .counting import read_longs
 from .segments import foreign_entries
 
 MISSED, SPURIOUS = 1, 2
+REMOVED = 1
 _SMALLEST_PATCH = 3  # foreign tiles among a tile and its eight neighbours
 
 
@@ -59,6 +61,24 @@ def object_errors(
         paint_segments(labels, spurious, np.full(len(spurious), SPURIOUS, np.uint8), 0),
         paint_segments(reference, missed, np.full(len(missed), MISSED, np.uint8), 0),
     )
+
+
+def mend_marks(before: Integers, after: Integers, objects: Integers) -> NDArray[np.uint8]:
+    """A number from 2 on each object that a mend leaves, or else `REMOVED` on what goes.
+
+    >>> before = np.array([[5, 0, 3, 3, 3]])
+    >>> mend_marks(before, np.array([[5, 0, 3, 3, 6]]), before).tolist()
+    [[0, 0, 2, 2, 3]]
+    >>> mend_marks(before, np.array([[0, 0, 3, 3, 3]]), before).tolist()
+    [[1, 0, 0, 0, 0]]
+    """
+    changed, background = before != after, next(iter(before[objects == 0]), 0)
+    involved = np.isin(after, np.union1d(before[changed], after[changed])) & (after != background)
+    pieces = measure.label(np.where(involved, after + 1, 0), connectivity=1)
+    # A mask's other objects have the same label, but do not touch the change.
+    own = np.setdiff1d(pieces[ndimage.binary_dilation(changed)], [0])
+    marks = np.where(np.isin(pieces, own), 2 + own.searchsorted(pieces) % 254, 0)
+    return np.asarray(marks if len(own) else REMOVED * changed, np.uint8)
 
 
 def locate(segment: AnyArray) -> tuple[int, ...] | None:

@@ -32,6 +32,10 @@ def is_objects_layer(layer: Layer) -> bool:
     return any(at.layer is layer for at in _of_image.values())
 
 
+def objects_layer_of(image: Image) -> Labels | None:
+    return _of_image[image].layer if image in _of_image else None
+
+
 @dataclass(eq=False)
 class ObjectsLayer:
     layer: Labels

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Labels
 from napari.utils.colormaps import Colormap
 
 from ..._viewer.camera import look_at, region_on_screen
@@ -22,9 +22,10 @@ from ...core.boxes import Box
 from ...core.errors import InputError
 from ..controls.arguments import LARGEST_LABEL, choice, number, tick
 from ..controls.forms import Form, debounced, row, text_label
+from ..controls.proof_read import proof_read_button
 from .inputs import Inputs, colours_of
 from .names import name_labels
-from .objects import ObjectsLayer
+from .objects import ObjectsLayer, objects_layer_of
 
 if TYPE_CHECKING:
     from .widget import AnnotateWidget
@@ -93,11 +94,12 @@ class ScribbleTool(Form):
             "Keep the present objects as they are. Find objects then looks for more like them.",
             self._accept_objects,
         )
+        self.proof_read = proof_read_button(panel, self._found_objects, panel.image)
         self.about = text_label()
         panel.add_settings(self.refresh, into=self)
         panel.add_settings(self._find, refreshes=False)
         self.add(row(self.accept_all, self.accept_selected))
-        self.add(row(self.find_objects, self.accept_objects))
+        self.add(row(self.find_objects, self.accept_objects, self.proof_read))
         self._enable(None)
 
     def listen(self, subscriptions: Subscriptions) -> None:
@@ -246,6 +248,13 @@ class ScribbleTool(Form):
         self._panel.status.say(
             f"Objects found: {count:,}, {source}." + f" Yours, and kept: {own:,}." * bool(own)
         )
+
+    def _found_objects(self) -> Labels:
+        layer = objects_layer_of(self._panel.image.value.layer)
+        if layer is None or layer not in self._panel.viewer.layers:
+            raise InputError("There are no objects yet. Press Find objects.")
+        self.show_preview(False)
+        return layer
 
     def _accept_objects(self) -> None:
         image, viewer = self._panel.image.value, self._panel.viewer

@@ -1,5 +1,6 @@
 """Choosing among candidates: those of a sweep, or the Labels layers that are open."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,16 +14,16 @@ from ..._viewer.coordinates import Placed
 from ..._viewer.events import Subscriptions
 from ..._viewer.labels import LabelsView
 from ..._viewer.results import Results, is_result
-from ..._viewer.workers import background, streamed
+from ..._viewer.workers import streamed
 from ...core.errors import InputError
 from ...core.progress import Progress, part
-from ...evaluation.candidates import SWEEPS, best, sweep
+from ...evaluation.candidates import SWEEPS, best, ranking, sweep
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
 from ..base import Panel
 from ..controls.arguments import choice
 from ..controls.forms import Form, debounced, row, text_label, tip
 from ..controls.layers import EDIT_EVENTS, is_labels
-from ..controls.readouts import Plot
+from ..controls.readouts import BLANK, Plot
 from .scoreboard import TITLES
 from .scoring import Scoring
 
@@ -128,12 +129,13 @@ class Chooser(Form):
             SWEEPS[name],
         )
         self.plot.setLabel("bottom", method.setting)
-        evaluator = await background(scoring.evaluator)
 
         def work(progress: Progress) -> Iterator[Candidate]:
             for value, labels in sweep(image.picture(), name, values, progress=progress):
                 title = f"{method.title}, {method.setting} {value:g}"
-                yield Candidate(title, value, evaluator.score(labels), image.coords.place(labels))
+                with scoring.using() as evaluator:
+                    found = evaluator.score(labels)
+                yield Candidate(title, value, found, image.coords.place(labels))
 
         async for candidate in streamed(work):
             self._add(candidate)
@@ -155,14 +157,13 @@ class Chooser(Form):
         for _, view in views:
             self._on_layers.connect(view.layer.events, EDIT_EVENTS, self._outdate)
         self.plot.setLabel("bottom", "place in the list")
-        evaluator = await background(scoring.evaluator)
 
         def work(progress: Progress) -> Iterator[Candidate]:
             for k, (name, view) in enumerate(views):
                 share = part(progress, k / len(views), (k + 1) / len(views))
-                yield Candidate(
-                    name, k + 1, evaluator.score(view.read(), progress=share), view.layer
-                )
+                with scoring.using() as evaluator:
+                    found = evaluator.score(view.read(), progress=share)
+                yield Candidate(name, k + 1, found, view.layer)
 
         async for candidate in streamed(work):
             self._add(candidate)
@@ -174,15 +175,21 @@ class Chooser(Form):
         self._rerank.throttle()
 
     def _add(self, candidate: Candidate) -> None:
-        name = candidate.evaluation.headline or "description_length"
         self.candidates.append(candidate)
-        scores = [getattr(one.evaluation, name) for one in self.candidates]
-        self.list.addItem(f"{scores[-1]:.4f}   {candidate.name}")
+        evaluations = [one.evaluation for one in self.candidates]
+        if not any(found.headline for found in evaluations):
+            return
+        name, scores = ranking(evaluations)
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for one, score in zip(self.candidates, scores, strict=True):
+                unranked = f"{BLANK}   {one.name} (has no such score)"
+                self.list.addItem(unranked if math.isnan(score) else f"{score:.4f}   {one.name}")
         self.plot.set_lines([one.position for one in self.candidates], {TITLES[name]: scores})
         self.plot.lines[TITLES[name]].setSymbol("o")
         self.plot.lines[TITLES[name]].setSymbolSize(5)
         aim = "higher" if name in HIGHER_IS_BETTER else "lower"
-        self.caption.setText(f"{TITLES[name]}: {aim} is better.")
+        self.caption.setText(f"{TITLES[name].rstrip(' ≈')}: {aim} is better.")
         self.caption.show()
         self.plot.show()
         self.list.show()

@@ -18,26 +18,34 @@ TITLES = {
 
 _EDITS_KEPT = 50
 _HEADLINE_HELP = (
-    "The score to go by. Without a reference it is the description length: how many bits a pixel "
-    "it takes to describe the image by these segments. Lower is better; compare it only within "
-    "one image. With a reference it is the agreement, from 0 to 1."
+    "The score to go by. With a reference it is the agreement, from 0 to 1. Without one, objects "
+    "get an estimate of that from the image alone. Regions get their description length: the bits "
+    "a pixel that it takes to describe the image by them. Lower is better, within one image."
 )
 _REASONS = {  # why an edit was for the worse, and for the better
     "contents": ("the segments are more mixed", "the segments are purer"),
     "borders": ("more outline runs where no edge shows", "less outline runs where no edge shows"),
 }
 _READOUTS = {
-    "scope": ("Scored", "Which part of the stack the scores are for."),
     "regions": (
         "Regions",
-        "Covering: how well each reference region is matched, up to 1. PR: the share of pixel "
-        "pairs on which the two agree, up to 1. NPR: the same, with chance at 0. VI: the bits by "
-        "which they differ, down to 0.",
+        "Covering: how well each reference region is matched, up to 1. Probabilistic Rand index: "
+        "the share of pixel pairs on which the two agree, up to 1. NPR: the same, with chance at "
+        "0. VI, variation of information: the bits by which they differ, down to 0.",
     ),
     "objects": (
         "Objects",
         "Every label but 0 is an object, which matches if it overlaps one of the reference's by "
         "more than half (IoU). Dice is the overlap of all that is labelled. Both go up to 1.",
+    ),
+    "papers": (
+        "Over IoUs",
+        "AP, average precision: TP ÷ (TP + FP + FN), averaged over the IoUs 0.5 to 0.95. "
+        "PQ, panoptic quality: F1 times the mean IoU of the matches. Both go up to 1.",
+    ),
+    "mistakes": (
+        "Mistakes",
+        "A merge is an object that holds several true ones; a split is the reverse.",
     ),
     "length": ("Length", "The description length, which needs no reference. Lower is better."),
     "nsi": (
@@ -52,14 +60,20 @@ class Scoreboard(Form):
     def __init__(self) -> None:
         super().__init__()
         self.headline = tip(text_label(BLANK, HEADLINE_STYLE), _HEADLINE_HELP)
+        self.words = tip(text_label(), "The headline as numbers of objects, or why there is none.")
         self.trend = tip(text_label(), "What the last edit did to the score.")
         self.readouts = Readouts(_READOUTS)
         self.plot = Plot("edits", "The headline score after each of the last edits.", height=110)
         self.history: deque[float] = deque(maxlen=_EDITS_KEPT)
         self._edits = 0
+        self._name: str | None = None
         self._start, self._last_length = 0.0, DescriptionLength(0, 0)
-        for part in (self.headline, self.trend, self.readouts, self.plot):
+        for part in (self.headline, self.words, self.trend):
             self.add(part)
+        for label in (self.words, self.trend):  # so that the buttons below keep still
+            label.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        self.details = Form(self.readouts, self.plot)
+        """For the widget to place."""
         self.clear()
 
     def clear(self) -> None:
@@ -67,16 +81,23 @@ class Scoreboard(Form):
         self.history.clear()
         self._edits = 0
         self.headline.setText(BLANK)
+        self.words.clear()
         self.trend.clear()
         self._set_readouts({})
         self.plot.hide()
 
     def add_evaluation(self, found: Evaluation, scope: str) -> None:
-        self._set_readouts(_texts(found) | ({"scope": scope} if scope else {}))
+        self._set_readouts(_texts(found))
         name = found.headline
+        self.words.setText(
+            " ".join(filter(None, (_in_words(found), scope and f"Scored: {scope}.")))
+        )
+        if name != self._name:  # the kind has changed, and the scores cannot be compared
+            self._name = name
+            self.history.clear()
         if name is None:
             self.headline.setText("No score to go by")
-            self.trend.setText(f"{found.caveat} See “More settings”.")
+            self.trend.clear()
             self.history.clear()
             self.plot.hide()
             return
@@ -84,7 +105,9 @@ class Scoreboard(Form):
         if len(self.history) == 1:
             self._start = self.history[0]
         self._edits += 1
-        self.headline.setText(f"{TITLES[name]} {self.history[-1]:.4f}")
+        self.headline.setText(
+            f"{TITLES[name]} {self.history[-1]:.{2 if name == 'expected_f1' else 4}f}"
+        )
         self.trend.setText(self._trend(name, found.length))
         self._last_length = found.length
         edits = range(self._edits - len(self.history), self._edits)
@@ -100,6 +123,8 @@ class Scoreboard(Form):
         text = "The last edit left it as it was"
         if gain:
             text = f"{'✓ Better' if gain > 0 else '✗ Worse'} by {abs(gain):.2g}"
+        if gain and name == "expected_f1":
+            text += ", by the estimate"
         if gain and name == "description_length":
             text += f": {_REASONS[length.most_changed(self._last_length)][gain > 0]}"
         if len(self.history) > 2 and in_all:
@@ -112,20 +137,38 @@ class Scoreboard(Form):
             self.readouts.show_row(label, key in texts)
 
 
+def _in_words(found: Evaluation) -> str:
+    if found.headline == "expected_f1" and found.expected:
+        right, doubtful, missed = (f"{round(at):,}" for at in found.expected.values())
+        return f"About {right} right, {doubtful} doubtful and {missed} missed, by the image alone."
+    if found.matchings and found.kind != "regions":
+        return _mistakes(found) + "."
+    return found.caveat or ""
+
+
+def _mistakes(found: Evaluation) -> str:
+    counts = [len(labels) for labels in found.missed]
+    missed = " to ".join(f"{n:,}" for n in dict.fromkeys((min(counts), max(counts))))
+    return f"{missed}\xa0missed, {len(found.spurious):,}\xa0spurious"
+
+
+def _listed(scores: dict[str, float | None]) -> str:
+    return ", ".join(f"{name}\xa0{at:.3f}" for name, at in scores.items() if at is not None)
+
+
 def _texts(found: Evaluation) -> dict[str, str]:
     segments = found.per_segment
     worst = segments.labels[segments.nsi.argmax()]
     texts = {"nsi": f"{found.nsi:.3f}, label {worst}. A pointer, not a goal."}
-    if found.per_reference and not found.caveat:
+    if found.per_reference and found.kind == "regions":
         texts["length"] = f"{found.description_length:.4f} bits"
     if found.per_reference:
-        scores = {"covering": found.covering, "PR": found.pr, "NPR": found.npr, "VI": found.vi}
-        shown = (f"{name}\xa0{value:.3f}" for name, value in scores.items() if value is not None)
-        texts["regions"] = ", ".join(shown)
-        counts = [len(labels) for labels in found.missed]
-        missed = " to ".join(f"{n:,}" for n in dict.fromkeys((min(counts), max(counts))))
-        texts["objects"] = (
-            f"F1\xa0{found.f1:.3f}, Dice\xa0{found.dice:.3f}, "
-            f"{missed}\xa0missed, {len(found.spurious):,}\xa0spurious"
-        )
+        rand = {"probabilistic Rand index": found.pr, "normalised (NPR)": found.npr}
+        texts["regions"] = _listed({"covering": found.covering} | rand | {"VI": found.vi})
+    if found.matchings:
+        shares = {"precision": found.precision, "recall": found.recall}
+        texts["objects"] = _listed({"F1": found.f1} | shares | {"Dice": found.dice})
+        texts["papers"] = _listed({"AP": found.ap, "PQ": found.pq})
+        merges, splits = (f"{round(at or 0, 1):,g}" for at in (found.merges, found.splits))
+        texts["mistakes"] = f"{_mistakes(found)}, {merges}\xa0merges, {splits}\xa0splits"
     return texts

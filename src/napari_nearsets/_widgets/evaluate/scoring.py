@@ -1,13 +1,15 @@
 """What the widget hands to its background jobs: how to score, and where the labels changed."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView, edited_box
 from ...core.boxes import Box
-from ...core.progress import Progress
+from ...core.progress import Progress, silent
 from ...evaluation.evaluator import Evaluator
 
 
@@ -21,7 +23,7 @@ class Scoring:
     """Changes when the references do."""
     options: dict[str, Any]
     _evaluator: Evaluator | None = None
-    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _lock: threading.RLock = field(default_factory=threading.RLock)
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -36,8 +38,9 @@ class Scoring:
             return "all planes, a label being one segment through them"
         return f"plane {', '.join(map(str, plane))} only" if plane else ""
 
-    def evaluator(self, progress: Progress) -> Evaluator:
-        """Made on first use, off the main thread."""
+    @contextmanager
+    def using(self, progress: Progress = silent) -> Iterator[Evaluator]:
+        """The evaluator, for one job at a time. It is made on first use, off the main thread."""
         with self._lock:
             self._evaluator = self._evaluator or Evaluator(
                 self.image.picture(),
@@ -46,7 +49,7 @@ class Scoring:
                 progress=progress,
                 **self.options,
             )
-            return self._evaluator
+            yield self._evaluator
 
 
 class Unscored:

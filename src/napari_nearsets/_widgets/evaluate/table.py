@@ -17,6 +17,7 @@ _COLUMNS = {
         "What its outline and shape add to the description length. It is high where the outline "
         "runs along no edge of the image: a spill, a hole, a part left out.",
     ),
+    "confidence": Column("Sure ≈", "{:.0%}", "The estimated chance that the object is right."),
     "nsi": Column("NSI", "{:.2f}", "How mixed the segment is. A high one may spill over."),
     "classes": Column("Classes", "{:d}", "How many kinds of tile it holds."),
     "foreign": Column(
@@ -24,23 +25,28 @@ _COLUMNS = {
     ),
     "iou": Column("IoU", "{:.2f}", "Its best overlap with a region of the reference, from 0 to 1."),
 }
+_OF_OBJECTS = {name: column for name, column in _COLUMNS.items() if name != "cost"}
+_BY = ("iou", "confidence")
 
 
 class SegmentTable(LabelTable):
     def __init__(self) -> None:
         super().__init__("Click a row to go to that segment, or a heading to sort.")
         self._visited: list[int] = []
-        self.show_table(pd.DataFrame({name: [] for name in _COLUMNS if name != "iou"}), _COLUMNS)
+        self._by = "cost"
+        self.show_table(pd.DataFrame({name: [] for name in _COLUMNS if name not in _BY}), _COLUMNS)
         self.sort_by("cost", DOWN)
         self.header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.header.sortIndicatorChanged.connect(lambda *_: self._visited.clear())
 
-    def set_table(self, table: pd.DataFrame) -> None:
-        """The worst come first: by IoU once there is a reference, and otherwise by cost."""
-        had_iou = "iou" in self.rows.table and len(self.labels) > 0
-        self.show_table(table, _COLUMNS)
-        if ("iou" in table) != had_iou or self.rows.by not in table:
-            self.sort_by(*(("iou", UP) if "iou" in table else ("cost", DOWN)))
+    def set_table(self, table: pd.DataFrame, is_regions: bool) -> None:
+        """The worst come first: by IoU or confidence where there is one, and else by cost."""
+        by = next((name for name in _BY if name in table), "cost")
+        # Cost is a guide to regions, and misleads on objects.
+        self.show_table(table, _COLUMNS if is_regions else _OF_OBJECTS)
+        if by != self._by or self.rows.by not in self.rows.columns:
+            self.sort_by(by if by in self.rows.columns else "label", DOWN if by == "cost" else UP)
+        self._by = by
 
     def next_worst(self) -> None:
         """Go to the first row not yet visited: it goes by label, as a mended segment moves."""

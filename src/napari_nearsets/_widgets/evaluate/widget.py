@@ -1,37 +1,50 @@
 """Scores that follow the brush, and where to look next."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from napari import Viewer
-from napari.layers import Labels, Layer
-from qtpy.QtWidgets import QFileDialog
+from napari.layers import Image, Labels, Layer
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog, QTabWidget
 
-from ..._viewer.camera import look_at
+from ..._viewer.camera import go_close
 from ..._viewer.coordinates import Coordinates
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.results import Results, is_result
 from ..._viewer.workers import background
+from ...core.progress import Progress
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.references import as_references
 from ...io.writing import write_table
 from ...probes.selection import ProbeChoice
 from ..base import Panel
-from ..controls.arguments import AUTOMATIC, AutoLevels, AutoTileSize, Entropy, number, tick
+from ..controls.arguments import AUTOMATIC, AutoLevels, AutoTileSize, Entropy, choice, number, tick
 from ..controls.files import FolderPicker, ask_where_to_save
 from ..controls.forms import Fold, Form, row
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerList, LayerPicker, is_labels
 from ..controls.probes import ProbePicker
+from .agreement import Agreement
 from .chooser import Chooser
-from .overlay import ERRORS, OUTLINE_WIDTH, OverlayChoice, draw, outline
+from .folder import FolderTool
+from .overlay import OUTLINE_WIDTH, OverlayChoice, draw, outline, why_not
+from .proofreader import Proofreader
+from .proposals import verdicts_of
 from .scoreboard import Scoreboard
 from .scoring import Scoring, Unscored
 from .table import SegmentTable
 
 _WIDTH = AUTOMATIC | number(
     "Object width", 10_000, "How wide the image's many small objects are, if any.", unit=" px"
+)
+_KIND = choice(
+    "Kind",
+    {"automatic": "", "objects": "objects", "classes": "classes", "regions": "regions"},
+    "Objects: a number for each, on a background. Classes: a few labels, each in many places; a "
+    "mask is one class. Regions: a partition with no background. Each has its own score.",
 )
 _IGNORE_ZERO = tick(
     "0 in a reference is unlabelled",
@@ -41,7 +54,7 @@ _IGNORE_ZERO = tick(
 
 class EvaluateWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, "Evaluate", "Scores a segmentation as you paint it.")
+        super().__init__(napari_viewer, "Evaluate", "Scores a segmentation, and helps to mend it.")
         self.evaluation: Evaluation | None = None
         self._scoring: Scoring | None = None
         self._view: LabelsView | None = None
@@ -57,24 +70,37 @@ class EvaluateWidget(Panel):
         help = "Add the right answer from a label image or a BSDS .mat file."
         self.body.add(self.image)
         self.body.add(self.labels)
-        self.body.add(
-            self.button("Open ground truth…", help, self._ask_for_reference), "References"
-        )
+        add_reference = self.button("Open ground truth…", help, self._ask_for_reference)
         help = "Other images' references. They show what agreement chance gives, which NPR needs."
         self.add_settings(
-            self._read_scoring,
-            image=self.image,
-            references=self.references,
+            self._read_options,
             probes=ProbePicker(self.image),
             baseline=FolderPicker("Baseline", help),
         )
-        self.scores, self.table = Scoreboard(), SegmentTable()
+        self.body.add(add_reference, "References")
+        self.add_settings(self._read_scoring, image=self.image, references=self.references)
+        self.scores, self.table, self.agreement = Scoreboard(), SegmentTable(), Agreement()
+        self.proofreader = Proofreader(self)
         self.next_button = self.button(
-            "Next worst", "Go to the next segment down the table.", self.table.next_worst
+            "Next worst", "Go to the next region down the table.", self.table.next_worst
         )
         self.export_button = self.button("Save CSV…", "Save the table.", self._ask_to_export)
-        actions = Form(row(self.next_button, self.export_button))
+        self.segments = Form(row(self.next_button, self.export_button), self.table)
+        self.details = Form(self.scores.details, self.agreement)
+        self.details.grid.setRowStretch(self.details.grid.rowCount(), 1)
+        self.tabs, self._tab_for = QTabWidget(), self.details
+        self.tabs.addTab(self.proofreader, "Problems")
+        self.tabs.addTab(self.segments, "Segments")
+        self.tabs.addTab(self.details, "Scores")
+        self.tabs.setStyleSheet(
+            "QTabWidget::pane { border: 0; top: 4px } QTabBar { background: none }"
+        )
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
+        self._filling = self.new_runner()
+        actions = Form()
         self.add_settings(self.refresh, into=actions, labels=self.labels)
+        self.folder = FolderTool(self)
+        self.folder_fold = Fold("Folder of images", self.folder)
         self.chooser = Chooser(self, self._current_scoring)
         self.candidates = Fold("Choose among candidates", self.chooser)
 
@@ -84,13 +110,44 @@ class EvaluateWidget(Panel):
         self.references.edited.connect(self.schedule)
         self.table.chosen.connect(lambda label: self._locating.start(self._go_to(label)))
         self.chooser.chosen.connect(self.labels.choose)
-        self.start(self.scores, self.table, actions, self.candidates, stretching=self.table)
+        self.tabs.currentChanged.connect(lambda _: self._filling.start(self._fill_tab()))
+        folds = self.candidates, self.folder_fold
+        self.start(self.scores, self.tabs, actions, *folds, stretching=self.tabs)
+
+    def proof_read(
+        self, labels: Labels, images: Sequence[Image] = (), *, all_planes: bool | None = None
+    ) -> None:
+        """Score a Labels layer on an image's channels, and go to its first problem."""
+        self.choose(labels, images, all_planes=all_planes)
+        self.tabs.setCurrentWidget(self.proofreader)
+        self.schedule()
+        self.proofreader.next()
+
+    def choose(
+        self, labels: Labels, images: Sequence[Image] = (), *, all_planes: bool | None = None
+    ) -> None:
+        """What is not given stays as it is. Another image's references are unticked."""
+        if images:
+            if images[0] is not self.image.picker.layer:
+                self.references.choose([])
+            self.image.picker.choose(images[0])
+            self.image.channels.choose(list(images[1:]))
+        if all_planes is not None and labels.ndim > 2:
+            self.image.all_planes.value = all_planes
+        self.labels.choose(labels)
+        self.viewer.layers.selection.active = labels
+
+    def options(self) -> dict[str, Any]:
+        """The settings, as `evaluate` takes them."""
+        options: dict[str, Any] = self.call(self._read_options)
+        return options
 
     def listen(self) -> None:
         self._unscored.note()
 
     def on_shown_or_hidden(self) -> None:
         self._remove_outline()
+        self.proofreader.put_away()
 
     async def refresh(self, labels: Labels | None, overlay: OverlayChoice = "") -> None:
         scoring = self._current_scoring()
@@ -98,34 +155,40 @@ class EvaluateWidget(Panel):
             text = "You need a segmentation. Open one, paint one, or “Choose among candidates”."
             raise self.image.offer_labels(text, self.labels.choose)
         image, view = scoring.image, LabelsView.of(labels, scoring.image, self.viewer)
-        if overlay == ERRORS and not scoring.references:
-            self.status.warn("Missed and spurious objects need a reference. Tick or open one.")
-            overlay = ""
-        region, evaluator = self._unscored.region(view), await background(scoring.evaluator)
-        found = await background(
-            lambda progress: evaluator.update(view.read(), region, progress=progress)
-        )
+        region, verdicts = self._unscored.region(view), verdicts_of(view)
+
+        def score(progress: Progress) -> Evaluation:
+            with scoring.using(progress) as evaluator:
+                if verdicts != evaluator.verdicts:
+                    evaluator.verdicts = verdicts
+                found = evaluator.update(view.read(), region, progress=progress)
+                found.problems  # noqa: B018 - worked out here, off the main thread
+                return found
+
+        found = await background(score)
         self._unscored.clear()
         self._view = view
         if found is not self.evaluation:
-            self.evaluation = found
-            self._remove_outline()
-            self.scores.add_evaluation(found, scoring.scope)
-            self.table.set_table(found.segments)
-            self.image.show_range(image.whole_picture().stretched())
-            for control in (self.next_button, self.export_button):
-                control.setEnabled(True)
-        if not overlay:
+            self._show(found, scoring)
+        self.proofreader.show_problems(scoring, view, found)
+        if reason := why_not(overlay, found):
+            self.status.warn(reason)
+        if reason or not overlay:
             self._overlay.clear()
             return
-        placed, look = await background(
-            lambda _: draw(overlay, image, evaluator, found, view.read())
-        )
+
+        def drawn(_: object) -> Any:
+            with scoring.using() as evaluator:
+                return draw(overlay, image, evaluator, found, view.read())
+
+        placed, look = await background(drawn)
         self._overlay.show(labels, placed, image.settings | scoring.options, part=overlay, **look)
+        self.proofreader.keep_on_top()
 
     def clear(self) -> None:
         self._clear_scores()
         self._overlay.clear()
+        self.proofreader.goes_on = False
 
     async def open_reference(self, path: Path) -> None:
         """Add a file's segmentations as hidden layers, and tick them."""
@@ -141,17 +204,50 @@ class EvaluateWidget(Panel):
     def export(self, path: Path) -> None:
         """Save the table, in the order shown."""
         inputs = [layer.source.path for layer in self.viewer.layers if layer.source.path]
-        write_table(path, self.table.rows.table, inputs=inputs)
+        table = self.table.rows.table.rename(columns={"confidence": "confidence_estimate"})
+        write_table(path, table, inputs=inputs)
         self.status.say(f"Saved {path.name}.")
 
     def _may_be_reference(self, layer: Layer) -> bool:
         return is_labels(layer) and not is_result(layer) and layer is not self.labels.layer
 
-    def _read_scoring(
+    def _show(self, found: Evaluation, scoring: Scoring) -> None:
+        self.evaluation = found
+        self._remove_outline()
+        self.scores.add_evaluation(found, scoring.scope)
+        self.image.show_range(scoring.image.whole_picture().stretched())
+        inferred = "" if scoring.options["kind"] else f": {found.kind}"
+        self.controls.kind.native.setItemText(0, f"automatic{inferred}")
+        self.next_button.setVisible(found.kind == "regions")
+        tab = self.segments if found.object_scores is None else self.proofreader
+        if tab is not self._tab_for:
+            self._tab_for = tab
+            self.tabs.setCurrentWidget(tab)
+        self._filling.start(self._fill_tab())
+
+    async def _fill_tab(self) -> None:
+        """Only the one in view: among many objects, their table would slow every edit."""
+        found, tab = self.evaluation, self.tabs.currentWidget()
+        self.agreement.show_evaluation(found if tab is self.details else None)
+        is_shown = found is not None and tab is self.segments
+        if found is not None and is_shown:
+            self.table.set_table(
+                await background(lambda _: found.segments), found.kind == "regions"
+            )
+        else:
+            self.table.clear()
+        for control in (self.next_button, self.export_button):
+            control.setEnabled(is_shown)
+
+    def _read_scoring(self, image: ImageView, references: list[Labels]) -> Scoring:
+        views = [LabelsView.of(layer, image, self.viewer) for layer in references]
+        options = self.options() | ({} if views else {"baseline": None})
+        return Scoring(image, views, self.references.revision if views else None, options)
+
+    def _read_options(
         self,
-        image: ImageView,
-        references: list[Labels],
         probes: ProbeChoice,
+        kind: Annotated[str, _KIND] = "",
         *,
         window: AutoTileSize = None,
         levels: AutoLevels = None,
@@ -159,18 +255,17 @@ class EvaluateWidget(Panel):
         entropy: Entropy = "shannon",
         ignore_zero: Annotated[bool, _IGNORE_ZERO] = False,
         baseline: str = "",
-    ) -> Scoring:
-        views = [LabelsView.of(layer, image, self.viewer) for layer in references]
-        options = {
+    ) -> dict[str, Any]:
+        return {
+            "kind": kind or None,
             "window": window,
             "probes": probes,
             "levels": levels or "auto",
             "object_width": object_width,
             "entropy": entropy,
             "ignore_zero": ignore_zero,
-            "baseline": Path(baseline) if baseline and views else None,
+            "baseline": Path(baseline) if baseline else None,
         }
-        return Scoring(image, views, self.references.revision if views else None, options)
 
     def _current_scoring(self) -> Scoring:
         """The last one if only the labels have changed, so that a stroke stays cheap."""
@@ -190,9 +285,9 @@ class EvaluateWidget(Panel):
         self._unscored.note()
         self._remove_outline()
         self.scores.clear()
-        self.table.clear()
-        for control in (self.next_button, self.export_button):
-            control.setEnabled(False)
+        self.proofreader.clear()
+        self.controls.kind.native.setItemText(0, "automatic")
+        self._filling.start(self._fill_tab())
 
     def _edited(self, event: Any) -> None:
         self._unscored.note(event)
@@ -202,12 +297,12 @@ class EvaluateWidget(Panel):
         if self._view is None or self.evaluation is None:
             return
         view, coords, segments = self._view, self._view.image_coords, self.evaluation.per_segment
-        width = int(segments.pixels[segments.labels == label][0]) ** (1 / len(coords.shape))
+        width = int(segments.pixels[segments.labels == label].sum()) ** (1 / len(coords.shape))
         view.layer.selected_label = label
         self.viewer.layers.selection.active = view.layer
         found = await background(lambda _: outline(label, view))
         if found is not None and view.layer in self.viewer.layers:
-            look_at(found[0], width, coords, self.viewer)
+            go_close(found[0], width, coords, self.viewer)
             self._outline.show(view.layer, found[1]).contour = OUTLINE_WIDTH
 
     def _remove_outline(self) -> None:

@@ -29,6 +29,7 @@ from ..controls.forms import Form, row, text_label, tip
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker
 from ..controls.object_tools import ObjectTools
+from ..controls.proof_read import proof_read_button
 from ..controls.readouts import BLANK, HEADLINE_STYLE
 from ..controls.table import LabelTable
 from .columns import columns_of, is_measured
@@ -81,7 +82,8 @@ class ObjectsWidget(Panel):
             self.button(text, help, lambda name=name: self._ask_to_save(name))  # type: ignore[misc]
             for text, (name, help) in _SAVES.items()
         ]
-        actions = Form(self.remove_button, row(*self.save_buttons))
+        self.proof_read_button = proof_read_button(self, lambda: self.view().layer, self.image)
+        actions = Form(row(self.remove_button, self.proof_read_button), row(*self.save_buttons))
 
         for signal in (self.image.changed, self.labels.changed, self.labels.edited):
             signal.connect(self.schedule)
