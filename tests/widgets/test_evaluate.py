@@ -159,6 +159,7 @@ def test_a_sweep_is_ranked_browsed_and_kept(viewer):
 def test_open_layers_are_ranked_and_ranked_again_after_an_edit(viewer, opened, qtbot):
     widget, layer = opened
     viewer.add_labels(TRUTH * (TRUTH == 1), name="half", scale=(2, 2))
+    widget.controls.kind.native.setCurrentText("regions")
     chooser = widget.chooser
     chooser.method.native.setCurrentText("The open Labels layers")
     chooser.run_button.click()
