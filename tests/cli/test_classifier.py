@@ -1,8 +1,11 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import platformdirs
 import pytest
 import tifffile
 import zarr
@@ -55,6 +58,37 @@ def test_a_run_resumes_follows_changes_and_keeps_edits(nearsets, monkeypatch):
     assert (added.json["images"], added.json["labels"]) == (2, NAMES)
     assert counts(nearsets(*APPLY)) == [1, 0, 1]
     np.testing.assert_array_equal(ns.read_labels("out/a.tif.labels.tif"), STROKES)
+
+
+DYING = """
+import os, pathlib, platformdirs, sys
+from napari_nearsets.cli import main
+
+def replace(draft, target, replace=pathlib.Path.replace):
+    if pathlib.Path(target).name == sys.argv[1]:
+        os.truncate(draft, 100)
+        os._exit(9)
+    return replace(draft, target)
+
+pathlib.Path.replace = replace
+platformdirs.user_cache_path = lambda *_, **__: pathlib.Path(sys.argv[2])
+main(sys.argv[3:])
+"""
+
+
+def test_a_process_that_dies_while_writing_loses_nothing(nearsets):
+    def die_at(name, *arguments):
+        command = [sys.executable, "-c", DYING, name, platformdirs.user_cache_path(), *arguments]
+        assert subprocess.run(command).returncode == 9
+
+    before = Path("c.nearsets").read_bytes()
+    die_at("c.nearsets", "learn", "in/a.tif", "strokes.tif", "-oc.nearsets")
+    assert Path("c.nearsets").read_bytes() == before
+    die_at("b.tif.labels.tif", *APPLY)
+    assert counts(nearsets(*APPLY)) == [1, 1, 0]
+    for name, width in (("a", 120), ("b", 80)):
+        found = ns.read_labels(f"out/{name}.tif.labels.tif")
+        assert np.mean(found == (NUMBERS[:, :width] > 0) + 1) > 0.98
 
 
 def test_a_folder_of_objects_gives_two_tables_that_follow_edits(nearsets):
