@@ -28,7 +28,7 @@ NEXT_KEY, MEND_KEY, RIGHT_KEY = "G", "Y", "K"
 _COLUMNS = {
     "rank": Column("No.", "{:d}", "The most useful to mend comes first."),
     "kind": Column("Problem", "{}", "What seems to be wrong."),
-    "label": Column("Label", "{:.0f}", "The object's label. A missed one has none."),
+    "label": Column("Label", "{:.0f}", "The object's label. A missed one has 0."),
     "chance": Column("Chance ≈", "{:.0%}", "An estimate of how likely it is to be a real problem."),
 }
 _MENDS = {
@@ -69,9 +69,10 @@ class Proofreader(Form):
         self.about.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.table.keys = ["rank", "label"]
         self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
-        self.table.header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.show_table(pd.DataFrame({name: [] for name in _COLUMNS}), _COLUMNS)
         self.table.sort_by("rank", UP)
+        self.table.header.setDefaultSectionSize(66)
+        self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.table.chosen.connect(lambda _: self._go_to(self.table.current["rank"] - 1))
         self.add(row(self.next_button, self.mend_button, self.right_button, self.back_button))
         self.add(self.about)
@@ -91,7 +92,6 @@ class Proofreader(Form):
             table = found.problems.assign(rank=found.problems.index + 1)
             is_certain = bool(found.per_reference)
             self.table.show_table(table.drop(columns=["chance"] * is_certain), _COLUMNS)
-            self.about.setText(_count(found))
         if self.goes_on:
             self.goes_on = False
             self._next()
@@ -100,7 +100,6 @@ class Proofreader(Form):
         self._scored = None
         self._visited.clear()
         self.table.clear()
-        self.about.clear()
         self.put_away()
 
     def put_away(self) -> None:
@@ -160,7 +159,8 @@ class Proofreader(Form):
         if label := int(proposal.problem["label"]):
             view.layer.selected_label = label
         viewer.layers.selection.active = view.layer  # for the brush, and for undo
-        go_close(position, max(box_shape(proposal.box)[-2:]), view.image_coords, viewer)
+        middle = (*position[:-2], *((span.start + span.stop) // 2 for span in proposal.box[-2:]))
+        go_close(middle, max(box_shape(proposal.box)[-2:]), view.image_coords, viewer)
         self._drawn.show(view.layer, proposal.placed()).contour = 1
         self._drawn.set_visible(True)
         doubt = "" if found.per_reference else "?"
@@ -200,6 +200,7 @@ class Proofreader(Form):
         self.proposal = None
         self._drawn.set_visible(False)
         self.table.highlight({})
+        self.about.setText(_count(self._scored[2]) if self._scored else "")
         self._enable()
 
     def _enable(self) -> None:
