@@ -22,6 +22,7 @@ _SHORTEST = 5  # pixels
 _TILES_A_STROKE, _TOO_COARSE = 4, 0.045  # and the loss for each doubling beyond that
 _PRIOR, _LOG_PRIOR, _RAREST = 0.36, 0.12, 0.02
 _CONTRADICTING = 2.0  # how far a stroke's own label must trail, in scores
+_TYPICAL = 1.0  # how far below the median log share an example still is typical
 _MOST_CONTRADICTING = 0.25  # of a label's examples; more are another look of that label
 
 
@@ -170,6 +171,6 @@ def _contradicting(scores: Floats, log_shares: Floats, truth: Integers) -> Mask:
     every, rivals = np.arange(len(truth)), scores.argmax(axis=0)
     typical = np.array([np.median(own[truth == k]) for k, own in enumerate(log_shares)])
     suspect: Mask = scores[rivals, every] - scores[truth, every] > _CONTRADICTING
-    suspect &= log_shares[rivals, every] > typical[rivals] - 1
+    suspect &= log_shares[rivals, every] > typical[rivals] - _TYPICAL
     few = np.bincount(truth, suspect) <= _MOST_CONTRADICTING * np.bincount(truth)
     return np.asarray(suspect & few[truth])
