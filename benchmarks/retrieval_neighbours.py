@@ -1,59 +1,60 @@
-"""Whether pynndescent would pay for the folder query, beside the exact search.
+"""The cost of duplicates and outliers in a large folder, and from which size pynndescent pays.
 
-It needs the crops and their index, from `retrieval_speed.py DATA crops --work WORK`.
+No such folder is read: Wang's signatures are tiled, mixed in pairs, and the layouts are random.
+So this times the graphs and what is done on them, but not the reading of proposed copies.
 """
 
+import resource
+import tempfile
 import time
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
-from common import parser, race, show
+from common import parser, show
 
-from napari_nearsets.retrieval import places
-from napari_nearsets.retrieval.diffusion import POOL
-from napari_nearsets.retrieval.settings import IndexSettings
-from napari_nearsets.retrieval.store import Store
+import napari_nearsets as ns
+from napari_nearsets.core.progress import silent
+from napari_nearsets.retrieval import neighbours
+from napari_nearsets.retrieval.duplicates import copy_groups
+from napari_nearsets.retrieval.outliers import oddness
+
+
+def timed(work):
+    start, used = time.perf_counter(), time.process_time()
+    work()
+    return {"seconds": time.perf_counter() - start, "CPU seconds": time.process_time() - used}
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--work", type=Path, required=True)
+    arguments.add_argument("--images", type=int, default=100_000)
+    arguments.add_argument("--pynndescent", action="store_true", help="it compiles for minutes")
     chosen = arguments.parse_args()
-    settings = IndexSettings.of(None, None)
-    (file,) = places.index_files(chosen.work / "crops", chosen.work / "cache")
-    known = Store(file, settings.key).catalogue()
-    # Equal points would hamper pynndescent, so it gets each crop once.
-    signatures = known.signatures[["link" not in name for name in known.names]]
-    paths = [chosen.data / "wang" / f"{number}.jpg" for number in range(5, 1000, 50)]
-    queries = [settings.query(path).signature for path in paths]
-
-    start = time.perf_counter()
-    from pynndescent import NNDescent
-
-    graph = NNDescent(signatures, metric="dot", n_neighbors=15, random_state=0)
-    graph.query(queries[0][None], POOL)
-    ready = time.perf_counter() - start
-
-    # The ranking needs the whole pool of nearest images, and not only the first 20.
-    searches = {
-        "exact": lambda: [np.argpartition(-(signatures @ at), POOL)[:POOL] for at in queries],
-        "pynndescent": lambda: [graph.query(at[None], POOL)[0][0] for at in queries],
-        "exact, all names": lambda: [
-            np.argpartition(-(known.signatures @ at), POOL)[:POOL] for at in queries
-        ],
-    }
-    each = {name: seconds / len(queries) for name, seconds in race(searches).items()}
-    firsts = [np.argsort(-(signatures @ at))[:20] for at in queries]
-    recall = np.mean(list(map(np.isin, firsts, searches["pynndescent"]())))
-    saved = each["exact"] - each["pynndescent"]
-    row = {
-        "images": len(signatures),
-        **{f"{name}, ms": 1000 * seconds for name, seconds in each.items()},
-        "recall of 20": recall,
-        "start and build, s": ready,
-        "queries to repay it": ready / saved if saved > 0 else np.inf,
-    }
-    show("The search for the pool", [row])
+    count, random = chosen.images, np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as cache:
+        index = ns.FolderIndex(chosen.data / "wang", cache)
+        rows = {"indexing Wang's 1,000": timed(index.update)}
+        wang = index._catalogue(silent)
+    signatures = np.resize(wang.signatures, (count, wang.signatures.shape[1]))
+    for start in range(0, count, 1000):
+        own = signatures[start : start + 1000]
+        own += 0.5 * random.permutation(wang.signatures)[: len(own)]
+        own /= np.linalg.norm(own, axis=1, keepdims=True)
+    large = replace(
+        wang,
+        signatures=signatures,
+        layouts=random.standard_normal((count, wang.layouts.shape[1]), np.float32),
+        qualities=np.resize(wang.qualities, (count, wang.qualities.shape[1])),
+        digests=np.arange(count),
+    )
+    rows["duplicates"] = timed(lambda: copy_groups([large], str, silent))
+    rows["outliers"] = timed(lambda: oddness(large.make_up, large.points, large.qualities, silent))
+    if chosen.pynndescent:
+        for name, size in (("exact graph", np.inf), ("pynndescent, with its start", 0)):
+            neighbours.APPROXIMATE_FROM = size
+            rows[name] = timed(lambda: neighbours.nearest_neighbours(large.points, 21))
+    show(f"{count:,} images", [{"work": name} | row for name, row in rows.items()])
+    print(f"Peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -161,6 +161,11 @@ def query(viewer):
     widget = dock(viewer, "query")
     widget.folder.value = folder
     yield "query"
+    widget.tabs.setCurrentWidget(widget.overview)
+    widget.overview.count.value, widget.overview.listing.value = 6, "images to annotate"
+    yield "overview"
+    widget.tabs.setCurrentWidget(widget.browser)
+    settle(widget)
     widget.gallery.go_to(2)
     settle(widget).browser.menu.actions()[1].trigger()
     settle(widget)

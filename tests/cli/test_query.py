@@ -83,3 +83,17 @@ def test_index_size_and_clear(nearsets):
 def test_bad_input_gets_one_line_and_changes_nothing(nearsets, arguments, message):
     assert message in nearsets(*arguments).error
     assert not Path("cache").exists()
+
+
+def test_duplicates_outliers_and_pick(nearsets):
+    assert nearsets("duplicates", "photos").out == "There are no copies.\n"
+    Image.open("photos/rocket0.jpg").rotate(180).save("photos/turned.png")
+    lines = nearsets("duplicates", "photos", "-o", "copies.csv").out.splitlines()
+    assert [Path(line).name for line in lines] == ["rocket0.jpg", "turned.png"]
+    assert pd.read_csv("copies.csv")["group"].tolist() == [1, 1]
+    index = FolderIndex("photos")
+    listed = nearsets("outliers", "photos", "-n", 2, "--json").json
+    assert [at["path"] for at in listed["results"]] == index.outliers()["path"][:2].tolist()
+    assert [Path(at).name for at in listed["skipped"]] == ["bad.png"]
+    lines = nearsets("pick", "photos", "-n", 3).out.splitlines()
+    assert [line.split(maxsplit=3)[3] for line in lines] == index.pick(3)["path"].tolist()

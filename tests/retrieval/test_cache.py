@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pandas as pd
 import pytest
@@ -107,6 +107,39 @@ def drop_a_table(path):
 )
 def test_a_damaged_cache_is_rebuilt(index, folder, cache, damage, assert_sound):
     damage(*places.index_files(folder, cache))
+    assert_sound(index)
+
+
+@pytest.mark.parametrize("failures", [1, 99])
+def test_an_index_that_cannot_be_opened_is_left_alone(index, folder, cache, monkeypatch, failures):
+    connect, tries = sqlite3.connect, iter(range(999))
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            sqlite3,
+            "connect",
+            lambda path, wait: connect(cache / "no" / "such" if next(tries) < failures else path),
+        )
+        with pytest.raises(ValueError, match="Try again") if failures > 1 else nullcontext():
+            assert len(index) == 24
+    assert ns.FolderIndex(folder, cache).update().read == 0
+
+
+def test_a_read_only_index_is_used_and_left_alone(index, folder, monkeypatch):
+    connect = sqlite3.connect
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", lambda at, _: connect(f"{at.as_uri()}?mode=ro", uri=True))
+        assert len(index.outliers()) == 24
+        shutil.copy(folder / "brick-0.jpg", folder / "new.jpg")
+        with pytest.raises(ValueError, match="readonly"):
+            index.update()
+    assert index.update().read == 1
+
+
+def test_an_index_of_the_first_release_is_rebuilt(index, folder, cache, assert_sound):
+    with closing(sqlite3.connect(*places.index_files(folder, cache))) as db, db:
+        db.execute("UPDATE state SET key = '(''0.1.0'', 3)'")
+        for column in ("digest", "channels"):
+            db.execute(f"ALTER TABLE images DROP COLUMN {column}")
     assert_sound(index)
 
 

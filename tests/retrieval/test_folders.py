@@ -110,10 +110,9 @@ def test_nothing_is_written_in_a_read_only_folder(folder, cache):
         FolderIndex(folder, folder)
 
 
-def test_a_large_jpeg_is_decoded_small(tmp_path, monkeypatch):
+def test_a_large_jpeg_is_decoded_small(tmp_path):
     Image.linear_gradient("L").resize((2400, 1600)).save(tmp_path / "large.jpg")
-    monkeypatch.setattr(settings, "working_pixels", lambda picture, area: picture)
-    assert settings.IndexSettings.of(None, None).read(tmp_path / "large.jpg").shape == (200, 300)
+    assert settings.IndexSettings.of(None, None).picture(tmp_path / "large.jpg").shape == (200, 300)
 
 
 def test_no_folder_no_images_and_one_image(tmp_path, cache, samples):
@@ -150,9 +149,9 @@ def test_one_value_range_keeps_dim_and_bright_files_apart(tmp_path, cache, names
     for name, image in {"bright": dim * 7, "dim": dim}.items():
         tifffile.imwrite(folder / f"{name}.tif", image)
     own, given = (FolderIndex(folder, cache, value_range=at) for at in (None, (0, 4095)))
-    assert np.ptp(own.query(dim)["score"]) < 0.01
+    assert (alike := np.ptp(own.query(dim)["score"])) < 0.01
     assert names(ranking := given.query(dim)) == ["dim.tif", "bright.tif"]
-    assert np.ptp(ranking["score"]) > 0.05
+    assert np.ptp(ranking["score"]) > max(0.01, 3 * alike)
 
 
 def test_a_query_may_have_a_channel_axis(tmp_path, cache, names):

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from PIL import Image
 from scipy.spatial.distance import cdist
 
@@ -161,3 +162,49 @@ def test_wang_precision_on_queries_that_were_not_tuned_on(public_data, cache):
         found = index.query(path, leave_out=[path])["path"]
         hits += [int(Path(at).stem) // 100 == number // 100 for at in found]
     assert np.mean(hits) > 0.76
+
+
+def test_an_exact_copy_ranks_first_among_flat_colours(tmp_path, cache, names):
+    (folder := tmp_path / "flat").mkdir()
+    colours = np.random.default_rng(0).integers(0, 256, (40, 3), np.uint8)
+    images = {f"{n}.png": np.tile(colour, (16, 16, 1)) for n, colour in enumerate(colours)}
+    for name, image in images.items():
+        Image.fromarray(image).save(folder / name)
+    index = ns.FolderIndex(folder, cache)
+    assert [names(index.query(image, 1))[0] for image in images.values()] == list(images)
+
+
+def test_shape_tells_apart_images_of_one_make_up(tmp_path, cache, names):
+    (folder := tmp_path / "shapes").mkdir()
+
+    def bars(down, across):
+        image = np.zeros((96, 96), np.uint8)
+        image[down : down + 12, 10:86] = image[10:86, across : across + 12] = 200
+        return image
+
+    for name, place in {
+        "high left": (22, 22),
+        "low right": (62, 62),
+        "high right": (22, 62),
+    }.items():
+        Image.fromarray(bars(*place)).save(folder / f"{name}.png")
+    index = ns.FolderIndex(folder, cache)
+    assert names(index.query(bars(57, 67))) == ["low right.png", "high right.png", "high left.png"]
+
+
+def test_channels_are_matched_by_name(tmp_path, cache, samples, names):
+    (folder := tmp_path / "stains").mkdir()
+    bricks, grass = samples["brick"], samples["grass"]
+    files = {
+        "same": ([grass, bricks], ["gfp", "DAPI"]),
+        "other": ([bricks, grass], ["GFP", "DAPI"]),
+    }
+    for name, (bands, stains) in files.items():
+        metadata = {"axes": "CYX", "Channel": {"Name": stains}}
+        tifffile.imwrite(
+            folder / f"{name}.ome.tif", np.stack(bands)[:, :99, :99], metadata=metadata
+        )
+    index, query = ns.FolderIndex(folder, cache), np.stack([bricks, grass])[:, 200:299, 200:299]
+    named = ns.as_picture(query, channel_axis=0, channel_names=["DAPI", "GFP"])
+    assert names(index.query(named)) == ["same.ome.tif", "other.ome.tif"]
+    assert names(index.query(query, channel_axis=0)) == ["other.ome.tif", "same.ome.tif"]

@@ -6,14 +6,15 @@ import pandas as pd
 import pytest
 import skimage.data
 import tifffile
-from gui import LEFT, dock, drag, settle
+from gui import LEFT, NO_KEYS, dock, drag, settle
 from PIL import Image
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QDesktopServices
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
+from qtpy.QtGui import QDesktopServices, QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
 import napari_nearsets as ns
+from napari_nearsets._viewer.docks import open_widget
 from napari_nearsets._widgets.query.gallery import Gallery
 from napari_nearsets.retrieval.settings import IndexSettings
 
@@ -190,4 +191,55 @@ def test_a_file_of_channels_is_queried_with_all_of_them(viewer, folder, tmp_path
     widget.folder.value = folder
     widget.act(widget.use_file, tmp_path / "stains.tif")
     ranking = settle(widget).gallery.rows.ranking
-    pd.testing.assert_frame_equal(ranking, ns.FolderIndex(folder).query(folder / "rocket1.png"))
+    pd.testing.assert_frame_equal(ranking, ns.FolderIndex(folder).query(tmp_path / "stains.tif"))
+
+
+def test_the_overview_maps_lists_and_hands_over(viewer, widget, folder, tmp_path):
+    Image.open(folder / "rocket0.png").rotate(180).save(folder / "turned.png")
+    overview = widget.overview
+    viewer.window.show()
+    overview.listing.value = "copies"
+    widget.tabs.setCurrentWidget(overview)
+    settle(widget)
+    assert [Path(at).name for at in overview.gallery.rows.paths] == ["rocket0.png", "turned.png"]
+
+    plot, points = overview.map, overview.survey.points.set_index("path")
+    port, cat = plot.viewport(), str(folder / "chelsea0.png")
+    spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(*points.loc[cat])))
+
+    def move(to, buttons):
+        kind, place = QEvent.Type.MouseMove, QPointF(to)
+        event = QMouseEvent(kind, place, place, Qt.MouseButton.NoButton, buttons, NO_KEYS)
+        QApplication.sendEvent(port, event)
+
+    move(spot, Qt.MouseButton.NoButton)
+    settle(widget)
+    assert plot.preview.isVisible()
+    assert plot.preview.pixmap().toImage() == overview.gallery.thumbnail(cat).toImage()
+    QTest.mouseClick(port, LEFT, pos=spot)
+    settle(widget)
+    np.testing.assert_array_equal(widget.image.layers[0].data, Image.open(cat))
+
+    corners = [spot + QPoint(*at) for at in ((-30, -30), (30, -30), (30, 30), (-30, 30))]
+    QTest.mousePress(port, LEFT, pos=corners[0])
+    for corner in corners:
+        move(corner, LEFT)
+    QTest.mouseRelease(port, LEFT, pos=corners[-1])
+    widget.act(widget.save_list, tmp_path / "list.csv")
+    settle(widget)
+    assert pd.read_csv(tmp_path / "list.csv")["path"].tolist() == [cat, cat.replace("0.p", "1.p")]
+
+    widget.paint.click()
+    region = widget.region.layer
+    widget.act(widget.use_file, folder / "coffee0.png")
+    settle(widget)
+    assert region not in viewer.layers
+
+    overview.count.value, overview.listing.value = 3, "images to annotate"
+    picks = settle(widget).overview.gallery.rows.paths
+    assert picks == ns.FolderIndex(folder).pick(3)["path"].tolist()
+    QTest.mouseClick(overview.hand_over, LEFT)
+    annotate = settle(open_widget(viewer, "annotate"))
+    annotate.folder.output.value = tmp_path / "labels"
+    settle(annotate)
+    assert any(Path(picks[0]).stem in layer.name for layer in annotate.image.layers)

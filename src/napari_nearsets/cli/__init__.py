@@ -23,6 +23,7 @@ from . import (
     probes,
     propagate,
     query,
+    survey,
 )
 from .console import progress_bar, spell_out_symbols
 
@@ -39,6 +40,9 @@ for command in (
     diff.diff,
     query.query,
     query.index,
+    survey.duplicates,
+    survey.outliers,
+    survey.pick,
     probes.probes,
     classes.classes,
     morphology.erode,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from ..retrieval.index import FolderIndex, Update
 
-_FOLDER_HELP = "A folder of images. Its subfolders count too."
+FOLDER_HELP = "A folder of images. Its subfolders count too."
 Cache = Annotated[
     Path | None,
     Option(help="Where indexes are kept. Default: NEARSETS_CACHE, or the user's cache folder."),
@@ -25,7 +25,7 @@ Cache = Annotated[
 
 def query(
     image: ImageFile,
-    folder: Annotated[Path, Argument(help=_FOLDER_HELP, show_default=False)],
+    folder: Annotated[Path, Argument(help=FOLDER_HELP, show_default=False)],
     top: Annotated[int, Option("--top", "-n", min=0, help="How many results; 0 for all.")] = 20,
     measure: Annotated[
         list[str] | None,
@@ -92,11 +92,11 @@ def query(
         return
     for ranking in rankings.values():
         _print_ranking(ranking)
-    _print_skipped(found.skipped)
+    print_skipped(found.skipped)
 
 
 def index(
-    folder: Annotated[Path | None, Argument(help=_FOLDER_HELP, show_default=False)] = None,
+    folder: Annotated[Path | None, Argument(help=FOLDER_HELP, show_default=False)] = None,
     size: Annotated[
         bool, Option("--size", help="Only show the cache's size: for FOLDER, or for all folders.")
     ] = False,
@@ -137,7 +137,7 @@ def index(
     counts = {"images": done.images, "read": done.read, "dropped": done.dropped}
     report(counts | {"skipped": done.skipped if json else len(done.skipped)} | usage(), json)
     if not json:
-        _print_skipped(done.skipped)
+        print_skipped(done.skipped)
 
 
 def _update(found: "FolderIndex", scheduler: str | None = None) -> "Update":
@@ -153,7 +153,7 @@ def _print_ranking(ranking: "pd.DataFrame") -> None:
         typer.echo(f"{row + 1:>5}  {score_text(ranking, row):>7}  {printable(path)}")
 
 
-def _print_skipped(skipped: Mapping[str, str]) -> None:
+def print_skipped(skipped: Mapping[str, str]) -> None:
     from ..retrieval.report import printable
 
     for path, reason in skipped.items():

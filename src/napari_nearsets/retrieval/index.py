@@ -25,10 +25,12 @@ from ..probes.selection import ProbeChoice
 from . import places
 from .cluster import Batch, described_on_cluster
 from .diffusion import diffused_scores
+from .duplicates import copy_groups
 from .matches import match_maps
-from .report import DEFAULT, checked_rankings, measure_table, ranking_table
+from .outliers import OTHER_KIND, USUAL, covering, oddness
+from .report import DEFAULT, checked_rankings, measure_table, path_table, ranking_table
 from .settings import IndexSettings, Query
-from .store import Catalogue, Entry, Skipped, Store
+from .store import Catalogue, Entry, Skipped, State, Store
 
 SHORTLIST = 200
 PAIR_BUDGET = 10_000_000
@@ -81,6 +83,7 @@ class FolderIndex:
         self._file = places.index_file(self.folder, cache, settings.choice)
         self._prefix = f"{self.folder}".rstrip(os.sep) + os.sep
         self._loaded: Catalogue | None = None
+        self._judged: tuple[State, tuple[Floats, list[str]]] | None = None
         # The stamp is there to miss the cache once the file has changed.
         self._tiles = lru_cache(_KEPT_DESCRIPTIONS)(
             lambda path, stamp: settings.tiles(settings.read(path))
@@ -204,7 +207,66 @@ class FolderIndex:
     ) -> tuple[Floats, Floats]:
         """Where the query and a result match: two maps from 0 to 1, each covering its image."""
         path = self._path(self._name(path))
-        return match_maps(self.prepare(image, region), self._tiles(path, stamp_of(path)), epsilon)
+        query = self.prepare(image, region)
+        if query.channels:
+            query = query.arranged_as(self._settings.picture(path).channel_names)
+        return match_maps(query, self._tiles(path, stamp_of(path)), epsilon)
+
+    def duplicates(
+        self, other: "FolderIndex | FilePath | None" = None, *, progress: Progress = silent
+    ) -> pd.DataFrame:
+        """The groups of copies: columns `group`, from 1, and `path`. Nothing is deleted.
+
+        A copy may be recompressed, resized, turned by right angles, mirrored or in another depth.
+        With an `other` folder, these are the groups that have images in both.
+        """
+        if other is not None and not isinstance(other, FolderIndex):
+            other = FolderIndex(other, self._file.parent)
+        indexes = [self] if other is None else [self, other]
+        if other is not None and (
+            self.folder.is_relative_to(other.folder) or other.folder.is_relative_to(self.folder)
+        ):
+            raise InputError(
+                "One folder lies in the other. Look for copies in the outer one alone."
+            )
+        sides = [index._current(part(progress, 0, 0.5)) for index in indexes]
+        paths = [
+            at._path(name) for at, side in zip(indexes, sides, strict=True) for name in side.names
+        ]
+        groups = copy_groups(sides, paths.__getitem__, part(progress, 0.5, 1))
+        table = path_table([paths[row] for group in groups for row in group])
+        table.insert(0, "group", np.repeat(np.arange(len(groups)) + 1, list(map(len, groups))))
+        return table
+
+    def outliers(self, *, progress: Progress = silent) -> pd.DataFrame:
+        """Every image, the least like the rest first: columns `path`, `score` and `reason`.
+
+        The score counts robust standard deviations from what is usual in this folder. From 2.5 on,
+        the reason is "empty", "saturated", "out of focus" or "another kind of image".
+        """
+        catalogue = self._current(part(progress, 0, 0.5))
+        scores, reasons = self._oddness(catalogue, part(progress, 0.5, 1))
+        table = ranking_table(list(map(self._path, catalogue.names)), scores, reason=reasons)
+        return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+    def pick(self, count: int = 10, *, progress: Progress = silent) -> pd.DataFrame:
+        """Images to annotate, which together cover the folder, the most useful first.
+
+        The columns are `path`, and `stands_for`: how many images are nearest to that one.
+        Empty, saturated and blurred images are passed over.
+        """
+        if count < 1:
+            raise InputError(f"Pick 1 or more images, not {count}.")
+        catalogue = self._current(part(progress, 0, 0.5))
+        sound = np.isin(self._oddness(catalogue, part(progress, 0.5, 1))[1], (USUAL, OTHER_KIND))
+        rows, sizes = covering(catalogue.points, count, sound)
+        return path_table([self._path(catalogue.names[row]) for row in rows], stands_for=sizes)
+
+    def map(self, *, progress: Progress = silent) -> pd.DataFrame:
+        """A point for each image, with alike ones close together: columns `path`, `x` and `y`."""
+        catalogue = self._current(progress)
+        x, y = np.pad(catalogue.points[:, :2], ((0, 0), (0, 1))).T[:2]
+        return path_table(list(map(self._path, catalogue.names)), x=x, y=y)
 
     def thumbnails(self, paths: Iterable[FilePath]) -> list[bytes | None]:
         """A small JPEG of each, or None for a file that the index does not hold."""
@@ -253,8 +315,23 @@ class FolderIndex:
                 self._loaded = None  # two would not fit where one does
                 self._loaded = self._store.catalogue()
             if self._loaded.state.complete:
+                if not self._loaded.names:
+                    raise InputError(
+                        f"There is no readable image in {self.folder}. Choose another."
+                    )
                 return self._loaded
         raise InputError(f"Another program keeps resetting {self._file}. Use another cache folder.")
+
+    def _current(self, progress: Progress) -> Catalogue:
+        """An answer about the whole folder needs all of it to be up to date."""
+        self.update(progress=progress)
+        return self._catalogue(progress)
+
+    def _oddness(self, catalogue: Catalogue, progress: Progress) -> tuple[Floats, list[str]]:
+        if self._judged is None or self._judged[0] != catalogue.state:
+            found = oddness(catalogue.make_up, catalogue.points, catalogue.qualities, progress)
+            self._judged = catalogue.state, found
+        return self._judged[1]
 
     def _fresh_order(
         self, query: Query, marks: Sequence[list[str]], needed: int | None, progress: Progress
@@ -264,8 +341,6 @@ class FolderIndex:
         attempts = 0
         while True:
             catalogue = self._catalogue(progress)
-            if not catalogue.names:
-                raise InputError(f"There is no readable image in {self.folder}. Choose another.")
             right, wrong, left_out = (
                 [catalogue.rows[name] for name in names if name in catalogue.rows]
                 for names in (marks[0], marks[1], marks[2] + restless)
@@ -279,6 +354,7 @@ class FolderIndex:
                 wrong=wrong,
                 left_out=left_out,
             )
+            scores = query.with_copies_first(scores, likeness, catalogue)
             order = np.argsort(-scores, kind="stable")[: len(scores) - len(set(left_out))]
             stale = [
                 catalogue.names[row]

@@ -1,13 +1,15 @@
 """Telling a copy by its coarse layout, which survives what disturbs texture: JPEG, and resizing."""
 
-import numpy as np
-from PIL import Image
+import hashlib
 
+import numpy as np
+
+from ..core.resampling import resize
 from .signatures import Vectors
 from .working import Pixels
 
-_SIDE = 8
-LAYOUT_LENGTH = 3 * _SIDE * _SIDE
+SIDE = 8
+LAYOUT_LENGTH = 3 * SIDE * SIDE
 
 _COPY_GAP = 0.02  # layouts that correlate better than 1 less this are taken for one picture
 _LEAST_FACTOR = 0.02  # so that copies are still ordered by their signatures
@@ -15,10 +17,17 @@ _LEAST_FACTOR = 0.02  # so that copies are still ordered by their signatures
 
 def layout_of(pixels: Pixels) -> Vectors:
     """The picture as 8 × 8 colours less their mean, of unit length; zeros if it is flat."""
-    small = Image.fromarray(pixels).convert("RGB").resize((_SIDE, _SIDE), Image.Resampling.BOX)
-    colours = np.asarray(small, np.float32).reshape(-1, 3)
-    colours -= colours.mean(axis=0)
+    # In floats: the means of a dim image differ by less than a grey level.
+    small = resize(np.moveaxis(pixels[..., :3], -1, 0), (SIDE, SIDE))
+    colours = small.reshape(3, -1).T.astype(np.float64).round(3)
+    colours = (colours - colours.mean(axis=0)).round(6)
     return np.asarray(colours.ravel() / (np.linalg.norm(colours) or 1), np.float32)
+
+
+def digest_of(pixels: Pixels) -> int:
+    """The same only for equal pixels."""
+    digest = hashlib.sha1(pixels.tobytes(), usedforsecurity=False).digest()
+    return int.from_bytes(digest[:7]) ^ len(pixels)
 
 
 def with_copies_nearer(likeness: Vectors, layouts: Vectors, layout: Vectors) -> Vectors:

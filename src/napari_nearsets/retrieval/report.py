@@ -25,9 +25,13 @@ def checked_rankings(names: str | Iterable[str]) -> list[str]:
     return chosen
 
 
-def ranking_table(paths: Sequence[str], scores: Any, **columns: Any) -> pd.DataFrame:
+def path_table(paths: Sequence[str], **columns: Any) -> pd.DataFrame:
     # Arrow's strings could not hold a file name that is no valid Unicode.
-    return pd.DataFrame({"path": pd.Series(paths, dtype=object), "score": scores, **columns})
+    return pd.DataFrame({"path": pd.Series(paths, dtype=object), **columns})
+
+
+def ranking_table(paths: Sequence[str], scores: Any, **columns: Any) -> pd.DataFrame:
+    return path_table(paths, score=scores, **columns)
 
 
 def measure_table(

@@ -18,7 +18,7 @@ from ..probes.description import Description, describe
 from ..probes.registry import balanced
 from ..probes.selection import Column, default_epsilon
 from .patterns import BINS, colour_counts, pattern_counts
-from .working import Pixels, present
+from .working import Pixels, grey_of, present
 
 Vectors = NDArray[np.float32]
 
@@ -40,7 +40,7 @@ def histogram_signature(pixels: Pixels, region: Mask | None = None) -> Vectors:
     """The default: the roots of the shares of six partitions' classes, from pixels to tiles."""
     inside = present(pixels) if region is None else region
     points = tiles_within(describe(pixels, window=WINDOW, probes=PROBES), region)
-    grey = 0.299 * pixels[..., 0] + 0.587 * pixels[..., 1] + 0.114 * pixels[..., 2]
+    grey = grey_of(pixels)
     grey[~inside] = np.nan
     counts = np.vstack(
         [
@@ -51,7 +51,7 @@ def histogram_signature(pixels: Pixels, region: Mask | None = None) -> Vectors:
         ]
     )
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
-    return _unit(np.sqrt(_SAYS[:, None] * shares).ravel())
+    return unit(np.sqrt(_SAYS[:, None] * shares).ravel())
 
 
 def histograms_holding(signatures: Vectors, part: Vectors, share: float) -> Vectors:
@@ -74,7 +74,7 @@ def wave_signature(description: Description, region: Mask | None = None) -> Vect
     the share of tolerant pairs with a soft edge (random Fourier features).
     """
     phases = tiles_within(description, region).astype(np.float32) @ _waves(description.columns)
-    return _unit(np.concatenate([np.cos(phases).mean(axis=0), np.sin(phases).mean(axis=0)]))
+    return unit(np.concatenate([np.cos(phases).mean(axis=0), np.sin(phases).mean(axis=0)]))
 
 
 def tiles_of_region(description: Description, region: Mask | None) -> Mask:
@@ -126,5 +126,5 @@ def _directions(axes: int) -> Vectors:
     return np.random.default_rng(0).standard_normal((axes, LENGTH // 2), np.float32)
 
 
-def _unit(vector: NDArray[np.floating]) -> Vectors:
-    return (vector / np.linalg.norm(vector)).astype(np.float32)
+def unit(vector: NDArray[np.floating]) -> Vectors:
+    return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)

@@ -1,11 +1,13 @@
-"""Signatures and thumbnails in SQLite. It is only a cache: whatever is wrong with it, it goes.
+"""Signatures and thumbnails in SQLite. It is only a cache: if it is damaged, it goes.
 
 Each call is one transaction on a connection of its own. So threads and processes can share the
 file, and one that is killed loses only the call in hand.
 """
 
+import json
 import os
 import sqlite3
+import time
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -17,23 +19,30 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..core.arrays import Integers
 from ..core.errors import InputError
 from .layouts import LAYOUT_LENGTH
+from .neighbours import principal_points
+from .quality import QUALITIES
+from .shapes import SHAPE_LENGTH
 from .signatures import LENGTH, Vectors
 
 Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 60
-_ATTEMPTS = 3
+_ATTEMPTS, _PAUSE_SECONDS = 3, 0.1
 _MOST_FOR_PRODUCTS = 2000
 # Names are bytes, since not every file name is valid Unicode.
 _TABLES = {
     "state": "key TEXT, birth TEXT, revision TEXT, complete INTEGER",
-    "images": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, vectors BLOB",
+    "images": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, vectors BLOB, "
+    "digest INTEGER, channels TEXT",
     "thumbnails": "name BLOB PRIMARY KEY, jpeg BLOB",
     "skipped": "name BLOB PRIMARY KEY, stamp TEXT, reason BLOB",
 }
-_NOT_DAMAGE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL)
+# A missing table gives the plain error. Any other code tells of the surroundings, not of the file.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_ENDS = np.cumsum([LENGTH + SHAPE_LENGTH, LAYOUT_LENGTH, len(QUALITIES)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,9 @@ class Entry:
     stamp: str
     signature: Vectors
     layout: Vectors
+    quality: Vectors
+    digest: int
+    channels: tuple[str, ...]
     thumbnail: bytes
 
 
@@ -71,6 +83,19 @@ class Catalogue:
     stamps: list[str]
     signatures: Vectors
     layouts: Vectors
+    qualities: Vectors
+    digests: Integers
+    channels: dict[tuple[str, ...], list[int]]
+    """The rows that have each list of separate channels."""
+
+    @property
+    def make_up(self) -> Vectors:
+        """The part of the signatures that does not depend on where things lie."""
+        return self.signatures[:, :LENGTH]
+
+    @cached_property
+    def points(self) -> Vectors:
+        return principal_points(self.make_up)
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -139,6 +164,8 @@ class Store:
 
     def finish(self, birth: str) -> bool:
         """Note that an update has ended; or say no, if the cache started afresh during it."""
+        if (state := self.state()).complete:  # so an index that is read-only can still be used
+            return state.birth == birth
         mark = "UPDATE state SET complete = 1 WHERE birth = ?"
         return self._transact(lambda db: db.execute(mark, [birth]).rowcount > 0, writing=True)
 
@@ -153,14 +180,16 @@ class Store:
                     return work(db)
             # Damaged bytes can also come out as text that is no UTF-8, or as the wrong type.
             except (sqlite3.DatabaseError, OSError, UnicodeError, TypeError) as error:
-                code = getattr(error, "sqlite_errorcode", 0)
-                if isinstance(error, OSError) or code & 0xFF in _NOT_DAMAGE or attempt == _ATTEMPTS:
+                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+                if attempt == _ATTEMPTS or code == sqlite3.SQLITE_BUSY:  # which has waited already
                     raise InputError(
                         f"Cannot use the index in {self.path.parent}: {error}. "
                         "Try again, or choose another cache folder."
                     ) from error
-                if code != sqlite3.SQLITE_READONLY_DBMOVED:  # another process has replaced it
+                if code in _DAMAGE and not isinstance(error, OSError):
                     delete(self.path)
+                else:
+                    time.sleep(_PAUSE_SECONDS)
         raise AssertionError
 
     def _begin(self, db: sqlite3.Connection, writing: bool) -> None:
@@ -209,25 +238,37 @@ def _insert(db: sqlite3.Connection, entry: Entry | Skipped) -> None:
         reason = os.fsencode(entry.reason)
         db.execute("INSERT INTO skipped VALUES (?, ?, ?)", [name, entry.stamp, reason])
         return
-    vectors = np.concatenate([entry.signature, entry.layout]).astype("<f2").tobytes()
-    checksum = zlib.crc32(name + vectors)
-    db.execute("INSERT INTO images VALUES (?, ?, ?, ?)", [name, entry.stamp, checksum, vectors])
+    vectors = np.concatenate([entry.signature, entry.layout, entry.quality]).astype("<f2").tobytes()
+    channels = json.dumps(entry.channels)
+    row = name, entry.stamp, _checksum(name, vectors, channels), vectors, entry.digest, channels
+    db.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?, ?)", row)
     db.execute("INSERT INTO thumbnails VALUES (?, ?)", [name, entry.thumbnail])
 
 
+def _checksum(name: bytes, vectors: bytes, channels: str) -> int:
+    return zlib.crc32(name + vectors + bytes(channels, "utf-8"))
+
+
 def _catalogue(db: sqlite3.Connection) -> Catalogue:
-    matrix = np.empty((_count(db), LENGTH + LAYOUT_LENGTH), np.float32)
+    matrix = np.empty((_count(db), _ENDS[-1]), np.float32)
     names, stamps = [], []
-    rows = db.execute("SELECT name, stamp, checksum, vectors FROM images ORDER BY name")
-    for out, (name, stamp, checksum, vectors) in zip(matrix, rows, strict=False):
-        if zlib.crc32(name + vectors) != checksum:  # SQLite does not check what a row holds
+    digests: list[int] = []
+    with_channels: dict[str, list[int]] = {}
+    rows = db.execute("SELECT * FROM images ORDER BY name")
+    for out, (name, stamp, checksum, vectors, digest, channels) in zip(matrix, rows, strict=False):
+        if _checksum(name, vectors, channels) != checksum:  # SQLite does not check what a row holds
             break
         out[:] = np.frombuffer(vectors, "<f2")
+        with_channels.setdefault(channels, []).append(len(digests))
         names.append(os.fsdecode(name))
         stamps.append(stamp)
+        digests.append(digest)
     if len(names) != len(matrix):
         raise sqlite3.DatabaseError("a signature is damaged")
-    signatures, layouts = matrix[:, :LENGTH], matrix[:, LENGTH:]
+    signatures, layouts, qualities = np.split(matrix, _ENDS[:-1], axis=1)
     # Half precision has changed their lengths a little.
     signatures /= np.sqrt(np.einsum("ij,ij->i", signatures, signatures))[:, None]
-    return Catalogue(_state(db), names, stamps, signatures, layouts)
+    lists = {tuple(json.loads(text)): at for text, at in with_channels.items()}
+    return Catalogue(
+        _state(db), names, stamps, signatures, layouts, qualities, np.array(digests), lists
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..core.arrays import AnyArray, Mask, load
+from ..core.arrays import AnyArray, Floats, Mask, load
 from ..core.errors import InputError
 from ..core.picture import Picture, picture_from_array
 from ..core.resampling import resized, shape_with_area
@@ -36,10 +36,13 @@ def shown_planes(picture: Picture, region: AnyArray | None = None) -> list[tuple
     return [tuple(map(int, np.unravel_index(number, shape))) for number in chosen]
 
 
-def working_pixels(picture: Picture, area: int, region: AnyArray | None = None) -> Pixels:
+def working_sheet(picture: Picture, area: int, region: AnyArray | None = None) -> Picture:
     """The picture at about that area. A stack becomes a sheet of its `shown_planes`."""
-    shape = shape_with_area(picture.shape, area)
-    pixels = _as_pixels(_sheet(picture, shown_planes(picture, region), shape))
+    return _sheet(picture, shown_planes(picture, region), shape_with_area(picture.shape, area))
+
+
+def working_pixels(sheet: Picture) -> Pixels:
+    pixels = as_pixels(sheet)
     if not present(pixels).any():
         raise InputError("The image is empty: its pixels are transparent or not numbers.")
     return pixels
@@ -49,7 +52,7 @@ def display_pixels(picture: Picture, most: int) -> Pixels:
     """The same view of it with its own pixels, unless they are more than `most`."""
     planes = shown_planes(picture)
     area = min(most / len(planes), math.prod(picture.shape[-2:]))
-    return _as_pixels(_sheet(picture, planes, shape_with_area(picture.shape, area)))
+    return as_pixels(_sheet(picture, planes, shape_with_area(picture.shape, area)))
 
 
 def working_region(region: AnyArray, area: int, pixels: Pixels) -> Mask:
@@ -64,6 +67,10 @@ def working_region(region: AnyArray, area: int, pixels: Pixels) -> Mask:
 
 def present(pixels: Pixels) -> Mask:
     return pixels[..., 3] > 0 if pixels.shape[-1] == 4 else np.ones(pixels.shape[:2], bool)
+
+
+def grey_of(pixels: Pixels) -> Floats:
+    return np.asarray(0.299 * pixels[..., 0] + 0.587 * pixels[..., 1] + 0.114 * pixels[..., 2])
 
 
 def thumbnail(pixels: Pixels) -> bytes:
@@ -85,7 +92,7 @@ def _sheet(picture: Picture, planes: list[tuple[int, ...]], shape: tuple[int, in
     return replace(small[0], bands=bands, alpha=None).with_range((0, 1))
 
 
-def _as_pixels(picture: Picture) -> Pixels:
+def as_pixels(picture: Picture) -> Pixels:
     is_plain = picture.ranges[0] == (0, 255) and picture.bands[0].dtype == np.uint8
     if is_plain and picture.kind != "channels" and picture.alpha is None:
         return np.stack((picture.bands * 3)[:3], axis=-1)

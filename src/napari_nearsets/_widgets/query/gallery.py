@@ -42,9 +42,11 @@ class Rows(QAbstractListModel):
         row, path = index.row(), self.paths[index.row()]
         sign, colour = _MARKS[self._marks.get(path)]
         if role == _ROLE.DisplayRole:
-            return (
-                f"{printable(Path(path).name)}\n{sign}{row + 1:,} · {score_text(self.ranking, row)}"
-            )
+            if "caption" in self.ranking:
+                caption = self.ranking["caption"].iloc[row]
+            else:
+                caption = f"{sign}{row + 1:,} · {score_text(self.ranking, row)}"
+            return f"{printable(Path(path).name)}\n{caption}"
         if role == _ROLE.DecorationRole:
             icon, picture = QIcon(), self._gallery.thumbnail(path)
             for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # or Qt tints the selected one
@@ -58,6 +60,8 @@ class Rows(QAbstractListModel):
 class Gallery(QListView):
     stepped = Signal()
     """Another result is the current one."""
+    loaded = Signal()
+    """Thumbnails have come."""
 
     def __init__(self, marks: dict[str, bool]) -> None:
         super().__init__()
@@ -67,6 +71,7 @@ class Gallery(QListView):
         self._wanted: dict[str, None] = {}
         self._runner = Runner(self)
         self._runner.ended.connect(self.repaint_cells)  # whatever is still blank then asks again
+        self._runner.ended.connect(self.loaded)
         self._gather = debounced(self, 0, lambda: self._runner.start(self._load()))
         self._runner.failed.connect(lambda _: setattr(self, "_fetch", None))
         self.setModel(self.rows)

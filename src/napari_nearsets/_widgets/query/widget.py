@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from napari import Viewer
-from napari.layers import Labels
-from qtpy.QtWidgets import QApplication
+from napari.layers import Labels, Layer
+from qtpy.QtWidgets import QApplication, QTabWidget
 
 from ..._viewer.cache import checksum
 from ..._viewer.docks import open_widget
@@ -16,6 +16,7 @@ from ...core.errors import InputError
 from ...core.progress import Progress
 from ...io.figures import swatch
 from ...io.reading import read_image
+from ...io.writing import write_table
 from ...probes.selection import ProbeChoice
 from ...retrieval.index import SHORTLIST
 from ...retrieval.matches import match_maps
@@ -31,6 +32,7 @@ from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
 from .browser import Browser
 from .display import ResultDisplay
+from .overview import Overview, survey
 from .search import Indexes, SearchResult, search
 
 _MEASURES = choice(
@@ -52,12 +54,15 @@ _TOLERANCE = number(
 
 class FolderQueryWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        introduction = "Find the images in a folder that look like this one."
+        introduction = "Find the images in a folder that look like this one, or survey them all."
         super().__init__(napari_viewer, "Folder query", introduction)
         self.found: SearchResult | None = None
         self._indexes, self._rescans = Indexes(), 0
         self._shown_key: object = None
         self._marked_for: object = None
+        self._surveyed_key: object = None
+        self._opened_query: Layer | None = None
+        self._its_region: Labels | None = None
         self._display, self._views = ResultDisplay(self.viewer), self.new_runner()
 
         help = "The folder to search, with its subfolders. Nothing is written there."
@@ -91,7 +96,21 @@ class FolderQueryWidget(Panel):
         self.gallery.stepped.connect(self._view_current)
         self.browser.heat.changed.connect(self._display.light)
         self.browser.save.connect(lambda: self.act(self._ask_and_save))
-        self.start(self.browser, stretching=self.browser)
+        self.overview, self.tabs = Overview(), QTabWidget()
+        self.tabs.addTab(self.browser, "Search")
+        self.tabs.addTab(self.overview, "Overview")
+        self.tabs.setTabToolTip(0, "The images that are most like the query.")
+        self.tabs.setTabToolTip(
+            1, "A map of the folder, its outliers and copies, and what to annotate."
+        )
+        self.controls.listing, self.controls.count = self.overview.listing, self.overview.count
+        for signal in (self.tabs.currentChanged, self.overview.changed):
+            signal.connect(self.schedule)
+        opening = self.new_runner()  # each click replaces the last
+        self.overview.open.connect(lambda path: opening.start(self.use_file(path)))
+        self.overview.annotate.connect(partial(self.act, self._annotate))
+        self.overview.save.connect(lambda: self.act(self._save_list))
+        self.start(self.tabs, stretching=self.tabs)
 
     async def refresh(
         self,
@@ -104,7 +123,11 @@ class FolderQueryWidget(Panel):
         tolerance: Annotated[int, _TOLERANCE] = 100,
     ) -> None:
         if not folder:
+            self.overview.show_survey(None)
             raise InputError("Choose a folder of images to search.")
+        if self.tabs.currentWidget() is self.overview:
+            await self._survey(folder, probes)
+            return
         if not self.image.layers:
             raise InputError("Open an image to search for, or press “Query by file…”.")
         image, rescans = self.image.value, self._rescans
@@ -138,7 +161,9 @@ class FolderQueryWidget(Panel):
         """Open a file, in the folder or not, and make it the query."""
         picture = await background(lambda _: read_image(path))
         self.region.choose(None)
-        layer = self._display.open_query(picture, str(path))
+        if self._its_region is not None and self._its_region in self.viewer.layers:
+            self.viewer.layers.remove(self._its_region)  # the image under it is about to go
+        layer = self._opened_query = self._display.open_query(picture, str(path))
         self.image.picker.choose(None)  # it may have taken a first channel without the rest
         self.image.picker.choose(layer)
 
@@ -147,6 +172,12 @@ class FolderQueryWidget(Panel):
         if (found := self.found) is not None:
             saved = await background(lambda _: write_rankings(path, found.rankings))
             self.status.say(f"Saved {', '.join(at.name for at in saved)}.")
+
+    async def save_list(self, path: Path) -> None:
+        """A CSV of what the overview lists."""
+        table = self.overview.table
+        await background(lambda _: write_table(path, table))
+        self.status.say(f"Saved {path.name}.")
 
     def on_shown_or_hidden(self) -> None:
         if self.in_front:
@@ -172,8 +203,29 @@ class FolderQueryWidget(Panel):
         self._views.cancel()
         super().schedule()
 
+    async def _survey(self, folder: str, probes: ProbeChoice) -> None:
+        self._display.hide()
+        overview, rescans = self.overview, self._rescans
+        asked = overview.listing.value, overview.count.value, overview.other.value
+        found = overview.survey
+        if found is None or self._surveyed_key != (folder, probes, rescans, asked):
+            overview.show_survey(None)
+            index = await background(partial(self._indexes.current, folder, probes, rescans))
+            found = await background(partial(survey, index, *asked))
+            overview.show_survey(found)
+            self._surveyed_key = folder, probes, rescans, asked
+        self.status.say(found.summary)
+
+    def _annotate(self, paths: list[str]) -> None:
+        open_widget(self.viewer, "annotate").work_through(paths)
+
+    def _save_list(self) -> None:
+        if path := ask_where_to_save(self, "Save CSV", "images.csv"):
+            self.act(self.save_list, path)
+
     def _view_current(self) -> None:
-        if self.found is not None and self.gallery.current is not None and self.in_front:
+        is_shown = self.in_front and self.tabs.currentWidget() is self.browser
+        if self.found is not None and self.gallery.current is not None and is_shown:
             self._views.start(self._view(self.found, self.gallery.current))
 
     async def _view(self, found: SearchResult, path: str) -> None:
@@ -185,7 +237,10 @@ class FolderQueryWidget(Panel):
             self.act(self.use_file, path)
 
     def _paint(self) -> None:
-        layer = self.region.layer or self.image.add_blank_labels("region", brushes_across=12)
+        if (layer := self.region.layer) is None:
+            layer = self.image.add_blank_labels("region", brushes_across=12)
+            if self._opened_query in self.image.layers:
+                self._its_region = layer
         self.region.choose(layer)
         self.viewer.layers.selection.active, layer.mode = layer, "paint"
 
@@ -197,6 +252,7 @@ class FolderQueryWidget(Panel):
         picture = await background(lambda _: read_image(path))
         query = self.image.value.layer
         self._views.cancel()
+        self._opened_query = self._its_region = None  # they are the user's from now on
         other = self._display.open_to_compare(picture, path, query)
         self.viewer.layers.selection = [query, other]
         open_widget(self.viewer, "compare").use(query, other)

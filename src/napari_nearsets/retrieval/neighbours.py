@@ -1,0 +1,58 @@
+"""The graph of each image's nearest neighbours in a whole folder."""
+
+import numpy as np
+from scipy.linalg import eigh
+
+from ..core.arrays import Integers
+from ..core.progress import Progress, silent
+from ..core.threads import thread_count
+from .signatures import Vectors
+
+APPROXIMATE_FROM = 250_000
+"""From so many points on, pynndescent should repay the time that it takes to compile."""
+
+_AXES, _SAMPLE = 64, 1500
+_PRODUCTS_AT_ONCE = 2**23
+_GROUP = 32
+
+
+def principal_points(vectors: Vectors) -> Vectors:
+    """The rows along the main axes of an even sample of them, the widest axis first."""
+    sample = vectors[:: -(-len(vectors) // _SAMPLE)]
+    centre = sample.mean(axis=0)
+    sample = sample - centre
+    last = len(sample) - 1
+    _, weights = eigh(sample @ sample.T, subset_by_index=(max(0, last + 1 - _AXES), last))
+    axes = np.linalg.qr(sample.T @ weights[:, ::-1])[0]
+    return np.asarray(vectors @ axes - centre @ axes, np.float32)
+
+
+def nearest_neighbours(points: Vectors, count: int, progress: Progress = silent) -> Integers:
+    """For each point, the rows of the `count` nearest, itself among them, in no order."""
+    count = min(count, len(points))
+    if len(points) < APPROXIMATE_FROM:
+        return exact_neighbours(points, count, progress)
+    from pynndescent import NNDescent  # importing it takes many seconds
+
+    graph = NNDescent(points, n_neighbors=max(15, count), random_state=0, n_jobs=thread_count())
+    return np.asarray(graph.neighbor_graph[0][:, :count], np.int64)
+
+
+def exact_neighbours(points: Vectors, count: int, progress: Progress = silent) -> Integers:
+    """The nearest lie in the `count` groups whose best is nearest, so only those are sorted."""
+    groups = max(count, -(-len(points) // _GROUP))
+    # The last column turns a product into −d²/2, but for a constant in each row.
+    targets = np.zeros((groups * _GROUP, points.shape[1] + 1), np.float32)
+    targets[:, -1] = -1e30
+    targets[: len(points)] = np.column_stack([points, -0.5 * (points**2).sum(axis=1)])
+    sources = np.column_stack([points, np.ones(len(points), np.float32)])
+    found, step = np.empty((len(points), count), np.int64), -(-_PRODUCTS_AT_ONCE // len(targets))
+    for start in range(0, len(points), step):
+        progress(start / len(points))
+        near = sources[start : start + step] @ targets.T
+        best = near.reshape(len(near), _GROUP, groups).max(axis=1)
+        chosen = np.argpartition(best, -count)[:, -count:]
+        columns = (chosen[..., None] + groups * np.arange(_GROUP)).reshape(len(near), -1)
+        kept = np.argpartition(np.take_along_axis(near, columns, 1), -count)[:, -count:]
+        found[start : start + step] = np.take_along_axis(columns, kept, 1)
+    return found
