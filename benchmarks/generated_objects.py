@@ -93,3 +93,38 @@ def micrograph(seed: int, *, volume: bool = False):
     image = ndimage.gaussian_filter(image, random.uniform(0.4, 0.6 + radius / 12) / steps)
     image += random.normal(0, random.uniform(0.01, 0.14), shape)
     return (image if style == "fluorescent" else -image).astype(np.float32), labels, tuple(steps)
+
+
+def clean_field(seed: int):
+    """(image, objects, spacing): sharp dots, rods, crescents or crystals, seldom touching."""
+    random = np.random.default_rng(seed)
+    radius = np.exp(random.uniform(np.log(1.3), np.log(16)))
+    length = np.exp(random.uniform(0, 2.2)) if random.random() < 0.45 else 1
+    power, spread = random.choice([2, 2, 4, 30]), random.choice([0, 0.1, 0.25])
+    side = int(np.clip(14 * radius * length**0.5 * random.uniform(0.5, 1.3), 60, 260))
+    labels, places = np.zeros((side, side), np.int32), np.indices((side, side))
+    is_upright, gap = random.random() < 0.3, random.choice([1, 2, 4])
+    bent, mixed = random.choice([0, 0, 0.3, 1]) * (length > 2), random.choice([0, 0, 0.7])
+    for _ in range(random.choice([4, 30, 150])):
+        centre = random.uniform(0, side, 2) if spread else random.integers(0, side, 2)
+        angle = 0 if is_upright else random.uniform(0, np.pi)
+        y, x = (places - centre[:, None, None]) / (radius * np.exp(random.normal(0, spread)))
+        along, across = y * np.sin(angle) + x * np.cos(angle), y * np.cos(angle) - x * np.sin(angle)
+        if random.random() < bent:  # a kidney or a horseshoe, round a middle line of this radius
+            curve = max(1.5, length / random.uniform(0.8, 2.3))
+            along, across = curve * np.arctan2(along, across), np.hypot(along, across) - curve
+        along = (np.abs(along) - (length - 1) * np.exp(random.normal(0, spread))).clip(0)
+        own = along**power + np.abs(across) ** power <= 1
+        if random.random() < mixed:
+            own = y**2 + x**2 <= length**0.7
+        near = (
+            own
+            if length == 1 and random.random() < 0.2
+            else ndimage.maximum_filter(own, 1 + 2 * gap)
+        )
+        if own.sum() > 3 and (labels[near] > 0).mean() <= 0.08 * (near is own):
+            labels[own] = labels.max() + 1
+    tone = np.exp(random.normal(0, spread, labels.max() + 1))[labels] * (labels > 0)
+    image = ndimage.gaussian_filter(tone, random.choice([0, 0, 0.5, 1]))
+    image += random.normal(0, random.choice([0, 0.02, 0.05, 0.12]), image.shape)
+    return image.astype(np.float32), labels, (1, 1)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import protocol
 from common import parser
-from generated_objects import micrograph
+from generated_objects import clean_field, micrograph
 from micrograph_data import load
 from scipy import ndimage, sparse
 from sklearn.neural_network import MLPClassifier
@@ -115,11 +115,14 @@ def altered(image, truth, random):
     return image, nearest(truth, image.shape[:2])
 
 
-def gather(data, generated):
-    random = np.random.default_rng(0)
+def all_cases(data, generated, random):
     real = load(data, "nuclei", held_out=False) + load(data, "nuclei-stained", held_out=False)
     cases = [(*pair, None) for pair in real + [altered(*pair, random) for pair in real[::2]]]
     cases += [micrograph(seed, volume=seed % 8 == 0) for seed in range(generated)]
+    return cases + [clean_field(seed) for seed in range(generated)]
+
+
+def gather(cases, random):
     fields, clicks = [], []
     for number, (image, truth, spacing) in enumerate(cases):
         if not truth.any():
@@ -166,14 +169,15 @@ def fitted(name, inputs, outputs, hidden, epochs):
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--generated", type=int, default=200)
+    arguments.add_argument("--generated", type=int, default=200, help="images of each kind")
     arguments.add_argument("--rows", type=Path, help="keep the gathered rows here, for another fit")
     options = arguments.parse_args()
     if options.rows and options.rows.exists():
         fields, clicks = pickle.loads(options.rows.read_bytes())
     else:
         with warnings.catch_warnings(action="ignore"):
-            fields, clicks = gather(options.data, options.generated)
+            random = np.random.default_rng(0)
+            fields, clicks = gather(all_cases(options.data, options.generated, random), random)
         if options.rows:
             options.rows.write_bytes(pickle.dumps((fields, clicks)))
     probes, outputs = (np.vstack([field[k] for field in fields]) for k in (1, 2))

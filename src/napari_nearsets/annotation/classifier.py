@@ -230,7 +230,7 @@ def fit_classifier(
 ) -> Classifier:
     # In order of name, so that the order in which images were painted changes nothing.
     examples = dict(sorted(examples.items()))
-    model, suspect = fit(Examples.joined(list(examples.values())), settings.windows)
+    model, suspect = fit(Examples.joined(list(examples.values())), settings)
     ends = np.cumsum([len(own.labels) for own in examples.values()])
     found = map(_contradictions, examples.values(), np.split(suspect, ends[:-1]))
     return Classifier(

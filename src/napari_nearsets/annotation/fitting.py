@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Floats, Integers, Mask, Singles
 from .examples import Examples, check_label_count
 from .likeness import discriminant_axes, softmax, tolerant_shares
+from .pyramid import FeatureSettings
 from .strokes import spread_evenly
 
 SHARPNESS = 2
@@ -65,7 +66,7 @@ class Model:
     """How much of the images each label has, before the biases."""
 
 
-def fit(examples: Examples, windows: tuple[int, ...]) -> tuple[Model, Mask]:
+def fit(examples: Examples, settings: FeatureSettings) -> tuple[Model, Mask]:
     """The model, and which examples contradict the rest and were left out of it."""
     labels = np.unique(examples.labels[examples.labels > 0])
     check_label_count(len(labels))
@@ -80,7 +81,11 @@ def fit(examples: Examples, windows: tuple[int, ...]) -> tuple[Model, Mask]:
         return ScaleModel.fit(groups, spreads[scale])
 
     # A dab marks a small thing, which coarse tiles would swell. No stroke near it need show that.
-    excess = np.log2(np.multiply(windows, _TILES_A_STROKE) / _stroke_length(painted)).clip(0)
+    lengths = np.multiply(settings.windows, _TILES_A_STROKE)
+    excess = np.log2(lengths / _stroke_length(painted)).clip(0)
+    # Other things being equal, probes that the user has chosen count as much as all the rest.
+    priors = np.ones(len(spreads))
+    priors[len(settings.plain_windows) :] = len(spreads)
 
     def validated(trusted: Mask) -> tuple[Floats, Singles, Singles]:
         """The scales' weights, and their scores and log shares for examples that were left out."""
@@ -95,7 +100,7 @@ def fit(examples: Examples, windows: tuple[int, ...]) -> tuple[Model, Mask]:
                 own = features[:, folds == fold]
                 held_out[scale][:, folds == fold] = fitted(scale, kept).log_shares(own)
         scores = np.stack([_scores(own.copy()) for own in held_out])
-        return _weights(scores, truth, trusted, excess), scores, held_out
+        return _weights(scores, truth, trusted, excess, priors), scores, held_out
 
     weights, scores, log_shares = validated(np.ones(len(truth), bool))
     suspect = _contradicting(
@@ -151,7 +156,9 @@ def _folds(strokes: Integers, truth: Integers) -> Integers:
     return folds
 
 
-def _weights(scores: Singles, truth: Integers, counted: Mask, excess: Floats) -> Floats:
+def _weights(
+    scores: Singles, truth: Integers, counted: Mask, excess: Floats, priors: Floats
+) -> Floats:
     """Each scale's weight, from its class-balanced squared error and how far it is too coarse."""
     errors = (
         np.array([1 - softmax(own.copy())[truth, np.arange(len(truth))] for own in scores]) ** 2
@@ -159,6 +166,7 @@ def _weights(scores: Singles, truth: Integers, counted: Mask, excess: Floats) ->
     losses = errors @ (counted / np.bincount(truth, counted)[truth]) / (truth.max() + 1)
     losses = losses + _TOO_COARSE * excess
     weights: Floats = np.exp((losses.min() - losses) / (_LENIENCE * losses.min() + _LEAST_LENIENCE))
+    weights *= priors
     weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return np.asarray(weights / weights.sum())
 

@@ -117,8 +117,10 @@ class Pyramid:
             smooth = gaussian(tones, _DENOISING, geometry.steps)
             colours = np.tensordot(_OPPONENTS, smooth, 1) if picture.kind == "colour" else smooth
             finer = [gaussian(at, _DENOISING, geometry.steps) for at in textures[-_TEXTURES_KEPT:]]
-            # Those of single pixels are only ever used as means over the next tiles.
-            greys = colours[:1] if picture.kind == "colour" else colours
+            # Those of single pixels are only ever used as means over the next tiles, so they need
+            # no denoising, which would wipe out the finest grain.
+            bands = tones if window == 1 else smooth
+            greys = bands.mean(axis=0, keepdims=True) if picture.kind == "colour" else bands
             textures.append(_ridges(greys, geometry, 2 if window == 1 else 1))
             if window in _CONTEXT:
                 edges[window] = EdgeCosts.of(colours, geometry.steps)

@@ -105,7 +105,7 @@ def sweep(
     values = SWEEPS[name].values if values is None else values
     if not (len(values) and all(0 < value < np.inf for value in values)):
         raise InputError(f"Give one or more values of the {SWEEPS[name].setting}, all above 0.")
-    picture, segment = as_picture(image).stretched(), SWEEPS[name].segment
+    picture, segment = as_picture(image), SWEEPS[name].segment
     for done, value in enumerate(values):
         share = part(progress, done / len(values), (done + 1) / len(values))
         yield value, segment_planes(picture, partial(segment, value), share)

@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import ndimage
 
 from ..core.arrays import AnyArray, Mask, is_lazy, load
 from ..core.boxes import Box, read_box
@@ -32,6 +33,10 @@ _REGIONS = "Regions are scored by their description length. If these are objects
 _NO_OBJECTS = (
     "These classes are areas or networks, not separate objects, so their quality cannot be "
     "estimated. Give a reference to score them."
+)
+_ODD_SHAPES = (
+    "These objects follow the image, but none is compact, as a nucleus or a rod is. So their "
+    "quality cannot be estimated. Give a reference to score them."
 )
 _LARGEST_PART = 0.35  # of all that is labelled
 
@@ -229,9 +234,10 @@ class ObjectJudging:
         else:
             return UNLIKE
         targets = [Targets(expectation.proposals, self._missing)]
-        return ObjectScorer(
+        scorer = ObjectScorer(
             objects, targets, Census.of(expectation.proposals), expectation, part(progress, 0.7, 1)
         )
+        return _ODD_SHAPES if _have_odd_shapes(scorer, labelled, expectation.rough) else scorer
 
     def _goes_on(self, scorer: ObjectScorer, objects: Any, reading: Reading) -> bool:
         """Whether the edited labels are still of the things that the scorer was made for."""
@@ -274,6 +280,16 @@ class ObjectJudging:
             "_estimate": estimate,
             "_labels_of": None if reading.kind == "regions" else self._labels_of(labels, reading),
         }
+
+
+def _have_odd_shapes(scorer: ObjectScorer, labelled: Mask, rough: Mask) -> bool:
+    """Whether they are just the things that stand out, and yet hardly one seems right."""
+    right, doubtful, _ = scorer.scores().expected.values()
+    return bool(
+        doubtful > max(2.5, 10 * right)
+        and (labelled & rough).sum() > 0.7 * (labelled | rough).sum()
+        and doubtful < 1.2 * ndimage.label(labelled)[1]
+    )
 
 
 def _is_sprawling(objects: AnyArray) -> bool:

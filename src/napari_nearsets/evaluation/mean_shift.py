@@ -61,7 +61,7 @@ def mean_shift(
         modes = find_modes(_colours(plane), spatial, colour, part(share, 0, 0.9))
         return regions_of_modes(modes, min_size)
 
-    return segment_planes(picture.stretched(), segment, progress)
+    return segment_planes(picture, segment, progress)
 
 
 def _colours(plane: Picture) -> Singles:

@@ -20,6 +20,7 @@ from .matching import Matching
 from .problems import MISSED, find_problems
 
 _RIVALRY = 0.35
+_ALIKE = 0.7, 0.9  # in IoU
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,12 @@ class ObjectScores:
             return None
         matching = self.matchings[0]
         chances = self.judged.chances[self.judged.objects.searchsorted(matching.labels)]
-        # An object cannot be right together with a proposal that it overlaps but does not match.
         is_match, sure = matching.iou > 0.5, self.target_chances[matching.columns]
+        # An object that is all but the same as a proposal is no less likely than that.
+        np.maximum.at(
+            chances[:, MATCHES], matching.rows, sure * np.interp(matching.iou, _ALIKE, (0, 1))
+        )
+        # It cannot be right together with a proposal that it overlaps but does not match.
         is_rival = matching.holds | matching.lies_within
         rival = np.zeros(len(chances))
         np.maximum.at(rival, matching.rows[is_rival], sure[is_rival])

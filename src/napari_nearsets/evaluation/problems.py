@@ -152,7 +152,8 @@ def find_problems(
     ]
     kind, row, column, chance, mends, matches, added = map(np.concatenate, zip(*parts, strict=True))
     gain = chance * mends * (2 * matches - f1 * added) / max(1, count + targets)
-    order = np.argsort(-gain, kind="stable")
+    # Of problems with about one gain, the larger comes first, as the eye would have it.
+    order = np.lexsort((-np.append(matching.areas, 0)[row], -np.round(gain * (count + targets), 1)))
     order = order[chance[order] >= _LISTED]
     objects, theirs = (
         np.append(matching.labels, 0)[row[order]],

@@ -28,7 +28,7 @@ RADII = (2.5, 5, 10, 20, 40, 80)
 _REACH = 4  # radii on each side of the click
 _WORKING_RADIUS = 7
 _LEVELS = (0.25, 0.45, 0.65, 0.85)
-_LEAST_CONFIDENCE = 0.015
+_LEAST_CONFIDENCE = 0.04
 _MOST_OFFERED, _ALIKE = 5, 0.8  # the IoU above which two candidates are offered as one
 
 

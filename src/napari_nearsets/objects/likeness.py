@@ -17,6 +17,7 @@ _SAMPLED = 60_000
 _SHRINKAGE = 0.03
 _GROUND_RADII = 6  # the ground's own brightness may change over so many radii
 _POOR_AND_GOOD = 0.55, 0.9  # the IoU with which tone alone gives back a mask
+_CLUMP = 9  # pixels; a smaller object may itself be noise
 _SIGNIFICANCE = 8  # in standard errors
 _NOISE_WIDTHS = 4.5  # by how much a smoothed object must stand out from its ground
 
@@ -53,7 +54,9 @@ def likeness_to(
     axis = np.linalg.solve(within, groups[1].mean(axis=1) - groups[0].mean(axis=1))
     signal = np.einsum("b,b...->...", axis.astype(np.float32), tones)
     signal -= _ground(signal, mask, round(_GROUND_RADII * radius))
-    contrast = float(np.median(signal.ravel()[::step][inside]))
+    # A mask of tiny dots may be more than half ground.
+    middle, upper = np.percentile(signal.ravel()[::step][inside], [50, 80])
+    contrast = float(max(middle, 0.55 * upper))
     likeness: Singles = signal / contrast if contrast > 1e-9 else np.zeros_like(signal)
     if probability is None:
         return likeness
@@ -89,8 +92,12 @@ def standing_out(signal: Singles, steps: tuple[float, ...], noise: float) -> Mas
 def is_significant(labels: Integers | Mask, likeness: Singles) -> Mask:
     """For each label, whether it stands out from the rest by more than noise could."""
     sums, counts = (np.bincount(labels.ravel(), at) for at in (likeness.ravel(), None))
-    rows = likeness.reshape(-1, likeness.shape[-1])[:: 1 + likeness.size // 50_000]
-    noise, ground = noise_of(np.diff(rows)), sums[0] / max(1, counts[0])
+    rows, owners = (
+        at.reshape(-1, at.shape[-1])[:: 1 + at.size // 50_000] for at in (likeness, labels)
+    )
+    is_ground = (owners == 0) | (counts.take(owners) < _CLUMP)
+    noise = noise_of(np.diff(rows)[is_ground[:, 1:] & is_ground[:, :-1]])
+    ground = sums[0] / max(1, counts[0])
     peaks = np.zeros(len(sums), np.float32)  # left out, so that a hot pixel is no object
     np.maximum.at(peaks, labels[labels > 0].astype(np.intp), likeness[labels > 0])
     return np.asarray(

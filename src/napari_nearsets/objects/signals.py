@@ -38,6 +38,8 @@ def best_signal(picture: Picture) -> Singles:
             "b,bn->n", signal, tones.reshape(count, -1)[:, :: tones[0].size // 20_000 | 1]
         )
         low, middle, high = np.percentile(sample, [1, 50, 99])
+        if low == high:  # a few dots on a flat ground
+            low, high = sample.min(), sample.max()
         scores.append((high - middle) / max(high - low, 1e-9))
     if picture.kind == "colour" and scores[0] < _DARK_GROUND:
         scores[0] = 0  # the gaps in a section are as clean as any object
