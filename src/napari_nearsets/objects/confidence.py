@@ -20,7 +20,7 @@ MATCHES, MERGED, PART, SPURIOUS = 0, 3, 4, 5
 
 _SUREST = 12  # in log-odds; only the user's word gives a chance of 1
 _EXAMPLE_WEIGHT = 3  # in the typical object, beside 1 for a sure candidate
-_EXAMPLE_REACH, _EXAMPLE_PULL = 0.7, 6.0  # in standard deviations a probe, and in log-odds
+_EXAMPLE_REACH, _EXAMPLE_PULL = 0.7, 4.0  # in standard deviations a probe, and in log-odds
 
 
 @dataclass(frozen=True, eq=False)

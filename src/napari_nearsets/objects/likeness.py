@@ -95,7 +95,7 @@ def is_significant(labels: Integers | Mask, likeness: Singles) -> Mask:
     rows, owners = (
         at.reshape(-1, at.shape[-1])[:: 1 + at.size // 50_000] for at in (likeness, labels)
     )
-    is_ground = (owners == 0) | (counts.take(owners) < _CLUMP)
+    is_ground = (owners == 0) | (counts.take(owners.astype(np.intp)) < _CLUMP)
     noise = noise_of(np.diff(rows)[is_ground[:, 1:] & is_ground[:, :-1]])
     ground = sums[0] / max(1, counts[0])
     peaks = np.zeros(len(sums), np.float32)  # left out, so that a hot pixel is no object
