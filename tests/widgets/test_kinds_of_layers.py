@@ -52,7 +52,7 @@ def test_every_widget_behaves_alike(viewer, name):
 
 @pytest.mark.parametrize("key", [sample.key for sample in CONTRIBUTIONS.sample_data])
 def test_samples_open(viewer, key):
-    assert viewer.open_sample("napari-nearsets", key)[0].ndim == 2
+    assert viewer.open_sample("napari-nearsets", key)[0].ndim == 2 + (key == "volume")
 
 
 def test_a_stack_by_plane_by_swapped_axes_and_whole(viewer):
