@@ -105,7 +105,7 @@ def objects(viewer):
 
 
 def evaluate(viewer):
-    viewer.open_sample(PLUGIN, "threshold")
+    viewer.open_sample(PLUGIN, "rough_nuclei")
     widget = dock(viewer, "evaluate")
     widget.proofreader.next_button.click()
     yield "evaluate-worst"

@@ -95,10 +95,10 @@ contributions:
       filename_extensions: [.zip, .geojson]
   widgets:
     - {command: napari-nearsets.annotate, display_name: Annotate, tabify: true}
-    - {command: napari-nearsets.objects, display_name: Objects, tabify: true}
     - {command: napari-nearsets.evaluate, display_name: Evaluate segmentation, tabify: true}
     - {command: napari-nearsets.compare, display_name: Compare images, tabify: true}
     - {command: napari-nearsets.query, display_name: Folder query, tabify: true}
+    - {command: napari-nearsets.objects, display_name: Objects, tabify: true}
     - {command: napari-nearsets.tolerance, display_name: Tolerance classes, tabify: true}
     - {command: napari-nearsets.quotient, display_name: Quotient set, tabify: true}
     - {command: napari-nearsets.morphology, display_name: Perceptual morphology, tabify: true}
