@@ -100,11 +100,13 @@ class ObjectJudging:
         scorer: ObjectScorer | str | None
         if (
             live
-            and live[0].kind != "regions" != reading.kind
+            and "regions" not in (live[0].kind, reading.kind)
             and self._goes_on(live[1], objects, reading)
         ):
             scorer = live[1]
-            for box in [None] * (objects() is not labels or live[0] != reading) or edited:
+            # An edit of a class can join or part objects beyond its own box.
+            is_local = objects() is labels and live[0] == reading
+            for box in edited if is_local else [None]:
                 scorer.update(objects(), box)
         else:
             is_against = bool(self._references.labels)
@@ -258,12 +260,11 @@ class ObjectJudging:
     def _fields(
         self, labels: AnyArray, counts: Counts, reading: Reading, against: Any, estimate: Any
     ) -> dict[str, Any]:
-        matchings, confusion, is_mask = (
-            tuple(map(Matching.of, counts.overlaps * (reading.kind == "regions"))),
-            None,
-            False,
-        )
-        if counts.overlaps and reading.kind != "regions":
+        matchings: tuple[Matching, ...] = ()
+        confusion, is_mask = None, False
+        if reading.kind == "regions":
+            matchings = tuple(map(Matching.of, counts.overlaps))
+        elif counts.overlaps:
             scores: ObjectScores | None = against()
             matchings = () if scores is None else scores.matchings
             table = counts.overlaps[0]

@@ -46,42 +46,38 @@ def form_of(labels: AnyArray) -> Form:
     >>> [form_of(at).kind for at in (dots, measure.label(dots), np.array([[1, 1, 2, 3]]))]
     ['classes', 'objects', 'regions']
     """
-    boxes = list(blocks(labels.shape, _SIDE))
-    planes = [
-        read_box(labels, box).reshape(-1, box[-1].stop - box[-1].start)
-        for box in boxes[:: 1 + len(boxes) // _TRIED]
-    ]
-    plane = (
-        max(planes, key=lambda at: np.count_nonzero(at[:, 1:] != at[:, :-1]))
-        if planes[1:]
-        else planes[0]
-    )
-    one, other = (
-        np.concatenate(sides)
-        for sides in zip(
-            *(
-                (a[a != b], b[a != b])
-                for a, b in ((plane[1:], plane[:-1]), (plane[:, 1:], plane[:, :-1]))
-            ),
-            strict=True,
-        )
-    )
+    plane = _busiest_plane(labels)
+    one, other = _sides_of_outlines(plane)
     values = np.union1d(np.r_[one, plane[0, 0]], other)
-    has_zero = bool(
-        values[0] == 0 and (not one.size or np.mean((one == 0) | (other == 0)) > _ON_BACKGROUND)
-    )
+    on_zero = np.mean((one == 0) | (other == 0)) if one.size else 1
+    has_zero = bool(values[0] == 0 and on_zero > _ON_BACKGROUND)
     if has_zero and len(values) <= 2:
         # The block may hold one object of many, so a mask is one by all its pixels.
         top = labels.max()
-        is_mask = (
-            bool(load([top > 0])[0])
-            if planes[1:] == []
-            else bool(load([(top > 0) & ((labels == 0) | (labels == top)).all()])[0])
-        )
+        is_mask = bool(load([(top > 0) & ((labels == 0) | (labels == top)).all()])[0])
         return Form("classes" if is_mask else "objects", is_mask)
     if len(values) <= _MOST_CLASSES + 1 and _places(plane) >= _PLACES:
         return Form("classes", len(values) == 2)
     return Form("objects" if has_zero else "regions")
+
+
+def _busiest_plane(labels: AnyArray) -> Integers:
+    """Of some blocks, each within a plane, that with the most outline."""
+    boxes = list(blocks(labels.shape, _SIDE))
+    planes = (
+        read_box(labels, box).reshape(-1, box[-1].stop - box[-1].start)
+        for box in boxes[:: 1 + len(boxes) // _TRIED]
+    )
+    return max(planes, key=lambda at: np.count_nonzero(at[:, 1:] != at[:, :-1]))
+
+
+def _sides_of_outlines(plane: Integers) -> tuple[Integers, Integers]:
+    """The two labels at each place where neighbours differ."""
+    below, beside = plane[1:] != plane[:-1], plane[:, 1:] != plane[:, :-1]
+    return (
+        np.concatenate([plane[1:][below], plane[:, 1:][beside]]),
+        np.concatenate([plane[:-1][below], plane[:, :-1][beside]]),
+    )
 
 
 def _places(plane: Integers) -> float:

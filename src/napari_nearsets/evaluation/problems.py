@@ -99,81 +99,86 @@ def find_problems(
     if chances is not None:
         free = 1 - by_target(..., shared * (1 - wrong[rows])) / matching.target_areas
         missed_chance = free * _though_unlabelled(target_chances, is_missed)
-    every, every_target, none, no_target = (
-        np.arange(count),
-        np.arange(targets),
-        np.full(targets, -1),
-        np.full(count, -1),
-    )
-    # Each kind: where it holds, its object and target, its chance, that of its mend, and what the
-    # mend adds to the matches and to the objects.
-    found = {
-        MERGE: (
+    ours, theirs = np.arange(count), np.arange(targets)
+    suspects = [
+        _suspects(
+            MERGE,
             is_merged,
-            every,
-            no_target,
-            np.maximum(wrong, hinted(MERGED)),
-            merged_chance,
-            holding - is_matched,
-            holding - 1,
+            row=ours,
+            chance=np.maximum(wrong, hinted(MERGED)),
+            mends=merged_chance,
+            matches=holding - is_matched,
+            added=holding - 1,
         ),
-        SPLIT: (
+        _suspects(
+            SPLIT,
             is_split,
-            partner_of,
-            every_target,
-            piece_wrong,
-            target_chances,
-            1.0 - is_found,
-            1 - pieces,
+            row=partner_of,
+            column=theirs,
+            chance=piece_wrong,
+            mends=target_chances,
+            matches=1.0 - is_found,
+            added=1 - pieces,
         ),
-        NOT_AN_OBJECT: (
+        _suspects(
+            NOT_AN_OBJECT,
             is_extra,
-            every,
-            no_target,
-            wrong,
-            wrong * (1 + hinted(SPURIOUS)) / 2,
-            0 * wrong,
-            0 * wrong - 1,
+            row=ours,
+            chance=wrong,
+            mends=wrong * (1 + hinted(SPURIOUS)) / 2,
+            added=-1,
         ),
-        MISSED: (
+        _suspects(
+            MISSED,
             is_missed,
-            none,
-            every_target,
-            missed_chance,
-            target_chances,
-            np.ones(targets),
-            np.ones(targets),
+            column=theirs,
+            chance=missed_chance,
+            mends=target_chances,
+            matches=1,
+            added=1,
         ),
-        OUTLINE: (is_redrawn, every, partner, wrong, partner_chance, 1 + 0 * wrong, 0 * wrong),
-    }
-    parts = [
-        [np.full(where.sum(), k), *(at[where] for at in own)]
-        for k, (where, *own) in enumerate(found.values())
+        _suspects(
+            OUTLINE,
+            is_redrawn,
+            row=ours,
+            column=partner,
+            chance=wrong,
+            mends=partner_chance,
+            matches=1,
+        ),
     ]
-    kind, row, column, chance, mends, matches, added = map(np.concatenate, zip(*parts, strict=True))
-    gain = chance * mends * (2 * matches - f1 * added) / max(1, count + targets)
+    found = {name: np.concatenate([at[name] for at in suspects]) for name in suspects[0]}
+    gain = found["chance"] * found["mends"] * (2 * found["matches"] - f1 * found["added"])
     # Of problems with about one gain, the larger comes first, as the eye would have it.
-    order = np.lexsort((-np.append(matching.areas, 0)[row], -np.round(gain * (count + targets), 1)))
-    order = order[chance[order] >= _LISTED]
-    objects, theirs = (
-        np.append(matching.labels, 0)[row[order]],
-        np.append(matching.targets, 0)[column[order]],
-    )
-    at_target = np.isin(kind[order], [KINDS.index(SPLIT), KINDS.index(MISSED)])
+    order = np.lexsort((-np.append(matching.areas, 0)[found["row"]], -np.round(gain, 1)))
+    order = order[found["chance"][order] >= _LISTED]
+    kinds, objects = found["kind"][order], np.append(matching.labels, 0)[found["row"][order]]
+    partners = np.append(matching.targets, 0)[found["column"][order]]
+    at_target = np.isin(kinds, [SPLIT, MISSED])
     positions = np.empty((len(order), census.places.sums.shape[1] - 1), np.int64)
-    positions[at_target], positions[~at_target] = (
-        target_census.centres(theirs[at_target]),
-        census.centres(objects[~at_target]),
-    )
-    table = {"kind": np.array(KINDS, object)[kind[order]], "object": objects, "target": theirs}
+    positions[at_target] = target_census.centres(partners[at_target])
+    positions[~at_target] = census.centres(objects[~at_target])
     return pd.DataFrame(
-        table
-        | {
+        {
+            "kind": kinds.astype(object),
+            "object": objects,
+            "target": partners,
             "position": list(zip(*positions.T.tolist(), strict=True)),
-            "gain": gain[order],
-            "chance": chance[order],
+            "gain": gain[order] / max(1, count + targets),
+            "chance": found["chance"][order],
         }
     )
+
+
+def _suspects(kind: str, where: Mask, **given: Any) -> dict[str, Any]:
+    """The columns of the problems of one kind, from those of all objects or all targets.
+
+    `row` and `column` are places among the objects and the targets, or -1. `chance` is that of the
+    problem, and `mends` that of its mend being right. The mend adds `matches`, and `added` objects.
+    """
+    columns: dict[str, Any] = {"kind": kind, "row": -1, "column": -1, "matches": 0, "added": 0}
+    columns |= given
+    return {name: np.broadcast_to(at, where.shape)[where] for name, at in columns.items()}
 
 
 def _though_unlabelled(chances: Floats, is_missed: Mask) -> Floats:
