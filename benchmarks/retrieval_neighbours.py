@@ -43,12 +43,15 @@ def main() -> None:
     large = replace(
         wang,
         signatures=signatures,
+        shapes=np.resize(wang.shapes, (count, wang.shapes.shape[1])),
         layouts=random.standard_normal((count, wang.layouts.shape[1]), np.float32),
         qualities=np.resize(wang.qualities, (count, wang.qualities.shape[1])),
         digests=np.arange(count),
     )
     rows["duplicates"] = timed(lambda: copy_groups([large], str, silent))
-    rows["outliers"] = timed(lambda: oddness(large.make_up, large.points, large.qualities, silent))
+    rows["outliers"] = timed(
+        lambda: oddness(large.signatures, large.points, large.qualities, silent)
+    )
     if chosen.pynndescent:
         for name, size in (("exact graph", np.inf), ("pynndescent, with its start", 0)):
             neighbours.APPROXIMATE_FROM = size

@@ -47,16 +47,16 @@ def by_histogram(paths: list[Path], queries: range) -> dict[int, np.ndarray]:
 
 def wang(index: ns.FolderIndex, paths: list[Path], step: int) -> None:
     first, marked = {}, {}
-    for query in range(0, 1000, step):
+    for query in range(step // 2, 1000, step):
         image, options = index.prepare(paths[query]), {"top": None, "leave_out": [paths[query]]}
         first[query] = numbers(index.query(image, **options))
         right = [paths[at] for at in first[query][:20] if at // 100 == query // 100]
         wrong = [paths[at] for at in first[query][:20] if at // 100 != query // 100]
         marked[query] = numbers(index.query(image, right=right, wrong=wrong, **options))
     rankings = {
-        "HSV histogram": by_histogram(paths, range(0, 1000, step)),
+        "HSV histogram": by_histogram(paths, range(step // 2, 1000, step)),
         "likeness": first,
-        "likeness, queries not tuned on": {at: first[at] for at in first if at % 10},
+        "likeness, queries not tuned on": {at: first[at] for at in first if at % 2},
         "after simulated marks on the first 20": marked,
     }
     show("Wang", [{"ranking": name} | judged(at, 100) for name, at in rankings.items() if at])

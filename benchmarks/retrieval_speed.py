@@ -69,7 +69,8 @@ def multiply(crops: Path, cache: Path, times: int) -> None:
             links = [name.replace(".jpg", f" link {k}.jpg") for k in range(1, times)]
             for link in links:
                 (crops / link).hardlink_to(crops / name)
-            kept = known.signatures[row], known.layouts[row], jpeg
+            vectors = known.signatures, known.shapes, known.layouts, known.qualities
+            kept = *(at[row] for at in vectors), int(known.digests[row]), (), jpeg
             entries += [Entry(at, stamp_of(crops / at), *kept) for at in (name, *links)]
         store.write(entries)
 

@@ -72,11 +72,15 @@ def test_diffusion_follows_a_chain_past_a_nearer_cluster(monkeypatch):
     chain = np.c_[np.cos(angles), np.sin(angles), 0 * angles]
     aside = np.linspace(0.45, 0.5, 20)
     points = np.r_[chain, np.c_[np.cos(aside), 0 * aside, np.sin(aside)]].astype(np.float32)
-    scores = diffusion.diffused_scores(points, points[:, 0])
+
+    def products(rows, columns):
+        return points[rows] @ (points if columns is None else points[columns]).T
+
+    scores = diffusion.diffused_scores(points[:, 0], products)
     assert points[22, 0] < points[40:, 0].min()
     assert scores[22] > scores[40:].max()
     monkeypatch.setattr(diffusion, "POOL", 12)
-    scores = diffusion.diffused_scores(points, points[:, 0])
+    scores = diffusion.diffused_scores(points[:, 0], products)
     assert np.argsort(-scores)[12:].tolist() == np.argsort(-points[:, 0])[12:].tolist()
 
 
@@ -188,8 +192,9 @@ def test_shape_tells_apart_images_of_one_make_up(tmp_path, cache, names):
         "high right": (22, 62),
     }.items():
         Image.fromarray(bars(*place)).save(folder / f"{name}.png")
-    index = ns.FolderIndex(folder, cache)
-    assert names(index.query(bars(57, 67))) == ["low right.png", "high right.png", "high left.png"]
+    query = bars(59, 65) // 2 + 90  # of another make-up than any
+    found = names(ns.FolderIndex(folder, cache).query(query))
+    assert found == ["low right.png", "high right.png", "high left.png"]
 
 
 def test_channels_are_matched_by_name(tmp_path, cache, samples, names):

@@ -5,7 +5,7 @@ the query itself. The graph is made for each query, among the images that are ne
 graph of the whole folder is ever built or kept up to date.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -26,10 +26,9 @@ _TINY = 1e-6
 
 
 def diffused_scores(
-    signatures: Vectors,
     likeness: Vectors,
+    products: Callable[[Integers, Integers | None], Vectors],
     *,
-    products: Vectors | None = None,
     right: Sequence[int] = (),
     wrong: Sequence[int] = (),
     left_out: Sequence[int] = (),
@@ -37,22 +36,18 @@ def diffused_scores(
     """A score from 0 to 1 for each row, given its `likeness` to the query; NaN if left out.
 
     Rows marked `right` are queries too and score 1. Those marked `wrong` repel, and score 0.
-    `products`, of every signature with every other, saves most of the time if it is at hand.
+    `products` gives the likeness of some rows to some others, or with None to all.
     """
     to_query = _distances(likeness)
     marked = np.array([*right, *wrong], np.int64)
-    to_marked = _distances(signatures[marked] @ signatures.T)
+    to_marked = _distances(products(marked, None))
     cost = _soft_minimum(np.vstack([to_query, to_marked[: len(right)]]))
 
     priority = cost.copy()
     priority[marked], priority[list(left_out)] = -1, np.inf
     size = min(POOL + len(marked), int(np.isfinite(priority).sum()))
     pool = np.sort(np.argpartition(priority, size - 1)[:size]) if size else marked[:0]
-    if products is None:
-        members = signatures[pool]
-        graph = _graph(members @ members.T, to_query[pool])
-    else:
-        graph = _graph(products[pool].take(pool, axis=1), to_query[pool])
+    graph = _graph(products(pool, pool), to_query[pool])
     liked, disliked = np.full(len(cost), _FLOOR), np.zeros(len(cost))
     liked[pool] += _spread(graph, np.append(np.isin(pool, right), True))[:-1]
     if len(wrong):

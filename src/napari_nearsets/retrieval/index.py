@@ -4,7 +4,7 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -329,7 +329,7 @@ class FolderIndex:
 
     def _oddness(self, catalogue: Catalogue, progress: Progress) -> tuple[Floats, list[str]]:
         if self._judged is None or self._judged[0] != catalogue.state:
-            found = oddness(catalogue.make_up, catalogue.points, catalogue.qualities, progress)
+            found = oddness(catalogue.signatures, catalogue.points, catalogue.qualities, progress)
             self._judged = catalogue.state, found
         return self._judged[1]
 
@@ -345,11 +345,10 @@ class FolderIndex:
                 [catalogue.rows[name] for name in names if name in catalogue.rows]
                 for names in (marks[0], marks[1], marks[2] + restless)
             )
-            likeness = query.likeness(catalogue)
+            likeness, say = query.likeness(catalogue)
             scores = diffused_scores(
-                catalogue.signatures,
                 likeness,
-                products=catalogue.products,
+                partial(catalogue.products, say=say),
                 right=right,
                 wrong=wrong,
                 left_out=left_out,

@@ -26,18 +26,18 @@ from . import signatures
 from .channels import arranged_as, with_each_channel
 from .layouts import digest_of, layout_of, with_copies_nearer
 from .quality import quality_of
-from .shapes import SHAPE_LENGTH, shape_signature
-from .signatures import LENGTH, Vectors, unit
+from .shapes import say_of_shape, shape_signature
+from .signatures import Vectors
 from .store import Catalogue, Entry, Skipped
 from .working import Pixels, present, thumbnail, working_pixels, working_region, working_sheet
 
-_VERSION = 4  # raise it with any change to what is kept of a file
+_VERSION = 5  # raise it with any change to what is kept of a file
 _RESEMBLING = 0.2  # how much it counts that an image is like a region as a whole, beside holding it
-_SHAPE_SAY = 0.12  # more would help with objects, and harm with scenes
 _SAME = 1e-3  # at less than this distance an image is the query itself, decoded another way
 # A region as small as a cell has too few pixels to be known by, so it takes in the ground round it,
 # and the kind of image that it lies in has a say. Both fade as its share of the image grows.
 _SMALL_AND_LARGE, _MARGIN, _CONTEXT = (0.02, 0.06), 5, 0.3
+_ROWS_AT_ONCE = 10_000
 _DEFAULT_TILE_PROBES = "balanced"
 
 
@@ -123,6 +123,7 @@ class IndexSettings:
             name,
             stamp,
             query.signature,
+            shape_signature(pixels),
             layout_of(pixels),
             quality,
             digest_of(pixels),
@@ -156,27 +157,30 @@ class Query:
 
     @cached_property
     def signature(self) -> Vectors:
-        """What it is made of, and then its shape, which a region and chosen probes do without."""
-        shape = np.zeros(SHAPE_LENGTH, np.float32)
         if self.settings.probes is None:
-            make_up = signatures.histogram_signature(self.pixels, self._described)
-            if self.channels:
-                make_up = with_each_channel(make_up, self.channels, self._described)
-            if self.region is None:
-                shape = shape_signature(self.pixels)
-        elif self.stored is not None:  # chosen probes may be slow: a network, or a user's function
+            own = signatures.histogram_signature(self.pixels, self._described)
+            return with_each_channel(own, self.channels, self._described) if self.channels else own
+        if self.stored is not None:  # chosen probes may be slow: a network, or a user's function
             return self.stored
-        else:
-            make_up = signatures.wave_signature(self.tiles, self.region)
-        return unit(np.concatenate([make_up * (1 - _SHAPE_SAY) ** 0.5, shape * _SHAPE_SAY**0.5]))
+        return signatures.wave_signature(self.tiles, self.region)
 
-    def likeness(self, catalogue: Catalogue) -> Vectors:
-        """At most 1 for each image: how like the query it is, or how much of a region it holds."""
-        likeness = self._likeness(catalogue, slice(None))
+    def likeness(self, catalogue: Catalogue) -> tuple[Vectors, float]:
+        """At most 1 for each image: how like the query it is, or how much of a region it holds.
+
+        With it comes the say that shape has had: none for a region, or with chosen probes.
+        """
+        likeness, say = self._by_make_up(catalogue.signatures), 0.0
         for names, rows in catalogue.channels.items():
             if (arranged := self.arranged_as(names)) is not self:
-                likeness[rows] = arranged._likeness(catalogue, rows)
-        return likeness
+                for start in range(0, len(rows), _ROWS_AT_ONCE):
+                    some = rows[start : start + _ROWS_AT_ONCE]
+                    likeness[some] = arranged._by_make_up(catalogue.signatures[some])
+        if self.region is not None:
+            return likeness, say
+        if self.settings.probes is None:
+            say = say_of_shape(likeness)
+            likeness += say * (catalogue.shapes @ shape_signature(self.pixels) - likeness)
+        return with_copies_nearer(likeness, catalogue.layouts, layout_of(self.pixels)), say
 
     def arranged_as(self, names: tuple[str, ...]) -> "Query":
         """The query with its channels in the order of a file that has those."""
@@ -205,17 +209,13 @@ class Query:
             return self.region
         return np.asarray(ndimage.binary_dilation(self.region, None, margin, present(self.pixels)))
 
-    def _likeness(self, catalogue: Catalogue, rows: slice | list[int]) -> Vectors:
-        likeness = catalogue.signatures[rows] @ self.signature
-        if self._described is None:
-            return with_copies_nearer(likeness, catalogue.layouts[rows], layout_of(self.pixels))
-        if self.settings.probes:
+    def _by_make_up(self, others: Vectors) -> Vectors:
+        likeness = others @ self.signature
+        if self._described is None or self.settings.probes:
             return likeness
-        share = float(self._described.mean()) * (1 - _SHAPE_SAY)
-        part = self.signature[:LENGTH]
-        held = signatures.histograms_holding(catalogue.make_up[rows], part, share)
+        held = signatures.histograms_holding(others, self.signature, float(self._described.mean()))
         held += _RESEMBLING * (likeness - held)
         if self._smallness:
-            whole = unit(replace(self, region=None).signature[:LENGTH])
-            held += _CONTEXT * self._smallness * (catalogue.make_up[rows] @ whole - held)
+            whole = replace(self, region=None).signature
+            held += _CONTEXT * self._smallness * (others @ whole - held)
         return np.asarray(held, np.float32)

@@ -1,6 +1,7 @@
 """Which way the edges run in each part of an image: the shape of what it shows."""
 
 import numpy as np
+from scipy import ndimage
 
 from ..core.resampling import resize
 from .signatures import Vectors, unit
@@ -9,6 +10,8 @@ from .working import Pixels, grey_of
 _SIDE, _BLOCK, _CELLS, _DIRECTIONS = 128, 4, 8, 9
 SHAPE_LENGTH = _CELLS * _CELLS * _DIRECTIONS
 _FAINT = 0.3  # a cell with less than this share of the usual edges is not scaled up in full
+_COMMON, _REACH = 0.6, 1.5  # how much is taken off of what cells share, and over how many
+_NEAREST, _SAY_BY_DISTANCE, _MOST_SAY = 3, 2.1, 0.4
 
 _BLOCKS = _SIDE // _BLOCK
 _BLOCK_OF = np.add.outer(*(np.arange(_SIDE) // _BLOCK * step for step in (_BLOCKS, 1))).ravel()
@@ -32,5 +35,21 @@ def shape_signature(pixels: Pixels) -> Vectors:
     rows = np.einsum("ay,yxd->axd", _SHARES, np.reshape(sums, (_BLOCKS, _BLOCKS, -1)))
     cells = np.einsum("bx,axd->abd", _SHARES, rows).clip(0)
     totals = cells.sum(axis=-1, keepdims=True)
-    roots = np.sqrt(cells / (totals + _FAINT * totals.mean() + 1e-9)).ravel()
-    return unit(roots - roots.mean())
+    roots = np.sqrt(cells / (totals + _FAINT * totals.mean() + 1e-9))
+    roots -= roots.mean()
+    # Broad trends, such as a horizon, are in many images and would drown the outlines.
+    roots -= _COMMON * ndimage.gaussian_filter(roots, _REACH, axes=(0, 1))
+    roots -= _COMMON * roots.mean(axis=-1, keepdims=True)
+    return unit(roots.ravel())
+
+
+def say_of_shape(likeness: Vectors) -> float:
+    """How much shape counts, given each image's likeness to the query by make-up.
+
+    Where some are of much the same make-up, as micrographs and scenes are, layout is mostly chance.
+    Where none is, as with objects on all sorts of grounds, shape is the better guide.
+    """
+    count = min(_NEAREST + 1, len(likeness))
+    # The very nearest is often the query itself.
+    nearest = np.sort(np.partition(likeness, -count)[-count:])[: max(1, count - 1)]
+    return float(np.clip(_SAY_BY_DISTANCE * (1 - nearest.mean()), 0, _MOST_SAY))

@@ -42,7 +42,7 @@ _TABLES = {
 }
 # A missing table gives the plain error. Any other code tells of the surroundings, not of the file.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_ENDS = np.cumsum([LENGTH + SHAPE_LENGTH, LAYOUT_LENGTH, len(QUALITIES)])
+_ENDS = np.cumsum([LENGTH, SHAPE_LENGTH, LAYOUT_LENGTH, len(QUALITIES)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,7 @@ class Entry:
     name: str
     stamp: str
     signature: Vectors
+    shape: Vectors
     layout: Vectors
     quality: Vectors
     digest: int
@@ -82,30 +83,33 @@ class Catalogue:
     names: list[str]
     stamps: list[str]
     signatures: Vectors
+    shapes: Vectors
     layouts: Vectors
     qualities: Vectors
     digests: Integers
     channels: dict[tuple[str, ...], list[int]]
     """The rows that have each list of separate channels."""
 
-    @property
-    def make_up(self) -> Vectors:
-        """The part of the signatures that does not depend on where things lie."""
-        return self.signatures[:, :LENGTH]
-
     @cached_property
     def points(self) -> Vectors:
-        return principal_points(self.make_up)
+        return principal_points(self.signatures)
 
     @cached_property
     def rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
 
+    def products(self, rows: Integers, columns: Integers | None, say: float) -> Vectors:
+        """The likeness of those images to each other, or to all, when shape has that say."""
+        if columns is not None and len(self.names) <= _MOST_FOR_PRODUCTS:
+            both = [at[rows].take(columns, axis=1) for at in self._products]
+        else:
+            others = slice(None) if columns is None else columns
+            both = [at[rows] @ at[others].T for at in (self.signatures, self.shapes)]
+        return np.asarray((1 - say) * both[0] + say * both[1])
+
     @cached_property
-    def products(self) -> Vectors | None:
-        """Of every signature with every other, if they are few enough to be worth keeping."""
-        few = len(self.names) <= _MOST_FOR_PRODUCTS
-        return self.signatures @ self.signatures.T if few else None
+    def _products(self) -> list[Vectors]:
+        return [at @ at.T for at in (self.signatures, self.shapes)]
 
     def signature_of(self, name: str, stamp: str | None) -> Vectors | None:
         """None unless it is of the file as it is now."""
@@ -238,7 +242,11 @@ def _insert(db: sqlite3.Connection, entry: Entry | Skipped) -> None:
         reason = os.fsencode(entry.reason)
         db.execute("INSERT INTO skipped VALUES (?, ?, ?)", [name, entry.stamp, reason])
         return
-    vectors = np.concatenate([entry.signature, entry.layout, entry.quality]).astype("<f2").tobytes()
+    vectors = (
+        np.concatenate([entry.signature, entry.shape, entry.layout, entry.quality])
+        .astype("<f2")
+        .tobytes()
+    )
     channels = json.dumps(entry.channels)
     row = name, entry.stamp, _checksum(name, vectors, channels), vectors, entry.digest, channels
     db.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -265,10 +273,10 @@ def _catalogue(db: sqlite3.Connection) -> Catalogue:
         digests.append(digest)
     if len(names) != len(matrix):
         raise sqlite3.DatabaseError("a signature is damaged")
-    signatures, layouts, qualities = np.split(matrix, _ENDS[:-1], axis=1)
+    signatures, shapes, layouts, qualities = np.split(matrix, _ENDS[:-1], axis=1)
     # Half precision has changed their lengths a little.
     signatures /= np.sqrt(np.einsum("ij,ij->i", signatures, signatures))[:, None]
     lists = {tuple(json.loads(text)): at for text, at in with_channels.items()}
     return Catalogue(
-        _state(db), names, stamps, signatures, layouts, qualities, np.array(digests), lists
+        _state(db), names, stamps, signatures, shapes, layouts, qualities, np.array(digests), lists
     )
