@@ -129,15 +129,20 @@ def cells(data, scratch, held_out):
     show(f"A painted cell, among {len(index)} mixed images", rows)
 
 
-def picking(data, scratch, held_out, draws=4):
-    """Strokes are simulated. The classifiers are scored on images from the other half."""
-    sets = ("nuclei", "nuclei-stained")
+def picking(data, scratch, held_out):
+    for sets in (["nuclei"], ["nuclei-stained"], ["nuclei", "nuclei-stained"]):
+        picked_and_random(data, scratch, held_out, sets)
+
+
+def picked_and_random(data, scratch, held_out, sets, draws=4):
+    """Strokes are simulated. The classifiers see grey, and are scored on the other half."""
     sources = [path for name in sets for path in half(data, name, held_out)]
-    paths = filled(folder := scratch / "pool", sources)
-    tests = [path for name in sets for path in half(data, name, not held_out)][::12]
+    paths = filled(folder := scratch / " ".join(sets), sources)
+    tests = [path for name in sets for path in half(data, name, not held_out)]
+    tests = tests[:: len(tests) // 22]
 
     def read(path):
-        return np.array(Image.open(path).convert("RGB"))[:256, :256], truth_of(path)[:256, :256]
+        return np.array(Image.open(path).convert("L"))[:256, :256], truth_of(path)[:256, :256]
 
     def score(rows):
         pairs = [at for at in (read(sources[row]) for row in rows) if at[1].any()]
@@ -146,10 +151,10 @@ def picking(data, scratch, held_out, draws=4):
         return np.mean([protocol.iou(classifier.apply(a) == 2, b > 0) for a, b in map(read, tests)])
 
     picked = ns.FolderIndex(folder, scratch / "cache").pick(10)["path"]
-    show("Picked", [{"IoU": score([paths.index(Path(at)) for at in picked])}])
+    row = {"picked": score([paths.index(Path(at)) for at in picked])}
     for seed in range(draws):
-        rows = np.random.default_rng(seed).choice(len(paths), 10, replace=False)
-        show(f"Random, seed {seed}", [{"IoU": score(rows)}])
+        row[f"random {seed}"] = score(np.random.default_rng(seed).choice(len(paths), 10, False))
+    show(f"IoU from ten images of {' and '.join(sets)}", [row])
 
 
 def main() -> None:

@@ -162,7 +162,7 @@ def query(viewer):
     widget.folder.value = folder
     yield "query"
     widget.tabs.setCurrentWidget(widget.overview)
-    widget.overview.count.value, widget.overview.listing.value = 6, "images to annotate"
+    widget.overview.count.value, widget.overview.listing.value = 6, "to annotate"
     yield "overview"
     widget.tabs.setCurrentWidget(widget.browser)
     settle(widget)

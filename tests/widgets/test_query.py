@@ -235,7 +235,7 @@ def test_the_overview_maps_lists_and_hands_over(viewer, widget, folder, tmp_path
     settle(widget)
     assert region not in viewer.layers
 
-    overview.count.value, overview.listing.value = 3, "images to annotate"
+    overview.count.value, overview.listing.value = 3, "to annotate"
     picks = settle(widget).overview.gallery.rows.paths
     assert picks == ns.FolderIndex(folder).pick(3)["path"].tolist()
     QTest.mouseClick(overview.hand_over, LEFT)

@@ -20,7 +20,7 @@ class FolderMap(Plot):
     lassoed = Signal(list)
 
     def __init__(self, thumbnail: Callable[[str], QPixmap]) -> None:
-        super().__init__("", "", 200)
+        super().__init__("", "", 180)
         self.setToolTip("")  # it would cover the thumbnail
         for side in ("left", "bottom"):
             self.hideAxis(side)

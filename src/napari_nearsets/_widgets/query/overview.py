@@ -16,7 +16,7 @@ from ..controls.forms import Form, button, row, text_label, tip
 from .folder_map import FolderMap
 from .gallery import Gallery
 
-OUTLIERS, COPIES, PICKS = "outliers", "copies", "images to annotate"
+OUTLIERS, COPIES, PICKS = "outliers", "copies", "to annotate"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Overview(Form):
         self.hand_over = button("Annotate these", help, self._hand_over)
         self.save_button = button("Save CSV…", "Save this list.", self.save.emit)
         self.add(row(self.listing, self.count), "List")
-        hint = "Alike images lie together. Click one, or drag round several."
+        hint = "Click an image, or drag round several."
         for control in (self.other, self.map, text_label(hint, "font-style: italic"), self.gallery):
             self.add(control)
         self.grid.setRowStretch(self.grid.rowCount() - 1, 1)

@@ -76,7 +76,7 @@ class FolderQueryWidget(Panel):
         self.paint = self.button("Paint a region", "Paint the part to search for.", self._paint)
         for control in (self.folder, self.image, self.region):
             self.body.add(control)
-        self.body.add(row(open_file, self.paint), "")
+        self.body.add(buttons := row(open_file, self.paint), "")
         probes = ProbePicker(self.image)
         self.add_settings(self.refresh, folder=self.folder, region=self.region, probes=probes)
         self.more.form.add(self.image.details)
@@ -106,6 +106,10 @@ class FolderQueryWidget(Panel):
         self.controls.listing, self.controls.count = self.overview.listing, self.overview.count
         for signal in (self.tabs.currentChanged, self.overview.changed):
             signal.connect(self.schedule)
+        for part in (self.image, self.region, buttons, self.controls.measure):
+            self.tabs.currentChanged.connect(
+                lambda tab, part=part: self.body.show_row(part, not tab)
+            )
         opening = self.new_runner()  # each click replaces the last
         self.overview.open.connect(lambda path: opening.start(self.use_file(path)))
         self.overview.annotate.connect(partial(self.act, self._annotate))
