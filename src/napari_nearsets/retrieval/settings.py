@@ -26,7 +26,7 @@ from . import signatures
 from .channels import arranged_as, with_each_channel
 from .layouts import digest_of, layout_of, with_copies_nearer
 from .quality import quality_of
-from .shapes import say_of_shape, shape_signature
+from .shapes import CHANCE, say_of_shape, shape_signature
 from .signatures import Vectors
 from .store import Catalogue, Entry, Skipped
 from .working import Pixels, present, thumbnail, working_pixels, working_region, working_sheet
@@ -179,7 +179,8 @@ class Query:
             return likeness, say
         if self.settings.probes is None:
             say = say_of_shape(likeness)
-            likeness += say * (catalogue.shapes @ shape_signature(self.pixels) - likeness)
+            by_shape = np.maximum(catalogue.shapes @ shape_signature(self.pixels), CHANCE)
+            likeness += say * (by_shape - likeness)
         return with_copies_nearer(likeness, catalogue.layouts, layout_of(self.pixels)), say
 
     def arranged_as(self, names: tuple[str, ...]) -> "Query":

@@ -24,7 +24,7 @@ from ..core.errors import InputError
 from .layouts import LAYOUT_LENGTH
 from .neighbours import principal_points
 from .quality import QUALITIES
-from .shapes import SHAPE_LENGTH
+from .shapes import CHANCE, SHAPE_LENGTH
 from .signatures import LENGTH, Vectors
 
 Result = TypeVar("Result")
@@ -105,7 +105,7 @@ class Catalogue:
         else:
             others = slice(None) if columns is None else columns
             both = [at[rows] @ at[others].T for at in (self.signatures, self.shapes)]
-        return np.asarray((1 - say) * both[0] + say * both[1])
+        return np.asarray((1 - say) * both[0] + say * np.maximum(both[1], CHANCE))
 
     @cached_property
     def _products(self) -> list[Vectors]:
