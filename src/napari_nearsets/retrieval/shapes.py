@@ -11,7 +11,7 @@ _SIDE, _BLOCK, _CELLS, _DIRECTIONS = 128, 4, 8, 9
 SHAPE_LENGTH = _CELLS * _CELLS * _DIRECTIONS
 _FAINT = 0.3  # a cell with less than this share of the usual edges is not scaled up in full
 _COMMON, _REACH = 0.6, 1.5  # how much is taken off of what cells share, and over how many
-_NEAREST, _SAY_BY_DISTANCE, _MOST_SAY = 3, 2.4, 0.5
+_NEAREST, _SAY_BY_DISTANCE, _MOST_SAY = 3, 2.7, 0.55
 CHANCE = 0.1
 """Unrelated shapes have products up to this, so any that is less counts as this."""
 
