@@ -13,10 +13,10 @@ from ..core.errors import InputError
 
 class Widget(StrEnum):
     ANNOTATE = "annotate"
-    OBJECTS = "objects"
     EVALUATE = "evaluate"
     COMPARE = "compare"
     QUERY = "query"
+    OBJECTS = "objects"
     TOLERANCE = "tolerance"
     QUOTIENT = "quotient"
     MORPHOLOGY = "morphology"

@@ -150,7 +150,11 @@ def find_problems(
     found = {name: np.concatenate([at[name] for at in suspects]) for name in suspects[0]}
     gain = found["chance"] * found["mends"] * (2 * found["matches"] - f1 * found["added"])
     # Of problems with about one gain, the larger comes first, as the eye would have it.
-    order = np.lexsort((-np.append(matching.areas, 0)[found["row"]], -np.round(gain, 1)))
+    areas = np.maximum(
+        np.append(matching.areas, 0)[found["row"]],
+        np.append(matching.target_areas, 0)[found["column"]],
+    )
+    order = np.lexsort((-areas, -np.round(gain, 1)))
     order = order[found["chance"][order] >= _LISTED]
     kinds, objects = found["kind"][order], np.append(matching.labels, 0)[found["row"][order]]
     partners = np.append(matching.targets, 0)[found["column"][order]]
