@@ -56,17 +56,20 @@ def discriminant_axes(groups: Sequence[Singles], shrinkage: float) -> Singles:
 
     `groups` holds (features, tiles) for each label, and `shrinkage` is added to their variances.
     """
-    within = np.mean([_covariance(group) for group in groups], axis=0)
-    within += shrinkage * np.eye(len(within))
-    between = _covariance(np.stack([group.mean(axis=1) for group in groups], axis=1))
+    means, covariances = zip(*map(_moments, groups), strict=True)
+    ridge = shrinkage * np.eye(len(means[0]))
+    within, between = sum(covariances) / len(groups) + ridge, _moments(np.array(means).T)[1]
     # Among the directions that do not part the means, prefer those in which the strokes vary.
-    ratios, directions = linalg.eigh(between - 1e-3 * shrinkage * np.eye(len(within)), within)
+    ratios, directions = linalg.eigh(between - 1e-3 * ridge, within, check_finite=False)
     ratios, directions = ratios[::-1][:_AXES].clip(0), directions[:, ::-1][:, :_AXES]
     return np.asarray((directions * np.sqrt(_IDLE_WEIGHT + ratios / (1 + ratios))).T, np.float32)
 
 
-def _covariance(points: Singles) -> Floats:
-    return np.atleast_2d(np.cov(points, bias=True))
+def _moments(points: Singles) -> tuple[Floats, Floats]:
+    """The mean and the covariance. A stroke needs a hundred, and `np.cov` is slow to start."""
+    mean = points.sum(axis=1, dtype=float) / points.shape[1]
+    offsets = points - mean[:, None]
+    return mean, offsets @ offsets.T / points.shape[1]
 
 
 @bare_kernel

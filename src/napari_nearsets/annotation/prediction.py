@@ -28,7 +28,7 @@ _KEPT_PIXELS = 2**27
 
 
 def block_scores(model: Model, pyramid: Pyramid, painted: AnyArray | None = None) -> Singles:
-    """Each label's score at each pixel of a block, less that of the first label."""
+    """Each label's score at each pixel of a block. Only their differences matter."""
 
     def score(k: int) -> tuple[int, Singles]:
         if k < 0:
@@ -47,7 +47,14 @@ def block_scores(model: Model, pyramid: Pyramid, painted: AnyArray | None = None
         if scores is not None:
             total += scores
     total += (model.biases[1:] - model.biases[0]).reshape(-1, *[1] * len(pyramid.shape))
-    return np.concatenate([np.zeros((1, *pyramid.shape), np.float32), total])
+    scores = np.concatenate([np.zeros((1, *pyramid.shape), np.float32), total])
+    if len(scores) == 2:  # each label's pull is the other's, reversed
+        scores[1] += pyramid.tones.pull(scores[1] > 0)
+    elif len(scores) > 2:
+        winners = winners_of(scores)
+        for k, own in enumerate(scores):
+            own += pyramid.tones.pull(winners == k) / 2
+    return scores
 
 
 def _nearby(model: Model, pyramid: Pyramid, painted: AnyArray) -> Singles:

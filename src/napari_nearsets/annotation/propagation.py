@@ -26,7 +26,7 @@ from .regions import spread
 from .strokes import NothingPainted, read_strokes
 
 _KEPT_PIXELS = 2**25  # of described blocks
-_BYTES_A_PIXEL = 24
+_BYTES_A_PIXEL = 32
 
 Mode = Literal["regions", "everywhere"]
 

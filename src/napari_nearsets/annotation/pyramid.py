@@ -20,6 +20,7 @@ from ..probes.ridges import Ridges
 from ..probes.selection import ProbeChoice, weights_of
 from ..sets.quotient import class_numbers
 from .edge_costs import EdgeCosts
+from .outlines import LocalTones
 
 WINDOWS = (1, 2, 4, 8, 16)
 PATH_WINDOW = 4
@@ -96,6 +97,7 @@ class Pyramid:
     scales: tuple[Scale, ...]
     edges: EdgeCosts
     """At `PATH_WINDOW`."""
+    tones: LocalTones
     missing: Mask
 
     @classmethod
@@ -116,6 +118,8 @@ class Pyramid:
                 textures = [tile_means(at, 2) if window > 2 else at for at in textures]
             smooth = gaussian(tones, _DENOISING, geometry.steps)
             colours = np.tensordot(_OPPONENTS, smooth, 1) if picture.kind == "colour" else smooth
+            if window == 1:
+                local = LocalTones.of(colours, geometry)
             finer = [gaussian(at, _DENOISING, geometry.steps) for at in textures[-_TEXTURES_KEPT:]]
             # Those of single pixels are only ever used as means over the next tiles, so they need
             # no denoising, which would wipe out the finest grain.
@@ -138,7 +142,7 @@ class Pyramid:
                 picture, window=window, probes=settings.probes, progress=progress
             ).maps()
             scales.append(Scale(window, maps.reshape(len(maps), -1), maps.shape[1:]))
-        return cls(tuple(scales), edges[PATH_WINDOW], missing)
+        return cls(tuple(scales), edges[PATH_WINDOW], local, missing)
 
     @property
     def shape(self) -> tuple[int, ...]:
