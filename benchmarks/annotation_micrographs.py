@@ -35,16 +35,20 @@ def filling(pairs):
 
 
 def transfer(pairs):
-    """Strokes on three images, scored on the others."""
+    """Strokes on three images, scored on the next three. Each image leads such a three in turn."""
     pairs = [pair for pair in pairs if pair[0].ndim == pairs[0][0].ndim]
-    taught = min(TAUGHT, len(pairs) - 1)
-    images = [image for image, _ in pairs[:taught]]
-    strokes = [protocol.first_strokes(truth) for _, truth in pairs[:taught]]
-    ours, trees = ns.learn(images, strokes), fit_forest([*map(forest_features, images)], strokes)
-    ious = [
-        [protocol.iou(at == 2, truth) for at in (ours.apply(image), trees(forest_features(image)))]
-        for image, truth in pairs[taught:]
-    ]
+    images, truths = zip(*pairs, strict=True)
+    strokes, features = [*map(protocol.first_strokes, truths)], [*map(forest_features, images)]
+    ious = []
+    for first in range(len(pairs)):
+        taught, others = np.split(np.roll(range(len(pairs)), -first), [min(TAUGHT, len(pairs) - 1)])
+        own = [strokes[k] for k in taught]
+        ours = ns.learn([images[k] for k in taught], own)
+        trees = fit_forest([features[k] for k in taught], own)
+        ious += [
+            [protocol.iou(at == 2, truths[k]) for at in (ours.apply(images[k]), trees(features[k]))]
+            for k in others[:TAUGHT]
+        ]
     return dict(zip(("ours", "forest"), np.mean(ious, axis=0), strict=True))
 
 

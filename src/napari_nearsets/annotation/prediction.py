@@ -22,7 +22,7 @@ from .paths import path_costs
 from .pyramid import PATH_WINDOW, Pyramid, block_shape, cores, with_halo
 
 _STEP_COST = 0.25  # beside 1 for an average edge
-_HEIGHT, _REACH = 1.0, 7.0  # what a stroke adds to its label's score, and over what cost
+_HEIGHT, _REACH = 2.0, 4.0  # what a stroke adds to its label's score, and over what cost
 _SUMMARY_WINDOW, _MOST_SUMMARY_TILES = 8, 2**22
 _KEPT_PIXELS = 2**27
 
