@@ -63,6 +63,7 @@ def multiply(crops: Path, cache: Path, times: int) -> None:
     (file,) = places.index_files(crops, cache)
     store = Store(file, IndexSettings.of(None, None).key)
     known = store.catalogue()
+    kind = max(known.kinds, key=lambda at: len(known.kinds[at]))
     for start in range(0, len(known.names), 1000):
         names, entries = known.names[start : start + 1000], []
         for row, (name, jpeg) in enumerate(zip(names, store.thumbnails(names), strict=True), start):
@@ -70,7 +71,7 @@ def multiply(crops: Path, cache: Path, times: int) -> None:
             for link in links:
                 (crops / link).hardlink_to(crops / name)
             vectors = known.signatures, known.shapes, known.layouts, known.qualities
-            kept = *(at[row] for at in vectors), int(known.digests[row]), (), jpeg
+            kept = *(at[row] for at in vectors), int(known.digests[row]), kind, jpeg
             entries += [Entry(at, stamp_of(crops / at), *kept) for at in (name, *links)]
         store.write(entries)
 

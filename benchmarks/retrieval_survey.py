@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import protocol
 from common import parser, show
 from PIL import Image, ImageOps
@@ -110,23 +111,58 @@ def outliers(data, scratch, held_out):
 
 
 def cells(data, scratch, held_out):
-    """One true nucleus is painted. A result is right if it is from the same set."""
-    sets = ("nuclei", "nuclei-stained", "histology", "membranes", "mitochondria", "coatings")
-    sources = [path for name in sets for path in half(data, name, held_out)[:30]]
-    paths = filled(folder := scratch / "mixed", sources)
-    for k, path in enumerate(half(data, "nuclei", held_out)[30:40]):
-        Image.open(path).convert("L").point(lambda at: 20 * at).save(folder / f"saturated {k}.png")
-    index, rows = ns.FolderIndex(folder, scratch / "cache"), []
-    for name in sets[:2]:
-        hits = []
-        for source, path in zip(sources, paths, strict=True):
-            if source.parts[-3] == name:
-                truth = truth_of(source)
-                cell = truth == np.unique(truth)[1:][len(np.unique(truth)) // 2 - 1]
-                found = index.query(path, 10, region=cell, leave_out=[path])["path"]
-                hits += [Path(at).name.split()[0] == name for at in found]
-        rows.append({"painted in": name, "queries": len(hits) // 10, "P@10": np.mean(hits)})
+    """A true nucleus of middling size is painted, in its own field or in a pair of two kinds.
+
+    A result is right if it is from the same set, and its median nucleus is within twice that size.
+    """
+    sets = ("nuclei", "nuclei-stained", "membranes", "mitochondria", "coatings")
+    sources = [path for name in sets for path in half(data, name, held_out)]
+    source_of = dict(zip(map(str, filled(scratch / "mixed", sources)), sources, strict=True))
+    index, truths = ns.FolderIndex(scratch / "mixed", scratch / "cache"), {}
+    for path, source in source_of.items():
+        truth = truth_of(source)
+        labels, areas = (at[1:] for at in np.unique(truth, return_counts=True))
+        middling = np.argsort(areas)[len(areas) // 2]
+        truths[path] = source.parts[-3], areas[middling], truth, truth == labels[middling]
+
+    def right(query, paths):
+        name, area = truths[query][:2]
+        return np.mean([truths[at][0] == name and 0.5 < truths[at][1] / area < 2 for at in paths])
+
+    def marks(query, path):
+        places = index.cells(query, path, region=truths[query][3])[["y", "x"]].round().astype(int)
+        truth = truths[path][2]
+        hits, count = len(set(truth[*places.to_numpy().T]) - {0}), len(np.unique(truth)) - 1
+        return hits / max(1, len(places)), hits / count
+
+    rows = []
+    for name, step in zip(sets, (4, 2), strict=False):
+        scores = []
+        for path in [at for at in truths if truths[at][0] == name][::step]:
+            found = index.query(path, 10, region=truths[path][3], leave_out=[path])["path"]
+            marked = np.mean([marks(path, at) for at in found[:3]], axis=0)
+            scores.append([right(path, found), right(path, truths), *marked])
+        titles = "P@10", "by chance", "marks on a nucleus", "nuclei marked"
+        rows.append({"painted in": name, "queries": len(scores)})
+        rows[-1] |= dict(zip(titles, np.mean(scores, axis=0), strict=True))
     show(f"A painted cell, among {len(index)} mixed images", rows)
+
+    by_size = sorted((at for at in truths if truths[at][0] == sets[0]), key=lambda a: truths[a][1])
+    rows = []
+    for pair in zip(by_size[5:65:3], by_size[-5:-65:-3], strict=True):
+        halves = [np.array(Image.open(at).convert("L"))[:256, :256] for at in pair]
+        for side, path in enumerate(pair):
+            truth = truths[path][2][:256, :256]
+            labels, areas = (at[1:] for at in np.unique(truth, return_counts=True))
+            if len(labels):
+                cell = truth == labels[np.abs(areas - truths[path][1]).argmin()]
+                region = np.hstack([cell * (k == side) for k in range(2)])
+                found = {
+                    title: index.query(np.hstack(halves), 10, region=at, leave_out=pair)["path"]
+                    for title, at in (("by the cell", region), ("by the whole image", None))
+                }
+                rows.append({title: right(path, at) for title, at in found.items()})
+    show("P@10, when the query has small nuclei beside large", [pd.DataFrame(rows).mean()])
 
 
 def picking(data, scratch, held_out):
@@ -134,27 +170,34 @@ def picking(data, scratch, held_out):
         picked_and_random(data, scratch, held_out, sets)
 
 
-def picked_and_random(data, scratch, held_out, sets, draws=4):
-    """Strokes are simulated. The classifiers see grey, and are scored on the other half."""
+def picked_and_random(data, scratch, held_out, sets, folders=12, draws=2):
+    """Each folder is a random two thirds of the sets, in grey. Strokes are simulated.
+
+    A folder's classifiers are scored on up to 40 images from which none of them has learned.
+    """
     sources = [path for name in sets for path in half(data, name, held_out)]
-    paths = filled(folder := scratch / " ".join(sets), sources)
-    tests = [path for name in sets for path in half(data, name, not held_out)]
-    tests = tests[:: len(tests) // 22]
-
-    def read(path):
-        return np.array(Image.open(path).convert("L"))[:256, :256], truth_of(path)[:256, :256]
-
-    def score(rows):
-        pairs = [at for at in (read(sources[row]) for row in rows) if at[1].any()]
-        strokes = [protocol.first_strokes(truth) for _, truth in pairs]
-        classifier = ns.learn([image for image, _ in pairs], strokes)
-        return np.mean([protocol.iou(classifier.apply(a) == 2, b > 0) for a, b in map(read, tests)])
-
-    picked = ns.FolderIndex(folder, scratch / "cache").pick(10)["path"]
-    row = {"picked": score([paths.index(Path(at)) for at in picked])}
-    for seed in range(draws):
-        row[f"random {seed}"] = score(np.random.default_rng(seed).choice(len(paths), 10, False))
-    show(f"IoU from ten images of {' and '.join(sets)}", [row])
+    images, scores = [np.array(Image.open(at).convert("L")) for at in sources], []
+    truths = list(map(truth_of, sources))
+    for seed in range(folders):
+        random = np.random.default_rng(seed)
+        rows = random.permutation(len(sources))[: 2 * len(sources) // 3]
+        (folder := scratch / f"{' '.join(sets)} {seed}").mkdir()
+        for row in rows:
+            Image.fromarray(images[row]).save(folder / f"{row}.tif")
+        picked = ns.FolderIndex(folder, scratch / "cache").pick(10)["path"]
+        choices = [[int(Path(at).stem) for at in picked]]
+        choices += [random.choice(rows, 10, False) for _ in range(draws)]
+        order = random.permutation(len(sources))
+        tests = order[~np.isin(order, choices)][:40]
+        for number, chosen in enumerate(choices):
+            strokes = [protocol.first_strokes(truths[row], seed=seed) for row in chosen]
+            classifier = ns.learn([images[row] for row in chosen], strokes)
+            ious = sorted(protocol.iou(classifier.apply(images[k]) == 2, truths[k]) for k in tests)
+            way = "random" if number else "picked"
+            scores.append((way, np.mean(ious), np.mean(ious[: len(ious) // 5])))
+    ways = pd.DataFrame(scores, columns=["images", "IoU", "hardest fifth"]).groupby("images")
+    table = ways["IoU"].agg(["mean", "sem", "min"]).join(ways["hardest fifth"].mean())
+    show(f"IoU from ten images of {' and '.join(sets)}", table.reset_index())
 
 
 def main() -> None:

@@ -7,22 +7,22 @@ import sys
 from contextlib import closing, nullcontext
 
 import pandas as pd
+import psutil
 import pytest
 from PIL import Image
 
 import napari_nearsets as ns
-from napari_nearsets.retrieval import index as indexing
-from napari_nearsets.retrieval import places, settings
+from napari_nearsets.retrieval import places, settings, workers
 
 # Indexes a folder four files at a time. With a third argument it stops inside the transaction of
 # its third batch, and waits to be killed; without, it waits for the word to start.
 INDEXER = """
 import sys
 import napari_nearsets as ns
-from napari_nearsets.retrieval import index, store
+from napari_nearsets.retrieval import store, workers
 
 ns.set_threads(1)
-index._FILES_PER_THREAD = 4
+workers._FILES_PER_THREAD = 4
 insert, written = store._insert, []
 
 def stalling(db, entry):
@@ -138,13 +138,13 @@ def test_a_read_only_index_is_used_and_left_alone(index, folder, monkeypatch):
 def test_an_index_of_the_first_release_is_rebuilt(index, folder, cache, assert_sound):
     with closing(sqlite3.connect(*places.index_files(folder, cache))) as db, db:
         db.execute("UPDATE state SET key = '(''0.1.0'', 3)'")
-        for column in ("digest", "channels"):
+        for column in ("digest", "kind"):
             db.execute(f"ALTER TABLE images DROP COLUMN {column}")
     assert_sound(index)
 
 
 def test_a_cache_cleared_during_an_update_ends_whole(folder, cache, monkeypatch):
-    monkeypatch.setattr(indexing, "_FILES_PER_THREAD", 1)
+    monkeypatch.setattr(workers, "_FILES_PER_THREAD", 1)
     index, cleared = ns.FolderIndex(folder, cache), []
 
     def clear_once(done):
@@ -170,11 +170,11 @@ def test_another_version_or_model_rebuilds(index, folder, cache, monkeypatch):
 
 
 def test_cancelling_keeps_the_finished_batches(folder, cache, monkeypatch, assert_sound):
-    monkeypatch.setattr(indexing, "_FILES_PER_THREAD", 4)
-    monkeypatch.setattr(indexing, "thread_count", lambda: 1)
+    monkeypatch.setattr(workers, "_FILES_PER_THREAD", 4)
+    monkeypatch.setattr(workers, "thread_count", lambda: 1)
 
     def stop(done):
-        if done > 0.5:
+        if done >= 0.5:
             raise ns.Cancelled
 
     index = ns.FolderIndex(folder, cache)
@@ -215,7 +215,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_index(
     folder, cache, monkeypatch, assert_sound
 ):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(indexing, "_FILES_PER_THREAD", 1)
+    monkeypatch.setattr(workers, "_FILES_PER_THREAD", 1)
     index, killed = ns.FolderIndex(folder, cache), []
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
@@ -229,4 +229,27 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_index(
         update = index.update(scheduler=cluster.scheduler_address, progress=kill_one)
     assert killed[0] < 1
     assert update.images == 24
+    assert_sound(index)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_helper_process_shares_the_work_and_may_die(
+    folder, cache, monkeypatch, reads, assert_sound, killed
+):
+    monkeypatch.setattr(workers, "_FILES_PER_PROCESS", 10)
+    monkeypatch.setattr(workers, "thread_count", lambda: 2)
+    before = set(psutil.Process().children())
+
+    def helpers():
+        started = set(psutil.Process().children()) - before
+        return [at for at in started if "LokyProcess" in " ".join(at.cmdline())]
+
+    def progress(done):
+        for helper in helpers() if killed and len(reads) == 3 else ():
+            helper.kill()
+
+    index = ns.FolderIndex(folder, cache)
+    assert index.update(progress=progress).images == 24
+    assert len(reads) == 24 if killed else 0 < len(reads) < 24
+    assert not helpers()
     assert_sound(index)

@@ -213,3 +213,14 @@ def test_channels_are_matched_by_name(tmp_path, cache, samples, names):
     named = ns.as_picture(query, channel_axis=0, channel_names=["DAPI", "GFP"])
     assert names(index.query(named)) == ["same.ome.tif", "other.ome.tif"]
     assert names(index.query(query, channel_axis=0)) == ["other.ome.tif", "same.ome.tif"]
+
+
+def test_a_crop_finds_its_source_before_images_of_its_shape(tmp_path, cache, samples, names):
+    (folder := tmp_path / "photos").mkdir()
+    source = samples["astronaut"]
+    crop = source[100:400, 50:350]
+    Image.fromarray(source).save(folder / "source.png")
+    grey = np.asarray(Image.fromarray(crop).convert("L"))
+    for k in range(5):  # the same outlines, in other tones
+        Image.fromarray(255 - grey[k:, k:]).save(folder / f"negative {k}.png")
+    assert names(ns.FolderIndex(folder, cache).query(crop, 1)) == ["source.png"]

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -105,14 +106,27 @@ def test_blur_is_judged_against_the_folder(fields, cache):
 
 
 def test_picks_and_the_map_know_the_kinds(index, names):
-    picks, points = index.pick(6), index.map()
-    assert len({name.split("-")[0] for name in names(picks)}) == 6
-    assert picks["stands_for"].sum() == 24
-    assert len(set(index.pick(99)["path"])) == 24
+    picks, points = index.pick(4), index.map()
+    assert len({name.split("-")[0] for name in names(picks)}) == 4
+    assert len(set(index.pick(99)["path"])) == 16
     nearest = KDTree(xy := points[["x", "y"]].to_numpy()).query(xy, 2)[1][:, 1]
     assert np.mean(nearest // 4 == np.arange(24) // 4) > 0.7
     with pytest.raises(ValueError, match="1 or more"):
         index.pick(0)
+
+
+def test_picks_do_not_mix_grey_and_colour(index):
+    picks = index.pick(6)
+    assert picks["stands_for"].sum() == 16  # brick and grass are grey
+    assert {ns.read_image(at).kind for at in picks["path"]} == {"colour"}
+
+
+def test_picks_have_one_pixel_size(tmp_path, cache, names):
+    for seed, size in enumerate([0.32, 0.33, 0.34, 1.3, 1.3]):
+        about = {"PhysicalSizeX": size, "PhysicalSizeY": size}
+        tifffile.imwrite(tmp_path / f"{seed}.ome.tif", field(seed), metadata=about)
+    picks = ns.FolderIndex(tmp_path, cache).pick()
+    assert sorted(names(picks)) == ["0.ome.tif", "1.ome.tif", "2.ome.tif"]
 
 
 def test_a_folder_of_one_pixel(tmp_path, cache):

@@ -12,6 +12,7 @@ from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
 from qtpy.QtGui import QDesktopServices, QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
+from skimage.draw import disk
 
 import napari_nearsets as ns
 from napari_nearsets._viewer.docks import open_widget
@@ -100,6 +101,27 @@ def test_marks_and_a_painted_region(viewer, widget, folder):
     assert painted[95, 125]
     expected = index.query(QUERY, region=painted)
     pd.testing.assert_frame_equal(settle(widget).gallery.rows.ranking, expected)
+
+
+def test_cells_like_a_painted_one_are_ringed(viewer, tmp_path, monkeypatch):
+    monkeypatch.setenv("NEARSETS_CACHE", str(tmp_path / "cache"))
+    (folder := tmp_path / "fields").mkdir()
+    places, fields = [(20, 30), (70, 90), (45, 60)], np.zeros((3, 100, 120), np.uint8)
+    for field, place in zip(fields, places, strict=True):
+        field[disk(place, 7)] = 200
+    tifffile.imwrite(folder / "two planes.tif", fields[:2])
+    viewer.add_image(fields[2])
+    widget = dock(viewer, "Folder query")
+    widget.region.choose(viewer.add_labels(fields[2] // 200))
+    widget.folder.line.setText(str(folder))
+    QTest.keyClick(widget.folder.line, Qt.Key.Key_Return)
+    settle(widget)
+    rings, result = viewer.layers["such cells"], viewer.layers["result: two planes.tif"]
+    on_result = [result.world_to_data(rings.data_to_world(at)) for at in rings.data]
+    np.testing.assert_allclose(on_result, [(20, 30), (70, 120 + 90)], atol=1.5)
+    widget.region.choose(None)
+    settle(widget)
+    assert "such cells" not in viewer.layers
 
 
 def test_what_can_be_done_with_a_result(viewer, widget, folder, monkeypatch):

@@ -65,9 +65,12 @@ def pick(
 ) -> None:
     """Pick a few images to annotate, which together cover their folder."""
     from ..retrieval.index import FolderIndex
+    from ..retrieval.report import picks_summary
 
     index, line = FolderIndex(folder, cache, value_range=value_range), "stands for {stands_for:>5}"
-    _list([index], lambda at: index.pick(count, progress=at), line, output, json)
+    picks = _list([index], lambda at: index.pick(count, progress=at), line, output, json)
+    if picks["stands_for"].sum() < len(index):
+        typer.echo(picks_summary(picks, len(index)), err=True)
 
 
 def _list(
@@ -76,7 +79,7 @@ def _list(
     line: str,
     output: Path | None,
     json: bool,
-) -> None:
+) -> "pd.DataFrame":
     from ..io.writing import check_output, write_table
     from ..retrieval.report import printable
 
@@ -90,7 +93,8 @@ def _list(
     skipped = {path: why for index in indexes for path, why in index.skipped.items()}
     if json:
         print_json({"results": rows, "skipped": skipped})
-        return
+        return table
     lines = [f"{line.format_map(row)}  {printable(row['path'])}" for row in rows]
     typer.echo("\n".join(lines) or "There are no copies.")
     print_skipped(skipped)
+    return table

@@ -28,17 +28,22 @@ def arranged_as(sheet: Picture, names: Sequence[str]) -> Picture | None:
 
     A channel that the file lacks is left out, and one that only the file has is black.
     """
-    own = [name.casefold() for name in sheet.channel_names]
-    order = [
-        own.index(at) if at in own and not at.isdigit() else -1 for at in map(str.casefold, names)
-    ]
-    if max(order, default=-1) < 0:
-        return None
-    # Those without a namesake may be one stain under two names, so they pair off in order.
-    spare = (k for k in range(len(own)) if k not in set(order))
-    order = [k if k >= 0 else next(spare, -1) for k in order]
-    if order == list(range(len(own))):
+    if not (order := channel_order(sheet.channel_names, names)):
         return None
     scaled = sheet.scaled(np.float32)
     bands = tuple(scaled[k] if k >= 0 else scaled[0] * 0 for k in order)
     return replace(sheet, bands=bands, alpha=None, channel_names=tuple(names)).with_range((0, 1))
+
+
+def channel_order(ours: Sequence[str], names: Sequence[str]) -> list[int]:
+    """For each of `names`, its place among `ours`, or -1. Empty if the order stays as it is."""
+    own = [name.casefold() for name in ours]
+    order = [
+        own.index(at) if at in own and not at.isdigit() else -1 for at in map(str.casefold, names)
+    ]
+    if max(order, default=-1) < 0:
+        return []
+    # Those without a namesake may be one stain under two names, so they pair off in order.
+    spare = (k for k in range(len(own)) if k not in set(order))
+    order = [k if k >= 0 else next(spare, -1) for k in order]
+    return [] if order == list(range(len(own))) else order

@@ -1,10 +1,10 @@
 """`FolderIndex`: a folder's images, described once and ranked for any query."""
 
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,27 +16,26 @@ from ..comparison.result import Nearness
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
 from ..core.progress import Progress, part, silent
-from ..core.threads import run_each, thread_count
+from ..core.threads import run_each
 from ..io.cache import absolute
 from ..io.folders import is_image
-from ..io.reading import FilePath
+from ..io.reading import FilePath, read_image
 from ..io.stamps import UNSETTLED, scan, stamp_of
 from ..probes.selection import ProbeChoice
 from . import places
-from .cluster import Batch, described_on_cluster
-from .diffusion import diffused_scores
 from .duplicates import copy_groups
 from .matches import match_maps
-from .outliers import OTHER_KIND, USUAL, covering, oddness
+from .outliers import OTHER_KIND, USUAL, oddness
+from .picks import commonest_kind, covering
 from .report import DEFAULT, checked_rankings, measure_table, path_table, ranking_table
 from .settings import IndexSettings, Query
-from .store import Catalogue, Entry, Skipped, State, Store
+from .store import Catalogue, State, Store
+from .workers import Batch, described
 
 SHORTLIST = 200
 PAIR_BUDGET = 10_000_000
 """Steps for each image, past which a measure over classes is estimated."""
 
-_FILES_PER_THREAD = 16  # in one batch
 _KEPT_DESCRIPTIONS = 512
 _ATTEMPTS = 5  # at catching up with a folder or a cache that others keep changing
 
@@ -182,7 +181,14 @@ class FolderIndex:
             raise InputError(f"{min(both)} is marked both right and wrong. Choose one.")
         listed = shortlist and max(shortlist, top or 0)
         needed = top if not by_tiles else None if DEFAULT in names and top is None else listed
-        catalogue, scores, order = self._fresh_order(query, marks, needed, progress)
+        fresh = needed and needed + (query.cell.checked if query.cell else 0)
+        catalogue, scores, order = self._fresh_order(query, marks, fresh, progress)
+        if query.cell and self._settings.probes is None:
+            first = np.flatnonzero((scores[order] > 0) & (scores[order] < 1))[: query.cell.checked]
+            rows = order[first]
+            paths = [self._path(catalogue.names[row]) for row in rows]
+            order[first] = rows[query.cell.best_first(paths, progress)]
+            scores[order[first]] = scores[rows]
 
         paths = [self._path(catalogue.names[row]) for row in order[:needed].tolist()]
         tables = {DEFAULT: ranking_table(paths, scores[order[:needed]])}
@@ -211,6 +217,18 @@ class FolderIndex:
         if query.channels:
             query = query.arranged_as(self._settings.picture(path).channel_names)
         return match_maps(query, self._tiles(path, stamp_of(path)), epsilon)
+
+    def cells(self, image: Any, path: FilePath, *, region: Any = None) -> pd.DataFrame:
+        """Where a result has cells like the one that `region` covers in the query.
+
+        The columns are the result's axes, such as `y` and `x`, then `radius` in its pixels, and
+        `score`, a correlation. Of a stack, four evenly spaced planes are searched.
+        """
+        if (cell := self.prepare(image, region).cell) is None:
+            raise InputError("Give a region that covers one cell, and under a tenth of the image.")
+        picture = read_image(self._path(self._name(path)))
+        table = pd.DataFrame(cell.places_in(picture), columns=[*picture.axes, "radius", "score"])
+        return table.sort_values("score", ascending=False, ignore_index=True)
 
     def duplicates(
         self, other: "FolderIndex | FilePath | None" = None, *, progress: Progress = silent
@@ -253,14 +271,17 @@ class FolderIndex:
         """Images to annotate, which together cover the folder, the most useful first.
 
         The columns are `path`, and `stands_for`: how many images are nearest to that one.
-        Empty, saturated and blurred images are passed over.
+        Empty, saturated and blurred images are passed over. One classifier must take the picks, so
+        if the folder mixes grey, colour, channels or pixel sizes, they are of the commonest kind.
         """
         if count < 1:
             raise InputError(f"Pick 1 or more images, not {count}.")
         catalogue = self._current(part(progress, 0, 0.5))
         sound = np.isin(self._oddness(catalogue, part(progress, 0.5, 1))[1], (USUAL, OTHER_KIND))
-        rows, sizes = covering(catalogue.points, count, sound)
-        return path_table([self._path(catalogue.names[row]) for row in rows], stands_for=sizes)
+        among = commonest_kind(catalogue.kinds)
+        chosen, sizes = covering(catalogue.points[among], count, sound[among])
+        paths = [self._path(catalogue.names[row]) for row in among[chosen]]
+        return path_table(paths, stands_for=sizes)
 
     def map(self, *, progress: Progress = silent) -> pd.DataFrame:
         """A point for each image, with alike ones close together: columns `path`, `x` and `y`."""
@@ -290,19 +311,12 @@ class FolderIndex:
         return given.as_posix()
 
     def _read(self, files: Batch, scheduler: Any, progress: Progress) -> None:
-        size = _FILES_PER_THREAD * (1 if scheduler else thread_count())
-        batches = [files[start : start + size] for start in range(0, len(files), size)]
-
-        def described_here() -> Generator[list[Entry | Skipped], None, None]:
-            for k, batch in enumerate(batches):
-                share = part(progress, k * size / len(files), (k * size + len(batch)) / len(files))
-                yield run_each(lambda file: self._settings.entry(self.folder, *file), batch, share)
-
-        described, done = described_here(), 0
-        if scheduler and batches:
-            described = described_on_cluster(scheduler, self._settings, self.folder, batches)
-        with closing(described):
-            for entries in described:
+        done = 0
+        batches = described(
+            files, self._settings, self.folder, scheduler, lambda _: progress(done / len(files))
+        )
+        with closing(batches):
+            for entries in batches:
                 self._store.write(entries)
                 done += len(entries)
                 progress(done / len(files))
@@ -345,15 +359,7 @@ class FolderIndex:
                 [catalogue.rows[name] for name in names if name in catalogue.rows]
                 for names in (marks[0], marks[1], marks[2] + restless)
             )
-            likeness, say = query.likeness(catalogue)
-            scores = diffused_scores(
-                likeness,
-                partial(catalogue.products, say=say),
-                right=right,
-                wrong=wrong,
-                left_out=left_out,
-            )
-            scores = query.with_copies_first(scores, likeness, catalogue)
+            scores = query.scores(catalogue, right, wrong, left_out)
             order = np.argsort(-scores, kind="stable")[: len(scores) - len(set(left_out))]
             stale = [
                 catalogue.names[row]

@@ -1,9 +1,8 @@
-"""The images least like the rest of their folder, and the few that best stand for it."""
+"""The images least like the rest of their folder."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from ..core.arrays import Floats, Integers, Mask
+from ..core.arrays import Floats
 from ..core.progress import Progress
 from .neighbours import nearest_neighbours
 from .signatures import Vectors
@@ -16,7 +15,6 @@ REASONS = ("empty", "saturated", "out of focus", OTHER_KIND)
 _NEIGHBOURS = 20
 _FINE_TEXTURE = np.log(0.4)  # what has more structure is not empty, however fine its grain
 _ROWS_AT_ONCE = 64
-_CANDIDATES = 2000
 
 
 def oddness(
@@ -44,25 +42,6 @@ def oddness(
     is_odd = scores >= ODD
     reasons = np.where(is_odd.any(axis=0), np.take(REASONS, is_odd.argmax(axis=0)), USUAL)
     return scores.max(axis=0).clip(0), reasons.tolist()
-
-
-def covering(points: Vectors, count: int, eligible: Mask) -> tuple[list[int], Integers]:
-    """Rows that each, in turn, bring the images nearest to a chosen one; and how many each has.
-
-    Those that are not `eligible` have no say, and come only when the others have run out.
-    """
-    rows = np.flatnonzero(eligible) if eligible.sum() >= count else np.arange(len(points))
-    rows = rows[:: max(1, len(rows) // max(_CANDIDATES, count))]
-    distances = cdist(points[rows], points[rows]).astype(np.float32)
-    reach = np.full(len(rows), distances.max())
-    chosen: list[int] = []
-    for _ in range(min(count, len(rows))):
-        left = np.minimum(distances, reach).sum(axis=1)
-        left[chosen] = np.inf
-        chosen.append(int(left.argmin()))
-        reach = np.minimum(reach, distances[chosen[-1]])
-    nearest = cdist(points, points[rows[chosen]]).argmin(axis=1)
-    return rows[chosen].tolist(), np.bincount(nearest, minlength=len(chosen))
 
 
 def _deviations(values: Floats | Vectors, least_spread: float) -> Floats:

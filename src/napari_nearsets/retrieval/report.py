@@ -96,3 +96,13 @@ def printable(text: str) -> str:
     été\n\udcff.jpg
     """
     return "".join(repr(at)[1:-1] if category(at) in ("Cc", "Cs") else at for at in text)
+
+
+def picks_summary(picks: pd.DataFrame, images: int) -> str:
+    covered = int(picks["stands_for"].sum())
+    if covered == images:
+        return f"These {len(picks):,} cover the folder's {images:,} images."
+    return (
+        f"These {len(picks):,} cover {covered:,} of the folder's {images:,} images. The others "
+        "differ in channels or pixel size, and need a classifier of their own."
+    )

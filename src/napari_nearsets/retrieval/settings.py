@@ -3,7 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from ..annotation.image_kind import ImageKind
 from ..core.arrays import Floats, Mask
 from ..core.errors import InputError
 from ..core.grid import TileGrid
@@ -23,7 +24,9 @@ from ..io.stamps import UNSETTLED
 from ..probes.description import Description, describe
 from ..probes.selection import ProbeChoice, columns_key, select, weights_of
 from . import signatures
+from .cells import Cell
 from .channels import arranged_as, with_each_channel
+from .diffusion import diffused_scores
 from .layouts import digest_of, layout_of, with_copies_nearer
 from .quality import quality_of
 from .shapes import CHANCE, say_of_shape, shape_signature
@@ -31,9 +34,10 @@ from .signatures import Vectors
 from .store import Catalogue, Entry, Skipped
 from .working import Pixels, present, thumbnail, working_pixels, working_region, working_sheet
 
-_VERSION = 5  # raise it with any change to what is kept of a file
+_VERSION = 6  # raise it with any change to what is kept of a file
 _RESEMBLING = 0.2  # how much it counts that an image is like a region as a whole, beside holding it
 _SAME = 1e-3  # at less than this distance an image is the query itself, decoded another way
+_STANDING_OUT = 0.92  # the most that the nearest image's distance is of the next one's
 # A region as small as a cell has too few pixels to be known by, so it takes in the ground round it,
 # and the kind of image that it lies in has a say. Both fade as its share of the image grows.
 _SMALL_AND_LARGE, _MARGIN, _CONTEXT = (0.02, 0.06), 5, 0.3
@@ -102,7 +106,9 @@ class IndexSettings:
         sheet = working_sheet(picture, self.area, mask)
         pixels = working_pixels(sheet)
         inside = None if mask is None else working_region(mask, self.area, pixels)
-        return Query(self, pixels, inside, channels=sheet if sheet.kind == "channels" else None)
+        channels = sheet if sheet.kind == "channels" else None
+        cell = None if mask is None else Cell.painted(picture, mask)
+        return Query(self, pixels, inside, channels=channels, cell=cell)
 
     def entry(self, folder: Path, name: str, stamp: str) -> Entry | Skipped:
         """The stamp is from before the reading, so a file that changes meanwhile is read again."""
@@ -118,7 +124,7 @@ class IndexSettings:
             )
             reason = str(error).removeprefix(f"Cannot read {path}: ")
             return Skipped(name, UNSETTLED if may_pass else stamp, reason)
-        pixels, channels = query.pixels, picture.channel_names if query.channels else ()
+        pixels = query.pixels
         return Entry(
             name,
             stamp,
@@ -127,7 +133,7 @@ class IndexSettings:
             layout_of(pixels),
             quality,
             digest_of(pixels),
-            channels,
+            ImageKind.of(picture),
             thumbnail(pixels),
         )
 
@@ -143,6 +149,8 @@ class Query:
     """Its signature, if the index holds that already."""
     channels: Picture | None = None
     """Its separate channels at the working size, of which `pixels` is the blend."""
+    cell: Cell | None = None
+    """What the region shows, if it is as small as one."""
 
     @cached_property
     def tiles(self) -> Description:
@@ -164,40 +172,47 @@ class Query:
             return self.stored
         return signatures.wave_signature(self.tiles, self.region)
 
-    def likeness(self, catalogue: Catalogue) -> tuple[Vectors, float]:
-        """At most 1 for each image: how like the query it is, or how much of a region it holds.
-
-        With it comes the say that shape has had: none for a region, or with chosen probes.
-        """
-        likeness, say = self._by_make_up(catalogue.signatures), 0.0
+    def _make_up(self, catalogue: Catalogue) -> Vectors:
+        """At most 1 for each image: how like its signature is, or how much of a region it holds."""
+        likeness = self._by_make_up(catalogue.signatures)
         for names, rows in catalogue.channels.items():
             if (arranged := self.arranged_as(names)) is not self:
                 for start in range(0, len(rows), _ROWS_AT_ONCE):
                     some = rows[start : start + _ROWS_AT_ONCE]
                     likeness[some] = arranged._by_make_up(catalogue.signatures[some])
-        if self.region is not None:
-            return likeness, say
-        if self.settings.probes is None:
-            say = say_of_shape(likeness)
+        return likeness
+
+    def scores(
+        self, catalogue: Catalogue, right: list[int], wrong: list[int], left_out: list[int]
+    ) -> Floats:
+        """From 0 to 1 for each image, or NaN for the rows left out."""
+        likeness = make_up = self._make_up(catalogue)
+        say = 0.0 if self.region is not None or self.settings.probes else say_of_shape(make_up)
+        if say:
             by_shape = np.maximum(catalogue.shapes @ shape_signature(self.pixels), CHANCE)
-            likeness += say * (by_shape - likeness)
-        return with_copies_nearer(likeness, catalogue.layouts, layout_of(self.pixels)), say
+            likeness = make_up + say * (by_shape - make_up)
+        if self.region is None:
+            both = np.array([likeness, make_up])
+            likeness, make_up = with_copies_nearer(both, catalogue.layouts, layout_of(self.pixels))
+        products = partial(catalogue.products, say=say)
+        scores = diffused_scores(likeness, products, right=right, wrong=wrong, left_out=left_out)
+        if self.region is not None:
+            return scores
+        # Diffusion favours an image with many neighbours, even over the query's own copy. And shape
+        # hides the source of a crop, which stands out by its make-up alone.
+        unmarked = (scores > 0) & (scores < 1)
+        distances = np.where(unmarked, 1 - make_up, np.inf)
+        nearest, next_nearest = np.partition(np.append(distances, 1), 1)[:2]
+        stands_out = say and not (right or wrong) and nearest < _STANDING_OUT * next_nearest
+        if unmarked.any() and (stands_out or nearest < _SAME):
+            scores[distances.argmin()] = np.nextafter(scores[unmarked].max(), 1)
+        return np.where(unmarked & (catalogue.digests == digest_of(self.pixels)), 1, scores)
 
     def arranged_as(self, names: tuple[str, ...]) -> "Query":
         """The query with its channels in the order of a file that has those."""
         if not (sheet := self.channels and arranged_as(self.channels, names)):
             return self
         return Query(self.settings, working_pixels(sheet), self.region, channels=sheet)
-
-    def with_copies_first(self, scores: Floats, likeness: Vectors, catalogue: Catalogue) -> Floats:
-        """Diffusion favours an image with many neighbours, even over the query's own copy."""
-        if self.region is not None:
-            return scores
-        unmarked = (scores > 0) & (scores < 1)
-        lifted, nearest = scores.copy(), np.where(unmarked, likeness, 0).argmax()
-        if unmarked[nearest] and likeness[nearest] > 1 - _SAME:
-            lifted[nearest] = np.nextafter(scores[unmarked].max(), 1)
-        return np.where(unmarked & (catalogue.digests == digest_of(self.pixels)), 1, lifted)
 
     @property
     def _smallness(self) -> float:

@@ -12,13 +12,14 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from ..annotation.image_kind import ImageKind
 from ..core.arrays import Integers
 from ..core.errors import InputError
 from .layouts import LAYOUT_LENGTH
@@ -36,7 +37,7 @@ _MOST_FOR_PRODUCTS = 2000
 _TABLES = {
     "state": "key TEXT, birth TEXT, revision TEXT, complete INTEGER",
     "images": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, vectors BLOB, "
-    "digest INTEGER, channels TEXT",
+    "digest INTEGER, kind TEXT",
     "thumbnails": "name BLOB PRIMARY KEY, jpeg BLOB",
     "skipped": "name BLOB PRIMARY KEY, stamp TEXT, reason BLOB",
 }
@@ -54,7 +55,7 @@ class Entry:
     layout: Vectors
     quality: Vectors
     digest: int
-    channels: tuple[str, ...]
+    kind: ImageKind
     thumbnail: bytes
 
 
@@ -87,8 +88,17 @@ class Catalogue:
     layouts: Vectors
     qualities: Vectors
     digests: Integers
-    channels: dict[tuple[str, ...], list[int]]
-    """The rows that have each list of separate channels."""
+    kinds: dict[ImageKind, list[int]]
+    """The rows of each."""
+
+    @cached_property
+    def channels(self) -> dict[tuple[str, ...], list[int]]:
+        """The rows that have each list of separate channels."""
+        lists: dict[tuple[str, ...], list[int]] = {}
+        for kind, rows in self.kinds.items():
+            if kind.kind == "channels":
+                lists.setdefault(kind.channel_names, []).extend(rows)
+        return lists
 
     @cached_property
     def points(self) -> Vectors:
@@ -247,27 +257,27 @@ def _insert(db: sqlite3.Connection, entry: Entry | Skipped) -> None:
         .astype("<f2")
         .tobytes()
     )
-    channels = json.dumps(entry.channels)
-    row = name, entry.stamp, _checksum(name, vectors, channels), vectors, entry.digest, channels
+    kind = json.dumps(astuple(entry.kind))
+    row = name, entry.stamp, _checksum(name, vectors, kind), vectors, entry.digest, kind
     db.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?, ?)", row)
     db.execute("INSERT INTO thumbnails VALUES (?, ?)", [name, entry.thumbnail])
 
 
-def _checksum(name: bytes, vectors: bytes, channels: str) -> int:
-    return zlib.crc32(name + vectors + bytes(channels, "utf-8"))
+def _checksum(name: bytes, vectors: bytes, kind: str) -> int:
+    return zlib.crc32(name + vectors + bytes(kind, "utf-8"))
 
 
 def _catalogue(db: sqlite3.Connection) -> Catalogue:
     matrix = np.empty((_count(db), _ENDS[-1]), np.float32)
     names, stamps = [], []
     digests: list[int] = []
-    with_channels: dict[str, list[int]] = {}
+    of_kind: dict[str, list[int]] = {}
     rows = db.execute("SELECT * FROM images ORDER BY name")
-    for out, (name, stamp, checksum, vectors, digest, channels) in zip(matrix, rows, strict=False):
-        if _checksum(name, vectors, channels) != checksum:  # SQLite does not check what a row holds
+    for out, (name, stamp, checksum, vectors, digest, kind) in zip(matrix, rows, strict=False):
+        if _checksum(name, vectors, kind) != checksum:  # SQLite does not check what a row holds
             break
         out[:] = np.frombuffer(vectors, "<f2")
-        with_channels.setdefault(channels, []).append(len(digests))
+        of_kind.setdefault(kind, []).append(len(digests))
         names.append(os.fsdecode(name))
         stamps.append(stamp)
         digests.append(digest)
@@ -276,7 +286,12 @@ def _catalogue(db: sqlite3.Connection) -> Catalogue:
     signatures, shapes, layouts, qualities = np.split(matrix, _ENDS[:-1], axis=1)
     # Half precision has changed their lengths a little.
     signatures /= np.sqrt(np.einsum("ij,ij->i", signatures, signatures))[:, None]
-    lists = {tuple(json.loads(text)): at for text, at in with_channels.items()}
+    kinds = {_kind(text): at for text, at in of_kind.items()}
     return Catalogue(
-        _state(db), names, stamps, signatures, shapes, layouts, qualities, np.array(digests), lists
+        _state(db), names, stamps, signatures, shapes, layouts, qualities, np.array(digests), kinds
     )
+
+
+def _kind(text: str) -> ImageKind:
+    kind, bands, names, pixel_width = json.loads(text)
+    return ImageKind(kind, bands, tuple(names), pixel_width)

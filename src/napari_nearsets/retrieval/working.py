@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..core.arrays import AnyArray, Floats, Mask, load
+from ..core.arrays import AnyArray, Floats, Integers, Mask, load
 from ..core.errors import InputError
 from ..core.picture import Picture, picture_from_array
 from ..core.resampling import resized, shape_with_area
@@ -82,12 +82,26 @@ def thumbnail(pixels: Pixels) -> bytes:
     return encoded.getvalue()
 
 
+def on_sheet(picture: Picture, places: Floats, sheet: tuple[int, ...]) -> tuple[Integers, float]:
+    """Where places on the `shown_planes` lie on a sheet of that shape, and its pixels to one's."""
+    planes = shown_planes(picture)
+    layout = _layout(len(planes))
+    numbers = np.array([planes.index(tuple(at)) for at in places[:, :-2].tolist()], int)
+    corners = np.transpose(np.divmod(numbers, layout[1]))
+    shares = corners + (places[:, -2:] + 0.5) / picture.shape[-2:]
+    return (shares * sheet / layout).astype(int), sheet[1] / layout[1] / picture.shape[-1]
+
+
+def _layout(planes: int) -> tuple[int, int]:
+    """Side by side; four of them in two rows."""
+    return (2, 2) if planes == 4 else (1, planes)
+
+
 def _sheet(picture: Picture, planes: list[tuple[int, ...]], shape: tuple[int, int]) -> Picture:
-    """The planes at that shape, side by side; four of them in two rows."""
     small = [resized(picture[plane], shape) for plane in planes]
     if len(small) == 1:
         return small[0]
-    rows = np.split(np.array([one.scaled() for one in small]), 2 if len(small) == 4 else 1)
+    rows = np.split(np.array([one.scaled() for one in small]), _layout(len(small))[0])
     bands = tuple(np.block([list(row) for row in rows]))
     return replace(small[0], bands=bands, alpha=None).with_range((0, 1))
 

@@ -40,7 +40,7 @@ class Browser(Form):
         for text, act in actions.items():
             self._offer(text, lambda act=act: self.gallery.current and act(self.gallery.current))  # type: ignore[misc]
         self._offer("Clear all marks", self._clear_marks)
-        help = "Darken the parts of the result that do not match the query."
+        help = "Darken the parts of the result that do not match the query, and ring such cells."
         self.heat = CheckBox(text="Light up matches", tooltip=help, value=True)
         self.plot = Plot("rank", "Each ranking's scores, from its best image to its worst.", 170)
         self.save_button = button("Save CSV…", "Save each ranking, best first.", self.save.emit)

@@ -1,24 +1,33 @@
 """What the folder query puts in the viewer: a result beside the query, and the files it opens."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image, Layer
+from napari.layers import Image, Layer, Points
 
 from ..._viewer.calibration import extent_of, unit_lengths_of
 from ..._viewer.camera import fit
 from ..._viewer.coordinates import Placed
 from ..._viewer.opening import add_picture
 from ..._viewer.results import Results
-from ...core.arrays import AnyArray, Floats
+from ...core.arrays import AnyArray, Floats, Singles
 from ...core.picture import Picture
 from ...retrieval.report import printable
 from ...retrieval.working import Pixels
 from ..controls.heat import heat_style
 
 _GAP = 0.04  # between two images, as a share of the height of the first
+
+
+@dataclass(frozen=True, eq=False)
+class ResultView:
+    pixels: Pixels
+    heat: Floats
+    radii: Singles
+    """At the middle pixel of each cell that is like the painted one, its radius; elsewhere 0."""
 
 
 class ResultDisplay:
@@ -29,36 +38,41 @@ class ResultDisplay:
         self._picture = Results(
             viewer, "result", kind=Image, rgb=True, contrast_limits=(0, 255), **style
         )
+        rings = {"face_color": "transparent", "border_color": "yellow", "border_width": 0.08}
+        self._cells = Results(viewer, "result's cells", single=True, kind=Points, **rings)
         self._opened: list[Image] = []
         self.path: str | None = None
         """The result in view."""
 
-    def show(self, query: Layer, path: str, pixels: Pixels, heat: Floats, lit: bool) -> None:
+    def show(self, query: Layer, path: str, view: ResultView, lit: bool) -> None:
         """A result and its heat map, to the right of the query and as high."""
-        before = self._picture.layers()
+        before, pixels, heat = self._picture.layers(), view.pixels, view.heat
         self.path, aspect = path, pixels.shape[1] / pixels.shape[0]
         placed, name = self._placed(query, pixels[..., :3], aspect), printable(Path(path).name)
         picture = self._picture.show(query, placed, {"path": path}, name=f"result: {name}")
         self._heat.show(
             query, self._placed(query, np.nan_to_num(heat), aspect), name="result heat map"
         )
+        self._ring(query, self._placed(query, view.radii, aspect))
         self._picture.set_visible(True)
         self.light(lit)
         if picture not in before:
             fit([query, picture], self._viewer)
 
     def light(self, lit: bool) -> None:
-        self._heat.set_visible(lit and self.path is not None)
+        for marks in (self._heat, self._cells):
+            marks.set_visible(lit and self.path is not None)
 
     def hide(self) -> None:
         """While a new ranking is made. Removing the layers would move the camera."""
         self.path = None
-        self._heat.set_visible(False)
+        self.light(False)
         self._picture.set_visible(False)
 
     def clear(self) -> None:
         self.path = None
         self._heat.clear()
+        self._cells.clear()
         self._picture.clear()
         self._opened = [layer for layer in self._opened if layer in self._viewer.layers]
 
@@ -78,6 +92,13 @@ class ResultDisplay:
         self.clear()
         self._opened = []  # the comparison needs the query's layer too
         return self._add(picture, path, tuple(extent_of(query, self._viewer)[0, -2:]))[0]
+
+    def _ring(self, query: Layer, radii: Placed) -> None:
+        if radii.data.any():
+            middles = Placed(np.argwhere(radii.data), radii.transform)
+            self._cells.show(query, middles, name="such cells", size=3 * float(radii.data.max()))
+        else:
+            self._cells.clear()
 
     def _add(self, picture: Picture, path: str, corner: tuple[float, ...]) -> list[Image]:
         units = self._viewer.layers.units  # a layer without them would make napari ignore all

@@ -10,7 +10,7 @@ from qtpy.QtCore import Signal
 from ...core.progress import Progress, part
 from ...retrieval.index import FolderIndex
 from ...retrieval.outliers import USUAL
-from ...retrieval.report import path_table
+from ...retrieval.report import path_table, picks_summary
 from ..controls.files import FolderPicker
 from ..controls.forms import Form, button, row, text_label, tip
 from .folder_map import FolderMap
@@ -40,7 +40,7 @@ def survey(index: FolderIndex, listing: str, count: int, other: str, progress: P
     elif listing == PICKS:
         table = index.pick(count, progress=rest)
         captions = [f"stands for {size:,}" for size in table["stands_for"]]
-        summary = f"These {len(table):,} cover the folder's {len(points):,} images."
+        summary = picks_summary(table, len(points))
     else:
         table = index.outliers(progress=rest)
         table = table[table["reason"] != USUAL]

@@ -1,13 +1,15 @@
 """One search, as the controls asked for it. It runs off the main thread."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
-from ...core.arrays import Floats
+from ...core.errors import InputError
 from ...core.progress import Progress
 from ...io.reading import read_image
 from ...io.sources import segment_of
@@ -15,7 +17,8 @@ from ...probes.selection import ProbeChoice
 from ...retrieval.index import FolderIndex
 from ...retrieval.report import DEFAULT, RANKINGS
 from ...retrieval.settings import Query
-from ...retrieval.working import Pixels, display_pixels
+from ...retrieval.working import display_pixels, on_sheet
+from .display import ResultView
 
 _ALWAYS_RESCANNED = 5000  # looking at so few files again is too quick to notice
 _SHOWN_SIDE = 1500
@@ -30,10 +33,18 @@ class SearchResult:
     rankings: dict[str, pd.DataFrame]
     skipped: dict[str, str]
 
-    def view_of(self, path: str) -> tuple[Pixels, Floats]:
-        """A result's picture and heat map."""
-        pixels = display_pixels(read_image(path, reduce_to=_SHOWN_SIDE // 2), _SHOWN_SIDE**2)
-        return pixels, self.index.matches(self.query, path, epsilon=self.epsilon)[1]
+    def view_of(self, path: str) -> ResultView:
+        cell = self.query.cell
+        picture = read_image(path, reduce_to=None if cell else _SHOWN_SIDE // 2)
+        pixels = display_pixels(picture, _SHOWN_SIDE**2)
+        heat = self.index.matches(self.query, path, epsilon=self.epsilon)[1]
+        radii = np.zeros(pixels.shape[:2], np.float32)
+        if cell:
+            with suppress(InputError):  # an image that is too large for that keeps its heat map
+                found = cell.places_in(picture)
+                places, zoom = on_sheet(picture, found[:, :-2], radii.shape)
+                radii[*places.T] = zoom * found[:, -2]
+        return ResultView(pixels, heat, radii)
 
 
 def search(

@@ -233,8 +233,8 @@ class FolderQueryWidget(Panel):
             self._views.start(self._view(self.found, self.gallery.current))
 
     async def _view(self, found: SearchResult, path: str) -> None:
-        pixels, heat = await background(lambda _: found.view_of(path))
-        self._display.show(found.image.layer, path, pixels, heat, self.browser.heat.value)
+        view = await background(lambda _: found.view_of(path))
+        self._display.show(found.image.layer, path, view, self.browser.heat.value)
 
     def _ask_for_file(self) -> None:
         if path := ask_for_image(self):
