@@ -4,10 +4,12 @@ No such folder is read: Wang's signatures are tiled, mixed in pairs, and the lay
 So this times the graphs and what is done on them, but not the reading of proposed copies.
 """
 
+import os
 import resource
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from common import parser, show
@@ -20,15 +22,30 @@ from napari_nearsets.retrieval.outliers import oddness
 
 
 def timed(work):
-    start, used = time.perf_counter(), time.process_time()
+    """The CPU time is also that of other processes, once they have ended."""
+    start, used = time.perf_counter(), sum(os.times()[:4])
     work()
-    return {"seconds": time.perf_counter() - start, "CPU seconds": time.process_time() - used}
+    return {"seconds": time.perf_counter() - start, "CPU seconds": sum(os.times()[:4]) - used}
+
+
+def graphs(points):
+    """The first turn of pynndescent includes compiling it, unless numba has that in its cache."""
+    neighbours.APPROXIMATE_FROM, rows, found = 0, [], []
+    ways = {"exact": neighbours.exact_neighbours, "pynndescent": neighbours.nearest_neighbours}
+    for count in (25_000, 25_000, 50_000, len(points)):
+        row = {"images": count}
+        for name, way in ways.items():
+            work = partial(lambda way, count: found.append(way(points[:count], 21)), way, count)
+            row[f"{name}, CPU s"] = timed(work)["CPU seconds"]
+        same = (found[-1][:, :, None] == found[-2][:, None]).any(axis=1)
+        rows.append(row | {"neighbours found": same.mean()})
+    show("The graph of 20 neighbours", rows)
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--images", type=int, default=100_000)
-    arguments.add_argument("--pynndescent", action="store_true", help="it compiles for minutes")
+    arguments.add_argument("--pynndescent", action="store_true", help="time both graphs alone")
     chosen = arguments.parse_args()
     count, random = chosen.images, np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as cache:
@@ -48,14 +65,13 @@ def main() -> None:
         qualities=np.resize(wang.qualities, (count, wang.qualities.shape[1])),
         digests=np.arange(count),
     )
+    if chosen.pynndescent:
+        graphs(large.points)
+        return
     rows["duplicates"] = timed(lambda: copy_groups([large], str, silent))
     rows["outliers"] = timed(
         lambda: oddness(large.signatures, large.points, large.qualities, silent)
     )
-    if chosen.pynndescent:
-        for name, size in (("exact graph", np.inf), ("pynndescent, with its start", 0)):
-            neighbours.APPROXIMATE_FROM = size
-            rows[name] = timed(lambda: neighbours.nearest_neighbours(large.points, 21))
     show(f"{count:,} images", [{"work": name} | row for name, row in rows.items()])
     print(f"Peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 

@@ -5,9 +5,11 @@ import oracles
 import pytest
 import skimage.data
 from hypothesis import given
+from scipy.spatial import KDTree
 
 import napari_nearsets as ns
 from napari_nearsets.comparison.measures import MAX_CLASS_TILES
+from napari_nearsets.retrieval import neighbours
 
 NAMES = ("tnm", "thd", "thm", "nnm")
 
@@ -148,12 +150,16 @@ def test_equivalence_classes_give_the_reports_first_measure():
 
 
 @pytest.mark.slow
-def test_approximate_neighbours_are_never_called_exact():
+def test_approximate_neighbours_are_never_called_exact(monkeypatch):
     x, y = np.random.default_rng(0).random((2, 300, 4))
     exact = ns.nearness(x, y, epsilon=0.2)
     result = ns.nearness(x, y, epsilon=0.2, neighbours="approximate")
     assert (result.exact, result.classes_exact) == (False, False)
     assert (result.tnm, result.nnm) == pytest.approx((exact.tnm, exact.nnm), abs=0.01)
+    # A large folder's graph is tried here too, so that pynndescent is compiled only once.
+    monkeypatch.setattr(neighbours, "APPROXIMATE_FROM", 300)
+    found = neighbours.nearest_neighbours(x.astype(np.float32), 5)
+    assert np.mean(found == KDTree(x).query(x, 5)[1]) > 0.99
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 import os
 import shutil
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -144,14 +142,3 @@ def test_the_graph_is_exact(count):
     points = np.random.default_rng(0).normal(size=(count, 6)).astype(np.float32)
     found, expected = neighbours.nearest_neighbours(points, 5), KDTree(points).query(points, 5)[1]
     np.testing.assert_array_equal(np.sort(found), np.sort(expected))
-
-
-def test_a_large_graph_is_left_to_pynndescent(monkeypatch):
-    def descent(points, n_neighbors, **options):  # the real one takes a minute to compile
-        return SimpleNamespace(neighbor_graph=KDTree(points).query(points, n_neighbors)[::-1])
-
-    monkeypatch.setitem(sys.modules, "pynndescent", SimpleNamespace(NNDescent=descent))
-    monkeypatch.setattr(neighbours, "APPROXIMATE_FROM", 50)
-    points = np.random.default_rng(0).normal(size=(50, 6)).astype(np.float32)
-    found = neighbours.nearest_neighbours(points, 5)
-    np.testing.assert_array_equal(found, KDTree(points).query(points, 5)[1])

@@ -1,19 +1,23 @@
 """The graph of each image's nearest neighbours in a whole folder."""
 
+from concurrent.futures import wait
+
 import numpy as np
 from scipy.linalg import eigh
 
 from ..core.arrays import Integers
 from ..core.progress import Progress, silent
 from ..core.threads import thread_count
+from .processes import helper_processes
 from .signatures import Vectors
 
-APPROXIMATE_FROM = 250_000
-"""From so many points on, pynndescent should repay the time that it takes to compile."""
+APPROXIMATE_FROM = 125_000
+"""From so many points on, two graphs repay the time that pynndescent once takes to compile."""
 
 _AXES, _SAMPLE = 64, 1500
 _PRODUCTS_AT_ONCE = 2**23
 _GROUP = 32
+_POLL_SECONDS = 0.05
 
 
 def principal_points(vectors: Vectors) -> Vectors:
@@ -32,10 +36,20 @@ def nearest_neighbours(points: Vectors, count: int, progress: Progress = silent)
     count = min(count, len(points))
     if len(points) < APPROXIMATE_FROM:
         return exact_neighbours(points, count, progress)
-    from pynndescent import NNDescent  # importing it takes many seconds
+    # In a process of its own it can be cancelled, and its threads do not meet napari's.
+    with helper_processes(1) as pool:
+        future = pool.submit(_descended, points, count, thread_count())
+        while not wait([future], _POLL_SECONDS).done:
+            progress(0.0)
+        return np.asarray(future.result())
 
-    graph = NNDescent(points, n_neighbors=max(15, count), random_state=0, n_jobs=thread_count())
-    return np.asarray(graph.neighbor_graph[0][:, :count], np.int64)
+
+def _descended(points: Vectors, count: int, threads: int) -> Integers:
+    from pynndescent import NNDescent  # importing it takes seconds
+
+    graph = NNDescent(points, n_neighbors=max(15, count), random_state=0, n_jobs=threads)
+    found = graph.neighbor_graph[0][:, :count]
+    return np.where(found < 0, np.arange(len(points))[:, None], found)  # where it found too few
 
 
 def exact_neighbours(points: Vectors, count: int, progress: Progress = silent) -> Integers:

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Generator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import suppress
 from dataclasses import astuple
 from itertools import islice
@@ -15,6 +15,7 @@ from ..core.cluster import connected
 from ..core.errors import InputError
 from ..core.progress import Progress
 from ..core.threads import run_each, thread_count
+from .processes import helper_processes
 from .settings import IndexSettings
 from .store import Entry, Skipped
 
@@ -39,8 +40,9 @@ def described(
     helpers = min(thread_count() - 1, len(waiting) // _FILES_PER_PROCESS, _MOST_PROCESSES)
     # Chosen probes may be known to this process alone, or hold a network. A daemon may start none.
     if helpers and settings.probes is None and not current_process().daemon:
-        with suppress(BrokenExecutor, OSError):  # threads can do what is left
-            yield from _in_processes(waiting, settings, folder, helpers, pulse)
+        # If they fail, threads do what is left.
+        with suppress(BrokenExecutor, OSError), helper_processes(helpers) as pool:
+            yield from _in_processes(waiting, settings, folder, pool, helpers, pulse)
     while batch := _take(waiting, _FILES_PER_THREAD * thread_count()):
         yield run_each(lambda file: settings.entry(folder, *file), batch, pulse)
 
@@ -49,6 +51,7 @@ def _in_processes(
     waiting: deque[tuple[str, str]],
     settings: IndexSettings,
     folder: Path,
+    pool: Executor,
     helpers: int,
     pulse: Progress,
 ) -> Batches:
@@ -56,10 +59,6 @@ def _in_processes(
 
     This thread works too, so the helpers' start holds nothing up.
     """
-    # Unlike Python's own, this pool does not run the user's script again.
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(helpers, env={"OPENBLAS_NUM_THREADS": "1"})
     running: dict[Any, Batch] = {}
     try:
         while waiting or running:
@@ -81,7 +80,6 @@ def _in_processes(
                 del running[future]
     finally:
         waiting.extend(file for batch in running.values() for file in batch)
-        pool.shutdown(kill_workers=True)
 
 
 def _on_cluster(
