@@ -16,6 +16,7 @@ from PIL import Image
 from pylibCZIrw import czi
 
 import napari_nearsets as ns
+from napari_nearsets.core.arrays import load
 
 
 def bare_czi(path):
@@ -60,10 +61,12 @@ REAL = (
 
 
 def written(folder):
-    """A volume of 64 MB in each format that has a writer, and a photograph of 6 megapixels."""
+    """A volume of 64 MB in each format that has a writer, a photograph, and a slide."""
     volume = np.random.default_rng(0).integers(400, 464, (32, 1024, 1024), np.uint16)
     tifffile.imwrite(folder / "imagej.tif", volume, imagej=True, metadata={"axes": "ZYX"})
     tifffile.imwrite(folder / "zlib.ome.tif", volume, compression="zlib", metadata={"axes": "ZYX"})
+    slide = {"tile": (256, 256), "compression": "jpeg", "description": "Aperio |MPP = 0.5"}
+    tifffile.imwrite(folder / "slide.svs", photograph(4000, 6000), metadata=None, **slide)
     ns.write_labels(folder / "volume.ome.zarr", volume)
     mrcfile.write(folder / "volume.mrc", volume)
     nibabel.save(nibabel.Nifti1Image(volume.T, np.eye(4)), folder / "volume.nii")
@@ -84,12 +87,15 @@ def compared(path):
         "ours": lambda: ns.read_image(path).loaded(),
         "bare": lambda: BARE[path.suffix](path),
     }
-    ours, bare = race(entrants, rounds=15).values()
+    if ns.read_image(path).is_lazy:
+        entrants["blocks"] = lambda: load(ns.read_image(path).bands)
+    ours, bare, *blocks = race(entrants, rounds=15).values()
     return {
         "file": path.name,
         "bare ms": 1e3 * bare,
         "more ms": 1e3 * (ours - bare),
         "ratio": ours / bare,
+        "block by block": blocks[0] / bare if blocks else np.nan,
     }
 
 

@@ -27,6 +27,7 @@ from .evaluation.folder_scores import FolderScores as FolderScores
 from .evaluation.folder_scores import evaluate_folder as evaluate_folder
 from .evaluation.mean_shift import mean_shift as mean_shift
 from .io.folders import images_in as images_in
+from .io.label_files import read_label_names as read_label_names
 from .io.reading import read_image as read_image
 from .io.reading import read_labels as read_labels
 from .io.reading import read_levels as read_levels

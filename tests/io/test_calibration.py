@@ -7,7 +7,9 @@ import tifffile
 import zarr
 
 import napari_nearsets as ns
+from napari_nearsets._viewer.reader import layers_in
 from napari_nearsets.core.geometry import Geometry
+from napari_nearsets.io.writing import write_maps
 
 STACK = np.random.default_rng(0).integers(4000, size=(2, 5, 12, 14), dtype=np.uint16)
 GEOMETRIES = [
@@ -114,3 +116,24 @@ def test_a_store_replaces_labels_but_no_image_or_input(tmp_path):
     with pytest.raises(ns.InputError, match="a folder or an image"):
         ns.write_labels(tmp_path / "b.zarr", STACK)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.zarr", "b.zarr"]
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.tif", "a.ome.zarr"])
+@pytest.mark.parametrize("geometry", [None, Geometry.of(2, spacing=(2, 2), unit="µm")])
+def test_label_names_come_back(tmp_path, name, geometry):
+    names = {1: 'a "µ" = <b> &amp; {c}\n', 7: "noyau"}
+    ns.write_labels(tmp_path / name, np.eye(4, dtype=np.uint8), geometry=geometry, names=names)
+    assert ns.read_label_names(tmp_path / name) == names
+    ((_, options, kind),) = layers_in(str(tmp_path / name))
+    assert (kind, options["metadata"]["label_names"]) == ("labels", names)
+    ns.write_labels(tmp_path / name, np.eye(4, dtype=np.uint8), geometry=geometry)
+    assert ns.read_label_names(tmp_path / name) == {}
+
+
+def test_maps_keep_their_calibration_and_names(tmp_path):
+    geometry = Geometry.of(4, "tzyx", (3, 0.5, 0.25), "µm", 7)
+    write_maps(tmp_path / "a.tif", np.ones((2, 3, 8, 9, 2)), ["cell", "wall"], geometry)
+    picture = ns.read_image(tmp_path / "a.tif")
+    assert (picture.geometry, picture.channel_names) == (geometry, ("cell", "wall"))
+    with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
+        assert tiff.pages.first.get_resolution(tifffile.RESUNIT.MICROMETER) == (4, 2)

@@ -2,7 +2,9 @@
 
 import pickle
 import shutil
+import struct
 import sys
+from functools import partial
 
 import mrcfile
 import nibabel
@@ -149,9 +151,9 @@ def write_nifti(path):
     nibabel.save(nibabel.Nifti1Image(VOLUME.T, np.diag([0.5, 0.5, 2, 1])), path)
 
 
-def write_dicom(path, photometric="MONOCHROME2", **tags):
+def write_dicom(path, photometric="MONOCHROME2", pixels=VOLUME, **tags):
     about = pydicom.Dataset()
-    about.set_pixel_data(VOLUME, photometric, 12)
+    about.set_pixel_data(pixels, photometric, 12)
     about.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
     about.update({"PixelSpacing": [0.5, 0.5], "SpacingBetweenSlices": 2, **tags})
     about.save_as(path, enforce_file_format=True)
@@ -178,6 +180,64 @@ def test_dicom_is_known_without_a_suffix_and_read_in_its_own_units(tmp_path):
     assert np.array_equal(ns.read_image(tmp_path / "IM0001").bands[0], VOLUME * 2.0 - 1000)
     write_dicom(tmp_path / "film.dcm", "MONOCHROME1")
     assert np.array_equal(ns.read_image(tmp_path / "film.dcm").bands[0], 4095 - VOLUME)
+
+
+def test_czi_scenes_have_their_own_planes_and_a_missing_one_is_not_black(tmp_path):
+    planes = [range(5), range(2), (0, 1, 3), range(2)]
+    with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
+        for scene, depths in enumerate(planes):
+            for z in depths:
+                file.write(VOLUME[z, :, :, None], (1000 * scene, 0), {"Z": z}, scene=scene)
+        file.write(VOLUME[0, :, :, None], (3000, VOLUME.shape[1]), {"Z": 0}, scene=3)
+    assert np.array_equal(ns.read_image(path, scene=1).bands[0], VOLUME[:2])
+    for scene, problem in ((2, "1 of its 4 planes"), (3, "1 of its 2 planes")):
+        with pytest.raises(ns.InputError, match=f"a.czi: {problem} are missing"):
+            ns.read_image(path, scene=scene)
+
+
+@pytest.mark.parametrize("step", [2, 3])
+def test_a_czi_pyramid_gives_its_levels(tmp_path, monkeypatch, step):
+    fine, coarse = (
+        np.random.default_rng(0).integers(1, 255, (k * 40, k * 50, 1), np.uint8) for k in (step, 1)
+    )
+    with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
+        file.write(fine)
+        file.write(coarse)
+        file.write_metadata(scale_x=5e-7, scale_y=5e-7)
+    content = path.read_bytes()  # the writer makes no levels, so the second tile is stretched
+    for axis, size in ((b"Y", 40), (b"X", 50)):
+        entry = partial(struct.pack, "<4siifi", axis, 0)
+        content = content.replace(entry(size, 0, size), entry(size * step, 0, size))
+    path.write_bytes(content)
+    for _ in ("in memory", "lazily"):
+        levels = ns.read_levels(path)
+        for level, pixels, size in zip(levels, (fine, coarse), (0.5, step / 2), strict=True):
+            assert np.array_equal(level.bands[0], pixels[..., 0])
+            assert level.spacing == pytest.approx((size, size))
+        monkeypatch.setattr("napari_nearsets.io.lazy.LARGEST_IN_MEMORY", 0)
+
+
+def test_a_folder_of_dicom_slices_is_a_volume_unless_it_has_a_gap(tmp_path, monkeypatch):
+    def write(name, z, **tags):
+        place = {
+            "ImagePositionPatient": [7, 3 * z, 0],
+            "ImageOrientationPatient": [1, 0, 0, 0, 0, -1],
+        }
+        write_dicom(tmp_path / name, pixels=VOLUME[z], **place, **tags)
+
+    for name, z in zip("abcde", (3, 0, 4, 1, 2), strict=True):
+        write(name, z, RescaleSlope=1, RescaleIntercept=-z)
+    for picture in (ns.read_image(tmp_path), read_lazily(monkeypatch, tmp_path).loaded()):
+        assert np.array_equal(picture.bands[0], VOLUME - np.arange(5.0)[:, None, None])
+        assert (picture.axes, picture.spacing, picture.unit) == ("zyx", (3, 0.5, 0.5), "mm")
+    for spoil, problem in (
+        ((tmp_path / "e").unlink, "missing after d"),
+        (lambda: write("f", 0), "in one place"),
+        (lambda: write("f", 2, SeriesInstanceUID="1.2"), "2 DICOM series"),
+    ):
+        spoil()
+        with pytest.raises(ns.InputError, match=problem):
+            ns.read_image(tmp_path)
 
 
 def test_a_missing_reader_is_named_and_the_index_tries_again_once_it_is_there(

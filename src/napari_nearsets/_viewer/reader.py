@@ -7,9 +7,10 @@ from typing import Any
 from napari import current_viewer
 
 from ..core.errors import InputError
+from ..io.label_files import read_label_names
 from ..io.reading import OUTLINE_SUFFIXES, read_labels, read_levels
 from ..io.rois import is_roi_set
-from ..io.scenes import scene_names, suffix_of
+from ..io.scenes import dicom_files, scene_names, suffix_of
 from ..io.zarrs import is_zarr, ome_attributes
 from .calibration import layer_options
 from .channels import is_image
@@ -24,11 +25,15 @@ _MOST_SCENES = 16
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
     """Stacks of files, folders of images and addresses are left to napari's own reader."""
-    is_ours = isinstance(path, str) and (Path(path).is_file() or is_zarr(Path(path)))
+    is_ours = isinstance(path, str) and _is_one_image(Path(path))
     if is_ours and suffix_of(str(path)) in OUTLINE_SUFFIXES:
         is_other_zip = suffix_of(str(path)) == ".zip" and not is_roi_set(Path(str(path)))
         return None if is_other_zip else outlines_in
     return layers_in if is_ours else None
+
+
+def _is_one_image(path: Path) -> bool:
+    return path.is_file() or is_zarr(path) or (path.is_dir() and any(dicom_files(path)))
 
 
 def outlines_in(path: str) -> list[LayerData]:
@@ -47,9 +52,12 @@ def layers_in(path: str) -> list[LayerData]:
     """Those of every scene. Scenes lie on top of each other, so only the first is shown."""
     file = Path(path)
     stem = file.name[: -len(suffix_of(file)) or None].removesuffix(".ome")
-    if file.is_dir() and "image-label" in ome_attributes(file):
+    is_label_store = file.is_dir() and "image-label" in ome_attributes(file)
+    names = read_label_names(file) if is_label_store or file.is_file() else {}
+    if is_label_store or names:
         options = layer_options(read_levels(file)[0].geometry)
-        return [(read_labels(file), options | {"name": stem}, "labels")]
+        options |= {"name": stem, "metadata": {"label_names": names}}
+        return [(read_labels(file), options, "labels")]
     scenes = scene_names(file)
     if len(scenes) > _MOST_SCENES:
         raise InputError(

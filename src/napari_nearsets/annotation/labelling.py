@@ -172,4 +172,4 @@ def _write_probabilities(
             "Ask for labels, or use `Classifier.probabilities`, which is lazy."
         )
     maps = np.asarray(classifier.probabilities(picture, progress=progress))
-    write_maps(path, np.moveaxis(maps, 0, -1), probability_names(classifier))
+    write_maps(path, np.moveaxis(maps, 0, -1), probability_names(classifier), picture.geometry)

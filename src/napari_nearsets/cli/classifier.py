@@ -42,6 +42,7 @@ def learn(
     """Fit a classifier to strokes on any number of images, and save it."""
     from ..annotation.classifier import learn as fit
     from ..annotation.storage import SUFFIX, load_classifier
+    from ..io.label_files import read_label_names
     from ..io.writing import check_output
 
     if len(files) % 2:
@@ -69,7 +70,9 @@ def learn(
         warn_if_turned(*pair)
     if unpainted := set(names) - set(classifier.labels.tolist()):
         raise InputError(f"No stroke has the label {min(unpainted)}. Name a painted one.")
-    classifier = classifier.named({**classifier.names, **names})
+    stated = {at: text for _, strokes in pairs for at, text in read_label_names(strokes).items()}
+    stated = {at: text for at, text in stated.items() if at in classifier.labels}
+    classifier = classifier.named({**classifier.names, **stated, **names})
     classifier.save(output)
     for image, strokes in classifier.contradictions.items():
         for label, position in strokes:

@@ -56,7 +56,7 @@ def diff(
     if output:
         write_labels(output, found.labels, geometry=found.first.geometry)
     if strengths:
-        write_maps(strengths, found.map[..., None], ["strength"])
+        write_maps(strengths, found.map[..., None], ["strength"], found.first.geometry)
     if table:
         write_table(table, found.regions)
     if figure:

@@ -43,12 +43,13 @@ def gui(
     widget: Annotated[Widget, Option(help="Which widget to dock.")] = Widget.ANNOTATE,
 ) -> None:
     """Open napari with images, or a sample, and a widget docked."""
+    from ..io.label_files import read_label_names
     from ..io.reading import read_labels, read_levels
     from ..io.sources import as_labels
 
     pictures = [(read_levels(path), path.stem) for path in images or []]
     shape = pictures[-1][0][0].shape if pictures else None  # outlines have none of their own
-    segmentations = [(as_labels(read_labels(at, shape=shape)), at.stem) for at in labels or []]
+    segmentations = [(as_labels(read_labels(at, shape=shape)), at) for at in labels or []]
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise InputError("There is no screen to open napari on. The other commands need none.")
     try:
@@ -69,8 +70,9 @@ def gui(
             viewer.window.resize(roomy.width(), roomy.height())
     for picture, name in pictures:
         add_picture(viewer, picture, name)
-    for array, name in segmentations:
-        add_labels(viewer, array, name, **place_over_image(viewer, array.shape))
+    for array, path in segmentations:
+        layer = add_labels(viewer, array, path.stem, **place_over_image(viewer, array.shape))
+        layer.metadata["label_names"] = read_label_names(path)
     if not viewer.layers:
         viewer.open_sample(PLUGIN, _SAMPLES.get(widget, "photograph"))
     docked = open_widget(viewer, widget)

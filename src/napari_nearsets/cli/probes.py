@@ -42,7 +42,8 @@ def probes(
     if output and output.suffix.lower() == ".csv":
         write_table(output, description.to_frame())
     elif output:
-        write_maps(output, description.values, description.probes)
+        tiles = description.geometry.coarser(window, window)
+        write_maps(output, description.values, description.probes, tiles)
     means = np.ma.masked_invalid(description.table).mean(axis=0).tolist()
     fields = {"window": window, "grid": description.grid.shape}
     by_probe = dict(zip(description.probes, means, strict=True))

@@ -63,6 +63,7 @@ def propagate(
     from ..annotation.folder_run import plan
     from ..annotation.labelling import Labeller
     from ..annotation.propagation import Propagator
+    from ..io.label_files import read_label_names
     from ..io.sources import as_labels, as_picture
     from ..io.writing import LABEL_SUFFIXES, check_output
 
@@ -77,6 +78,7 @@ def propagate(
     picture = as_picture(image, value_range=value_range)
     warn_if_turned(image, scribbles)
     painted = as_labels(scribbles, picture.shape, "scribbles")
+    names = read_label_names(scribbles)
     with progress_bar("Filling in") as progress:
         propagator = Propagator(picture, window=window, probes=parse_probes(probes), plain=plain)
         fill = propagator.fill(
@@ -89,19 +91,23 @@ def propagate(
         if background is not None and background not in fill.labels:
             raise InputError(f"No stroke has the label {background}. Choose a painted one.")
         if not apply:
-            count = _save(fill, output, objects, background, part(progress, 0.5, 1))
+            count = _save(fill, output, objects, background, names, part(progress, 0.5, 1))
     summary = {"labels": len(fill.labels), "window": fill.window}
     if not apply:
         report(summary | {"objects": count}, json)
         return
-    labeller = Labeller(
-        fill.classifier, "objects" if objects else "labels", background, value_range
-    )
+    classifier = fill.classifier and fill.classifier.named(names)
+    labeller = Labeller(classifier, "objects" if objects else "labels", background, value_range)
     run_folder(labeller, images, output, json, summary, ending="labels")
 
 
 def _save(
-    fill: "Fill", path: Path, objects: bool, background: int | None, progress: Progress
+    fill: "Fill",
+    path: Path,
+    objects: bool,
+    background: int | None,
+    names: dict[int, str],
+    progress: Progress,
 ) -> int | None:
     """Returns the number of objects, if those are asked for."""
     from ..annotation.segmenting import objects_of
@@ -114,5 +120,6 @@ def _save(
         labels = fill.to_array(progress)
         if objects:
             labels = split_objects(labels, background=background or likely_background(labels))
-    write_labels(path, labels, geometry=fill.prediction.picture.geometry)
+    geometry = fill.prediction.picture.geometry
+    write_labels(path, labels, geometry=geometry, names=None if objects else names)
     return int(labels.max()) if objects else None

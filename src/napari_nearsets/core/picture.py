@@ -1,7 +1,7 @@
 """An image of any kind, with what its axes mean and how its values are scaled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import count
 from operator import or_
@@ -37,6 +37,8 @@ class Picture:
     alpha: AnyArray | None = None
     channel_names: tuple[str, ...] = ()
     given_ranges: tuple[ValueRange, ...] | None = None
+    _read_bands: Callable[[], Sequence[AnyArray]] | None = field(default=None, init=False)
+    """Being no argument, it is not passed on to a picture that is made from this one."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -114,7 +116,17 @@ class Picture:
         """The picture with every pixel outside a mask missing."""
         return replace(self, alpha=region if self.alpha is None else region & (self.alpha != 0))
 
+    def loading_by(self, read: Callable[[], Sequence[AnyArray]]) -> "Picture":
+        """The picture with a quicker way than dask's to read all its bands, then any alpha."""
+        picture = replace(self)
+        object.__setattr__(picture, "_read_bands", read)
+        return picture
+
     def loaded(self) -> "Picture":
+        if self._read_bands is not None:
+            read = self._read_bands()
+            alpha = None if self.alpha is None else read[-1]
+            return replace(self, bands=tuple(read[: len(self.bands)]), alpha=alpha)
         if self.alpha is None:
             return replace(self, bands=tuple(load(self.bands))) if self.is_lazy else self
         *bands, alpha = load([*self.bands, self.alpha])
@@ -170,6 +182,7 @@ def picture_from_bands(
     *,
     alpha: AnyArray | None = None,
     names: Sequence[str] = (),
+    may_be_grey: bool = True,
 ) -> Picture:
     """Arrays of one shape as a picture. One channel, or three equal colours, are grey."""
     arrays = tuple(map(as_array, bands))
@@ -181,7 +194,7 @@ def picture_from_bands(
                 f"Channels must have one shape, but these are {shape_text(arrays[0].shape)} "
                 f"and {shape_text(band.shape)}."
             )
-    if len(arrays) == 1 or (kind == "colour" and _all_equal(arrays)):
+    if len(arrays) == 1 or (kind == "colour" and may_be_grey and _all_equal(arrays)):
         arrays, kind = arrays[:1], "grey"
     groups = tuple((band,) for band in arrays) if kind == "channels" else (arrays,)
     picture = Picture(

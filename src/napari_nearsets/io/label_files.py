@@ -1,8 +1,10 @@
-"""Encoding labels as TIFF, OME-TIFF and OME-Zarr, with their calibration."""
+"""Labels as TIFF, OME-TIFF and OME-Zarr, with their calibration and their names."""
 
 import json
 import math
+import re
 from collections.abc import Mapping
+from html import unescape
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,11 @@ from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..core.progress import Progress, part
 from ..core.threads import run_each
+from .failures import FilePath, naming_the_file
+from .scenes import split_scene, suffix_of
+from .tiffs import TIFF_SUFFIXES
 from .units import length_unit, long_name, microns_in
+from .zarrs import labels_of, ome_attributes
 
 _LARGEST_PAGE = 2**26
 _CHUNK_SIDE = 1024
@@ -58,6 +64,24 @@ def write_tiff(
     )
 
 
+def read_label_names(path: FilePath) -> dict[int, str]:
+    """What the labels of a file stand for, if it says so, as `write_labels` can make it do."""
+    with naming_the_file(path):
+        file = split_scene(path)[0]
+        if file.is_dir():
+            listed = ome_attributes(labels_of(file)).get("image-label", {}).get("properties", ())
+            return {int(at["label-value"]): str(at["name"]) for at in listed if "name" in at}
+        if suffix_of(file) not in TIFF_SUFFIXES:
+            return {}
+        with tifffile.TiffFile(file) as tiff:
+            text = tiff.pages.first.description
+            text = unescape(text) if tiff.is_ome else text
+        if not (found := re.search(r'label_names(=|": )(?={)', text)):
+            return {}
+        names = json.JSONDecoder().raw_decode(text, found.end())[0]
+        return {int(label): str(name) for label, name in names.items()}
+
+
 def _add_names(tags: dict[str, Any], names: Mapping[int, str], is_ome: bool) -> None:
     """As JSON in the description, whichever dialect that is in."""
     text = json.dumps(dict(names)).replace("=", r"\u003d")  # ImageJ's lines are key=value
@@ -84,10 +108,17 @@ def _tags(labels: AnyArray, geometry: Geometry | None) -> dict[str, Any]:
         text = tifffile.imagej_description(labels.shape, geometry.axes.upper(), **about)
         tags = {"description": text, "metadata": None, "resolutionunit": "none"}
         return tags | {"resolution": (1 / width, 1 / height)}
+    return shaped_tags(geometry)
+
+
+def shaped_tags(geometry: Geometry) -> dict[str, Any]:
+    """The axes and calibration in tifffile's own description, and the standard tags."""
+    *_, height, width = geometry.spacing
     spacing = dict(zip("xyz", geometry.spacing[::-1], strict=False), t=geometry.time_step)
-    axes = "Q" * (labels.ndim - 2) + "YX" if geometry.is_guessed else geometry.axes.upper()
+    axes = "Q" * (len(geometry.axes) - 2) + "YX" if geometry.is_guessed else geometry.axes.upper()
     axes = axes if geometry.is_guessed else axes.replace("Q", "R")  # Q stands for "unknown"
-    tags = {"metadata": {"axes": axes, "calibration": {"spacing": spacing, "unit": geometry.unit}}}
+    calibration = {"spacing": spacing, "unit": geometry.unit}
+    tags: dict[str, Any] = {"metadata": {"axes": axes, "calibration": calibration}}
     if microns := microns_in(geometry.unit):
         per_cm = (1e4 / (microns * width), 1e4 / (microns * height))
         tags |= {"resolution": per_cm, "resolutionunit": "centimeter"}

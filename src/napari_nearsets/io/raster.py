@@ -28,6 +28,10 @@ class Raster:
     channel_names: Sequence[str | None] = ()
     orientation: int = 1
     """As in EXIF and TIFF."""
+    read_all: Callable[[], AnyArray] | None = field(default=None, compare=False)
+    """For a lazy array, what gives the whole of it at its reader's own speed."""
+    may_be_grey: bool = True
+    """False if its colours are known to differ, which spares reading a block to find out."""
 
     def arranged(self) -> "Raster":
         """Upright, without axes of length 1, and as (..., z, y, x, channels or colour)."""
@@ -45,7 +49,8 @@ class Raster:
             array = array[tuple(slice(None) if k in kept else 0 for k in range(len(axes)))]
         axes = "".join(axes[k] for k in kept)
         order = sorted(range(len(axes)), key=lambda k: _PLACES.get(axes[k], 0))
-        array, axes = array.transpose(order), "".join(axes[k] for k in order)
+        if order != sorted(order):
+            array, axes = array.transpose(order), "".join(axes[k] for k in order)
         names = [str(name or k) for k, name in enumerate(self.channel_names)]
         names = names if any(self.channel_names) else []
         if axes.endswith(("cs", "cc")):  # each channel has several samples
@@ -58,7 +63,12 @@ class Raster:
             names = []
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
-        return Raster(array, axes, spacing, length_unit(self.unit), names)
+        unit, read_all = length_unit(self.unit), self.read_all and self._all_arranged
+        return Raster(array, axes, spacing, unit, names, 1, read_all, self.may_be_grey)
+
+    def _all_arranged(self) -> AnyArray:
+        assert self.read_all is not None
+        return replace(self, array=self.read_all(), read_all=None).arranged().array
 
     @property
     def geometry(self) -> Geometry:

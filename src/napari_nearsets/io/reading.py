@@ -1,6 +1,7 @@
 """Image and label files, read the way that their authors saw them."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..core.arrays import AnyArray
 from ..core.errors import InputError
 from ..core.intensity import full_scale
-from ..core.picture import Picture, picture_from_array
+from ..core.picture import Picture, picture_from_bands
 from .failures import FilePath as FilePath
 from .failures import naming_the_file
 from .photos import mode_and_orientation as mode_and_orientation
@@ -91,13 +92,26 @@ def _rasters(
 
 
 def _picture(raster: Raster) -> Picture:
-    return picture_from_array(
-        raster.array,
-        channel_axis=-1 if raster.axes[-1] == "c" else None,
-        rgb=raster.axes[-1] == "s",
-        geometry=raster.geometry,
+    bands = _bands(raster.array, raster.axes)
+    has_alpha = raster.axes[-1] == "s" and len(bands) in (2, 4)
+    picture = picture_from_bands(
+        bands[: len(bands) - has_alpha],
+        "channels" if raster.axes[-1] == "c" else "colour",
+        raster.geometry,
+        alpha=bands[-1] if has_alpha else None,
         names=[str(name) for name in raster.channel_names],
+        may_be_grey=raster.may_be_grey,
     )
+    return picture.loading_by(partial(_all_bands, raster)) if raster.read_all else picture
+
+
+def _bands(array: AnyArray, axes: str) -> list[AnyArray]:
+    return [array[..., k] for k in range(array.shape[-1])] if axes[-1] in "cs" else [array]
+
+
+def _all_bands(raster: Raster) -> list[AnyArray]:
+    assert raster.read_all is not None
+    return _bands(raster.read_all(), raster.axes)
 
 
 def _numbered(picture: Picture) -> AnyArray:

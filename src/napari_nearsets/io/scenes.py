@@ -30,8 +30,8 @@ _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 
 def suffix_of(path: FilePath) -> str:
     """In lower case, with both parts of ".nii.gz"."""
-    name = Path(path).name.lower()
-    return ".nii.gz" if name.endswith(".nii.gz") else Path(name).suffix
+    path = path if isinstance(path, Path) else Path(path)
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
 
 
 def split_scene(path: FilePath) -> tuple[Path, str | None]:
@@ -80,18 +80,37 @@ def _open(
     path: Path, as_labels: bool, reduce_to: int | None
 ) -> AbstractContextManager[list[Scene]]:
     if path.is_dir():
-        if not is_zarr(path):
+        if is_zarr(path):
+            return zarr_scenes(path, as_labels)
+        if not any(dicom_files(path)):
             raise InputError("it is a folder, and no zarr store; name an image within it")
-        return zarr_scenes(path, as_labels)
-    with path.open("rb") as file:
-        start = file.read(132)
-    suffix = suffix_of(path)
-    # Scanners write DICOM under any name, and Pillow would give only a TIFF's first page.
-    if name := _FORMATS.get(suffix, "dicom" if start[128:] == b"DICM" else None):
+        return _reader("dicom")(path, as_labels)
+    start, suffix = _start_of(path), suffix_of(path)
+    if name := _format_of(suffix, start):
         return _reader(name)(path, as_labels)
-    if suffix in TIFF_SUFFIXES or start[:4] in _TIFF_STARTS:
+    if suffix in TIFF_SUFFIXES or start[:4] in _TIFF_STARTS:  # Pillow would give only one page
         return tiff_scenes(path, as_labels)
     return nullcontext([Scene(None, [partial(read_photo, path, as_labels, reduce_to)])])
+
+
+def dicom_files(folder: Path) -> Iterator[Path]:
+    """Those directly in a folder, but for its table of contents."""
+    for path in sorted(folder.iterdir()):
+        if path.name[0] == "." or path.name == "DICOMDIR" or not path.is_file():
+            continue
+        suffix = suffix_of(path)
+        if _format_of(suffix, b"" if suffix in IMAGE_SUFFIXES else _start_of(path)) == "dicom":
+            yield path
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb", buffering=0) as file:
+        return file.read(132)
+
+
+def _format_of(suffix: str, start: bytes) -> str | None:
+    """Scanners write DICOM under any name."""
+    return _FORMATS.get(suffix, "dicom" if start[128:] == b"DICM" else None)
 
 
 def _reader(name: str) -> Callable[[Path, bool], AbstractContextManager[list[Scene]]]:

@@ -27,10 +27,11 @@ def stated_by(tiff: Any, series: Any) -> dict[str, Any]:
     if tiff.is_svs and (size := re.search(r"\|\s*MPP\s*=\s*([\d.]+)", page.description)):
         return {"spacing": dict.fromkeys("yx", float(size[1])), "unit": "µm"}
     about = tiff.shaped_metadata[0] if series.kind == "shaped" else {}
-    if isinstance(about.get("calibration"), dict):  # as `write_labels` puts it
-        return {key: about["calibration"][key] for key in ("spacing", "unit")}
     names = about.get("channels")
-    return _resolution_tags(page) | {"channel_names": names if isinstance(names, list) else ()}
+    stated = {"channel_names": names if isinstance(names, list) else ()}
+    if isinstance(about.get("calibration"), dict):  # as we write it
+        return stated | {key: about["calibration"][key] for key in ("spacing", "unit")}
+    return stated | _resolution_tags(page)
 
 
 def _resolution_tags(page: Any) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..core.arrays import AnyArray, is_lazy, shape_text
 from ..core.errors import InputError
-from .failures import cut_short
+from .failures import cut_short, naming_the_file
 from .lazy import block_chunks, is_large, lazy_array
 from .photos import read_photo
 from .raster import Raster, Scene
@@ -126,14 +126,18 @@ def _read(tiff: Any, number: int, level: int, as_labels: bool) -> Raster:
         return replace(read_photo(path, as_labels), **stated_by(tiff, whole))
     is_slide = tiff.is_svs or (whole.is_pyramidal and page.is_tiled)
     if is_slide or is_large(series.shape, series.dtype):
-        array = _lazy(path, series, axes, number, level)
+        stored = _lazy(path, series, axes, number, level)
     else:
-        array = series.asarray()
-    array, axes = _samples(tiff, page, array, axes, as_labels)
+        stored = series.asarray()
+    array, axes = _samples(tiff, page, stored, axes, as_labels)
     if not as_labels:
         array, axes = _as_shown(tiff, page, array, axes)
     raster = Raster(array, axes, orientation=page.tags.valueof("Orientation", 1))
     raster = replace(raster, **stated_by(tiff, whole))
+    if is_lazy(array) and array is stored:
+        may_be_grey = not (is_slide and _starts_in_colour(page))
+        read_all = partial(_read_all, path, number, level)
+        raster = replace(raster, read_all=read_all, may_be_grey=may_be_grey)
     coarser = {
         axis: size * whole.sizes[name] / series.sizes[name]
         for axis, name in (("y", "height"), ("x", "width"))
@@ -150,6 +154,18 @@ def _lazy(path: Path, series: Any, axes: str, number: int, level: int) -> AnyArr
         stored = tuple({"y": rows, "x": columns}.get(axis, 1) for axis in axes)
     chunks = block_chunks(axes, series.shape, stored)
     return lazy_array(path, reopen, series.shape, series.dtype, chunks)
+
+
+def _read_all(path: Path, number: int, level: int) -> AnyArray:
+    with naming_the_file(path), _open(path) as tiff:
+        return tiff.series[number].levels[level].asarray()
+
+
+def _starts_in_colour(page: Any) -> bool:
+    if page.photometric <= PHOTOMETRIC.MINISBLACK:
+        return False
+    tile = next(page.segments(maxworkers=1, buffersize=1))[0]
+    return tile is not None and bool((tile[..., :3] != tile[..., :1]).any())
 
 
 def _can_be_mapped(series: Any) -> bool:

@@ -18,7 +18,7 @@ from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..core.progress import Progress, silent
 from .failures import FilePath
-from .label_files import write_ome_zarr, write_tiff
+from .label_files import shaped_tags, write_ome_zarr, write_tiff
 from .reading import OUTLINE_SUFFIXES
 from .scenes import split_scene
 from .sources import as_labels
@@ -133,12 +133,16 @@ def _stored_type(labels: AnyArray, is_zarr: bool) -> np.dtype[Any]:
     return np.min_scalar_type(int(labels.max()))
 
 
-def write_maps(path: FilePath, values: Floats | Singles, names: Sequence[str]) -> None:
+def write_maps(
+    path: FilePath, values: Floats | Singles, names: Sequence[str], geometry: Geometry
+) -> None:
     """Save (..., rows, columns, maps) as a TIFF with a channel for each map."""
     maps = np.moveaxis(values, -1, -3).astype(np.float32)
-    metadata = {"axes": "Q" * (maps.ndim - 3) + "CYX", "channels": list(names)}
+    tags = shaped_tags(geometry)
+    about = tags["metadata"]
+    about |= {"axes": f"{about['axes'][:-2]}CYX", "channels": list(names)}
     with replacing(path) as draft:
-        tifffile.imwrite(draft, maps, photometric="minisblack", metadata=metadata)
+        tifffile.imwrite(draft, maps, photometric="minisblack", **tags)
 
 
 def write_table(path: FilePath, table: pd.DataFrame, *, inputs: Iterable[FilePath] = ()) -> None:

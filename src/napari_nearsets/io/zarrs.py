@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from ..core.arrays import AnyArray, check_chunk_count
 from ..core.errors import InputError
+from .failures import naming_the_file
 from .lazy import block_chunks, lazy_array
 from .raster import Raster, Scene
 from .units import converted, seconds
@@ -71,12 +73,17 @@ def _within(group: Path, name: object) -> Path:
     return member
 
 
+def labels_of(image: Path) -> Path:
+    """The label image that an image holds, or else itself."""
+    names = ome_attributes(image / "labels").get("labels") or ()
+    if len(names) > 1:
+        choices = ", ".join(f"labels/{name}" for name in names)
+        raise InputError(f"it has several label images; add one to its path: {choices}")
+    return _within(image / "labels", names[0]) if names else image
+
+
 def _levels(image: Path, as_labels: bool) -> list[partial[Raster]]:
-    if as_labels and (names := ome_attributes(image / "labels").get("labels")):
-        if len(names) > 1:
-            choices = ", ".join(f"labels/{name}" for name in names)
-            raise InputError(f"it has several label images; add one to its path: {choices}")
-        image = _within(image / "labels", names[0])
+    image = labels_of(image) if as_labels else image
     about = ome_attributes(image)
     if "multiscales" in about:
         datasets = about["multiscales"][0]["datasets"]
@@ -103,7 +110,7 @@ def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
         if stored.ndim < 2:
             raise InputError("it has fewer than two axes, so it is no image")
         letters = f"yx{last}".rjust(stored.ndim, "?")
-        return Raster(_lazy(path, stored, letters), letters)
+        return _lazy(path, stored, letters)
     pyramid = about["multiscales"][0]
     axes = [{"name": at} if isinstance(at, str) else at for at in pyramid.get("axes", _OLD_AXES)]
     if len(axes) != stored.ndim:
@@ -121,13 +128,19 @@ def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
         for letter, axis, size in zip(letters, axes, scale.tolist(), strict=True)
     }
     names = [channel.get("label") for channel in about.get("omero", {}).get("channels", ())]
-    return Raster(_lazy(path, stored, letters), letters, spacing, unit, names)
+    return replace(_lazy(path, stored, letters), spacing=spacing, unit=unit, channel_names=names)
 
 
-def _lazy(path: Path, stored: Any, axes: str) -> AnyArray:
+def _lazy(path: Path, stored: Any, axes: str) -> Raster:
     check_chunk_count(stored.shape, stored.chunks)
     chunks = block_chunks(axes, stored.shape, stored.chunks)
-    return lazy_array(path, _open, stored.shape, stored.dtype, chunks, stored)
+    array = lazy_array(path, _open, stored.shape, stored.dtype, chunks, stored)
+    return Raster(array, axes, read_all=partial(_read_all, path, stored))
+
+
+def _read_all(path: Path, stored: Any) -> AnyArray:
+    with naming_the_file(path):
+        return stored[...]
 
 
 def _letters(axes: list[dict[str, Any]]) -> str:

@@ -1,7 +1,10 @@
 """Zeiss CZI, through pylibCZIrw, which stitches mosaics."""
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 from pylibCZIrw import czi
 
-from ...core.boxes import Box
+from ...core.boxes import Box, box_shape
 from ...core.errors import InputError
 from ..lazy import read_by_plane
 from ..raster import Raster, Scene
@@ -19,6 +22,18 @@ _DIMENSIONS = "Metadata/Information/Image/Dimensions"
 _AXES = {"T": "t", "Z": "z", "C": "c"}
 _TYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4"}
 _TYPES |= {"Bgr24": "u1", "Bgr48": "u2", "Bgr96Float": "f4"}
+_WHOLE = 0.999  # of the fullest plane's pixels
+_LEAST_TILE = 16  # the sliver at a level's rim does not tell its scale exactly
+
+
+@dataclass
+class _Stored:
+    """What the subblocks of one scene hold."""
+
+    planes: Counter[tuple[tuple[str, int], ...]] = field(default_factory=Counter)
+    """The pixels at full size, by their plane's place along each axis."""
+    steps: set[int] = field(default_factory=lambda: {1})
+    """For each level of its pyramid, how many times coarser it is."""
 
 
 @contextmanager
@@ -28,31 +43,74 @@ def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
         listed = about.iterfind(f"{_DIMENSIONS}/S/Scenes/Scene")
         names = {at.get("Index"): at.get("Name") for at in listed}
         areas = file.scenes_bounding_rectangle_no_pyramid
-        yield [
-            Scene(names.get(str(number)), [partial(_read, path, file, about, number, tuple(area))])
-            for number, area in (areas or {None: file.total_bounding_rectangle_no_pyramid}).items()
-        ]
+        stored, found = _contents(file), []
+        for number, area in (areas or {None: file.total_bounding_rectangle_no_pyramid}).items():
+            read = partial(_read, path, file, about, number, tuple(area), stored[number])
+            steps = sorted(at for at in stored[number].steps if at <= max(1, min(area[2:])))
+            found.append(Scene(names.get(str(number)), [partial(read, step) for step in steps]))
+        yield found
+
+
+def _contents(file: Any) -> dict[int | None, _Stored]:
+    contents: dict[int | None, _Stored] = defaultdict(_Stored)
+
+    def note(number: int, block: Any) -> bool:
+        place, area, size = block.coordinate.to_dict(), block.logicalRect, block.physicalSize
+        stored = contents[place.pop("S", None)]
+        if (area.w, area.h) == (size.w, size.h):
+            stored.planes[tuple(place.items())] += area.w * area.h
+        elif min(size.w, size.h) >= _LEAST_TILE:
+            stored.steps.add(max(1, round(area.w / size.w)))
+        return True
+
+    file.enumerate_subblocks(note)
+    return contents
+
+
+def _spans(file: Any, stored: _Stored) -> dict[str, tuple[int, int]]:
+    """Each scene has its own. The reader would give black for whatever is not there."""
+    if not stored.planes:
+        raise InputError("it has no plane at full size, only scaled ones; export it as OME-TIFF")
+    spans = {}
+    for name in (name for name in file.total_bounding_box if name not in "XY"):
+        places = [dict(plane).get(name, 0) for plane in stored.planes]
+        spans[name] = min(places), max(places) + 1
+    count, full = math.prod(b - a for a, b in spans.values()), max(stored.planes.values())
+    if lacking := count - sum(pixels > _WHOLE * full for pixels in stored.planes.values()):
+        raise InputError(
+            f"{lacking:,} of its {count:,} planes are missing or lack tiles, as after a run that "
+            "was stopped; save the complete part as a file of its own"
+        )
+    return spans
 
 
 def _read(
-    path: Path, file: Any, about: ElementTree.Element, scene: int | None, area: tuple[int, ...]
+    path: Path,
+    file: Any,
+    about: ElementTree.Element,
+    scene: int | None,
+    area: tuple[int, ...],
+    stored: _Stored,
+    step: int,
 ) -> Raster:
-    spans = {name: span for name, span in file.total_bounding_box.items() if name not in "XY"}
+    spans = _spans(file, stored)
     kinds = set(file.pixel_types.values())
     if not kinds <= set(_TYPES) or len({kind[:3] for kind in kinds}) > 1:
         raise InputError(f"channels of the types {', '.join(sorted(kinds))} are not read together")
     is_colour = kinds.pop() in ("Bgr24", "Bgr48", "Bgr96Float")
     axes = "".join(_AXES.get(name, "q") for name in spans) + "yx" + "s" * is_colour
-    shape = (*(stop - start for start, stop in spans.values()), area[3], area[2], *[3] * is_colour)
+    sides = area[3] // step, area[2] // step
+    shape = (*(stop - start for start, stop in spans.values()), *sides, *[3] * is_colour)
     dtype = np.result_type(*(_TYPES[kind] for kind in file.pixel_types.values()))
-    plane = partial(_plane, {name: span[0] for name, span in spans.items()}, scene, area)
+    plane = partial(_plane, {name: span[0] for name, span in spans.items()}, scene, area, step)
     spacing = {
         at.get("Id", "").lower(): float(at.findtext("Value") or 0) * 1e6
         for at in about.iterfind("Metadata/Scaling/Items/Distance")
     }
+    spacing |= {axis: spacing.get(axis, 0) * step for axis in "yx"}
     times = np.array(about.findtext(f"{_DIMENSIONS}/T/Positions/List/Offsets", "").split(), float)
-    step = about.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment")
-    spacing["t"] = float(np.median(np.diff(times)) if len(times) > 1 else step or 0)
+    interval = about.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment")
+    spacing["t"] = float(np.median(np.diff(times)) if len(times) > 1 else interval or 0)
     names = [at.get("Name") for at in about.iterfind(f"{_DIMENSIONS}/Channels/Channel")]
     array = read_by_plane(path, file, _reopen, plane, axes, shape, dtype, len(spans), tiled=True)
     return Raster(array, axes, spacing, "µm", names)
@@ -66,13 +124,15 @@ def _plane(
     starts: dict[str, int],
     scene: int | None,
     area: tuple[int, ...],
+    step: int,
     file: Any,
     index: tuple[int, ...],
     box: Box,
 ) -> Any:
-    rows, columns = box[:2]
-    corner = area[0] + columns.start, area[1] + rows.start
-    roi = (*corner, columns.stop - columns.start, rows.stop - rows.start)
+    (top, left), (height, width) = (span.start for span in box[:2]), box_shape(box[:2])
+    # The reader rounds the size down, and half a pixel more keeps it from losing one.
+    spare = step // 2
+    roi = area[0] + left * step, area[1] + top * step, width * step + spare, height * step + spare
     plane = {name: start + k for (name, start), k in zip(starts.items(), index, strict=True)}
-    pixels = file.read(roi=roi, plane=plane, scene=scene)
+    pixels = file.read(roi=roi, plane=plane, scene=scene, zoom=1 / step)[:height, :width]
     return pixels[..., ::-1] if box[2:] else pixels[..., 0]  # colours come as blue, green, red

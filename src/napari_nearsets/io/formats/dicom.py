@@ -1,4 +1,7 @@
-"""DICOM, through pydicom. A file is an image: a slice, a stack of frames, or a slide."""
+"""DICOM, through pydicom. A file is an image: a slice, a stack of frames, or a slide.
+
+A folder of the slices of one series is a volume.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,14 +17,17 @@ from pydicom import pixels
 from ...core.arrays import AnyArray
 from ...core.boxes import Box
 from ...core.errors import InputError
-from ..failures import cut_short
-from ..lazy import is_large, lazy_planes
+from ..failures import cut_short, naming_the_file
+from ..lazy import is_large, lazy_planes, read_by_plane
 from ..raster import Raster, Scene
+from ..scenes import dicom_files
+
+_UNEVEN = 1.1  # the widest gap between slices over the narrowest
 
 
 @contextmanager
 def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
-    yield [Scene(None, [partial(_read, path, as_labels)])]
+    yield [Scene(None, [partial(_volume if path.is_dir() else _read, path, as_labels)])]
 
 
 def _read(path: Path, as_labels: bool) -> Raster:
@@ -48,6 +54,62 @@ def _read(path: Path, as_labels: bool) -> Raster:
     if "TotalPixelMatrixRows" in about:
         return Raster(_stitched(array, about), f"czyx{colour}", spacing, "mm")
     return Raster(array, f"{'t' if spacing['t'] else '?'}yx{colour}", spacing, "mm")
+
+
+def _volume(folder: Path, as_labels: bool) -> Raster:
+    """Its slices are ordered by where they lie, since neither names nor numbers need tell that."""
+    headers = {}
+    for path in dicom_files(folder):
+        with naming_the_file(path):
+            headers[path] = pydicom.dcmread(path, stop_before_pixels=True)
+    if len(series := {at.get("SeriesInstanceUID") for at in headers.values()}) > 1:
+        raise InputError(f"it holds {len(series):,} DICOM series; give each a folder of its own")
+    paths, step = _in_order(headers)
+    first = _slice(paths[0], as_labels)
+    scales = {(at.get("RescaleSlope"), at.get("RescaleIntercept")) for at in headers.values()}
+    dtype = np.float32 if len(scales) > 1 and not as_labels else first.array.dtype
+    plane, shape = partial(_plane, paths, as_labels), (len(paths), *first.array.shape[1:])
+    axes = f"z{first.axes[1:]}"
+    array = read_by_plane(folder, None, Path, plane, axes, shape, dtype, 1)
+    return Raster(array, axes, {**first.spacing, "z": step}, "mm")
+
+
+def _in_order(headers: dict[Path, Any]) -> tuple[list[Path], float]:
+    """The slices from the lowest up, and the distance between them."""
+    first = next(iter(headers.values()))
+    for path, about in headers.items():
+        if "ImagePositionPatient" not in about or int(about.get("NumberOfFrames") or 1) > 1:
+            raise InputError(f"{path.name} is no slice with a position; name one of its files")
+        if not np.allclose(_layout(about), _layout(first), atol=1e-3):
+            raise InputError(f"{path.name} differs from the other slices in size or direction")
+    normal = np.cross(*np.reshape(_layout(first)[:6], (2, 3)))
+    depths = {
+        path: normal @ np.array(at.ImagePositionPatient, float) for path, at in headers.items()
+    }
+    paths = sorted(depths, key=depths.__getitem__)
+    if len(paths) == 1:
+        return paths, 0
+    gaps = np.diff(sorted(depths.values()))
+    if gaps.min() < 1e-4:
+        raise InputError("several of its DICOM slices lie in one place; keep one of each")
+    if gaps.max() > _UNEVEN * gaps.min():
+        after = paths[int(gaps.argmax())].name
+        raise InputError(f"its DICOM slices are unevenly spaced; one may be missing after {after}")
+    return paths, float(gaps.mean())
+
+
+def _layout(about: Any) -> list[float]:
+    directions = about.get("ImageOrientationPatient") or (1, 0, 0, 0, 1, 0)
+    return [*directions, about.Rows, about.Columns, *(about.get("PixelSpacing") or (0, 0))]
+
+
+def _slice(path: Path, as_labels: bool) -> Raster:
+    with naming_the_file(path):
+        return _read(path, as_labels)
+
+
+def _plane(paths: list[Path], as_labels: bool, _: Any, index: tuple[int, ...], box: Box) -> Any:
+    return _slice(paths[index[0]], as_labels).array[0]
 
 
 def _shared(about: Any, name: str) -> Any:
