@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_nearsets import read_labels
+from napari_nearsets import read_label_names, read_labels, write_labels
 
 PAIR = "propagate", "image.png", "strokes.png"
 
@@ -24,6 +24,14 @@ def squares(nearsets):
 def test_regions_is_the_default(nearsets, squares):
     assert nearsets(*PAIR, "-o", "out.png", "--json").json["labels"] == 2
     np.testing.assert_array_equal(read_labels("out.png"), np.where(squares == 1, 300, 1))
+
+
+def test_the_names_of_the_strokes_are_kept(nearsets, squares):
+    write_labels("named.tif", read_labels("strokes.png"), names={300: "cell"})
+    nearsets("propagate", "image.png", "named.tif", "-o", "filled.tif")
+    nearsets("learn", "image.png", "named.tif", "-o", "c.nearsets")
+    nearsets("apply", "c.nearsets", "image.png", "-o", "applied.tif")
+    assert read_label_names("filled.tif") == read_label_names("applied.tif") == {300: "cell"}
 
 
 def test_everywhere_splits_into_objects(nearsets, squares):

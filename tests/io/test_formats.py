@@ -212,7 +212,7 @@ def test_a_czi_pyramid_gives_its_levels(tmp_path, monkeypatch, step):
     for _ in ("in memory", "lazily"):
         levels = ns.read_levels(path)
         for level, pixels, size in zip(levels, (fine, coarse), (0.5, step / 2), strict=True):
-            assert np.array_equal(level.bands[0], pixels[..., 0])
+            assert np.array_equal(level.loaded().bands[0], pixels[..., 0])
             assert level.spacing == pytest.approx((size, size))
         monkeypatch.setattr("napari_nearsets.io.lazy.LARGEST_IN_MEMORY", 0)
 
