@@ -84,7 +84,8 @@ def read_label_names(path: FilePath) -> dict[int, str]:
 
 def _add_names(tags: dict[str, Any], names: Mapping[int, str], is_ome: bool) -> None:
     """As JSON in the description, whichever dialect that is in."""
-    text = json.dumps(dict(names)).replace("=", r"\u003d")  # ImageJ's lines are key=value
+    # ImageJ's lines are key=value, and tifffile's versions differ in how they escape XML.
+    text = re.sub("[=&<>]", lambda at: f"\\u{ord(at[0]):04x}", json.dumps(dict(names)))
     if "description" in tags:
         tags["description"] += f"label_names={text}\n"
     elif is_ome:
