@@ -95,7 +95,7 @@ def test_accepting_the_selected_label_only(viewer):
 def test_everywhere_objects_uncertainty_and_another_image(viewer):
     widget, layer = annotate(viewer, scale=(2, 3))
     tool = widget.scribbles
-    controls = widget.tool, tool.accept_all, tool.find_objects, widget.status
+    controls = widget.tool, tool.accept_all, tool.find_objects
     places = [at.mapTo(widget.page, at.pos()) for at in controls]
     widget.controls.uncertainty.native.setChecked(True)
     settle(widget)
@@ -131,8 +131,8 @@ def test_strokes_on_one_plane_fill_the_stack(viewer):
     strokes = np.zeros((5, *DISCS.shape), np.uint8)
     strokes[0] = STROKES
     widget, layer = annotate(viewer, strokes, np.stack([DISCS] * 5))
-    assert "All planes" in widget.status.text()
-    widget.image.all_planes.native.setChecked(True)
+    assert "all planes" in widget.status.action.text()
+    widget.status.action.click()
     settle(widget).scribbles.accept_all.click()
     settle(widget)
     np.testing.assert_array_equal(layer.data, np.stack([(NUMBERS == 1) + 1] * 5))
@@ -204,7 +204,7 @@ def test_dragging_sets_the_tolerance_and_space_pans(viewer):
         layer.undo()
     assert areas[1] > 1.5 * areas[0] > 2.25 * areas[2] > 0
     assert "discs wand" in added
-    assert len(viewer.layers) == 2
+    assert sum(at.visible for at in viewer.layers) == 2
     assert camera.center == centre
 
     press(viewer, Qt.Key.Key_Space, how=QTest.keyPress)

@@ -83,7 +83,7 @@ def test_the_table_the_filter_and_saving(viewer, qtbot, tmp_path):
     np.testing.assert_array_equal(layer.data, stack)
     widget.remove_button.click()
     assert settle(widget).measurements.label.tolist() == [3, 3]
-    assert len(viewer.layers) == 2
+    assert sum(at.visible for at in viewer.layers) == 2
     layer.undo()
     np.testing.assert_array_equal(settle(widget).labels.layer.data, stack)
 

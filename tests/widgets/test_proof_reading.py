@@ -85,7 +85,7 @@ def test_a_mend_in_one_plane_takes_no_label_of_another(viewer):
     assert layer.data[0, 36, 36] == 56
 
 
-def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path):
+def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path, tmp_path_factory):
     for name, labels in (("a", TRUTH), ("b", POOR)):
         tifffile.imwrite(tmp_path / f"{name}.tif", IMAGE)
         tifffile.imwrite(tmp_path / f"{name}_cp_masks.tif", labels)
@@ -109,6 +109,18 @@ def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path):
     assert opened(1) is not poor
     assert opened(0) is poor
     assert kinds(widget) == ["missed"]
+
+    folder.output.value = tmp_path / "mended"
+    assert "apart from" in settle(widget).status.text()
+    folder.output.value = mended = tmp_path_factory.mktemp("mended")
+    for key in (NEXT, MEND, Qt.Key.Key_PageDown):
+        press(settle(widget).viewer, key)
+    assert [layer.name for layer in settle(widget).viewer.layers] == ["a", "a labels"]
+    assert [path.name for path in mended.iterdir()] == ["b_cp_masks.tif"]
+    assert opened(0).data[[36, 72], [36, 96]].astype(bool).tolist() == [True, False]
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "b_cp_masks.tif"), POOR)
+    folder.run_button.click()
+    assert settle(widget).folder.table.rows.table["score"].min() > 0.98
 
 
 def test_annotate_hands_over_the_objects_that_it_found(viewer):

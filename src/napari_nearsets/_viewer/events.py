@@ -1,5 +1,6 @@
 """Listening to napari, in a way that can be undone all at once."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,9 +10,13 @@ from napari.layers import Layer
 from napari.utils.key_bindings import coerce_keybinding
 
 LIST_EVENTS = ("inserted", "removed", "reordered", "changed", "renamed")
+# Undo and redo come as `set_data`, or as `visible` if the layer was hidden.
+DATA_EVENTS = ("data", "set_data", "visible", "paint")
 TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 CLICK_SLACK = 4
 """Screen pixels that the mouse may slip before a click is a drag."""
+
+_our_bindings: weakref.WeakSet[Callable[..., object]] = weakref.WeakSet()
 
 
 class Subscriptions:
@@ -39,8 +44,9 @@ class Subscriptions:
     def bind_key(self, viewer: Viewer, key: str, pressed: Callable[[Viewer], object]) -> None:
         """Bind a key in this viewer, unless the user or another plugin has."""
         binding, keymap = coerce_keybinding(key), viewer.keymap
-        if binding not in keymap:
-            viewer.bind_key(key, pressed)
+        if binding not in keymap or keymap[binding] in list(_our_bindings):
+            viewer.bind_key(key, pressed, overwrite=True)
+            _our_bindings.add(pressed)
             self.on_clear(lambda: keymap.get(binding) is pressed and keymap.pop(binding))
 
     def on_clear(self, undo: Callable[[], object]) -> None:

@@ -11,7 +11,7 @@ from napari.layers import Image, Labels
 from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Floats, Mask, as_array, is_lazy, shape_text
-from ..core.boxes import Box, blocks
+from ..core.boxes import Box, blocks, box_shape, shifted, whole
 from ..core.errors import InputError
 from ..core.progress import Progress
 from ..core.resampling import resample_labels
@@ -22,6 +22,8 @@ from .workers import Offer, background
 
 _LEVEL_SLACK = 1.02  # levels round their shapes
 _UNDO_BLOCK = 512  # undo keeps only the squares of this side in which something changed
+
+_redrawing: set[Labels] = set()
 
 _Change = tuple[Box, NDArray[Any], NDArray[Any]]
 """A box of a layer's array, with its labels before and after."""
@@ -65,21 +67,16 @@ class LabelsView:
 
     def box_on_image(self, box: Box) -> Box:
         """The part of `read()` that an edit within `box` of the layer's array can change."""
-        if len(self.coords.shape) != len(self.image_coords.shape):
-            return tuple(slice(0, length) for length in self.image_coords.shape)
-        ends = [(box[axis].start - 0.5, box[axis].stop - 0.5) for axis in self.coords.axes]
-        corners = _between(self.coords, self.image_coords) @ _corners(ends)
-        return tuple(
-            slice(*np.clip([math.ceil(at.min()), math.floor(at.max()) + 1], 0, length).tolist())
-            for at, length in zip(corners, self.image_coords.shape, strict=False)
-        )
+        return _moved(tuple(box[axis] for axis in self.coords.axes), self.coords, self.image_coords)
 
     @property
     def is_writable(self) -> bool:
         return self.layer.editable and is_writable(self.layer)
 
-    async def write(self, values: NDArray[Any] | int, where: Mask, *, preserve: bool) -> int:
-        """Set the pixels `where`, in the image's working shape, as one undo step.
+    async def write(
+        self, values: NDArray[Any] | int, where: Mask, *, preserve: bool, box: Box | None = None
+    ) -> int:
+        """Set the pixels `where` as one undo step. Both are of the working array, or a `box` of it.
 
         With `preserve`, painted pixels are kept, as by napari's option of that name. The changes
         are worked out in the background. Returns how many pixels changed.
@@ -87,11 +84,15 @@ class LabelsView:
         layer, data, coords = self.layer, self.layer.data, self.coords
         if len(coords.shape) != len(self.image_coords.shape):
             raise InputError(f"“{layer.name}” has too few axes to hold labels for all planes.")
-        name, dtype, to_image = layer.name, self.array.dtype, _between(coords, self.image_coords)
+        name, dtype, to_given = layer.name, self.array.dtype, _between(coords, self.image_coords)
+        given = box or whole(self.image_coords.shape)
+        reach = _moved(box, self.image_coords, coords) if box else whole(coords.shape)
+        corner = [span.start for span in reach]
+        to_given[:-1, -1] = to_given[:-1] @ [*corner, 1] - [span.start for span in given]
         blank, selected = layer.colormap.background_value, int(layer.selected_label)
 
         def on_layer(working: NDArray[Any]) -> NDArray[Any]:
-            resampled = resample_labels(working, to_image, coords.shape)
+            resampled = resample_labels(working, to_given, box_shape(reach))
             return np.asarray(resampled[(None,) * len(coords.plane or ())])
 
         def change(box: Box, mask: Mask, wanted: NDArray[Any] | int) -> _Change:
@@ -114,8 +115,7 @@ class LabelsView:
             for done, block in enumerate(boxes):
                 progress(done / len(boxes))
                 if (own := mask[block].transpose(axes)).any():
-                    spans = [slice(at, at + 1) for at in coords.plane or ()]
-                    spans += block[len(spans) :]
+                    spans = shifted(block, [*(coords.plane or ()), *corner])
                     wanted = labels if isinstance(labels, int) else labels[block].transpose(axes)
                     planned.append(
                         (change(tuple(spans[k] for k in axes), own, wanted), own, wanted)
@@ -126,13 +126,13 @@ class LabelsView:
         if layer.data is not data:
             raise InputError(f"“{name}” got new data meanwhile, so nothing was written.")
         with layer.block_history():
-            for (box, old, new), mask, wanted in planned:
-                if not np.array_equal(data[box], old):  # the user has painted there meanwhile
-                    _, old, new = change(box, mask, wanted)
+            for (block, old, new), mask, wanted in planned:
+                if not np.array_equal(data[block], old):  # the user has painted there meanwhile
+                    _, old, new = change(block, mask, wanted)
                 if changed := np.count_nonzero(new != old):
-                    write_box(layer, box, old, new)
+                    write_box(layer, block, old, new)
                     count += int(changed)
-        layer.refresh()
+        redraw(layer)
         return count
 
     def _fits(self, has_larger_image: bool) -> bool:
@@ -166,6 +166,20 @@ def write_box(layer: Labels, box: Box, old: NDArray[Any], new: NDArray[Any]) -> 
     """
     layer.data[box] = new
     layer._save_history((box, old, new))
+
+
+def redraw(layer: Labels) -> None:
+    """After `write_box`, whose `paint` event has told where the layer changed."""
+    _redrawing.add(layer)
+    try:
+        layer.refresh(extent=False)
+    finally:
+        _redrawing.discard(layer)
+
+
+def is_redraw(event: Any) -> bool:
+    """Whether it tells of nothing but that. Any other `set_data` may be an undo."""
+    return bool(event.type == "set_data" and event.source in _redrawing)
 
 
 def edited_box(event: Any) -> Box | None:
@@ -232,6 +246,17 @@ def _between(start: Coordinates, end: Coordinates) -> Floats:
     ]
     matrix: Floats = np.linalg.pinv(to_world(end, axes)) @ to_world(start, axes)
     return matrix
+
+
+def _moved(box: Box, start: Coordinates, end: Coordinates) -> Box:
+    """The box of one working array that covers a box of another."""
+    if len(start.shape) != len(end.shape):
+        return whole(end.shape)
+    corners = _between(start, end) @ _corners([(at.start - 0.5, at.stop - 0.5) for at in box])
+    return tuple(
+        slice(*np.clip([math.ceil(at.min()), math.floor(at.max()) + 1], 0, length).tolist())
+        for at, length in zip(corners, end.shape, strict=False)
+    )
 
 
 def _corners(ends: list[tuple[float, float]]) -> Floats:

@@ -18,7 +18,7 @@ from ..objects.editing import Edit, labels_at, points_along
 from ..objects.splitting import in_memory
 from .coordinates import Coordinates
 from .images import ImageView
-from .labels import is_writable, write_box
+from .labels import is_writable, redraw, write_box
 from .opening import add_labels
 from .workers import Offer
 
@@ -41,7 +41,8 @@ class ObjectsView:
         coords = Coordinates.of(layer, viewer, all_planes=True).unrolled()
         array = coords.take(as_array(layer.data[0] if layer.multiscale else layer.data))
         if image is not None:
-            own = image.coords.unrolled()
+            own = replace(image.coords, plane=None if image.coords.plane else image.coords.plane)
+            own = own.unrolled()
             is_aligned = (own.shape, own.order) == (coords.shape, coords.order) and np.allclose(
                 own.to_world, coords.to_world, atol=0
             )
@@ -109,7 +110,7 @@ class ObjectsView:
             at[edit.before != edit.after] for edit in edits for at in (edit.before, edit.after)
         ]
         forget_confidence(layer, np.concatenate([[], *touched]))
-        layer.refresh()
+        redraw(layer)
 
 
 def forget_confidence(layer: Labels, labels: AnyArray) -> None:

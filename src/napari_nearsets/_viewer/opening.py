@@ -50,6 +50,11 @@ def add_labels(viewer: Viewer, labels: AnyArray, name: str, **options: Any) -> L
     return viewer.add_labels(labels, name=name, **options)
 
 
+def files_in(viewer: Viewer) -> list[str]:
+    """Those that layers were opened from, which no output may replace."""
+    return [layer.source.path for layer in viewer.layers if layer.source.path]
+
+
 def place_over_image(viewer: Viewer, shape: tuple[int, ...]) -> dict[str, Any]:
     """The calibration for labels: that of the image with their shape, or else of the top one."""
     images = [at for at in viewer.layers if isinstance(at, Image) and at.ndim >= len(shape)]

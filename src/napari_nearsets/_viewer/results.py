@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from napari import Viewer
 from napari.layers import Labels, Layer
+from napari.utils.color import ColorValue
+from napari.utils.colormaps import CyclicLabelColormap
 
 from .cache import checksum
 from .coordinates import Placed
@@ -22,6 +24,7 @@ class _Record:
     name: str
     checksum: int | None = None
     edited: bool = False
+    withdrawn: bool = False
 
     def mark_edited(self) -> None:
         self.edited = True
@@ -45,6 +48,11 @@ def is_result_of(layer: Layer, source: Layer) -> bool:
 
 def is_unedited_result_of(layer: Layer, source: Layer) -> bool:
     return is_result_of(layer, source) and not _records[layer].edited
+
+
+def plain_colours(*colours: Any) -> CyclicLabelColormap:
+    """For the labels from 1, over and over. napari compiles for a second to use a dict of them."""
+    return CyclicLabelColormap(colors=np.array([*map(ColorValue, ("transparent", *colours))]))
 
 
 class Results:
@@ -84,7 +92,7 @@ class Results:
         layer = next(iter(self.layers(source, part)), None)
         ndims = len(placed.transform["scale"]), placed.data.ndim
         if layer is not None and (layer.ndim, layer.data.ndim) != ndims:
-            self._remove(layer)
+            remove_layers(self._viewer, [layer])
             layer = None
         if self._single:
             self.clear(keep=[layer])
@@ -94,7 +102,7 @@ class Results:
             record = _records[layer] = _Record(self.role, source.unique_id, part, name)
             for event in {"data", "paint", "labels_update"} & set(layer.events.emitters):
                 layer.events[event].connect(record.mark_edited)
-            with self._keeping_selection():
+            with _keeping_selection(self._viewer):
                 self._viewer.add_layer(layer)
         else:
             record = _records[layer]
@@ -107,33 +115,45 @@ class Results:
                 setattr(layer, attribute, value)
             if name != record.name and layer.name == record.name:
                 layer.name = record.name = name
-        if not self.visible:
-            layer.visible = False
+        if record.withdrawn or not self.visible:
+            layer.visible, record.withdrawn = self.visible, False
         layer.metadata["nearsets"] = {"result": part or self.role, **(settings or {})}
         record.checksum, record.edited = checksum(layer.data), False
         return layer
 
     def clear(self, source: Layer | None = None, keep: Collection[Layer] = ()) -> None:
-        for layer in self.layers(source):
-            if layer not in keep:
-                self._remove(layer)
+        remove_layers(self._viewer, [at for at in self.layers(source) if at not in keep])
+
+    def withdraw(self) -> None:
+        """Hide them until the next `show`, for what comes and goes: removing a layer is slow."""
+        for layer in self.layers():
+            _records[layer].withdrawn = True
+            if layer.visible:
+                layer.visible = False
 
     def set_visible(self, visible: bool) -> None:
         """Also for results that are still to come."""
         self.visible = visible
         for layer in self.layers():
-            if layer.visible != visible:
+            if layer.visible != visible and not _records[layer].withdrawn:
                 layer.visible = visible
 
-    def _remove(self, layer: Layer) -> None:
-        with self._keeping_selection():
-            self._viewer.layers.remove(layer)
 
-    @contextmanager
-    def _keeping_selection(self) -> Iterator[None]:
-        """napari selects each new layer, which would stop the user from painting on theirs."""
-        layers = self._viewer.layers
-        selected = list(layers.selection)
-        yield
-        if kept := [layer for layer in selected if layer in layers]:
-            layers.selection = kept
+def remove_layers(viewer: Viewer, unwanted: Collection[Layer]) -> None:
+    """Those that are still there, in one batch: napari collects all garbage after each."""
+    layers = viewer.layers
+    if not any(layer in layers for layer in unwanted):
+        return
+    with _keeping_selection(viewer), layers.batched_update():
+        for layer in reversed(list(layers)):
+            if layer in unwanted and layer in layers:  # a result may have gone with its source
+                layers.remove(layer)
+
+
+@contextmanager
+def _keeping_selection(viewer: Viewer) -> Iterator[None]:
+    """napari selects each new layer, which would stop the user from painting on theirs."""
+    selected = list(viewer.layers.selection)
+    yield
+    if kept := [layer for layer in selected if layer in viewer.layers]:
+        viewer.layers.selection = kept

@@ -47,6 +47,10 @@ def background(work: Callable[[Progress], Result]) -> Generator[Any, Future[Resu
     return outcome.result()
 
 
+async def finished(future: Future[Result]) -> Result:
+    return await background(lambda _: future.result())
+
+
 async def streamed(work: Callable[[Progress], Iterable[Result]]) -> AsyncIterator[Result]:
     """The same for work that yields its results one after another."""
     report: Progress = silent

@@ -2,7 +2,8 @@
 
 import inspect
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,7 +16,6 @@ from qtpy.QtWidgets import (
     QDockWidget,
     QOpenGLWidget,
     QPushButton,
-    QScrollArea,
     QVBoxLayout,
     QWidget,
 )
@@ -27,7 +27,7 @@ from .._viewer.saving import prefer_our_writer
 from .._viewer.workers import Offer, Runner, background
 from ..core.errors import DownloadNeeded, InputError
 from ..core.progress import Progress
-from .controls.forms import Fold, Form, button, debounced, text_label
+from .controls.forms import Fold, Form, Scroll, button, debounced, text_label
 from .controls.image import ImagePicker
 from .controls.status import Status
 
@@ -49,7 +49,7 @@ class Panel(QWidget):
         prefer_our_writer()
         self.viewer: Viewer = unwrapped(napari_viewer)
         self._title, self._listening, self._scheduled = title, False, False
-        self.subscriptions = Subscriptions()
+        self.subscriptions, self._keys = Subscriptions(), Subscriptions()
         self.controls = SimpleNamespace()
         """By the names of their arguments. Their values are kept when the dock closes."""
         self.status, self.body, self.more = Status(), Form(), Fold("More settings")
@@ -69,18 +69,18 @@ class Panel(QWidget):
         self.status.cancelled.connect(self._cancel)
         self.status.accepted.connect(self.act)
 
-        self._scroll, page = QScrollArea(), QWidget()
+        self._scroll, page = Scroll(), QWidget()
         self._column = QVBoxLayout(page)
         self._column.setContentsMargins(6, 4, 6, 4)
-        for part in (text_label(introduction, "font-style: italic"), self.body, self.status):
+        for part in (text_label(introduction, "font-style: italic"), self.body):
             self._column.addWidget(part)
         self._scroll.setWidget(page)
-        self._scroll.setWidgetResizable(True)
-        self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
-        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         outer = QVBoxLayout(self)
         outer.setContentsMargins(0, 0, 0, 0)
-        outer.addWidget(self._scroll)
+        outer.addWidget(self._scroll, 1)
+        outer.addWidget(self.status)  # so that no message or Cancel is ever scrolled away
+        outer.addStretch()
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it hands every key on to napari
         self._sought: QWidget = page
         self._scrolling = debounced(
             self, _GATHER_MS, lambda: self._scroll.ensureWidgetVisible(self._sought)
@@ -100,6 +100,10 @@ class Panel(QWidget):
 
     def listen(self) -> None:
         """Hook into the viewer through `subscriptions`. Called each time the dock opens."""
+
+    def keys(self) -> Mapping[str, Callable[[Viewer], object] | QPushButton]:
+        """What each key calls or presses. They are bound only while the widget is in front."""
+        return {}
 
     def on_shown_or_hidden(self) -> None:
         """Called when `in_front` has changed."""
@@ -146,18 +150,26 @@ class Panel(QWidget):
         return function(*given, **{name: getattr(self.controls, name).value for name in names})
 
     def start(self, *outputs: QWidget, stretching: QWidget | None = None) -> None:
-        """Put readouts below the status, take up the last settings, and compute a first result."""
+        """Put readouts below the body, take up the last settings, and compute a first result."""
         parts: list[QWidget] = [*outputs, self.more]
         for part in parts:
             self._column.addWidget(part, part is stretching)
             if isinstance(part, Fold):
                 part.toggled.connect(lambda _, part=part: self.scroll_to(part))
         self._column.addStretch(stretching is None)
+        self._scroll.fills_the_dock = stretching is not None
         self._open()
         controls = self._kept_controls()
         for name, value in _kept_settings.get(self.viewer, {}).get(type(self), {}).items():
             if controls[name].value != value:
                 controls[name].value = value
+
+    def bind_keys(self) -> None:
+        """Call it when `keys` has changed."""
+        self._keys.clear()
+        for key, target in self.keys().items() if self.in_front else ():
+            pressed = partial(_press, target) if isinstance(target, QPushButton) else target
+            self._keys.bind_key(self.viewer, key, pressed)
 
     def scroll_to(self, widget: QWidget) -> None:
         self._sought = widget
@@ -257,6 +269,7 @@ class Panel(QWidget):
             self.in_front = in_front
             for results in self.only_in_front:
                 results.set_visible(in_front)
+            self.bind_keys()
             self.on_shown_or_hidden()
 
     def _relay_click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
@@ -302,3 +315,7 @@ class Panel(QWidget):
             self.status.warn("There is not enough memory. Use larger tiles, or a smaller image.")
         else:
             self.status.warn(str(error))
+
+
+def _press(button: QPushButton, viewer: Viewer) -> None:
+    button.click()

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+import numba
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer, Points
@@ -116,6 +117,7 @@ class ToleranceClassesWidget(Panel):
 
     @staticmethod
     def warm_up(progress: Progress) -> None:
+        numba.typed.Dict()[np.uint8(0)] = np.uint8(0)  # napari's colours by label need this
         browser = ClassBrowser(describe(swatch(), window=4), 0, None)
         browser.get(0, progress)
         browser.try_counting(progress)

@@ -29,6 +29,8 @@ def two_colours(first: Colours, second: Colours) -> Colours:
 
 
 def wiped(first: Colours, second: Colours, share: float) -> Colours:
-    """The first up to that share of the width, and the second beyond."""
+    """The first up to that share of the width, then a line, and the second beyond."""
     cut = round(share * first.shape[-2])
-    return np.concatenate([first[..., :cut, :], second[..., cut:, :]], axis=-2)
+    both = np.concatenate([first[..., :cut, :], second[..., cut:, :]], axis=-2)
+    both[..., cut : cut + 1 + both.shape[-2] // 400, :] = 86, 180, 233
+    return both

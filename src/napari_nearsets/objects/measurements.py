@@ -85,9 +85,11 @@ def measure_objects(
     picture: Picture | None = None,
     classes: AnyArray | None = None,
     progress: Progress = silent,
+    kept: dict[Any, Any] | None = None,
 ) -> pd.DataFrame:
     """The table of labels that are checked already. Without a picture it has no intensities."""
-    sums, series = sums_of(labels, geometry, picture, classes, progress), geometry.series_ndim
+    sums = sums_of(labels, geometry, picture, classes, progress, kept)
+    series = geometry.series_ndim
     columns: dict[str, Any] = {"label": sums.labels}
     columns |= dict(zip(series_columns(geometry), sums.series, strict=True))
     columns |= _shape_columns(sums, geometry)

@@ -2,10 +2,11 @@
 
 import itertools
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -97,12 +98,24 @@ def sums_of(
     picture: Picture | None,
     classes: AnyArray | None,
     progress: Progress,
+    kept: dict[Any, Any] | None = None,
 ) -> Sums:
+    """`kept` carries the blocks' sums to a later call, for which only the labels may change."""
     series = geometry.series_ndim
     boxes = list(blocks(labels.shape, (1,) * series + _BLOCK[-geometry.spatial_ndim :]))
-    found = run_each(
-        lambda box: _sum_block(box, labels, geometry, picture, classes), boxes, progress
-    )
+
+    def sum_block(box: Box) -> _Block:
+        if kept is None:
+            return _sum_block(box, labels, geometry, picture, classes)
+        outer = grown(box, [0] * series + [1] * geometry.spatial_ndim, labels.shape)
+        now, (before, block) = np.array(labels[outer]), kept.get(str(box), (None, None))
+        if (checksum := zlib.crc32(now.ravel().data)) != before:
+            block = _sum_block(box, labels, geometry, picture, classes)
+            is_settled = np.array_equal(now, labels[outer])  # they may be painted on meanwhile
+            kept[str(box)] = checksum if is_settled else None, block
+        return cast(_Block, block)
+
+    found = run_each(sum_block, boxes, progress)
     lengths = [len(block.labels) for block in found]
     starts = np.repeat([[span.start for span in box] for box in boxes], lengths, axis=0).T
     part_labels = np.concatenate([block.labels for block in found])

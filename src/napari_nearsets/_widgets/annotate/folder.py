@@ -12,14 +12,14 @@ from napari import Viewer
 from qtpy.QtCore import Qt
 
 from ..._viewer.camera import fit
-from ..._viewer.workers import background
+from ..._viewer.workers import Offer, background, finished
 from ...annotation.folder_run import Summary
 from ...annotation.labelling import Labeller, Result
 from ...annotation.workspace import Training, Workspace
 from ...core.errors import InputError
 from ...io.cache import absolute
 from ...io.reading import read_levels
-from ..controls.files import FolderPicker
+from ..controls.files import NEXT_KEY, PREVIOUS_KEY, FolderPicker, reveal
 from ..controls.forms import Form, row, text_label
 from .names import name_labels
 from .open_image import OpenImage
@@ -27,7 +27,7 @@ from .open_image import OpenImage
 if TYPE_CHECKING:
     from .widget import AnnotateWidget
 
-PREVIOUS_KEY, NEXT_KEY, LEAST_SURE_KEY = "PageUp", "PageDown", "U"
+_UNSURE_KEY = "U"
 
 
 @dataclass
@@ -56,7 +56,7 @@ class FolderTool(Form):
         self.position = text_label()
         self.position.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.least_sure = panel.button(
-            f"Least sure ({LEAST_SURE_KEY})",
+            f"Least sure ({_UNSURE_KEY})",
             "Go to the image without annotations that the classifier is least sure of.",
             lambda: self._go_to_least_sure(panel.training()),
         )
@@ -76,6 +76,8 @@ class FolderTool(Form):
         self.add(self.output)
         self.add(row(self.previous, self.position, self.next, self.least_sure))
         self.add(row(self.label_all, self.result))
+        self.add(self.summary)
+        self.keys = {PREVIOUS_KEY: self.previous, NEXT_KEY: self.next, _UNSURE_KEY: self.least_sure}
         if place := self.place:
             self.images.value, self.output.value = place.workspace.folder, place.workspace.output
         self.images.changed.connect(self._wanted.clear)
@@ -107,15 +109,17 @@ class FolderTool(Form):
         self._wanted[:] = paths
         self._panel.act(self._open)
 
+    def check_chosen(self) -> None:
+        if self.images.value and not self.output.value and self.isVisibleTo(self._panel):
+            raise Offer("Now choose a folder to save your work to.", "Choose…", self.output.ask)
+
     def save_names(self) -> None:
         if shown := self.shown:
             shown.workspace.save_names(self._panel.names.value)
 
     async def _open(self) -> None:
-        if not self.images.value:
-            return
-        if not self.output.value:
-            self._panel.status.say("Now choose a folder to save to, beside “Save to”.")
+        if not (self.images.value and self.output.value):
+            self._panel.schedule()
             return
         folder, output = absolute(self.images.value), absolute(self.output.value)
         workspace = await background(lambda _: Workspace(folder, output))
@@ -145,8 +149,7 @@ class FolderTool(Form):
         place = self.place
         assert place is not None
         if place.shown:
-            saving = place.shown.save()
-            await background(lambda _: saving.result())
+            await finished(place.shown.save())
         return place
 
     async def _leave(self) -> None:
@@ -174,8 +177,7 @@ class FolderTool(Form):
         if before:
             shown.strokes.selected_label = before.strokes.selected_label
             shown.strokes.brush_size = before.strokes.brush_size
-        panel.image.picker.choose(shown.images[0])
-        panel.image.channels.choose(shown.images[1:])
+        panel.image.choose(shown.images)
         panel.image.all_planes.value = len(levels[0].shape) > 2
         panel.paint_in(shown.strokes)
         panel.names.value = names
@@ -194,9 +196,10 @@ class FolderTool(Form):
             raise InputError("Only one label is painted. Mark the background too, in another.")
         labeller = Labeller(classifier, result, behind if classifier else None)
         self.summary.setText("Labelling. If it is stopped, Label all goes on from there.")
-        self.summary.setText(
-            _as_text(await background(lambda at: workspace.label_all(labeller, at)))
-        )
+        summary = await background(lambda at: workspace.label_all(labeller, at))
+        self.summary.setText(_as_text(summary))
+        shown = str(summary.tables[0] if summary.tables else workspace.output / "annotations")
+        self._panel.status.say(f"Saved in {workspace.output}.", "Show", lambda: reveal(shown))
 
     def _display(self) -> None:
         place = self.place
@@ -216,5 +219,6 @@ def _as_text(summary: Summary) -> str:
         "Images: " + ", ".join(f"{len(at):,} {text}" for text, at in counts.items() if at) + "."
     ]
     if summary.objects is not None:
-        lines.append(f"{summary.objects:,} objects, in {summary.tables[0].name}.")
+        objects, images = (at.name for at in summary.tables)
+        lines.append(f"{summary.objects:,} objects, in {objects}. The counts are in {images}.")
     return "\n".join(lines + [f"{name}: {why}" for name, why in list(summary.skipped.items())[:3]])

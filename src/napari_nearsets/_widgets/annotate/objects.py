@@ -18,9 +18,11 @@ from ...annotation.accepted import Renewal, renew
 from ...annotation.fill import Fill
 from ...annotation.labelling import measure_found, objects_in
 from ...core.arrays import Integers, shape_text
+from ...core.boxes import grown
 from ...core.errors import InputError
 from ...core.progress import Progress
 from ...objects.clicking import ClickedObject
+from ...objects.measurements import series_columns
 
 _LARGEST_WORKED_ON, _LARGEST_LAYER = 200_000_000, 2**31
 
@@ -115,17 +117,23 @@ class ObjectsLayer:
 
     async def add(self, image: ImageView, viewer: Viewer, found: ClickedObject) -> int | None:
         """Give it a new label, which is returned, as one undo step. Other objects stay whole."""
-        view, mask = LabelsView.of(self.layer, image, viewer), np.zeros(image.coords.shape, bool)
-        mask[found.box] = found.mask
+        view = LabelsView.of(self.layer, image, viewer)
         label = 1 + await background(lambda _: int(max(view.array.max(), self.proposed.max())))
         is_taken = np.mean(view.read()[found.box][found.mask] != 0) > 0.5  # only a rind is left
-        if is_taken or not await view.write(label, mask, preserve=True):
+        if is_taken or not await view.write(label, found.mask, preserve=True, box=found.box):
             return None
         self.layer.selected_label = label
 
         def measured(progress: Progress) -> pd.DataFrame:
-            labels = np.where(view.read() == label, label, 0)
-            return measure_found(image.picture(), labels, None, {label: 1.0})
+            picture = image.picture()
+            geometry, series = picture.geometry, picture.geometry.series_ndim
+            box = grown(found.box, [0] * series + [1] * geometry.spatial_ndim, picture.shape)
+            labels = np.where(view.read()[box] == label, label, 0)
+            table = measure_found(picture[box], labels, None, {label: 1.0})
+            places = [*series_columns(geometry), *table.filter(like="centroid_")]
+            for name, span, step in zip(places, box, (1,) * series + geometry.spacing, strict=True):
+                table[name] += span.start * step
+            return table
 
         self._set_rows(await background(measured), [])
         return label

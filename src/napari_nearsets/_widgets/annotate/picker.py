@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
-from napari.utils.colormaps import DirectLabelColormap
 
 from ..._viewer.events import Subscriptions, is_free_click, on_click, under
 from ..._viewer.images import ImageView
-from ..._viewer.results import Results
+from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import Runner, background
 from ...core.errors import InputError
 from ...objects.clicking import ClickedObject, objects_at
@@ -46,7 +45,7 @@ class _Offer:
 class ObjectPicker:
     def __init__(self, panel: "AnnotateWidget") -> None:
         self._panel, self._hovering = panel, Runner(panel)
-        colours = DirectLabelColormap(color_dict={None: "transparent", 1: "yellow"})
+        colours = plain_colours("yellow")
         self._outline = Results(
             panel.viewer, "candidate", single=True, colormap=colours, opacity=0.5
         )
@@ -113,13 +112,12 @@ class ObjectPicker:
     def _show(self) -> None:
         offer = self._offer
         if not (offer and offer.candidates):
-            self._outline.set_visible(False)  # removing a layer is too slow for each move
+            self._outline.withdraw()
             return
         found, coords = offer.candidates[offer.number], offer.image.coords
         mask = np.zeros(coords.shape[:-2] + found.mask.shape[-2:], np.uint8)
         mask[found.box[:-2]] = found.mask
         corner = found.box[-2].start, found.box[-1].start
-        self._outline.set_visible(True)
         self._outline.show(offer.image.layer, coords.place(mask, corner=corner))
         self._panel.status.say(
             f"Outline {offer.number + 1} of {len(offer.candidates)}, with an estimated confidence "
@@ -137,7 +135,7 @@ class ObjectPicker:
         viewer.layers.selection.active = objects.layer  # so that undo goes to it
         objects.layer.mode = "pan_zoom"
         label = await objects.add(image, viewer, offer.candidates[offer.number])
-        self._outline.set_visible(False)
+        self._outline.withdraw()
         self._offer = None
         if label is None:
             raise InputError("That object has a label already. Delete it first to take it anew.")

@@ -9,6 +9,8 @@ from napari.layers import Image, Labels
 from napari.utils.colormaps import Colormap
 
 from ..._viewer.camera import look_at, region_on_screen
+from ..._viewer.coordinates import Placed
+from ..._viewer.docks import open_widget
 from ..._viewer.events import Subscriptions
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
@@ -34,6 +36,10 @@ ACCEPT_KEY = "Shift-F"
 _LARGEST_ACCEPTED = 2**27  # undo holds the labels from before and after
 _REDRAW_MS = 120
 _STROKE_WIDTH = 10  # pixels, to zoom in on
+_NO_STROKES = (
+    "Paint a stroke on an object. Then press M for a new label, and paint one on the background. "
+    "Or try Find objects with no strokes."
+)
 _UNCERTAINTY_STYLE = {
     "colormap": Colormap([[1, 1, 1, 0], [1, 0.9, 0.1, 0.9]], name="uncertainty"),
     "contrast_limits": (0, 1),
@@ -108,6 +114,7 @@ class ScribbleTool(Form):
             camera.events, ("center", "zoom"), lambda _: self._view_moved.throttle()
         )
         subscriptions.on_clear(self._view_moved.cancel)
+        subscriptions.connect(self._panel.viewer.dims.events, ("ndisplay",), self._panel.schedule)
 
     async def refresh(
         self,
@@ -123,8 +130,7 @@ class ScribbleTool(Form):
             fill = None
         self._panel.show_range(inputs)
         if fill is None or len(fill.labels) < 2:
-            self.clear()
-            self._panel.status.say(_no_strokes(inputs) if fill is None else _one_label(fill))
+            self._say_what_to_paint(inputs, fill)
             return
         await self._draw(inputs, fill)
         if uncertainty:
@@ -146,12 +152,22 @@ class ScribbleTool(Form):
             )
         self._accepted = False
 
-    def clear(self) -> None:
+    def clear(self, for_good: bool = True) -> None:
         self._shown = None
-        self.preview.clear()
-        self._uncertainty.clear()
+        for results in (self.preview, self._uncertainty):
+            (results.clear if for_good else results.withdraw)()
         self.about.setText("")
         self._enable(None)
+
+    def _say_what_to_paint(self, inputs: Inputs, fill: Fill | None) -> None:
+        text, say = _NO_STROKES if fill is None else _one_label(fill), self._panel.status.say
+        if inputs.image.coords.plane:
+            self.clear(for_good=False)  # the next plane may have strokes
+            all_planes = self._panel.image.all_planes
+            say(text, "Use the strokes of all planes", lambda: all_planes.set_value(True))
+        else:
+            self.clear()
+            say(text)
 
     def show_preview(self, shown: bool = True) -> None:
         """Either the preview or what was made from it is visible, as they would tint each other."""
@@ -200,6 +216,9 @@ class ScribbleTool(Form):
         image, layer = inputs.image, inputs.labels.layer
         region = region_on_screen(image.coords, self._panel.viewer)
         placed = await background(lambda _: inputs.place(fill, region))
+        if self._panel.viewer.dims.ndisplay == 3 and fill.classifier:  # it would hide all else
+            data, behind = placed.data, self.background or fill.classifier.background
+            placed = Placed(await background(lambda _: data * (data != behind)), placed.transform)
         self._shown = inputs, fill, region
         if layer.colormap is not self._colours or fill.is_all_painted:
             self._colours = layer.colormap
@@ -246,7 +265,9 @@ class ScribbleTool(Form):
         self.show_preview(False)
         viewer.layers.selection.active = objects.layer  # so that it is what gets saved, and undone
         self._panel.status.say(
-            f"Objects found: {count:,}, {source}." + f" Yours, and kept: {own:,}." * bool(own)
+            f"Objects found: {count:,}, {source}." + f" Yours, and kept: {own:,}." * bool(own),
+            "Measure and correct them",
+            lambda: open_widget(viewer, "objects").choose(objects.layer, self._panel.image.layers),
         )
 
     def _found_objects(self) -> Labels:
@@ -289,17 +310,6 @@ def _about(fill: Fill) -> str:
         return f"Tiles of {fill.window} px."
     count = len(classifier.examples)
     return f"{classifier} Fitted to strokes on {count} image{'s' * (count > 1)}."
-
-
-def _no_strokes(inputs: Inputs) -> str:
-    text = (
-        "With your Labels layer's brush, paint a stroke on an object. "
-        "Then press M for a new label, and paint one on the background. "
-        "Or try Find objects with no strokes."
-    )
-    if inputs.image.coords.plane:
-        return f"{text} Or tick “All planes” to fill this plane from strokes on others."
-    return text
 
 
 def _next_step(fill: Fill) -> str:

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from napari import Viewer
-from napari.utils.colormaps import DirectLabelColormap
 
 from ..._viewer.camera import holding_still, region_on_screen
 from ..._viewer.events import CLICK_SLACK, is_free_click, under
-from ..._viewer.results import Results
+from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import background
 from ...annotation.wand import Wand
 from ...core.arrays import Mask
@@ -161,15 +160,15 @@ class WandTool(Form):
         )
         adds = gesture.label and not gesture.subtracts
         colour = inputs.labels.layer.colormap.map(gesture.label) if adds else "white"
-        style = {"colormap": DirectLabelColormap(color_dict={None: "transparent", 1: colour})}
+        style: dict[str, Any] = {"colormap": plain_colours(colour)}
 
         def work(progress: object) -> Any:
             return inputs.place(wand.outline(wand.tiles_like(*gesture.pixel, **options)), region)
 
         while (options := gesture.options(wand)) != shown:
-            self._preview.show(inputs.image.layer, await background(work), style=style)
+            self._preview.show(inputs.image.layer, await background(work), **style)
             self.epsilon.display(options["epsilon"])
-            shown = options
+            shown, style = options, {}
 
     async def _commit(self, gesture: _Gesture) -> None:
         inputs, label = gesture.inputs, gesture.label
@@ -186,7 +185,7 @@ class WandTool(Form):
             await self._write(inputs, 0 if gesture.subtracts else label, mask)
         finally:
             if self._gesture is None:
-                self._preview.clear()
+                self._preview.withdraw()
 
     async def _step(self, inputs: Inputs, grow: bool) -> None:
         label, epsilon = int(inputs.labels.layer.selected_label), self.epsilon.value

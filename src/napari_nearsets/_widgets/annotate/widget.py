@@ -1,16 +1,12 @@
 """The dock: the layers and settings that both tools share, and which tool is active."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Labels
-from napari.utils.key_bindings import coerce_keybinding
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QPushButton, QTabWidget
 
 from ..._viewer.coordinates import Coordinates
 from ..._viewer.events import Subscriptions
@@ -28,7 +24,7 @@ from ...io.figures import swatch
 from ...probes.selection import ProbeChoice
 from ..base import Panel
 from ..controls.arguments import AutoTileSize, tick
-from ..controls.forms import Fold
+from ..controls.forms import Fold, Tabs
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
@@ -48,13 +44,9 @@ _PLAIN = tick(
 )
 
 
-class _Tabs(QTabWidget):
-    value = property(QTabWidget.currentIndex, QTabWidget.setCurrentIndex)
-
-
 class AnnotateWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        introduction = "A few strokes or a click, and the segment fills in."
+        introduction = "Paint a few strokes or click, and the rest fills in."
         super().__init__(napari_viewer, "Annotate", introduction)
         self._wand_hooks = Subscriptions()
         self.image = ImagePicker(self.viewer, in_3d=True)
@@ -72,15 +64,10 @@ class AnnotateWidget(Panel):
         self.add_settings(self._inputs, image=self.image, labels=self.labels)
         self.add_settings(self._training, names=self.names, probes=probes)
         self.classifier, self.picker = ClassifierTool(self), picker.ObjectPicker(self)
-        self.scribbles, self.wand, self.tool = ScribbleTool(self), WandTool(self), _Tabs()
-        self.tool.addTab(self.scribbles, "Scribbles")
-        self.tool.addTab(self.wand, f"Wand ({WAND_KEY})")
+        self.scribbles, self.wand = ScribbleTool(self), WandTool(self)
+        self.tool = Tabs({"Scribbles": self.scribbles, f"Wand ({WAND_KEY})": self.wand})
         self.tool.setTabToolTip(0, "Take the brush. Paint a few strokes; the rest fills in.")
         self.tool.setTabToolTip(1, "Click to paint what looks like the clicked spot.")
-        self.tool.setStyleSheet(
-            "QTabWidget::pane { border: 0; top: 4px } QTabBar { background: none }"
-        )
-        self.tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
         self.body.add(self.tool)
         self.body.add(Fold("Classifier", self.classifier))
         self.controls.tool, self.controls.classifier = self.tool, self.classifier
@@ -95,7 +82,7 @@ class AnnotateWidget(Panel):
         self.controls.connected.changed.connect(self._change_tool)
         self.names.changed.connect(lambda: self.act(self.folder.save_names))
         self.labels.changed.connect(self._take_mode)
-        self.start(self.scribbles.about, self.folder.summary)
+        self.start(self.scribbles.about)
         self._take_mode()
         if self.folder.place:
             self._folder_fold.expand()
@@ -112,19 +99,22 @@ class AnnotateWidget(Panel):
     def _has_wand(self) -> bool:
         return self.tool.currentWidget() is self.wand
 
+    def keys(self) -> dict[str, Any]:
+        keys = {
+            WAND_KEY: self._swap_tool,
+            ACCEPT_KEY: self.scribbles.accept_all,
+            **self.folder.keys,
+        }
+        if self._has_wand and self.wand.takes_objects:
+            return keys | {picker.NEXT_KEY: lambda viewer: self.picker.step()}
+        return keys | ({"Space": self.wand.hold_to_pan} if self._has_wand else {})
+
     def listen(self) -> None:
-        self._bind(self.subscriptions, WAND_KEY, lambda viewer: self._swap_tool())
-        self._bind(self.subscriptions, ACCEPT_KEY, partial(self._press, self.scribbles.accept_all))
-        for key, control in (
-            (folder.PREVIOUS_KEY, self.folder.previous),
-            (folder.NEXT_KEY, self.folder.next),
-            (folder.LEAST_SURE_KEY, self.folder.least_sure),
-        ):
-            self._bind(self.subscriptions, key, partial(self._press, control))
         self.subscriptions.on_clear(self._wand_hooks.clear)
         self._hook_wand()
 
     async def refresh(self) -> None:
+        self.folder.check_chosen()
         self.controls.plain.enabled = self.controls.probes.value is not None and not self._has_wand
         for control in (self.wand.epsilon, self.wand.grow, self.wand.shrink):
             control.setEnabled(not self.wand.takes_objects)
@@ -207,13 +197,8 @@ class AnnotateWidget(Panel):
         if not (self._has_wand and event.type in ("paint", "set_data", "visible")):
             self.schedule()
 
-    def _swap_tool(self) -> None:
-        if self.in_front:
-            self.tool.setCurrentWidget(self.scribbles if self._has_wand else self.wand)
-
-    def _press(self, control: QPushButton, viewer: Viewer) -> None:
-        if self.in_front:
-            control.click()
+    def _swap_tool(self, viewer: Viewer) -> None:
+        self.tool.setCurrentWidget(self.scribbles if self._has_wand else self.wand)
 
     def _take_mode(self) -> None:
         """A sample's strokes say which fill they were made for."""
@@ -229,17 +214,9 @@ class AnnotateWidget(Panel):
         self.schedule()
 
     def _hook_wand(self) -> None:
+        self.bind_keys()
         self._wand_hooks.clear()
         if self._has_wand and self.wand.takes_objects:
             self.picker.listen(self._wand_hooks)
-            self._bind(self._wand_hooks, picker.NEXT_KEY, lambda viewer: self.picker.step())
         elif self._has_wand:
             self._wand_hooks.append(self.viewer.mouse_drag_callbacks, self.wand.on_drag)
-            self._bind(self._wand_hooks, "Space", self.wand.hold_to_pan)
-
-    def _bind(self, hooks: Subscriptions, key: str, pressed: Callable[[Viewer], object]) -> None:
-        """Bind a key in this viewer, unless the user or another plugin has."""
-        binding, keymap = coerce_keybinding(key), self.viewer.keymap
-        if binding not in keymap:
-            self.viewer.bind_key(key, pressed)
-            hooks.on_clear(lambda: keymap.get(binding) is pressed and keymap.pop(binding))

@@ -56,6 +56,12 @@ class Answers(Form):
         self.relations.set_texts({})
         self.aspects.setText("–")
 
+    def show_classes(self, shown: bool) -> None:
+        """The measures over tolerance classes say little about two takes of one scene."""
+        self.details.setVisible(shown)
+        for name, label in self.figures.labels.items():
+            self.figures.show_row(label, shown or name == "nnm")
+
     def show_nearness(self, result: Nearness, inputs: list[Input]) -> None:
         """Measures that are still to come show as dots."""
         texts = result.texts()

@@ -14,7 +14,7 @@ from ..._viewer.cache import cached
 from ..._viewer.camera import look_at
 from ..._viewer.coordinates import Coordinates, Placed
 from ..._viewer.images import ImageView
-from ..._viewer.results import Results
+from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import Runner, background
 from ...comparison.alignment import NotAligned
 from ...comparison.differences import DEFAULT_THRESHOLD, Differences, differences
@@ -25,14 +25,13 @@ from ..controls.forms import Form, button, row, text_label, tip
 from ..controls.readouts import HEADLINE_STYLE
 from ..controls.table import Column, LabelTable
 
-BLINK_KEY = "B"
+_BLINK_KEY, _NEXT_KEY = "B", "G"
 _LOOKS = {"side by side": "sides", "blink": "blink", "wipe": "wipe", "two colours": "overlay"}
 _LOOK_HELP = (
     "How the aligned pair is shown. In two colours, magenta is brighter in the first image and "
     "green in the second."
 )
 _THRESHOLD_HELP = "How far above the noise a change must be. Lower finds fainter ones."
-_OUTLINES: dict[str, Any] = {"colormap": {None: "yellow", 0: "transparent"}, "opacity": 1.0}
 _PIXELS_AN_OUTLINE = 600  # outlines widen with the image, so that they show when it is seen whole
 _COLUMNS = {
     "label": Column("Region", "{}", "Its label. The strongest change is 1."),
@@ -79,14 +78,16 @@ class Changes(Form):
         self.found: Differences | None = None
         """At the present threshold."""
         self.views = Results(viewer, "aligned", kind=Image, rgb=True)
-        self.outlines = Results(viewer, "changes, on the second", **_OUTLINES)
-        self._regions = Results(viewer, "changes", **_OUTLINES)
+        self._regions, self.outlines = (
+            Results(viewer, role, colormap=plain_colours("yellow"), opacity=1.0)
+            for role in ("changes", "changes, on the second")
+        )
         self._map = Results(
             viewer, "change map", kind=Image, rgb=False, colormap="inferno", visible=False
         )
         self.look = ComboBox(**choice("Look", _LOOKS, _LOOK_HELP))
         self.blink_button = button(
-            f"Blink ({BLINK_KEY})", "Switch between the two images, in one place.", self.blink
+            f"Blink ({_BLINK_KEY})", "Switch between the two images, in one place.", self.blink
         )
         self.wipe = Slider(
             label="Wipe", value=50, max=100, readout=False, tooltip="The first is on the left."
@@ -97,7 +98,8 @@ class Changes(Form):
         self.headline = text_label(style=HEADLINE_STYLE)
         self.placement = tip(text_label(), "How the second image lies on the first.")
         self.table = LabelTable("The regions that changed. Click one to go to it.")
-        self.next = button("Next", "Go to the next region in the table.", self._step)
+        self.next = button(f"Next ({_NEXT_KEY})", "Go to the next region.", self.table.step)
+        self.keys = {_BLINK_KEY: self.blink_button, _NEXT_KEY: self.next}
         self.add(row(self.look, self.blink_button), "Look")
         for control in (self.wipe, self.threshold, row(self.headline, self.next)):
             self.add(control)
@@ -138,7 +140,7 @@ class Changes(Form):
         first, second = (self.views.layers(part=f"aligned {k}") for k in (1, 2))
         return first + self._map.layers() + self._regions.layers(), second + self.outlines.layers()
 
-    def blink(self, *_: object) -> None:
+    def blink(self) -> None:
         if self._shown and self.look.value != "blink":
             self.look.value = "blink"
         elif self._shown:
@@ -204,11 +206,6 @@ class Changes(Form):
         self.placement.setText(texts["aligned"])
         self.next.setEnabled(bool(len(found.regions)))
         self.drawn.emit()
-
-    def _step(self) -> None:
-        if count := len(self.table.labels):
-            at = self.table.current_row()
-            self.table.choose_row(0 if at is None else (at + 1) % count)
 
     def _go_to(self, label: int) -> None:
         if self._shown and self.found:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..._viewer.calibration import extent_of
 from ..._viewer.coordinates import Placed
-from ..._viewer.results import Results
+from ..._viewer.results import Results, plain_colours
 from ..._viewer.side_by_side import SideBySide, reorder
 from ..._viewer.workers import background
 from ...comparison.images import Comparison
@@ -23,7 +23,7 @@ class Overlays:
         self._viewer, self._grid = viewer, SideBySide(viewer)
         self._inputs: list[Input] = []
         self.heat = Results(viewer, "heat map", **heat_style("differences"))
-        self.shared = Results(viewer, "shared class", colormap={1: "cyan", None: "transparent"})
+        self.shared = Results(viewer, "shared class", colormap=plain_colours("cyan"))
 
     def follow(self, inputs: list[Input]) -> None:
         """The overlays belong to a pair, so they go when either image is replaced."""

@@ -9,6 +9,7 @@ from napari.layers import Image, Labels, Layer
 
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
+from ..._viewer.opening import files_in
 from ..._viewer.workers import background
 from ...comparison.figure import save_differences, save_nearness
 from ...comparison.images import REPORT_EPSILON, REPORT_PRESET, Comparison
@@ -16,6 +17,7 @@ from ...comparison.relations import all_relations
 from ...comparison.result import Nearness
 from ...core.arrays import Integers
 from ...core.errors import InputError
+from ...io.writing import write_table
 from ...probes.selection import ProbeChoice
 from ...sets.browsing import ClassBrowser
 from ...sets.space import epsilon_stops
@@ -28,7 +30,7 @@ from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
 from ..controls.stepper import ClassStepper
 from .answers import Answers
-from .changes import BLINK_KEY, Changes, takes_of
+from .changes import Changes, takes_of
 from .inputs import Input, comparison_of, pair_pickers
 from .overlays import Overlays
 from .stack import PlaneChoice, StackPlot, at_plane, length_of
@@ -53,7 +55,7 @@ _VERDICTS = {
 
 class CompareWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        introduction = "Shows what changed between two images, or what one has and the other lacks."
+        introduction = "Shows what changed, or how alike two images are."
         super().__init__(napari_viewer, "Compare images", introduction)
         self._overlays, self._class_runner = Overlays(self.viewer), self.new_runner()
         self.changes = changes = Changes(self.viewer, self.new_runner(), self.new_runner())
@@ -107,6 +109,8 @@ class CompareWidget(Panel):
         figure = self.button(
             "Save figure…", "Save the pictures and numbers as a PNG.", self._figure
         )
+        self.save_table = self.button("Save CSV…", "Save the table of regions.", self._save_table)
+        self.save_table.hide()
         help = "near18, window 20, ε = 0.7, full size."
         self.more.form.add(self.button("Use the NEAR system's setting", help, self._use_preset))
 
@@ -117,15 +121,11 @@ class CompareWidget(Panel):
         for picker in pickers.values():
             picker.edited.connect(self.schedule)
         changes.drawn.connect(self.on_shown_or_hidden)
-        buttons = row(self.exact, copy, save, figure)
+        buttons = row(self.exact, self.save_table, copy, save, figure)
         self.start(self.stack, self.answers, buttons, self.answers.details, regions)
 
-    def listen(self) -> None:
-        def blink(_: Viewer) -> None:
-            if self.in_front:
-                self.changes.blink()
-
-        self.subscriptions.bind_key(self.viewer, BLINK_KEY, blink)
+    def keys(self) -> dict[str, Any]:
+        return self.changes.keys
 
     def use(self, first: Image, second: Image) -> None:
         self.first.picker.choose(first)
@@ -173,7 +173,8 @@ class CompareWidget(Panel):
         aspects = await background(lambda progress: pair.by_aspect(epsilon, progress))
         relations = await background(lambda _: all_relations(*pair.descriptions, epsilon))
         self.answers.show_reasons(aspects, relations)
-        await self._measure(inputs, pair, headline)
+        if self.changes.found is None:  # their first use compiles for many seconds
+            await self._measure(inputs, pair, headline)
 
     async def _look_for_changes(
         self, inputs: list[Input], anchor: ImageView, show: str, align: bool
@@ -192,6 +193,9 @@ class CompareWidget(Panel):
         self.verdict.setText(_VERDICTS[verdict])
         self._kinds.setVisible(takes is None)
         self.changes.setVisible(takes is not None)
+        self.answers.show_classes(takes is None)
+        self.exact.setVisible(takes is None)
+        self.save_table.setVisible(takes is not None)
         if takes is None:
             self.changes.clear()
             if show == "differences":
@@ -365,6 +369,12 @@ class CompareWidget(Panel):
                 await background(lambda _: save_differences(path, found, names))
             else:
                 await background(lambda _: save_nearness(path, pair, result, aspects, names))
+            self.status.say(f"Saved {path.name}.")
+
+    def _save_table(self) -> None:
+        found = self.changes.found
+        if found and (path := ask_where_to_save(self, "Save the regions", "regions.csv")):
+            write_table(path, found.regions, inputs=files_in(self.viewer))
             self.status.say(f"Saved {path.name}.")
 
     def _copy(self) -> None:

@@ -12,6 +12,9 @@ from ...core.errors import InputError
 from ...io.reading import IMAGE_SUFFIXES
 from .forms import Form, button, row, tip
 
+PREVIOUS_KEY, NEXT_KEY = "PageUp", "PageDown"
+"""For stepping through a folder."""
+
 
 class FolderPicker(Form):
     changed = Signal()
@@ -22,8 +25,9 @@ class FolderPicker(Form):
         self._name, self._value = name, ""
         self.line: QLineEdit = tip(QLineEdit(), help)
         self.line.setPlaceholderText("a folder")
-        self.add(row(self.line, button("Choose…", help, self._ask)), name)
+        self.add(row(self.line, button("Choose…", help, self.ask)), name)
         self.line.editingFinished.connect(lambda: setattr(self, "value", self.line.text().strip()))
+        self.line.returnPressed.connect(self.setFocus)  # or the box would swallow the keys
 
     @property
     def value(self) -> str:
@@ -36,7 +40,7 @@ class FolderPicker(Form):
             self.line.setText(self._value)
             self.changed.emit()
 
-    def _ask(self) -> None:
+    def ask(self) -> None:
         self.value = QFileDialog.getExistingDirectory(self, self._name, self.value) or self.value
 
 

@@ -1,19 +1,22 @@
 """Laying out magicgui's widgets and Qt's in one form, and the few plain Qt parts beside them."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from magicgui.widgets import Widget
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import (
     QAbstractButton,
+    QAbstractSpinBox,
     QComboBox,
     QGridLayout,
     QHBoxLayout,
     QLabel,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
+    QTabWidget,
     QWidget,
 )
 from superqt import QCollapsible
@@ -65,12 +68,25 @@ def row(*controls: Widget | QWidget) -> QWidget:
     return made
 
 
+class _WheelGuard(QObject):
+    """Scrolling the dock must not change the settings that pass under the pointer."""
+
+    def eventFilter(self, control: Any, event: Any) -> bool:
+        if is_passing := event.type() == QEvent.Type.Wheel and not control.hasFocus():
+            event.ignore()
+        return bool(is_passing)
+
+
 def _fitted(control: Widget | QWidget) -> QWidget:
     """The control's Qt widget, set up for a narrow dock."""
     widget = control if isinstance(control, QWidget) else tip(control.native, control.tooltip or "")
-    if isinstance(widget, QAbstractButton):  # a click must not take the keys away from the canvas
+    if isinstance(widget, QAbstractButton | QComboBox):  # a click must leave the keys to napari
         widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    elif isinstance(widget, QComboBox):
+    elif isinstance(widget, QAbstractSpinBox):
+        widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    if isinstance(widget, QComboBox | QAbstractSpinBox):
+        widget.installEventFilter(_WheelGuard(widget))
+    if isinstance(widget, QComboBox):
         widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         widget.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
     return widget
@@ -110,6 +126,36 @@ class Form(QWidget):
 
     def listen(self, subscriptions: Subscriptions) -> None:
         """For a form that follows the viewer. It is called each time that its dock opens."""
+
+
+class Scroll(QScrollArea):
+    """Unless it `fills_the_dock`, it is no taller than what it holds."""
+
+    fills_the_dock = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it would swallow the page and arrow keys
+
+    def event(self, event: Any) -> bool:
+        may_differ = event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize)
+        if may_differ and not self.fills_the_dock and (page := self.widget()):
+            self.setMaximumHeight(page.heightForWidth(self.width()) + 2)
+        return super().event(event)
+
+
+class Tabs(QTabWidget):
+    value = property(QTabWidget.currentIndex, QTabWidget.setCurrentIndex)
+
+    def __init__(self, pages: Mapping[str, QWidget]) -> None:
+        super().__init__()
+        for title, page in pages.items():
+            self.addTab(page, title)
+        self.setStyleSheet("QTabWidget::pane { border: 0; top: 4px } QTabBar { background: none }")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to napari
 
 
 class Fold(QCollapsible):  # type: ignore[misc]

@@ -1,7 +1,7 @@
 """Choosing the pixels to work on: a layer, its other channels, planes, level and value range."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -54,6 +54,8 @@ class ImagePicker(Form):
         super().__init__()
         self._viewer, self._upright, self._in_3d = viewer, upright, in_3d
         self._together = together or self._selected_with
+        self.but: Callable[[], Layer | None] = lambda: None
+        """A layer that is never offered as a channel."""
         self._key: object = None
         self._ranges: dict[object, ValueRange] | None = None
         rank = rank or (lambda layer: not is_segmentation(layer, viewer))
@@ -121,6 +123,11 @@ class ImagePicker(Form):
         subscriptions.connect(self._viewer.dims.events, _DIMS_EVENTS, self._check)
         self._check()
 
+    def choose(self, channels: Sequence[Image]) -> None:
+        if channels:
+            self.picker.choose(channels[0])
+            self.channels.choose(list(channels[1:]))
+
     def show_range(self, picture: Picture) -> None:
         """Tell the user which range a job used."""
         ranges = dict.fromkeys(picture.ranges)
@@ -168,6 +175,8 @@ class ImagePicker(Form):
 
     def _is_channel(self, other: Layer) -> bool:
         layer = self.picker.layer
+        if other is self.but():
+            return False
         return layer not in (None, other) and other in aligned_with(layer, self._viewer)
 
     def _toggle_range(self) -> None:

@@ -8,12 +8,12 @@ from napari.layers import Labels, Layer
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
 from qtpy.QtWidgets import QComboBox, QListWidget
 
-from ..._viewer.events import LIST_EVENTS, TRANSFORM_EVENTS, Subscriptions
+from ..._viewer.events import DATA_EVENTS, LIST_EVENTS, TRANSFORM_EVENTS, Subscriptions
+from ..._viewer.labels import is_redraw
 from ..._viewer.results import is_result
 from .forms import Form, tip
 
-# Undo and redo come as `set_data`, or as `visible` if the layer was hidden.
-EDIT_EVENTS = ("data", "set_data", "visible", "paint", "axis_labels", *TRANSFORM_EVENTS)
+EDIT_EVENTS = (*DATA_EVENTS, "axis_labels", *TRANSFORM_EVENTS)
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _ROWS_SHOWN = 4
 
@@ -65,8 +65,9 @@ class _LayerChoice(Form):
             self._on_layers.connect(layer.events, names, self._note_edit)
 
     def _note_edit(self, event: Any) -> None:
-        self.revision = object()
-        self.edited.emit(event)
+        if not is_redraw(event):
+            self.revision = object()
+            self.edited.emit(event)
 
 
 class LayerPicker(_LayerChoice):

@@ -151,7 +151,9 @@ class ObjectTools(Form):
         self._panning = False
 
     def _on_drag(self, viewer: Viewer, event: Any) -> Iterator[None]:
-        is_ours = self._panel.in_front and not (self._panning or event.modifiers)
+        is_ours = (
+            self._panel.in_front and self.isVisible() and not (self._panning or event.modifiers)
+        )
         if not (is_ours and is_free_click(viewer, event)):
             return
         tool, layers, sight = self.tool, under(viewer, event), event.view_direction

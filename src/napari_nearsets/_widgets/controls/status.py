@@ -14,7 +14,7 @@ _STEPS = 1000
 
 
 class Status(Form):
-    """It keeps room for three lines, or one and a button, so that what is below keeps still."""
+    """It keeps room for three lines, or one and a button, so that what is above keeps still."""
 
     cancelled = Signal()
     accepted = Signal(object)
@@ -31,6 +31,7 @@ class Status(Form):
         self.add(self.message)
         self.add(row(self.action, self.bar, self.cancel))
         self.grid.setVerticalSpacing(2)
+        self.grid.setContentsMargins(6, 0, 6, 2)
         self.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 8)
         self.say("")
         self.hide_progress()

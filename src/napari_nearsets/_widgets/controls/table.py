@@ -88,6 +88,8 @@ class LabelTable(QTableView):
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setSortingEnabled(True)
         self.setMinimumHeight(140)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setWordWrap(False)
         self.setStyleSheet("QHeaderView::section { padding: 2px 0; font-size: 11px }")
         header, side = self.horizontalHeader(), self.verticalHeader()
         assert header is not None
@@ -122,6 +124,12 @@ class LabelTable(QTableView):
         self.highlight({name: int(self.rows.table[name].iloc[row]) for name in self.keys})
         self.chosen.emit(self.current["label"])
 
+    def step(self, change: int = 1) -> None:
+        """Choose the row so far below the present one, going round; at first, the top one."""
+        if count := len(self.rows.table):
+            at = self.current_row()
+            self.choose_row(0 if at is None else (at + change) % count)
+
     def highlight(self, current: dict[str, int]) -> None:
         self.current = current
         self.clearSelection()
@@ -135,6 +143,9 @@ class LabelTable(QTableView):
         return int(rows[0]) if len(rows) else None
 
     def keyPressEvent(self, event: Any) -> None:
+        if event.text().strip():  # it would search for a row, and napari would not get the key
+            event.ignore()
+            return
         before = self.currentIndex().row()
         super().keyPressEvent(event)
         row = self.currentIndex().row()

@@ -10,6 +10,7 @@ from napari.utils.colormaps import Colormap
 from ..._viewer.coordinates import Placed
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
+from ..._viewer.results import plain_colours
 from ...core.arrays import AnyArray
 from ...core.boxes import bounding_box, grown
 from ...evaluation.evaluation import Evaluation
@@ -80,7 +81,7 @@ def draw(
             object_errors(objects, found.spurious, reference, found.missed[0])
         )
         marks = {MISSED: ("missed", _BLUE), SPURIOUS: ("spurious", _ORANGE)}
-    colours = {None: "transparent"} | {label: colour for label, (_, colour) in marks.items()}
+    colours = plain_colours(*(colour for _, colour in marks.values()))
     features = pd.DataFrame({"what": ["", *(name for name, _ in marks.values())]})
     return placed, {"style": {"colormap": colours}, "features": features}
 

@@ -1,17 +1,14 @@
 """The list of problems, and going through it with three keys."""
 
-from functools import partial
-
+import numpy as np
 import pandas as pd
-from napari import Viewer
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHeaderView, QPushButton
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QHeaderView
 
 from ..._viewer.camera import go_close
-from ..._viewer.events import Subscriptions
 from ..._viewer.labels import LabelsView
 from ..._viewer.objects import ObjectsView
-from ..._viewer.results import Results
+from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import Job, background
 from ...core.boxes import box_shape
 from ...core.errors import InputError
@@ -41,6 +38,9 @@ _MENDS = {
 
 
 class Proofreader(Form):
+    moved = Signal()
+    """It is going to a problem."""
+
     def __init__(self, panel: Panel) -> None:
         super().__init__()
         self._panel, self._runner = panel, panel.new_runner()
@@ -49,7 +49,7 @@ class Proofreader(Form):
         self._visited: set[object] = set()
         self.goes_on = False
         """Whether to go to the next problem as soon as there are new scores."""
-        colours = {0: "transparent", REMOVED: "red", None: "yellow"}
+        colours = plain_colours(*("red" if at == REMOVED else "yellow" for at in range(1, 256)))
         self._drawn = Results(panel.viewer, "mend", single=True, colormap=colours, opacity=1.0)
         self.next_button = panel.button(
             f"Next ({NEXT_KEY})", "Go to the next problem, and show its mend.", self.next
@@ -68,7 +68,7 @@ class Proofreader(Form):
         self.about, self.table = text_label(), LabelTable("Click a row to see that problem.")
         self.about.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.table.keys = ["rank", "label"]
-        self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
+        self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to napari
         self.table.show_table(pd.DataFrame({name: [] for name in _COLUMNS}), _COLUMNS)
         self.table.sort_by("rank", UP)
         self.table.header.setDefaultSectionSize(66)
@@ -77,12 +77,12 @@ class Proofreader(Form):
         self.add(row(self.next_button, self.mend_button, self.right_button, self.back_button))
         self.add(self.about)
         self.add(self.table)
+        self.keys = {
+            NEXT_KEY: self.next_button,
+            MEND_KEY: self.mend_button,
+            RIGHT_KEY: self.right_button,
+        }
         self._enable()
-
-    def listen(self, subscriptions: Subscriptions) -> None:
-        buttons = self.next_button, self.mend_button, self.right_button
-        for key, each in zip((NEXT_KEY, MEND_KEY, RIGHT_KEY), buttons, strict=True):
-            subscriptions.bind_key(self._panel.viewer, key, partial(self._press, each))
 
     def show_problems(self, scoring: Scoring, view: LabelsView, found: Evaluation) -> None:
         is_new = self._scored is None or self._scored[2] is not found
@@ -121,6 +121,10 @@ class Proofreader(Form):
         if not self.goes_on:
             self._next()
 
+    def go_to_label(self, label: int) -> None:
+        if label and len(rows := np.flatnonzero(self.table.labels == label)):
+            self.table.choose_row(int(rows[0]))
+
     def _next(self) -> None:
         table = self.table.rows.table
         if not len(table):
@@ -137,6 +141,7 @@ class Proofreader(Form):
 
     def _go_to(self, problem: int) -> None:
         assert self._scored is not None
+        self.moved.emit()
         self.proposal = None
         self._enable()
         self._runner.start(self._propose(problem, *self._scored))
@@ -162,7 +167,6 @@ class Proofreader(Form):
         middle = (*position[:-2], *((span.start + span.stop) // 2 for span in proposal.box[-2:]))
         go_close(middle, max(box_shape(proposal.box)[-2:]), view.image_coords, viewer)
         self._drawn.show(view.layer, proposal.placed()).contour = 1
-        self._drawn.set_visible(True)
         doubt = "" if found.per_reference else "?"
         self.about.setText(f"{kind.capitalize()}{doubt or '.'} {_MENDS[kind]}")
         self._enable()
@@ -195,10 +199,9 @@ class Proofreader(Form):
         self._panel.schedule()
 
     def _withdraw(self) -> None:
-        """The layer is only hidden: napari takes long to remove one."""
         self._runner.cancel()
         self.proposal = None
-        self._drawn.set_visible(False)
+        self._drawn.withdraw()
         self.table.highlight({})
         self.about.setText(_count(self._scored[2]) if self._scored else "")
         self._enable()
@@ -210,10 +213,6 @@ class Proofreader(Form):
         self.mend_button.setEnabled(self.proposal is not None)
         self.right_button.setEnabled(self.proposal is not None and is_estimate)
         self.back_button.setEnabled(view is not None and is_estimate and bool(verdicts_of(view)))
-
-    def _press(self, button: QPushButton, viewer: Viewer) -> None:
-        if self._panel.in_front:
-            button.click()
 
 
 def _count(found: Evaluation) -> str:

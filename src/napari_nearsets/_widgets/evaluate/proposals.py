@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels
 
 from ..._viewer.coordinates import Placed
 from ..._viewer.labels import LabelsView
@@ -54,12 +53,11 @@ class Proposal:
         if highest and (after > highest).any():
             # Other planes, and the features of deleted objects, may have the next labels.
             taken = int(features_by_label(view.layer).index.to_numpy().max(initial=0))
-            taken = max(taken, highest, await background(lambda _: int(view.array.max())))
-            after = np.where(after > highest, after - highest + taken, after)
-        shape, changed = view.image_coords.shape, after != self.before
-        values, where = np.zeros(shape, np.min_scalar_type(after.max())), np.zeros(shape, bool)
-        values[self.box], where[self.box] = after, changed
-        await view.write(values, where, preserve=False)
+            if view.coords.key != view.image_coords.key or view.coords.plane:
+                taken = max(taken, await background(lambda _: int(view.array.max())))
+            after = np.where(after > highest, after + max(0, taken - highest), after)
+        changed = after != self.before
+        await view.write(after, changed, preserve=False, box=self.box)
         forget_confidence(view.layer, np.union1d(self.before[changed], after[changed]))
 
     def confirm(self) -> None:
@@ -69,10 +67,6 @@ class Proposal:
         kept.setdefault(_place(self.view), []).append(
             [[list(at.position), at.pixels, at.is_object] for at in verdicts]
         )
-
-
-def has_verdicts(layer: Labels) -> bool:
-    return any(layer.metadata.get(_VERDICTS, {}).values())
 
 
 def verdicts_of(view: LabelsView) -> tuple[Verdict, ...]:

@@ -17,6 +17,7 @@ TITLES = {
 }
 
 _EDITS_KEPT = 50
+_DECIMALS = 7  # an undo leaves rounding errors below that
 _HEADLINE_HELP = (
     "The score to go by. With a reference it is the agreement, from 0 to 1. Without one, objects "
     "get an estimate of that from the image alone. Regions get their description length: the bits "
@@ -119,7 +120,8 @@ class Scoreboard(Form):
         sign = 1 if name in HIGHER_IS_BETTER else -1
         if len(self.history) < 2:
             return f"{'Higher' if sign > 0 else 'Lower'} is better."
-        gain, in_all = (sign * (self.history[-1] - at) for at in (self.history[-2], self._start))
+        before = self.history[-2], self._start
+        gain, in_all = (round(sign * (self.history[-1] - at), _DECIMALS) for at in before)
         text = "The last edit left it as it was"
         if gain:
             text = f"{'✓ Better' if gain > 0 else '✗ Worse'} by {abs(gain):.2g}"
@@ -170,5 +172,5 @@ def _texts(found: Evaluation) -> dict[str, str]:
         texts["objects"] = _listed({"F1": found.f1} | shares | {"Dice": found.dice})
         texts["papers"] = _listed({"AP": found.ap, "PQ": found.pq})
         merges, splits = (f"{round(at or 0, 1):,g}" for at in (found.merges, found.splits))
-        texts["mistakes"] = f"{_mistakes(found)}, {merges}\xa0merges, {splits}\xa0splits"
+        texts["mistakes"] = f"{_mistakes(found)}, {merges}\xa0merged, {splits}\xa0split"
     return texts

@@ -6,15 +6,17 @@ from typing import Annotated, Any
 
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QTabWidget
+from qtpy.QtWidgets import QFileDialog
 
 from ..._viewer.camera import go_close
 from ..._viewer.coordinates import Coordinates
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
-from ..._viewer.results import Results, is_result
+from ..._viewer.objects import ObjectsView
+from ..._viewer.opening import files_in
+from ..._viewer.results import Results, is_result, plain_colours
 from ..._viewer.workers import background
+from ...core.errors import InputError
 from ...core.progress import Progress
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.references import as_references
@@ -23,9 +25,10 @@ from ...probes.selection import ProbeChoice
 from ..base import Panel
 from ..controls.arguments import AUTOMATIC, AutoLevels, AutoTileSize, Entropy, choice, number, tick
 from ..controls.files import FolderPicker, ask_where_to_save
-from ..controls.forms import Fold, Form, row
+from ..controls.forms import Fold, Form, Tabs, row
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerList, LayerPicker, is_labels
+from ..controls.object_tools import ObjectTools
 from ..controls.probes import ProbePicker
 from .agreement import Agreement
 from .chooser import Chooser
@@ -60,7 +63,7 @@ class EvaluateWidget(Panel):
         self._view: LabelsView | None = None
         self._unscored, self._locating = Unscored(), self.new_runner()
         self._overlay = Results(self.viewer, "evaluation", single=True)
-        yellow = {1: "yellow", None: "transparent"}
+        yellow = plain_colours("yellow")
         self._outline = Results(self.viewer, "outline", single=True, colormap=yellow, opacity=1.0)
 
         self.image = ImagePicker(self.viewer)
@@ -88,19 +91,13 @@ class EvaluateWidget(Panel):
         self.segments = Form(row(self.next_button, self.export_button), self.table)
         self.details = Form(self.scores.details, self.agreement)
         self.details.grid.setRowStretch(self.details.grid.rowCount(), 1)
-        self.tabs, self._tab_for = QTabWidget(), self.details
-        self.tabs.addTab(self.proofreader, "Problems")
-        self.tabs.addTab(self.segments, "Segments")
-        self.tabs.addTab(self.details, "Scores")
-        self.tabs.setStyleSheet(
-            "QTabWidget::pane { border: 0; top: 4px } QTabBar { background: none }"
-        )
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
-        self._filling = self.new_runner()
+        self.folder, self._filling = FolderTool(self), self.new_runner()
+        self.tools = ObjectTools(self, self._objects)
+        self.proofreader.add(self.tools)
+        pages = {"Problems": self.proofreader, "Segments": self.segments, "Scores": self.details}
+        self.tabs, self._tab_for = Tabs(pages | {"Folder": self.folder}), self.details
         actions = Form()
         self.add_settings(self.refresh, into=actions, labels=self.labels)
-        self.folder = FolderTool(self)
-        self.folder_fold = Fold("Folder of images", self.folder)
         self.chooser = Chooser(self, self._current_scoring)
         self.candidates = Fold("Choose among candidates", self.chooser)
 
@@ -111,8 +108,10 @@ class EvaluateWidget(Panel):
         self.table.chosen.connect(lambda label: self._locating.start(self._go_to(label)))
         self.chooser.chosen.connect(self.labels.choose)
         self.tabs.currentChanged.connect(lambda _: self._filling.start(self._fill_tab()))
-        folds = self.candidates, self.folder_fold
-        self.start(self.scores, self.tabs, actions, *folds, stretching=self.tabs)
+        self.tabs.currentChanged.connect(lambda _: self.tools.put_down())
+        self.tools.picked.connect(lambda label, _: self.proofreader.go_to_label(label))
+        self.proofreader.moved.connect(lambda: self.tabs.setCurrentWidget(self.proofreader))
+        self.start(self.scores, self.tabs, actions, self.candidates, stretching=self.tabs)
 
     def proof_read(
         self, labels: Labels, images: Sequence[Image] = (), *, all_planes: bool | None = None
@@ -127,11 +126,9 @@ class EvaluateWidget(Panel):
         self, labels: Labels, images: Sequence[Image] = (), *, all_planes: bool | None = None
     ) -> None:
         """What is not given stays as it is. Another image's references are unticked."""
-        if images:
-            if images[0] is not self.image.picker.layer:
-                self.references.choose([])
-            self.image.picker.choose(images[0])
-            self.image.channels.choose(list(images[1:]))
+        if images and images[0] is not self.image.picker.layer:
+            self.references.choose([])
+        self.image.choose(images)
         if all_planes is not None and labels.ndim > 2:
             self.image.all_planes.value = all_planes
         self.labels.choose(labels)
@@ -142,12 +139,16 @@ class EvaluateWidget(Panel):
         options: dict[str, Any] = self.call(self._read_options)
         return options
 
+    def keys(self) -> dict[str, Any]:
+        return self.proofreader.keys | self.folder.keys
+
     def listen(self) -> None:
         self._unscored.note()
 
     def on_shown_or_hidden(self) -> None:
         self._remove_outline()
         self.proofreader.put_away()
+        self.tools.put_down()
 
     async def refresh(self, labels: Labels | None, overlay: OverlayChoice = "") -> None:
         scoring = self._current_scoring()
@@ -203,24 +204,30 @@ class EvaluateWidget(Panel):
 
     def export(self, path: Path) -> None:
         """Save the table, in the order shown."""
-        inputs = [layer.source.path for layer in self.viewer.layers if layer.source.path]
+        inputs = files_in(self.viewer)
         table = self.table.rows.table.rename(columns={"confidence": "confidence_estimate"})
         write_table(path, table, inputs=inputs)
         self.status.say(f"Saved {path.name}.")
+
+    def _objects(self) -> ObjectsView:
+        if self.labels.layer is None:
+            raise InputError("You need a segmentation. Open one, or paint one.")
+        return ObjectsView.of(self.labels.layer, self.viewer, self.image.value)
 
     def _may_be_reference(self, layer: Layer) -> bool:
         return is_labels(layer) and not is_result(layer) and layer is not self.labels.layer
 
     def _show(self, found: Evaluation, scoring: Scoring) -> None:
         self.evaluation = found
-        self._remove_outline()
+        self._locating.cancel()
+        self._outline.withdraw()
         self.scores.add_evaluation(found, scoring.scope)
         self.image.show_range(scoring.image.whole_picture().stretched())
         inferred = "" if scoring.options["kind"] else f": {found.kind}"
         self.controls.kind.native.setItemText(0, f"automatic{inferred}")
         self.next_button.setVisible(found.kind == "regions")
         tab = self.segments if found.object_scores is None else self.proofreader
-        if tab is not self._tab_for:
+        if tab is not self._tab_for and self.tabs.currentWidget() is not self.folder:
             self._tab_for = tab
             self.tabs.setCurrentWidget(tab)
         self._filling.start(self._fill_tab())
@@ -246,9 +253,9 @@ class EvaluateWidget(Panel):
 
     def _read_options(
         self,
-        probes: ProbeChoice,
         kind: Annotated[str, _KIND] = "",
         *,
+        probes: ProbeChoice,
         window: AutoTileSize = None,
         levels: AutoLevels = None,
         object_width: Annotated[int | None, _WIDTH] = None,

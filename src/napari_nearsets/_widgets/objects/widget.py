@@ -1,20 +1,20 @@
 """Counting, measuring, correcting and filtering the objects of any Labels layer."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from napari import Viewer
-from napari.layers import Labels, Layer
+from napari.layers import Image, Labels, Layer
 
-from ..._viewer.cache import checksum
 from ..._viewer.camera import look_at
 from ..._viewer.channels import blended_with
 from ..._viewer.labels import LabelsView
 from ..._viewer.objects import ObjectsView, features_by_label, set_features
-from ..._viewer.opening import add_labels
-from ..._viewer.results import Results, role_of
+from ..._viewer.opening import add_labels, files_in
+from ..._viewer.results import Results, plain_colours, role_of
 from ..._viewer.workers import Offer, background
 from ...core.arrays import is_lazy
 from ...core.errors import InputError
@@ -50,14 +50,16 @@ class ObjectsWidget(Panel):
         super().__init__(napari_viewer, "Objects", "Counts, measures and corrects objects.")
         self.measurements: pd.DataFrame | None = None
         self._view: ObjectsView | None = None
-        self._measured: tuple[object, pd.DataFrame, bool] | None = None
+        self._measured: tuple[pd.DataFrame, bool] | None = None
+        self._sums: tuple[object, dict[Any, Any], dict[Any, Any]] = None, {}, {}
+        """Of each block, so that an edit costs only those that it changes."""
         self._outlining, self._marking = self.new_runner(), self.new_runner()
         self._chosen, self._unwanted = (
             Results(
                 self.viewer,
                 role,
                 single=True,
-                colormap={1: colour, None: "transparent"},
+                colormap=plain_colours(colour),
                 opacity=1.0,
             )
             for role, colour in ((_CHOSEN, "yellow"), (_UNWANTED, "red"))
@@ -103,6 +105,10 @@ class ObjectsWidget(Panel):
         if found := [at for at in found if at is not None and _holds_objects(at)]:
             self.labels.choose(found[-1])
 
+    def choose(self, labels: Labels, images: Sequence[Image]) -> None:
+        self.image.choose(images)
+        self.labels.choose(labels)
+
     def on_shown_or_hidden(self) -> None:
         self.tools.put_down()
         self.schedule()
@@ -127,26 +133,27 @@ class ObjectsWidget(Panel):
         self.status.say(self.tools.hint)
         on_image = self._on_image(view)
         image = view.image or (self.image.value if on_image else None)
-        stamp = checksum(view.array)
-        key = view.layer.unique_id, stamp, view.coords.key, image and (image.key, image.names)
-        if stamp is None or self._measured is None or self._measured[0] != key:
+        key = view.layer.unique_id, view.coords.key, image and (image.key, image.names)
+        if key != self._sums[0]:
+            self._sums = key, {}, {}
+        (_, own_sums, image_sums), last = self._sums, self._measured
 
-            def work(progress: Progress) -> tuple[pd.DataFrame, bool]:
-                table = measure_objects(view.array, view.geometry, view.picture(), None, progress)
-                if on_image and image:
-                    picture = image.picture()
-                    other = measure_objects(
-                        on_image.read(), picture.geometry, picture, None, progress
-                    )
-                    keys = [at for at in ["label", *series_columns(view.geometry)] if at in other]
-                    other = (
-                        other.filter(regex="^intensity_").join(other[keys]).drop_duplicates(keys)
-                    )
-                    table = table.merge(other, "left", keys)
-                return table, _is_fill_or_mask(view, table)
+        def work(progress: Progress) -> tuple[pd.DataFrame, bool]:
+            geometry = view.geometry
+            table = measure_objects(view.array, geometry, view.picture(), None, progress, own_sums)
+            if on_image and image:
+                picture = image.picture()
+                other = measure_objects(
+                    on_image.read(), picture.geometry, picture, None, progress, image_sums
+                )
+                keys = [at for at in ["label", *series_columns(geometry)] if at in other]
+                other = other.filter(regex="^intensity_").join(other[keys]).drop_duplicates(keys)
+                table = table.merge(other, "left", keys)
+            if last and table.equals(last[0]):  # as at each move of a slider
+                return last
+            return table, _is_fill_or_mask(view, table)
 
-            self._measured = key, *await background(work)
-        _, table, is_fill = self._measured
+        self._measured = table, is_fill = await background(work)
         self._show(view, table)
         if is_fill:
             text = f"“{view.layer.name}” is a mask or a fill: many objects share a label."
@@ -154,6 +161,7 @@ class ObjectsWidget(Panel):
 
     def clear(self) -> None:
         self.measurements = self._view = self._measured = None
+        self._sums = None, {}, {}
         self.count.setText(BLANK)
         self.table.clear()
         self.table.highlight({})
@@ -167,7 +175,7 @@ class ObjectsWidget(Panel):
     async def save(self, path: Path) -> None:
         """The table in a .csv, and otherwise the outlines."""
         view, table = self._settled()
-        inputs = [layer.source.path for layer in self.viewer.layers if layer.source.path]
+        inputs = files_in(self.viewer)
         if path.suffix.lower() == ".csv":
             shown = table.loc[self.table.rows.table.index]
             await background(lambda _: write_table(path, shown, inputs=inputs))
@@ -241,7 +249,7 @@ class ObjectsWidget(Panel):
         view, at = self._view, self.table.current_row()
         if view is None or at is None:
             self._outlining.cancel()
-            self._chosen.clear()
+            (self._chosen.withdraw if view else self._chosen.clear)()
             return
         (label, *time), own = self.table.current.values(), self.table.rows.table.iloc[at]
         spacing, axes = view.geometry.spacing, view.geometry.axes[len(time) :]
@@ -265,7 +273,7 @@ class ObjectsWidget(Panel):
         self.remove_button.setEnabled(count > 0)
         if view is None or table is None or not count:
             self._marking.cancel()
-            self._unwanted.clear()
+            (self._unwanted.withdraw if view else self._unwanted.clear)()
             return
 
         async def mark() -> None:
