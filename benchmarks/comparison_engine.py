@@ -49,8 +49,10 @@ def main():
         return ns.describe(wang / f"{number}.jpg", window=window, probes="near18").points
 
     ns.set_threads(1)
-    pairs = list(itertools.combinations([described(n, 20) for n in range(7, 1000, 100)], 2))
-    show("Exact tNM, one thread (seconds)", [beside_igraph(pairs, at) for at in (0.2, 0.3)])
+    for first in (7, 52):
+        pairs = [*itertools.combinations([described(n, 20) for n in range(first, 1000, 100)], 2)]
+        rows = [beside_igraph(pairs, at) for at in (0.2, 0.3)]
+        show(f"Exact tNM from image {first} on, one thread (seconds)", rows)
 
     hard = described(207, 14), described(307, 14)
     seconds = race({"one": lambda: on_threads(1, hard), "two": lambda: on_threads(2, hard)})

@@ -50,7 +50,7 @@ class LocalTones:
         explained = (between / self.variance).clip(0, 1)
         limit = _STRENGTH * explained**2 * balance / (balance + _FEW)
         # Along these slopes a pixel goes from 0 at the rest's tone to 1 at the mask's.
-        slopes = covariance / between
+        slopes = (covariance / between).astype(np.float32, copy=False)
         offset = share - 0.5 - _dot(slopes, self.mean)
         gain = limit / _SATURATION
         extent = [length / _WINDOW for length in mask.shape[-2:]]

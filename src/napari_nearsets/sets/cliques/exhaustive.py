@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.progress import Progress, silent
-from ...core.threads import run_in_slices
+from ...core.progress import Progress, part, silent
+from ...core.threads import run_in_slices, thread_count
 from .bits import Words
 from .nodes import frontier, root_nodes
 from .search import SLICE, Search, SizeTable
@@ -25,11 +25,16 @@ class _OverBudget(Exception):
 
 
 def walk_everything(
-    conflicts: Words, walk: Walk[Result], budget: float, progress: Progress = silent
+    conflicts: Words,
+    walk: Walk[Result],
+    budget: float,
+    progress: Progress = silent,
+    unshared: int = SLICE,
 ) -> list[Result] | None:
     """What `walk` gives for each part of the tree, or None if that takes over `budget` steps.
 
-    The parts and their steps depend on the graph alone, so the outcome does too.
+    The parts and their steps depend on the graph alone, so the outcome does too. A search is
+    shared out only if it takes more than `unshared` steps.
     """
     spent: list[int] = []
 
@@ -54,8 +59,8 @@ def walk_everything(
     # Most searches are over before they could be shared out.
     progress(0.0)
     roots = root_nodes(conflicts)
-    quick = attempt([roots], min(budget, SLICE - 1), silent)
-    if quick is not None or budget < SLICE:
+    quick = attempt([roots], min(budget, unshared - 1), part(progress, 0, 0))
+    if quick is not None or budget < unshared:
         return quick
     nodes = frontier(conflicts, roots, progress)
     parts = [np.ascontiguousarray(nodes[k::_TASKS]) for k in range(min(_TASKS, len(nodes)))]
@@ -73,7 +78,9 @@ def count_by_size(
             yield search.advance()
         return search.table()
 
-    tables = walk_everything(conflicts, count, budget, progress)
+    # With no budget, counts do not depend on the parts, and one thread gains only a progress bar.
+    is_alone = budget == math.inf and thread_count() == 1
+    tables = walk_everything(conflicts, count, budget, progress, SLICE * (10 if is_alone else 1))
     if tables is None:
         return None
     sizes, counts = zip(*((table.sizes, table.counts) for table in tables), strict=True)

@@ -40,7 +40,7 @@ LEVEL = np.dtype(
             "first",  # where the table of its first part begins, if it is split
             "second",
             "product",
-            "row",  # the next term of the first table to multiply
+            "row",  # the next term of the first table to multiply, or the node of a small level
         )
     ]
 )
@@ -61,6 +61,10 @@ class Stack(NamedTuple):
     sizes: Words
     counts: Floats
     slots: Words
+    recent: Words
+    """By a hash of a size, the last term that had it."""
+    memory: Words
+    """What `count_small` remembers."""
     found: Words
     counters: Any
 

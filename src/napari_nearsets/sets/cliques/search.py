@@ -26,16 +26,16 @@ from .levels import (
     renumber,
     sets_of,
 )
-from .tables import add_term, keep_product, merge_if_long, merge_terms, multiply_row
+from .small import MEMORY, MOST_CANDIDATES, count_small, room_for, start_small
+from .tables import RECENT, count_class, keep_product, merge_if_long, merge_terms, multiply_row
 
 SLICE = 20_000_000
 """Steps between two looks at the outside world. A step is about one operation on a word."""
 
-_FRESH, _BRANCHING, _FIRST_DONE, _SECOND_DONE, _MULTIPLYING = range(5)
+_FRESH, _BRANCHING, _SMALL, _FIRST_DONE, _SECOND_DONE, _MULTIPLYING = range(6)
 _FINISHED, _PAUSED, _NEEDS_ARENA, _NEEDS_TERMS = range(4)
-_COUNTERS = np.dtype(
-    [(name, np.int64) for name in ("depth", "root", "steps", "terms", "longest_table", "found")]
-)
+_COUNTED = "depth", "root", "steps", "terms", "longest_table", "found", "logged"
+_COUNTERS = np.dtype([(name, np.int64) for name in _COUNTED])
 _LARGEST_RENUMBERED = 1024
 _RENUMBERING_ROOM = (_LARGEST_RENUMBERED + 3) * (1 + _LARGEST_RENUMBERED // 64)
 _BATCH = 2**16
@@ -66,11 +66,13 @@ class Search:
             arena=np.empty(2 * _RENUMBERING_ROOM + 64 * stride, np.int64),
             members=np.empty(count, np.int64),
             scratch=np.empty(64 * stride, np.int64),
-            sizes=np.empty(2048, np.int64),
-            counts=np.empty(2048),
-            slots=np.empty(4 * 2048, np.int64),
+            sizes=np.empty(2**14, np.int64),
+            counts=np.empty(2**14),
+            slots=np.empty(4 * 2**14, np.int64),
+            recent=np.zeros(RECENT, np.int64),
+            memory=np.zeros(MEMORY, np.int64),
             found=np.empty(_BATCH + count + 1 if weights is None else 0, np.int64),
-            counters=np.array([(-1, 0, 0, 0, 512, 0)], _COUNTERS),
+            counters=np.array([(-1, 0, 0, 0, 512, 0, 0)], _COUNTERS),
         )
         self.finished = False
 
@@ -110,14 +112,18 @@ def _advance(stack: Stack, roots: Words, limit: int) -> int:
             _start(stack, roots, counters.root)
             counters.root += 1
         level = stack.levels[counters.depth]
-        if level.sets + 6 * level.stride + _RENUMBERING_ROOM > len(stack.arena):
+        room = max(_RENUMBERING_ROOM, room_for(len(stack.weights)))
+        if level.sets + 6 * level.stride + room > len(stack.arena):
             return _NEEDS_ARENA
-        if 2 * counters.terms + 1 > len(stack.sizes):
+        if 2 * counters.terms + 2 * MEMORY > len(stack.sizes):
             return _NEEDS_TERMS
         if level.state == _FRESH:
             _open(stack, level)
         elif level.state == _BRANCHING:
             _branch(stack, level)
+        elif level.state == _SMALL:
+            counters.depth -= count_small(stack, level, limit)
+            merge_if_long(stack, level.terms)
         else:
             _combine_parts(stack, level)
     return _PAUSED
@@ -150,26 +156,30 @@ def _open(stack: Stack, level: Level) -> None:
             counters.found += level.members + 1
             counters.steps += level.members
         elif pivot == COMPLETE:
-            add_term(stack, level.size, 1.0)
+            count_class(stack, level, level.size)
             merge_if_long(stack, level.terms)
         counters.depth -= 1
         return
+    is_small = not listing and open_count <= MOST_CANDIDATES
+    is_worth_effort = branches > 1 and open_count >= _WORTH_EFFORT
     if (
-        branches > 1
-        and open_count >= _WORTH_EFFORT
+        is_worth_effort
+        and not is_small
         and 2 * words_for(open_count) <= level.width
         and open_count + excluded_count <= _LARGEST_RENUMBERED
     ):
         renumber(stack, level, open_count, excluded_count)
         return
     mark_branches(stack, level, pivot)
-    level.state = _BRANCHING
-    if not listing and branches > 1 and open_count >= _WORTH_EFFORT:
-        if mark_part(stack, level, open_count):
-            level.state, level.first = _FIRST_DONE, counters.terms
-            _enter_part(stack, level, 0)
-        else:
-            mark_branches(stack, level, pivot)
+    if not listing and is_worth_effort and mark_part(stack, level, open_count):
+        level.state, level.first = _FIRST_DONE, counters.terms
+        _enter_part(stack, level, 0)
+    elif is_small:
+        level.state = _SMALL
+        start_small(stack, level, open_count)
+    else:
+        level.state = _BRANCHING
+        mark_branches(stack, level, pivot)  # again, as looking for a part has overwritten them
 
 
 @bare_step

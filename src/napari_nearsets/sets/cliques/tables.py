@@ -7,6 +7,8 @@ with one of the second's. Their tables then multiply like polynomials, and no cl
 from ...core.kernels import bare_step
 from .levels import Level, Stack
 
+RECENT = 2**12
+
 _MIXER = 0x3779B1
 
 
@@ -15,6 +17,23 @@ def add_term(stack: Stack, size: int, count: float) -> None:
     counters = stack.counters[0]
     stack.sizes[counters.terms], stack.counts[counters.terms] = size, count
     counters.terms += 1
+
+
+@bare_step
+def count_class(stack: Stack, level: Level, size: int) -> None:
+    """Add one class to the level's table: to the last term of its size, if that is remembered."""
+    counters, slot = stack.counters[0], _hashed(size) & (RECENT - 1)
+    term = stack.recent[slot]
+    if level.terms <= term < counters.terms and stack.sizes[term] == size:
+        stack.counts[term] += 1
+    else:
+        stack.recent[slot] = counters.terms
+        add_term(stack, size, 1.0)
+
+
+@bare_step
+def _hashed(size: int) -> int:
+    return (size >> 32) * _MIXER + size
 
 
 @bare_step
@@ -29,7 +48,7 @@ def merge_terms(stack: Stack, start: int) -> None:
     counters.terms = start
     for term in range(start, end):
         size = sizes[term]
-        slot = ((size >> 32) * _MIXER + size) & mask
+        slot = _hashed(size) & mask
         while slots[slot] >= 0 and sizes[slots[slot]] != size:
             slot = (slot + 1) & mask
         if slots[slot] >= 0:
