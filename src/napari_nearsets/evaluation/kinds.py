@@ -82,11 +82,12 @@ def _sides_of_outlines(plane: Integers) -> tuple[Integers, Integers]:
 
 def _places(plane: Integers) -> float:
     """How many pieces, specks aside, the labels have on average. The background's do not count."""
-    numbers = np.unique(plane, return_inverse=True)[1].reshape(plane.shape)
-    pieces = measure.label(numbers + 1, connectivity=2)
-    sizes, owners = np.bincount(pieces.ravel())[1:], np.empty(pieces.max(), np.intp)
-    owners[pieces - 1] = numbers
-    largest = np.zeros(numbers.max() + 1, np.intp)
+    pieces = measure.label(plane, background=-1, connectivity=2).ravel()
+    starts = np.flatnonzero(np.diff(pieces, prepend=-1))  # of runs, which are far fewer than pixels
+    _, first, numbers = np.unique(pieces[starts], return_index=True, return_inverse=True)
+    sizes = np.bincount(numbers, np.diff(starts, append=plane.size)).astype(np.intp)
+    owners = np.unique(plane.take(starts[first]), return_inverse=True)[1]
+    largest = np.zeros(owners.max() + 1, np.intp)
     np.maximum.at(largest, owners, sizes)
     counts = np.bincount(owners[sizes >= _SPECK * largest[owners]])
     return (
