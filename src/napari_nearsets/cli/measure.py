@@ -1,7 +1,7 @@
 """`nearsets measure`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,9 +11,6 @@ from ..core.progress import part
 from .console import print_json, progress_bar, report
 from .evaluate import is_folder, matched
 from .options import Json
-
-if TYPE_CHECKING:
-    pass
 
 
 def measure(

@@ -45,6 +45,8 @@ class ClassSums:
             self._reach,
             self._partners,
             self._gaps,
+            np.zeros(len(self._points), bool),
+            np.zeros((2, self._points.shape[1] + 1)),
             self.sums,
         )
 
@@ -59,10 +61,11 @@ def _add_classes(
     reach: float,
     partners: Words,
     gaps: Floats,
+    inside: Mask,
+    totals: Floats,
     sums: Floats,
 ) -> int:
     axes = points.shape[1]
-    inside, totals = np.zeros(len(points), np.bool_), np.zeros((2, axes + 1))
     at = before = length_before = number = steps = 0
     while at < len(classes):
         start, length = at + 1, classes[at]

@@ -26,14 +26,14 @@ def kernel(function: Function) -> Function:
     return _cached(function)
 
 
-def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered and fused, for speed. NaN keeps its meaning."""
-    return _cached(function, fastmath={"reassoc", "contract"})
-
-
 def bare_kernel(function: Function) -> Function:
     """A kernel that allocates nothing. It counts no references, and compiles in half the time."""
     return _cached(function, _nrt=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A bare kernel whose sums may be reordered and fused, for speed. NaN keeps its meaning."""
+    return _cached(function, _nrt=False, fastmath={"reassoc", "contract"})
 
 
 def bare_step(function: Function) -> Function:

@@ -103,21 +103,12 @@ class ContingencyTable:
         return _find(self.labels, self.others, labels, others)
 
 
-@kernel
 def runs(labels: Longs, others: Longs) -> tuple[Longs, Longs]:
     """The flat starts and lengths of the stretches of a row in which neither plane changes."""
-    height, width = labels.shape
-    starts = np.empty(labels.size + 1, np.int64)
-    count = 0
-    for y in range(height):
-        starts[count] = y * width
-        count += 1
-        for x in range(1, width):
-            # Writing always and counting sometimes avoids a branch that cannot be predicted.
-            starts[count] = y * width + x
-            count += (labels[y, x] != labels[y, x - 1]) | (others[y, x] != others[y, x - 1])
-    starts[count] = labels.size
-    return starts[:count], starts[1 : count + 1] - starts[:count]
+    is_start = np.ones(labels.shape, bool)
+    is_start[:, 1:] = (labels[:, 1:] != labels[:, :-1]) | (others[:, 1:] != others[:, :-1])
+    starts = np.flatnonzero(is_start)
+    return starts, np.diff(starts, append=labels.size)
 
 
 @inlined

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
-from ..core.kernels import kernel
+from ..core.kernels import bare_kernel
 from .block import Block
 from .family import Probe, ProbeFamily
 
@@ -40,15 +40,16 @@ class Cooccurrence(ProbeFamily):
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
         dy, dx = (self.distance * step for step in _STEPS[self.angle])
-        statistics = _statistics(block.levels, block.window, dy, dx)
+        statistics = np.empty((4, *block.grid.shape))
+        _fill_statistics(block.levels, block.window, dy, dx, np.zeros(64, np.int64), statistics)
         return {probe.name: values for probe, values in zip(self.probes, statistics, strict=True)}
 
 
-@kernel
-def _statistics(levels: NDArray[np.int16], window: int, dy: int, dx: int) -> Floats:
+@bare_kernel
+def _fill_statistics(
+    levels: NDArray[np.int16], window: int, dy: int, dx: int, pairs: Integers, out: Floats
+) -> None:
     height, width = levels.shape
-    out = np.empty((4, -(-height // window), -(-width // window)))
-    pairs = np.zeros(64, np.int64)
     for row in range(out.shape[1]):
         top, bottom = row * window, min((row + 1) * window, height)
         for column in range(out.shape[2]):
@@ -73,4 +74,3 @@ def _statistics(levels: NDArray[np.int16], window: int, dy: int, dx: int) -> Flo
             out[1, row, column] = contrast / total
             out[2, row, column] = squares / (total * total)
             out[3, row, column] = closeness / total
-    return out

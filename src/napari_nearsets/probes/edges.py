@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
-from ..core.kernels import kernel, summing_kernel
+from ..core.kernels import bare_kernel, summing_kernel
 from .block import Block, reach_for
 from .family import Probe, ProbeFamily
 
@@ -47,8 +47,11 @@ class Edges(ProbeFamily):
         smooth /= smooth.sum()
         slope = smooth * offsets / self.scale**2
         grey = block.filled_grey(self._radius + 1, self.overlap(block.window))
-        gradient = _gradient(grey, smooth, slope)
-        edges, turn = _sum_maxima(gradient, self.threshold, block.grey, block.window)
+        (height, width), (edges, turn) = block.grey.shape, np.zeros((2, *block.grid.shape))
+        gradient, lines = np.empty((3, height + 2, width + 2)), np.empty((2, grey.shape[1]))
+        _fill_gradient(grey, smooth, slope, lines[0], lines[1], gradient)
+        scratch = np.empty(width), np.empty(width, np.int64)
+        _sum_maxima(gradient, self.threshold, block.grey, block.window, *scratch, edges, turn)
         pixels = (
             block.grid.count_pixels(block.levels >= 0) if block.has_gaps else block.grid.areas()
         )
@@ -60,14 +63,14 @@ class Edges(ProbeFamily):
 
 
 @summing_kernel
-def _gradient(grey: Floats, smooth: Floats, slope: Floats) -> Floats:
+def _fill_gradient(
+    grey: Floats, smooth: Floats, slope: Floats, smoothed: Floats, sloped: Floats, out: Floats
+) -> None:
     """gy, gx and their length, wherever the filters fit: one row at a time, to stay in cache.
 
     One filter is even and the other odd, so each pass takes a tap from either side.
     """
     last, radius = len(smooth) - 1, len(smooth) // 2
-    out = np.empty((3, grey.shape[0] - last, grey.shape[1] - last))
-    smoothed, sloped = np.empty(grey.shape[1]), np.empty(grey.shape[1])
     for y in range(out.shape[1]):
         middle, weight = grey[y + radius], smooth[radius]
         for x in range(len(middle)):
@@ -88,19 +91,24 @@ def _gradient(grey: Floats, smooth: Floats, slope: Floats) -> Floats:
                 gx[x] += odd * (left[x] - right[x])
         for x in range(len(length)):
             length[x] = math.sqrt(gy[x] * gy[x] + gx[x] * gx[x])
-    return out
 
 
-@kernel
-def _sum_maxima(gradient: Floats, threshold: float, grey: Floats, window: int) -> Floats:
+@bare_kernel
+def _sum_maxima(
+    gradient: Floats,
+    threshold: float,
+    grey: Floats,
+    window: int,
+    is_edge: Floats,
+    found: Integers,
+    edges: Floats,
+    turn: Floats,
+) -> None:
     """Each tile's edge pixels, and their summed orientations. `gradient` has a rim of one pixel."""
     height, width = grey.shape
-    out = np.zeros((2, -(-height // window), -(-width // window)))
-    is_edge, found = np.empty(width), np.empty(width, np.int64)
     for y in range(height):
         gy, gx = gradient[0, y + 1, 1:], gradient[1, y + 1, 1:]
         above, level, below = gradient[2, y], gradient[2, y + 1], gradient[2, y + 2]
-        edges, turn = out[0, y // window], out[1, y // window]
         # Choosing among loaded values, and not among addresses, lets this loop vectorise.
         for x in range(width):
             ahead, behind = below[x], above[x + 2]
@@ -119,8 +127,8 @@ def _sum_maxima(gradient: Floats, threshold: float, grey: Floats, window: int) -
         for x in range(width):  # listing the edge pixels first spares a branch that often misses
             found[count] = x
             count += is_edge[x] > 0
-        for x in found[:count]:
+        for k in range(count):
+            x = found[k]
             if not math.isnan(grey[y, x]):
-                edges[x // window] += 1
-                turn[x // window] += math.atan(abs(gy[x] / gx[x])) * (2 / math.pi)
-    return out
+                edges[y // window, x // window] += 1
+                turn[y // window, x // window] += math.atan(abs(gy[x] / gx[x])) * (2 / math.pi)

@@ -55,22 +55,25 @@ def _linear(encoded: float) -> float:
     return curved if encoded > 0.04045 else encoded * (1 / 12.92)
 
 
-@summing_kernel
 def to_luv(red: Floats, green: Floats, blue: Floats) -> Floats:
     """sRGB planes in [0, 1] as L*, u* and v* under D65, of shape (3, height, width)."""
-    luv = np.empty((3, red.shape[0], red.shape[1]))
-    for row in range(red.shape[0]):
-        reds, greens, blues = red[row], green[row], blue[row]
-        lights, us, vs = luv[0, row], luv[1, row], luv[2, row]
-        for k in range(len(reds)):
-            r, g, b = _linear(reds[k]), _linear(greens[k]), _linear(blues[k])
-            x = 0.412453 * r + 0.357580 * g + 0.180423 * b
-            y = 0.212671 * r + 0.715160 * g + 0.072169 * b
-            z = 0.019334 * r + 0.119193 * g + 0.950227 * b
-            curved = 116.0 * _horner(_CUBE_ROOT, math.sqrt(math.sqrt(y))) - 16.0
-            light = curved if y > 0.008856 else 903.3 * y
-            scale = 1.0 / (x + 15.0 * y + 3.0 * z + 1e-16)
-            lights[k] = light
-            us[k] = 13.0 * light * (4.0 * x * scale - _WHITE_U)
-            vs[k] = 13.0 * light * (9.0 * y * scale - _WHITE_V)
+    luv = np.empty((3, *red.shape))
+    _fill_luv(red.ravel(), green.ravel(), blue.ravel(), *luv.reshape(3, -1))
     return luv
+
+
+@summing_kernel
+def _fill_luv(
+    reds: Floats, greens: Floats, blues: Floats, lights: Floats, us: Floats, vs: Floats
+) -> None:
+    for k in range(len(reds)):
+        r, g, b = _linear(reds[k]), _linear(greens[k]), _linear(blues[k])
+        x = 0.412453 * r + 0.357580 * g + 0.180423 * b
+        y = 0.212671 * r + 0.715160 * g + 0.072169 * b
+        z = 0.019334 * r + 0.119193 * g + 0.950227 * b
+        curved = 116.0 * _horner(_CUBE_ROOT, math.sqrt(math.sqrt(y))) - 16.0
+        light = curved if y > 0.008856 else 903.3 * y
+        scale = 1.0 / (x + 15.0 * y + 3.0 * z + 1e-16)
+        lights[k] = light
+        us[k] = 13.0 * light * (4.0 * x * scale - _WHITE_U)
+        vs[k] = 13.0 * light * (9.0 * y * scale - _WHITE_V)

@@ -98,13 +98,17 @@ def _centred_clique(points: Floats, centre: Floats, epsilon: float) -> Integers:
     """The class that a click means. The search's first one can be a neighbourhood's rim."""
     radii = np.sqrt(squared_distances(points, centre))
     order = radii.argsort(kind="stable")
-    return order[_take_all_that_fit(points[order], radii[order], epsilon, squared_reach(epsilon))]
+    taken = np.empty_like(order)
+    count = _take_all_that_fit(points[order], radii[order], epsilon, squared_reach(epsilon), taken)
+    return order[taken[:count]]
 
 
 @summing_kernel
-def _take_all_that_fit(points: Floats, radii: Floats, epsilon: float, reach: float) -> Integers:
+def _take_all_that_fit(
+    points: Floats, radii: Floats, epsilon: float, reach: float, taken: Integers
+) -> int:
     """Each point that is left out conflicts with one that is taken, so the result is maximal."""
-    taken, count = np.empty(len(points), np.int64), 0
+    count = 0
     for new in range(len(points)):
         k, squared = count - 1, 0.0
         # Two points whose radii sum to ε or less are tolerant, so only the outer ones are tried.
@@ -116,4 +120,4 @@ def _take_all_that_fit(points: Floats, radii: Floats, epsilon: float, reach: flo
         if squared <= reach:
             taken[count] = new
             count += 1
-    return taken[:count]
+    return count

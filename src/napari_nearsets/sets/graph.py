@@ -6,9 +6,10 @@ Wherever classes are many, conflicts are few, and the search works on those.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
-from ..core.kernels import bare_step, kernel, summing_kernel
+from ..core.kernels import bare_kernel, bare_step, summing_kernel
 from ..core.progress import Progress, silent
 from ..core.threads import run_each
 from .cliques.bits import Pointer, Words, pointer
@@ -24,8 +25,11 @@ def distinct_rows(points: Floats) -> tuple[Floats, Integers]:
     Equal tiles are in all the same classes, so a flat region is one vertex. The rows rise along
     their widest axis, so that most blocks of 64 are wholly apart when ε is small.
     """
-    firsts, vertex_of, widest = _group_equal(points)
-    order = points[firsts, widest].argsort(kind="stable")
+    slots, (firsts, vertex_of) = np.full(2 * len(points) + 1, -1), np.empty((2, len(points)), int)
+    firsts = firsts[: _group_equal(points, points.view(np.uint64), slots, firsts, vertex_of)]
+    sample = points[:: 1 + len(points) // 64]
+    spreads = np.square(sample - sample.sum(axis=0) / len(sample)).sum(axis=0)
+    order = points[firsts, spreads.argmax()].argsort(kind="stable")
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
     return points[firsts[order]], rank[vertex_of]
@@ -44,7 +48,11 @@ def conflict_matrix(points: Floats, epsilon: float, progress: Progress = silent)
     conflicts = np.full((64 * len(blocks), len(blocks)), -1, np.int64)
     reach = squared_reach(epsilon)
     tasks = _tasks(blocks, blocks)
-    run_each(lambda rows: _fill_conflicts(blocks, boxes, reach, rows, conflicts), tasks, progress)
+
+    def fill(rows: tuple[int, int]) -> None:
+        _fill_conflicts(blocks, boxes, reach, rows, np.empty(64), np.empty(64, np.int64), conflicts)
+
+    run_each(fill, tasks, progress)
     return conflicts[: len(points)]
 
 
@@ -68,9 +76,11 @@ def count_tolerant(
     padded, totals = np.zeros(64 * len(theirs[0]), np.int64), np.zeros(64 * len(ours[0]), np.int64)
     padded[: len(others)] = 1 if weights is None else weights
     reach, tasks = squared_reach(epsilon), _tasks(ours[0], theirs[0])
-    run_each(
-        lambda rows: _sum_tolerant(*ours, *theirs, reach, rows, padded, totals), tasks, progress
-    )
+
+    def add_up(rows: tuple[int, int]) -> None:
+        _sum_tolerant(*ours, *theirs, reach, rows, padded, np.empty(64), totals)
+
+    run_each(add_up, tasks, progress)
     return totals[: len(points)]
 
 
@@ -79,21 +89,41 @@ def _tasks(blocks: Floats, others: Floats) -> list[tuple[int, int]]:
     return [(start, min(start + step, len(blocks))) for start in range(0, len(blocks), step)]
 
 
-@kernel
-def _group_equal(points: Floats) -> tuple[Words, Words, int]:
-    """By hashing: sorting rows would take longer than the whole search for an easy pair."""
+def _as_blocks(points: Floats) -> tuple[Floats, Floats]:
+    """(blocks, axes, 64) with the last point repeated, and each block's bounding box.
+
+    Blank axes make their number a multiple of three, which `_distances` takes at a time.
+    """
     count, axes = points.shape
-    bits = points.view(np.uint64)
-    slots = np.full(2 * count + 1, -1, np.int64)
-    firsts, group_of = np.empty(count, np.int64), np.empty(count, np.int64)
-    sums, squares = np.zeros(axes), np.zeros(axes)
-    groups = 0
+    blocks = np.zeros(((count + 63) // 64, (axes + 2) // 3 * 3, 64))
+    boxes = np.empty((len(blocks), axes, 2))
+    _fill_blocks(points, blocks, boxes)
+    return blocks, boxes
+
+
+@bare_kernel
+def _fill_blocks(points: Floats, blocks: Floats, boxes: Floats) -> None:
+    count, axes = points.shape
+    for block in range(len(blocks)):
+        for axis in range(axes):
+            low, high = np.inf, -np.inf
+            for k in range(64):
+                value = points[min(64 * block + k, count - 1), axis]
+                blocks[block, axis, k] = value
+                low, high = value if value < low else low, value if value > high else high
+            boxes[block, axis, 0], boxes[block, axis, 1] = low, high
+
+
+@bare_kernel
+def _group_equal(
+    points: Floats, bits: NDArray[np.uint64], slots: Words, firsts: Words, group_of: Words
+) -> int:
+    """By hashing: sorting rows would take longer than the whole search for an easy pair."""
+    (count, axes), groups = points.shape, 0
     for row in range(count):
         code = np.uint64(0)
         for axis in range(axes):
             code = (code ^ (code >> np.uint64(29)) ^ bits[row, axis]) * _MIXER
-            sums[axis] += points[row, axis]
-            squares[axis] += points[row, axis] ** 2
         slot = np.int64(code >> np.uint64(20)) % len(slots)
         while slots[slot] >= 0:
             axis = 0
@@ -106,31 +136,7 @@ def _group_equal(points: Floats) -> tuple[Words, Words, int]:
             slots[slot], firsts[groups] = groups, row
             groups += 1
         group_of[row] = slots[slot]
-    widest = 0
-    for axis in range(axes):
-        squares[axis] -= sums[axis] ** 2 / count
-        widest = axis if squares[axis] > squares[widest] else widest
-    return firsts[:groups], group_of, widest
-
-
-@kernel
-def _as_blocks(points: Floats) -> tuple[Floats, Floats]:
-    """(blocks, axes, 64) with the last point repeated, and each block's bounding box.
-
-    Blank axes make their number a multiple of three, which `_distances` takes at a time.
-    """
-    count, axes = points.shape
-    blocks = np.zeros(((count + 63) // 64, (axes + 2) // 3 * 3, 64))
-    boxes = np.empty((len(blocks), axes, 2))
-    for block in range(len(blocks)):
-        for axis in range(axes):
-            low, high = np.inf, -np.inf
-            for k in range(64):
-                value = points[min(64 * block + k, count - 1), axis]
-                blocks[block, axis, k] = value
-                low, high = value if value < low else low, value if value > high else high
-            boxes[block, axis, 0], boxes[block, axis, 1] = low, high
-    return blocks, boxes
+    return groups
 
 
 @bare_step
@@ -174,9 +180,14 @@ def _transpose(square: Words) -> None:
 
 @summing_kernel
 def _fill_conflicts(
-    blocks: Floats, boxes: Floats, reach: float, rows: tuple[int, int], conflicts: Words
+    blocks: Floats,
+    boxes: Floats,
+    reach: float,
+    rows: tuple[int, int],
+    squares: Floats,
+    square: Words,
+    conflicts: Words,
 ) -> None:
-    squares, square = np.empty(64), np.empty(64, np.int64)
     for block in range(rows[0], rows[1]):
         for other in range(block, len(blocks)):
             if _wholly_apart(boxes, block, boxes, other, reach):
@@ -201,9 +212,9 @@ def _sum_tolerant(
     reach: float,
     rows: tuple[int, int],
     weights: Words,
+    squares: Floats,
     out: Words,
 ) -> None:
-    squares = np.empty(64)
     for block in range(rows[0], rows[1]):
         for other in range(len(others)):
             if _wholly_apart(boxes, block, other_boxes, other, reach):

@@ -22,12 +22,16 @@ def neighbourhood(tiles: Tiles, tile: int, *, epsilon: float | None = None) -> I
     return np.flatnonzero(squared_distances(space.points, centre) <= reach)
 
 
-@summing_kernel
 def squared_distances(points: Floats, centre: Floats) -> Floats:
     out = np.empty(len(points))
+    _fill_distances(points, centre, out)
+    return out
+
+
+@summing_kernel
+def _fill_distances(points: Floats, centre: Floats, out: Floats) -> None:
     for row in range(len(points)):
         total = 0.0
         for axis in range(len(centre)):
             total += (points[row, axis] - centre[axis]) ** 2
         out[row] = total
-    return out
