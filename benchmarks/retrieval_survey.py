@@ -130,7 +130,9 @@ def cells(data, scratch, held_out):
         return np.mean([truths[at][0] == name and 0.5 < truths[at][1] / area < 2 for at in paths])
 
     def marks(query, path):
-        places = index.cells(query, path, region=truths[query][3])[["y", "x"]].round().astype(int)
+        if (prepared := index.prepare(query, truths[query][3])).cell is None:
+            return 0, 0
+        places = index.cells(prepared, path)[["y", "x"]].round().astype(int)
         truth = truths[path][2]
         hits, count = len(set(truth[*places.to_numpy().T]) - {0}), len(np.unique(truth)) - 1
         return hits / max(1, len(places)), hits / count

@@ -37,7 +37,7 @@ from .working import Pixels, present, thumbnail, working_pixels, working_region,
 _VERSION = 6  # raise it with any change to what is kept of a file
 _RESEMBLING = 0.2  # how much it counts that an image is like a region as a whole, beside holding it
 _SAME = 1e-3  # at less than this distance an image is the query itself, decoded another way
-_STANDING_OUT = 0.92  # the most that the nearest image's distance is of the next one's
+_STANDING_OUT = 0.95  # the most that the nearest image's distance is of the next one's
 # A region as small as a cell has too few pixels to be known by, so it takes in the ground round it,
 # and the kind of image that it lies in has a say. Both fade as its share of the image grows.
 _SMALL_AND_LARGE, _MARGIN, _CONTEXT = (0.02, 0.06), 5, 0.3
