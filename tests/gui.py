@@ -31,7 +31,7 @@ def settle(*widgets, timeout=240):
 
 def on_canvas(viewer, world, viewbox=None):
     """The canvas point that shows the (y, x) of the world."""
-    shown = list(viewer.dims.displayed)
+    shown = list(viewer.dims.displayed)[-2:]
     origin, down, right = (
         viewer.canvas_to_world(at, viewbox)[shown] for at in [(0, 0), (1, 0), (0, 1)]
     )

@@ -1,5 +1,8 @@
 """Objects, kept classifiers and folders in the Annotate widget."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import tifffile
@@ -43,6 +46,8 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     layer = settle(widget).viewer.layers["discs objects"]
     assert layer.data[0][CENTRES].tolist() == [2, 1, 0]
     assert (layer.data == 1).sum() == shown
+    centres = layer.features[["centroid_y", "centroid_x"]]
+    np.testing.assert_allclose(centres, [(45, 75), (45, 27)], atol=0.5)
     layer.undo()
     assert layer.data[0][CENTRES].tolist() == [0, 1, 0]
 
@@ -109,6 +114,42 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     np.testing.assert_array_equal(widget.labels.layer.data, strokes)
     assert widget.names.value == widget.folder.place.workspace.read_names() == {2: "cell"}
     assert [at.name for at in viewer.layers] == ["a.tif", "a.tif strokes", "a.tif preview"]
+
+
+DYING = """
+import os, pathlib, sys
+import napari_nearsets as ns
+from napari.components import ViewerModel
+from qtpy.QtCore import QCoreApplication, QTimer
+from napari_nearsets._widgets.annotate.open_image import OpenImage
+from napari_nearsets.annotation.workspace import Workspace
+
+def die(draft, target):
+    os.truncate(draft, 100)
+    os._exit(9)
+
+application, workspace = QCoreApplication([]), Workspace(*map(pathlib.Path, sys.argv[1:]))
+levels = ns.read_levels(workspace.images["a.tif"])
+shown = OpenImage(ViewerModel(), workspace, "a.tif", levels, workspace.load("a.tif", levels[0]))
+pathlib.Path.replace = die
+shown.strokes.fill((0, 0), 7)
+QTimer.singleShot(60_000, application.quit)
+application.exec()
+"""
+
+
+def test_a_process_that_dies_during_autosave_leaves_the_last_strokes_whole(viewer, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    tifffile.imwrite(folder / "a.tif", DISCS)
+    widget, output = dock(viewer, "Annotate"), tmp_path / "out"
+    widget.work_through([folder / "a.tif"], output)
+    strokes = paint(viewer, settle(widget)).labels.layer
+    widget.folder.shown.save().result()
+    assert subprocess.run([sys.executable, "-c", DYING, folder, output]).returncode == 9
+    push(widget.folder.next, widget)
+    assert widget.labels.layer is not strokes
+    assert widget.labels.layer.data.max() == 2
+    np.testing.assert_array_equal(widget.labels.layer.data, strokes.data)
 
 
 def test_a_loaded_classifier_labels_learns_on_and_points_to_a_slip(viewer, tmp_path):

@@ -187,7 +187,7 @@ def test_two_takes_show_what_changed_and_leave_the_layers_as_they_were(
     assert (row["change"], row["area"]) == ("darker", pytest.approx(400, rel=0.7))
     for _ in range(value_at(regions, spot)):
         changes.next.click()
-    assert viewer.scene.camera.center[-2:] == pytest.approx(spot, abs=4)
+    assert settle(widget).viewer.scene.camera.center[-2:] == pytest.approx(spot, abs=4)
 
     top, seen = viewer.layers["before second, aligned"], []
     for _ in range(3):

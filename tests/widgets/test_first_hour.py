@@ -89,6 +89,19 @@ def test_find_the_worst_segment_and_mend_it(viewer, tmp_path):
     assert widget.scores.trend.text().startswith("✓ Better")
 
 
+def test_keys_reach_napari_after_a_click_in_the_dock(viewer):
+    viewer.open_sample("napari-nearsets", "changed_nuclei")
+    widget = dock(viewer, "Compare images")
+    table = widget.changes.table
+    for control in (table.viewport(), widget.changes.next):
+        window = control.window()
+        spot = control.mapTo(window, table.visualRect(table.rows.index(0, 0)).center())
+        QTest.mouseClick(window.windowHandle(), LEFT, pos=spot)
+        row = table.current_row()
+        QTest.keyClick(settle(widget).focusWidget(), Qt.Key.Key_G)
+        assert table.current_row() == row + 1
+
+
 def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):
     for name in ("coffee", "chelsea", "rocket"):
         for k in range(3):

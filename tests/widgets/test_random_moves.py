@@ -2,11 +2,14 @@
 
 import os
 
+from mender import SCENES, Mender
 from monkey import FRESH, Monkey
+
+SEED = int(os.environ.get("NEARSETS_SEED", 0))
 
 
 def test_random_moves_break_nothing(viewer, tmp_path):
-    monkey = Monkey(viewer, int(os.environ.get("NEARSETS_SEED", 0)), tmp_path)
+    monkey = Monkey(viewer, SEED, tmp_path)
     at_first = monkey.leftovers()
     for _ in range(2):
         monkey.play(100)
@@ -14,3 +17,11 @@ def test_random_moves_break_nothing(viewer, tmp_path):
         left = monkey.leftovers()
         assert (left["callbacks"], left["arrays kept"]) == (at_first["callbacks"], 0)
     assert monkey.checked == set(FRESH)
+
+
+def test_random_edits_of_objects_lose_nothing(viewer, tmp_path):
+    user = Mender(viewer, SEED, tmp_path)
+    for scene in range(len(SCENES)):
+        user.start(scene)
+        user.play(int(os.environ.get("NEARSETS_MOVES", 15)))
+    assert user.checked >= {"one undo step", "objects", "evaluate", "compare"}

@@ -75,7 +75,10 @@ def holding_still(viewer: Viewer) -> Iterator[None]:
 
 def fit(layers: list[Layer], viewer: Viewer) -> None:
     """Show these whole. napari's own call fails if another layer has more axes."""
-    shown = np.subtract(viewer.dims.displayed, viewer.dims.ndim)
+    shown = np.subtract(viewer.dims.displayed[-2:], viewer.dims.ndim)
+    if viewer.dims.ndisplay == 3 or shown.min() < -min(layer.ndim for layer in layers):
+        viewer.reset_view()
+        return
     corners = np.concatenate([extent_of(layer, viewer)[:, shown] for layer in layers])
     low, high = corners.min(axis=0), corners.max(axis=0)
     viewer.scene.camera.center = (low + high) / 2

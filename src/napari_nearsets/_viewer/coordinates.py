@@ -197,6 +197,14 @@ class Coordinates:
         return Placed(stack.transpose(np.argsort(self.order).tolist()), coords.transform)
 
 
+def set_transform(layer: Layer, transform: dict[str, Any]) -> None:
+    """Only the parts that differ, as napari redraws for each."""
+    for name, value in transform.items():
+        now = getattr(layer, name)
+        if not np.array_equal(getattr(now, "affine_matrix", now), value):
+            setattr(layer, name, value)
+
+
 def _in_stack(working: AnyArray, plane: tuple[int, ...], shape: tuple[int, ...]) -> AnyArray:
     """Always a new array: the user may paint on it, and the core's results are cached."""
     if math.prod(shape) <= _LARGEST_IN_MEMORY or not (plane or is_lazy(working)):

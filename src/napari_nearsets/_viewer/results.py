@@ -13,7 +13,7 @@ from napari.utils.color import ColorValue
 from napari.utils.colormaps import CyclicLabelColormap
 
 from .cache import checksum
-from .coordinates import Placed
+from .coordinates import Placed, set_transform
 
 
 @dataclass
@@ -67,14 +67,19 @@ class Results:
         self.visible = True
 
     def layers(self, source: Layer | None = None, part: str | None = None) -> list[Layer]:
-        found = []
-        for layer in filter(is_result, self._viewer.layers):
-            record = _records[layer]
-            is_wanted = source is None or is_result_of(layer, source)
-            if is_wanted and record.role == self.role and part in (None, record.part):
-                record.edited = record.edited or checksum(layer.data) != record.checksum
-                found += [] if record.edited else [layer]
-        return found
+        records = ((at, _records[at]) for at in filter(is_result, self._viewer.layers))
+        return [
+            layer
+            for layer, record in records
+            if record.role == self.role and part in (None, record.part) and not record.edited
+            if source is None or is_result_of(layer, source)
+        ]
+
+    def replaceable(self, source: Layer | None = None, part: str | None = None) -> list[Layer]:
+        """The same, with a slow check for edits that a script made without a word to napari."""
+        for layer in self.layers(source, part):
+            _records[layer].edited = checksum(layer.data) != _records[layer].checksum
+        return self.layers(source, part)
 
     def show(
         self,
@@ -89,7 +94,7 @@ class Results:
     ) -> Layer:
         """Add or update a layer. `properties` are those that follow the data, as `features`."""
         name = name or f"{source.name} {part or self.role}"
-        layer = next(iter(self.layers(source, part)), None)
+        layer = next(iter(self.replaceable(source, part)), None)
         ndims = len(placed.transform["scale"]), placed.data.ndim
         if layer is not None and (layer.ndim, layer.data.ndim) != ndims:
             remove_layers(self._viewer, [layer])
@@ -107,10 +112,7 @@ class Results:
         else:
             record = _records[layer]
             layer.data = placed.data
-            for attribute, value in placed.transform.items():
-                now = getattr(layer, attribute)
-                if not np.array_equal(getattr(now, "affine_matrix", now), value):
-                    setattr(layer, attribute, value)
+            set_transform(layer, placed.transform)
             for attribute, value in properties.items():
                 setattr(layer, attribute, value)
             if name != record.name and layer.name == record.name:
@@ -122,7 +124,8 @@ class Results:
         return layer
 
     def clear(self, source: Layer | None = None, keep: Collection[Layer] = ()) -> None:
-        remove_layers(self._viewer, [at for at in self.layers(source) if at not in keep])
+        if any(at not in keep for at in self.layers(source)):
+            remove_layers(self._viewer, [at for at in self.replaceable(source) if at not in keep])
 
     def withdraw(self) -> None:
         """Hide them until the next `show`, for what comes and goes: removing a layer is slow."""

@@ -47,6 +47,11 @@ def background(work: Callable[[Progress], Result]) -> Generator[Any, Future[Resu
     return outcome.result()
 
 
+async def pause() -> None:
+    """Let the viewer answer between slow steps on the main thread, such as adding layers."""
+    await background(lambda _: None)
+
+
 async def finished(future: Future[Result]) -> Result:
     return await background(lambda _: future.result())
 

@@ -214,7 +214,7 @@ class Panel(QWidget):
 
     @property
     def busy(self) -> bool:
-        return self._scheduled or any(runner.busy for runner in self.findChildren(Runner))
+        return self._scheduled or any(runner.busy for runner in self._runners())
 
     # Opening and closing
 
@@ -285,10 +285,13 @@ class Panel(QWidget):
         if canvas := self.canvas():
             canvas.makeCurrent()
 
+    def _runners(self) -> list[Runner]:
+        return [child for child in self.children() if isinstance(child, Runner)]
+
     def _cancel_all(self) -> None:
         self._scheduled = False
         self._gather.cancel()
-        for runner in self.findChildren(Runner):
+        for runner in self._runners():
             runner.cancel()
 
     def _cancel(self) -> None:

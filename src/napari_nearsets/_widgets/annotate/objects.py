@@ -10,6 +10,7 @@ import pandas as pd
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
+from ..._viewer.coordinates import set_transform
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.objects import features_by_label, set_features
@@ -62,13 +63,11 @@ class ObjectsLayer:
         if own is None or is_gone or own.layer.data.shape != shape:
             layer = Labels(np.zeros(shape, np.uint32), name=f"{image.layer.name} objects")
             own = cls(layer, np.zeros(shape, np.uint32)).attach(image.layer)
-        for name, value in coords.transform.items():
-            now = getattr(own.layer, name)
-            if not np.array_equal(getattr(now, "affine_matrix", now), value):
-                setattr(own.layer, name, value)
+        set_transform(own.layer, coords.transform)
         if own.layer not in viewer.layers:
             viewer.add_layer(own.layer)
-        own.layer.visible = True
+        if not own.layer.visible:  # setting it redraws the whole layer
+            own.layer.visible = True
         return own
 
     def attach(self, image: Image) -> "ObjectsLayer":

@@ -123,6 +123,8 @@ class AnnotateWidget(Panel):
         if self._has_wand and self.wand.takes_objects:
             self.picker.clear()
             self.status.say(picker.HINT)
+            image = self.image.value  # so that the first click does not wait for its range
+            self.image.show_range(await background(lambda _: image.picture().stretched()))
             return
         await self.call((self.wand if self._has_wand else self.scribbles).refresh, self.inputs())
 

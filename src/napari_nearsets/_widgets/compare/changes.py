@@ -1,5 +1,7 @@
 """What changed between two takes: the regions, their table, and the ways to look at the pair."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +16,8 @@ from ..._viewer.cache import cached
 from ..._viewer.camera import look_at
 from ..._viewer.coordinates import Coordinates, Placed
 from ..._viewer.images import ImageView
-from ..._viewer.results import Results, plain_colours
-from ..._viewer.workers import Runner, background
+from ..._viewer.results import Results, plain_colours, remove_layers
+from ..._viewer.workers import Runner, background, pause
 from ...comparison.alignment import NotAligned
 from ...comparison.differences import DEFAULT_THRESHOLD, Differences, differences
 from ...comparison.views import Colours, in_colour, two_colours, wiped
@@ -33,6 +35,7 @@ _LOOK_HELP = (
 )
 _THRESHOLD_HELP = "How far above the noise a change must be. Lower finds fainter ones."
 _PIXELS_AN_OUTLINE = 600  # outlines widen with the image, so that they show when it is seen whole
+_LARGEST_OUTLINED = 2**20  # napari draws outlines on the main thread; beyond this they are filled
 _COLUMNS = {
     "label": Column("Region", "{}", "Its label. The strongest change is 1."),
     "strength": Column("Strength", "{:.1f}", "Its greatest difference, in units of the noise."),
@@ -71,9 +74,10 @@ class Changes(Form):
     drawn = Signal()
     """Its layers, or the way in which they are to be laid out, have changed."""
 
-    def __init__(self, viewer: Viewer, runner: Runner, look_runner: Runner) -> None:
+    def __init__(self, viewer: Viewer, new_runner: Callable[[], Runner]) -> None:
         super().__init__()
-        self._viewer, self._runner, self._look_runner = viewer, runner, look_runner
+        self._viewer = viewer
+        self._runner, self._look_runner, self._going = new_runner(), new_runner(), new_runner()
         self._shown: tuple[Takes, ImageView, dict[str, Any]] | None = None
         self.found: Differences | None = None
         """At the present threshold."""
@@ -108,7 +112,7 @@ class Changes(Form):
         self.threshold.changed.connect(self._redo_regions)
         self.look.changed.connect(self._redo_views)
         self.wipe.changed.connect(self._wipe)
-        self.table.chosen.connect(self._go_to)
+        self.table.chosen.connect(lambda label: self._going.start(self._go_to(label)))
 
     async def show_takes(self, takes: Takes, anchor: ImageView, settings: dict[str, Any]) -> None:
         """Results lie on `anchor`: the first image, at the plane in view."""
@@ -125,6 +129,7 @@ class Changes(Form):
     def cancel(self) -> None:
         self._runner.cancel()
         self._look_runner.cancel()
+        self._going.cancel()
 
     def clear(self) -> None:
         self.cancel()
@@ -132,8 +137,8 @@ class Changes(Form):
         self.table.clear()
         for label in (self.headline, self.placement):
             label.setText("")
-        for results in (self.views, self.outlines, self._regions, self._map):
-            results.clear()
+        every = self.views, self.outlines, self._regions, self._map
+        remove_layers(self._viewer, [at for results in every for at in results.replaceable()])
 
     def layers(self) -> tuple[list[Layer], list[Layer]]:
         """Those for each side's cell of the grid, bottom first."""
@@ -175,7 +180,9 @@ class Changes(Form):
         for k, placed in enumerate(await background(work), 1):
             name = f"{anchor.layer.name} {('first', 'second')[k - 1]}, aligned"
             layer = self.views.show(anchor.layer, placed, settings, part=f"aligned {k}", name=name)
-            layer.visible = self.views.visible
+            if layer.visible != self.views.visible:
+                layer.visible = self.views.visible
+            await pause()
         if self.found:
             self.drawn.emit()
 
@@ -195,8 +202,11 @@ class Changes(Form):
         for results, placed in ((self._regions, whole), (self.outlines, thin)):
             is_new = not results.layers(anchor.layer)
             layer = results.show(anchor.layer, placed, settings | summary, features=features)
-            if is_new:
+            if is_new and math.prod(found.map.shape[-2:]) > _LARGEST_OUTLINED:
+                layer.opacity = 0.5
+            elif is_new:
                 layer.contour = 1 + max(found.map.shape) // _PIXELS_AN_OUTLINE
+            await pause()
         self.found = found
         size = Column(f"Size ({found.size_unit})", "{:.4g}", "Its area, or its volume.")
         self.table.show_table(found.regions, _COLUMNS | {"area": size, "volume": size})
@@ -207,9 +217,9 @@ class Changes(Form):
         self.next.setEnabled(bool(len(found.regions)))
         self.drawn.emit()
 
-    def _go_to(self, label: int) -> None:
-        if self._shown and self.found:
-            pixels = np.argwhere(self.found.labels == label)
+    async def _go_to(self, label: int) -> None:
+        if self._shown and (found := self.found):
+            pixels = await background(lambda _: np.argwhere(found.labels == label))
             centre = pixels[np.linalg.norm(pixels - pixels.mean(axis=0), axis=1).argmin()]
             width = float(np.ptp(pixels[:, -2:], axis=0).max() + 1)
             look_at(tuple(centre.tolist()), width, self._shown[1].coords, self._viewer)

@@ -11,7 +11,7 @@ from ..._viewer.calibration import extent_of
 from ..._viewer.coordinates import Placed
 from ..._viewer.results import Results, plain_colours
 from ..._viewer.side_by_side import SideBySide, reorder
-from ..._viewer.workers import background
+from ..._viewer.workers import background, pause
 from ...comparison.images import Comparison
 from ...comparison.sides import Side
 from ..controls.heat import heat_style
@@ -47,6 +47,7 @@ class Overlays:
                 )
             part = self._part(results, k)
             results.show(inputs[k].image.layer, placed[k], settings, part=part, **properties)
+            await pause()
 
     def arrange(self, side_by_side: bool) -> None:
         groups = [[at for at in one.layers if at in self._viewer.layers] for one in self._inputs]

@@ -10,7 +10,7 @@ from napari.layers import Image, Labels, Layer
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.opening import files_in
-from ..._viewer.workers import background
+from ..._viewer.workers import background, pause
 from ...comparison.figure import save_differences, save_nearness
 from ...comparison.images import REPORT_EPSILON, REPORT_PRESET, Comparison
 from ...comparison.relations import all_relations
@@ -58,7 +58,7 @@ class CompareWidget(Panel):
         introduction = "Shows what changed, or how alike two images are."
         super().__init__(napari_viewer, "Compare images", introduction)
         self._overlays, self._class_runner = Overlays(self.viewer), self.new_runner()
-        self.changes = changes = Changes(self.viewer, self.new_runner(), self.new_runner())
+        self.changes = changes = Changes(self.viewer, self.new_runner)
         self.stack = StackPlot(self.viewer, self.new_runner())
         self.only_in_front = [self._overlays.heat, self._overlays.shared]
         self.only_in_front += [changes.views, changes.outlines]
@@ -198,6 +198,7 @@ class CompareWidget(Panel):
         self.save_table.setVisible(takes is not None)
         if takes is None:
             self.changes.clear()
+            await pause()
             if show == "differences":
                 text = "They do not seem to show one scene."
                 self.status.warn(text, "Take them as they lie", self._stop_aligning)

@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QHeaderView
 
 from ..._viewer.camera import fit
 from ..._viewer.results import is_unedited_result_of, remove_layers
-from ..._viewer.workers import background, finished, streamed
+from ..._viewer.workers import background, finished, pause, streamed
 from ...core.errors import InputError
 from ...core.progress import Progress
 from ...evaluation.batch import Match, match_folders
@@ -166,13 +166,13 @@ class FolderTool(Form):
             target = self._target(match)
             shown = self._opened[match] = await OpenLabels.of(viewer, as_mended(match, target))
             shown.target = target
-            # It holds the verdicts.
-            shown.labels.metadata = self._metadata.setdefault(match, shown.labels.metadata)
+            shown.labels.metadata.update(self._metadata.get(match, {}))
         for layer in (*shown.images, shown.labels):
             layer.visible = True
         self._panel.choose(shown.labels, shown.images, all_planes=True)
         self._panel.references.choose([at for at in shown.references if at in viewer.layers])
         fit([shown.labels], viewer)
+        await pause()
         for other in set(self._opened) - {match}:
             self._close(other)
 
@@ -186,7 +186,7 @@ class FolderTool(Form):
         else:
             made = [at for at in viewer.layers if is_unedited_result_of(at, shown.labels)]
             remove_layers(viewer, layers + made)
-            del self._opened[match]
+            self._metadata[match] = self._opened.pop(match).labels.metadata  # for its verdicts
 
     def _ask_to_save(self, name: str = "scores") -> None:
         if path := ask_where_to_save(self, f"Save the {name}", f"{name}.csv"):

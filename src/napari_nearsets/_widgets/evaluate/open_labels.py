@@ -20,6 +20,7 @@ from ...evaluation.batch import Match
 from ...evaluation.references import as_references
 from ...io.reading import read_levels
 from ...io.sources import as_labels
+from ...io.stamps import stamp_of
 from ...io.writing import write_labels
 
 _writer = ThreadPoolExecutor(1)  # in order, and to the end even if Python is leaving
@@ -48,7 +49,7 @@ class OpenLabels:
         ]
         self.labels = add_labels(viewer, labels, f"{name} labels", opacity=0.3, **place)
         self._saved = {at: checksum(at.data) for at in (self.labels, *self.references)}
-        self._own_files = {match.labels}
+        self._stamps = {match.labels: stamp_of(match.labels)}
         self.save = Autosave(viewer, name, [self.labels], self._write).save
 
     @classmethod
@@ -71,12 +72,11 @@ class OpenLabels:
             array = np.array(data)
             if (now := checksum(array)) is not None and now == self._saved[layer]:
                 return
-            if target.exists() and target not in self._own_files:
+            if target.exists() and stamp_of(target) != self._stamps.get(target):
                 raise InputError(f"{target} holds other work. Choose another folder to save to.")
             make_folder(target.parent)
             inputs = self._match.image, *self._match.references
             write_labels(target, array, geometry=self._geometry, inputs=inputs)
-            self._saved[layer] = now
-            self._own_files.add(target)
+            self._saved[layer], self._stamps[target] = now, stamp_of(target)
 
         return _writer.submit(write)
