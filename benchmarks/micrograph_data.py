@@ -8,6 +8,7 @@ import numpy as np
 from common import parser
 from PIL import Image
 from skimage import feature
+from skimage.segmentation import relabel_sequential
 from sklearn.ensemble import RandomForestClassifier
 
 OBJECT_SETS = ("nuclei", "nuclei-stained", "histology", "glands")
@@ -37,6 +38,20 @@ def chosen_sets(options: argparse.Namespace) -> Iterator[tuple[str, list[tuple]]
     for name in options.sets:
         pairs = load(options.data, name, held_out=not options.tuning, most=options.most)
         yield name, [(image, truth) for image, truth in pairs if truth.any()]
+
+
+def mosaic(pairs, side):
+    """(image, truth): fields of 256 pixels side by side, all at one brightness."""
+    fields = [pair for pair in pairs if pair[1].shape == (256, 256) and pair[1].max() > 35]
+    image, truth = np.zeros((side, side), np.uint16), np.zeros((side, side), np.int32)
+    count = 0
+    for k, corner in enumerate(np.ndindex(side // 256, side // 256)):
+        own, labels = fields[k % len(fields)]
+        box = tuple(slice(256 * at, 256 * at + 256) for at in corner)
+        ground, top = (np.median(own[at]) for at in (labels == 0, labels > 0))
+        image[box] = (500 + 800 * (own - ground) / (top - ground)).clip(0)
+        truth[box], count = (labels > 0) * (labels + count), count + labels.max()
+    return image, relabel_sequential(truth)[0]
 
 
 def forest_features(image: np.ndarray) -> np.ndarray:

@@ -5,24 +5,9 @@ import time
 import numpy as np
 import protocol
 from common import parser, race, show
-from micrograph_data import forest, load
-from skimage.segmentation import relabel_sequential
+from micrograph_data import forest, load, mosaic
 
 import napari_nearsets as ns
-
-
-def mosaic(pairs, side):
-    """(image, truth): fields of 256 pixels side by side, all at one brightness."""
-    fields = [pair for pair in pairs if pair[1].shape == (256, 256) and pair[1].max() > 35]
-    image, truth = np.zeros((side, side), np.uint16), np.zeros((side, side), np.int32)
-    count = 0
-    for k, corner in enumerate(np.ndindex(side // 256, side // 256)):
-        own, labels = fields[k % len(fields)]
-        box = tuple(slice(256 * at, 256 * at + 256) for at in corner)
-        ground, top = (np.median(own[at]) for at in (labels == 0, labels > 0))
-        image[box] = (500 + 800 * (own - ground) / (top - ground)).clip(0)
-        truth[box], count = (labels > 0) * (labels + count), count + labels.max()
-    return image, relabel_sequential(truth)[0]
 
 
 def stroke(image, truth):

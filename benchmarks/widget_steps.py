@@ -1,0 +1,258 @@
+"""The widgets' rows of everything.py: what a user does in each, and how the main thread stalls.
+
+A stall is a gap between the ticks of a timer, less the time that the thread waited for a core.
+*undrawn* leaves out painting the window, which is slow without a graphics card. *ours* also leaves
+out napari's adding and removing of layers, and Python's collecting of garbage.
+"""
+
+import gc
+import sys
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import napari
+import numpy as np
+from napari.components import LayerList
+from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtWidgets import QApplication
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from gui import click, drag, hover, settle
+
+import napari_nearsets as ns
+from napari_nearsets._viewer.docks import open_widget
+from napari_nearsets._viewer.opening import add_labels, add_picture, place_over_image
+
+_WAITS = Path("/proc/thread-self/schedstat")
+
+
+def now():
+    waited = int(_WAITS.read_text().split()[1]) / 1e9 if _WAITS.exists() else 0
+    return time.perf_counter() - waited
+
+
+class Watch:
+    def __init__(self):
+        self.spent, self.longest, self._inside, self._last = Counter(), {}, [None], now()
+        self._timer = QTimer()
+        self._timer.timeout.connect(self.tick)
+        self._timer.start(5)
+        gc.callbacks.append(self._collecting)
+
+    def _charge(self):
+        self.spent[self._inside[-1]] += (at := now()) - self._last
+        self._last = at
+
+    @contextmanager
+    def within(self, part):
+        self._charge()
+        self._inside.append(part)
+        try:
+            yield
+        finally:
+            self._charge()
+            self._inside.pop()
+
+    def _collecting(self, phase, about):
+        if about["generation"] == 2 and threading.current_thread() is threading.main_thread():
+            self._charge()
+            self._inside.append("napari") if phase == "start" else self._inside.pop()
+
+    def count_as(self, part, owner, name, when=lambda *_: True):
+        def wrapped(*arguments, plain=getattr(owner, name)):  # noqa: B008
+            if not when(*arguments):
+                return plain(*arguments)
+            with self.within(part):
+                return plain(*arguments)
+
+        setattr(owner, name, wrapped)
+
+    def tick(self):
+        self._charge()
+        spent, self.spent = self.spent, Counter()
+        gaps = {"stall": spent.total(), "undrawn": spent[None] + spent["napari"]}
+        for name, gap in (gaps | {"ours": spent[None]}).items():
+            self.longest[name] = max(gap, self.longest.get(name, 0))
+
+
+def time_steps(feature, files):
+    from napari._qt.qt_main_window import _QtMainWindow
+    from napari._vispy.canvas import VispyCanvas
+    from vispy.app.backends._qt import CanvasBackendDesktop
+
+    viewer = napari.Viewer()
+    viewer.window.resize(1300, 900)
+    viewer.add_image(np.zeros((8, 8)))  # napari's first layers load much
+    viewer.add_labels(np.zeros((8, 8), np.int32))
+    viewer.layers.clear()
+    watch, painting = Watch(), QEvent.Type.UpdateRequest
+    watch.count_as("drawing", _QtMainWindow, "event", lambda _, event: event.type() == painting)
+    watch.count_as("drawing", CanvasBackendDesktop, "paintGL")
+    for name in ("insert", "__delitem__"):
+        watch.count_as("napari", LayerList, name)
+    watch.count_as("napari", VispyCanvas, "_update_scenegraph")
+    for name, act in globals()[feature](viewer, files):
+        QApplication.processEvents()
+        watch.tick()
+        watch.longest, start, used = {}, time.perf_counter(), time.process_time()
+        act()
+        settle(*viewer.window.dock_widgets.values(), timeout=900)
+        watch.tick()
+        times = {"seconds": time.perf_counter() - start, "CPU": time.process_time() - used}
+        yield {"step": name} | times | watch.longest
+    viewer.close()
+
+
+def load(viewer, files, labels=None):
+    """As `nearsets gui` does. It returns the labels, and the middle of an object in the world."""
+    image, *_ = add_picture(viewer, ns.read_levels(files["IMAGE"]), "image")
+    truth = ns.read_labels(files["TRUTH"])
+    plane = (2,) * (truth.ndim - 2)
+    corner = np.asarray(truth[plane][:256, :256])
+    inner = corner[64:192, 64:192]
+    middle = np.argwhere(corner == np.bincount(inner[inner > 0]).argmax()).mean(axis=0)
+    layer = None
+    if labels:
+        array = ns.read_labels(files[labels])
+        if Path(files[labels]).is_dir():  # a copy in zarr, which can be painted on
+            import zarr
+
+            array = zarr.create_array({}, data=np.asarray(array), chunks=(1024, 1024))
+            layer = viewer.add_labels(array, name="labels")
+        else:
+            layer = add_labels(viewer, array, "labels", **place_over_image(viewer, array.shape))
+    if plane:
+        viewer.dims.set_current_step(0, *plane)
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (128, 128), 2
+    return layer, np.array(image.data_to_world((*plane, *middle)))[-2:]
+
+
+def dock(viewer, command):
+    """The widget, and a step that ends when it has its first result. Imports are not timed."""
+    widget = open_widget(viewer, command)
+    if hasattr(widget, "image"):
+        widget.image.all_planes.value = viewer.dims.ndim > 2
+    return widget, (f"open {command}", widget.schedule)
+
+
+def annotate(viewer, files):
+    layer, spot = load(viewer, files, "STROKES")
+    widget, opening = dock(viewer, "annotate")
+    yield opening
+    widget.paint_in(layer)
+    layer.selected_label, layer.brush_size = 2, 3
+    yield "stroke", lambda: drag(viewer, spot, spot + 2)
+    yield "accept", widget.scribbles.accept_all.click
+    yield "undo", layer.undo
+    yield "take the wand", lambda: widget.tool.setCurrentWidget(widget.wand)
+    yield "wand", lambda: click(viewer, spot + 1)
+    yield (
+        "regions",
+        lambda: (widget.controls.mode.set_value("regions"), widget.tool.setCurrentIndex(0)),
+    )
+
+
+def find(viewer, files):
+    _, spot = load(viewer, files)
+    widget, opening = dock(viewer, "annotate")
+    widget.controls.connected.value, widget.tool.value = "object", 1
+    yield opening
+    yield "first click", lambda: click(viewer, spot)
+    viewer.layers.selection.active.undo()
+    yield "click", lambda: click(viewer, spot)
+    viewer.layers.selection.active.undo()
+    yield "hover", lambda: hover(viewer, spot)
+    yield "click after hover", lambda: click(viewer, spot)
+    yield "find objects", widget.scribbles.find_objects.click
+
+
+def objects(viewer, files):
+    layer, spot = load(viewer, files, "LABELS")
+    widget, opening = dock(viewer, "objects")
+    yield opening
+    yield "select", lambda: click(viewer, spot)
+    for tool in ("Cut", "Delete"):
+        widget.tools.buttons[tool].click()
+        yield tool.lower(), lambda: click(viewer, spot)
+        yield "undo", layer.undo
+    yield (
+        "sort",
+        lambda: widget.table.header.setSortIndicator(1, widget.table.header.sortIndicatorOrder()),
+    )
+    yield "filter", widget.filter.rim.click
+    yield "remove", widget.remove_button.click
+    yield "save", lambda: widget.act(widget.save, Path("out.csv"))
+
+
+def evaluate(viewer, files):
+    layer, _ = load(viewer, files, "LABELS")
+    widget, opening = dock(viewer, "evaluate")
+    yield opening
+    buttons = widget.proofreader
+    yield "first next", buttons.next_button.click
+    yield "next", buttons.next_button.click
+    yield "mend", buttons.mend_button.click
+    yield "it is right", buttons.right_button.click
+    yield "undo", layer.undo
+    yield "segments", lambda: widget.tabs.setCurrentWidget(widget.segments)
+    yield "overlay", lambda: widget.controls.overlay.set_value("confidence")
+
+
+def compare(viewer, files):
+    load(viewer, files)
+    add_picture(viewer, ns.read_levels(files["SECOND"]), "second")
+    viewer.layers.select_all()
+    widget, opening = dock(viewer, "compare")
+    widget.first.all_planes.value = viewer.dims.ndim > 2
+    yield opening
+    changes = widget.changes
+    yield "next", changes.next.click
+    yield "threshold", lambda: changes.threshold.set_value(8)
+    yield "take blink", changes.blink_button.click
+    yield "blink", changes.blink_button.click
+    yield "wipe", lambda: changes.wipe.set_value(30)
+    yield "kinds", lambda: widget.controls.show.set_value("kinds")
+
+
+def explore(viewer, files):
+    _, spot = load(viewer, files, "STROKES")
+    for command in ("quotient", "tolerance", "morphology", "probes"):
+        widget, opening = dock(viewer, command)
+        yield opening
+        if command in ("quotient", "tolerance"):
+            yield "click", lambda: click(viewer, spot)
+        viewer.window.remove_dock_widget(widget)
+        del viewer.layers[viewer.layers.index("labels") + 1 :]
+
+
+def label(viewer, files):
+    widget, opening = dock(viewer, "annotate")
+    widget.act(widget.classifier.load_from, Path("c.nearsets"))
+    yield opening
+    yield "open folder", lambda: widget.work_through(ns.images_in("images"), "out")
+    yield "step", widget.folder.next.click
+    yield "least sure", widget.folder.least_sure.click
+    widget.folder.result.value = "objects"
+    yield "label all", widget.folder.label_all.click
+
+
+def scores(viewer, files):
+    folder = dock(viewer, "evaluate")[0].folder
+    folder.images.value, folder.labels.value = "images", "labels"
+    yield "score folder", folder.run_button.click
+    yield "open image", folder.table.step
+    yield "step", folder.table.step
+
+
+def search(viewer, files):
+    add_picture(viewer, ns.read_image("images/0.tif"), "query")
+    widget, opening = dock(viewer, "query")
+    widget.folder.value = "images"
+    yield opening
+    yield "result", lambda: widget.gallery.go_to(3)
+    yield "outliers", lambda: widget.tabs.setCurrentWidget(widget.overview)
+    for listing in ("copies", "to annotate"):
+        yield listing, lambda listing=listing: widget.overview.listing.set_value(listing)
