@@ -101,6 +101,21 @@ def test_dabs_and_one_distant_stroke_do_not_swell_the_objects():
     assert iou(ns.propagate(image, strokes, mode="everywhere") == 2, truth > 0) > 0.7
 
 
+@pytest.mark.parametrize("third_label", [False, True])
+def test_dim_and_bright_objects_are_outlined_at_half_their_height(third_label):
+    y, x = np.indices((80, 240))
+    numbers = (np.hypot(y - 40, x % 80 - 40) < 12) * (1 + x // 80)
+    image = ndimage.gaussian_filter(np.array([0, 350, 700, 1000.0])[numbers], 2.5)
+    image += np.random.default_rng(0).normal(100, 5, image.shape)
+    strokes = np.zeros(image.shape, np.uint8)
+    strokes[8:11, 10:230], strokes[39:42, 34:47], strokes[39:42, 194:207] = 1, 2, 2
+    if third_label:
+        image[70:], strokes[74:77, 10:230] = -300, 3
+    found = ns.propagate(image, strokes, mode="everywhere") == 2
+    areas = [found[:, start : start + 80].sum() / (numbers == 1).sum() for start in (0, 80, 160)]
+    assert areas == pytest.approx([1, 1, 1], abs=0.15)
+
+
 def test_strokes_on_one_plane_fill_a_volume():
     volume, truth = balls()
     strokes = np.zeros(truth.shape, np.uint8)
