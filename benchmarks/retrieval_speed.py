@@ -3,6 +3,7 @@
 import resource
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,28 @@ def first_index(wang: Path, cache: Path) -> None:
         for name, at in seconds.items()
     ]
     show("Wang", rows)
+
+
+def near_query(wang: Path, cache: Path) -> None:
+    """The NEAR system's query, each time on a newly opened index."""
+    paths, options = sorted(wang.glob("*.jpg")), {"probes": "near18", "window": 20}
+
+    def query(number: int) -> None:
+        index = ns.FolderIndex(wang, cache, **options)
+        index.query(wang / f"{number}.jpg", measure="tnm", epsilon=0.2, shortlist=None)
+
+    indexing = race({"": ns.FolderIndex(wang, cache, **options).update}, 1)[""]
+    print(f"Indexing took {indexing:.1f} s.")
+    for threads in (1, 2):
+        ns.set_threads(threads)
+        entrants = {f"query {at}": partial(query, at) for at in range(7, 1000, 100)}
+        seconds = race(
+            {"Pillow": lambda: all(Image.open(at).load() for at in paths), **entrants}, 2
+        )
+        decoding = seconds.pop("Pillow")
+        ratios = np.percentile(np.divide([*seconds.values()], decoding), [0, 50, 100])
+        row = dict(zip(("least", "median", "most"), ratios, strict=True))
+        show(f"Ten queries on {threads} threads ÷ decoding", [row | {"decoding, s": decoding}])
 
 
 def make_crops(wang: Path, folder: Path, count: int) -> None:
@@ -103,7 +126,7 @@ def queries(wang: Path, crops: Path, cache: Path) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("part", choices=["index", "crops", "queries"])
+    arguments.add_argument("part", choices=["index", "near", "crops", "queries"])
     arguments.add_argument("--images", type=int, default=4_000, help="how many crops")
     arguments.add_argument("--names", type=int, default=25, help="under how many names each lies")
     arguments.add_argument("--work", type=Path, help="keeps the crops and indexes between runs")
@@ -112,8 +135,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = chosen.work or Path(scratch)
         crops, cache = work / "crops", work / "cache"
-        if chosen.part == "index":
-            first_index(wang, cache)
+        if chosen.part in ("index", "near"):
+            (first_index if chosen.part == "index" else near_query)(wang, cache)
             return
         if chosen.part == "crops" or not crops.exists():
             make_crops(wang, crops, chosen.images)

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 import napari_nearsets as ns
-from napari_nearsets.retrieval import diffusion, patterns, signatures
+from napari_nearsets.retrieval import diffusion, patterns, signatures, store
 from napari_nearsets.retrieval.report import summary, write_rankings
 from napari_nearsets.retrieval.settings import IndexSettings
 
@@ -96,6 +96,22 @@ def test_measures_equal_those_of_each_pair(index, folder):
             assert row["score"] == pytest.approx(getattr(pair, name))
             assert ranking["score"].is_monotonic_decreasing
     assert summary(rankings["tnm"]) == "24 images ranked by tNM."
+
+
+@pytest.mark.parametrize("room", [2**28, 1])
+def test_measures_by_chosen_probes_read_only_files_whose_tiles_were_not_kept(
+    folder, cache, reads, monkeypatch, room
+):
+    monkeypatch.setattr(store, "_ROOM_FOR_TILES", room)
+    index, query = ns.FolderIndex(folder, cache, probes="colour", window=32), folder / "brick-1.jpg"
+    index.update()
+    reads.clear()
+    ranking = index.query(query, None, measure="tnm", shortlist=None, epsilon=0.03)
+    assert len(reads) == (24 if room == 1 else 1)
+    settings = IndexSettings.of("colour", 32)
+    own, *others = (settings.tiles(settings.read(at)) for at in (query, *ranking["path"]))
+    expected = [ns.nearness(own, at, epsilon=0.03, measures="tnm").tnm for at in others]
+    assert ranking["score"].tolist() == expected
 
 
 def test_a_shortlist_and_an_estimate_say_so(index, folder, names, reads):

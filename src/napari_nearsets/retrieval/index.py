@@ -196,11 +196,14 @@ class FolderIndex:
             paths = paths[:listed]
             own = query.sought_tiles
 
-            def compare(path: str) -> Nearness:
-                other = self._tiles(path, stamp_of(path))
+            def compare(row: int) -> Nearness:
+                path = self._path(name := catalogue.names[row])
+                stamp = stamp_of(path)
+                kept = self._store.points(name, stamp)
+                other = self._tiles(path, stamp) if kept is None else kept
                 return nearness(own, other, epsilon=epsilon, measures=by_tiles, budget=budget)
 
-            found = run_each(compare, paths, progress)
+            found = run_each(compare, order[: len(paths)].tolist(), progress)
             for name in by_tiles:
                 tables[name] = measure_table(paths, [at.figures[name] for at in found], len(order))
         for name, table in tables.items():

@@ -34,7 +34,7 @@ from .signatures import Vectors
 from .store import Catalogue, Entry, Skipped
 from .working import Pixels, present, thumbnail, working_pixels, working_region, working_sheet
 
-_VERSION = 6  # raise it with any change to what is kept of a file
+_VERSION = 7  # raise it with any change to what is kept of a file
 _RESEMBLING = 0.2  # how much it counts that an image is like a region as a whole, beside holding it
 _SAME = 1e-3  # at less than this distance an image is the query itself, decoded another way
 _STANDING_OUT = 0.95  # the most that the nearest image's distance is of the next one's
@@ -135,6 +135,7 @@ class IndexSettings:
             digest_of(pixels),
             ImageKind.of(picture),
             thumbnail(pixels),
+            query.tiles.points if self.probes else None,
         )
 
 

@@ -20,7 +20,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..annotation.image_kind import ImageKind
-from ..core.arrays import Integers
+from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
 from .layouts import LAYOUT_LENGTH
 from .neighbours import principal_points
@@ -33,12 +33,14 @@ Result = TypeVar("Result")
 _PATIENCE_SECONDS = 60
 _ATTEMPTS, _PAUSE_SECONDS = 3, 0.1
 _MOST_FOR_PRODUCTS = 2000
+_ROOM_FOR_TILES = 2**28  # bytes; images that come later are described again when they are needed
 # Names are bytes, since not every file name is valid Unicode.
 _TABLES = {
     "state": "key TEXT, birth TEXT, revision TEXT, complete INTEGER",
     "images": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, vectors BLOB, "
     "digest INTEGER, kind TEXT",
     "thumbnails": "name BLOB PRIMARY KEY, jpeg BLOB",
+    "tiles": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, probes INTEGER, points BLOB",
     "skipped": "name BLOB PRIMARY KEY, stamp TEXT, reason BLOB",
 }
 # A missing table gives the plain error. Any other code tells of the surroundings, not of the file.
@@ -57,6 +59,8 @@ class Entry:
     digest: int
     kind: ImageKind
     thumbnail: bytes
+    points: Floats | None = None
+    """Those of its tiles, by chosen probes. They spare the nearness measures reading the file."""
 
 
 @dataclass(frozen=True)
@@ -161,13 +165,21 @@ class Store:
 
         return self._transact(read)
 
+    def points(self, name: str, stamp: str | None) -> Floats | None:
+        """Those of a file's tiles, if they were kept, and are of the file as it is now."""
+        select = "SELECT checksum, probes, points FROM tiles WHERE name = ? AND stamp = ?"
+        row = self._transact(lambda db: db.execute(select, [os.fsencode(name), stamp]).fetchone())
+        if row is None or row[0] != _checksum(os.fsencode(name), row[2], str(row[1])):
+            return None
+        return np.frombuffer(row[2], "<f8").reshape(-1, row[1]).copy()
+
     def write(self, entries: Sequence[Entry | Skipped] = (), gone: Iterable[str] = ()) -> None:
         outdated = [[os.fsencode(name)] for name in (*gone, *(entry.name for entry in entries))]
 
         def change(db: sqlite3.Connection) -> None:
             dropped = db.executemany("DELETE FROM images WHERE name = ?", outdated).rowcount
-            db.executemany("DELETE FROM thumbnails WHERE name = ?", outdated)
-            db.executemany("DELETE FROM skipped WHERE name = ?", outdated)
+            for table in ("thumbnails", "tiles", "skipped"):
+                db.executemany(f"DELETE FROM {table} WHERE name = ?", outdated)
             for entry in entries:
                 _insert(db, entry)
             if dropped or any(isinstance(entry, Entry) for entry in entries):
@@ -261,6 +273,11 @@ def _insert(db: sqlite3.Connection, entry: Entry | Skipped) -> None:
     row = name, entry.stamp, _checksum(name, vectors, kind), vectors, entry.digest, kind
     db.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?, ?)", row)
     db.execute("INSERT INTO thumbnails VALUES (?, ?)", [name, entry.thumbnail])
+    (kept,) = db.execute("SELECT count(*) FROM tiles").fetchone()
+    if entry.points is not None and kept * entry.points.nbytes < _ROOM_FOR_TILES:
+        probes, points = entry.points.shape[1], entry.points.astype("<f8").tobytes()
+        tiles = name, entry.stamp, _checksum(name, points, str(probes)), probes, points
+        db.execute("INSERT INTO tiles VALUES (?, ?, ?, ?, ?)", tiles)
 
 
 def _checksum(name: bytes, vectors: bytes, kind: str) -> int:
