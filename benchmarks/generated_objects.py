@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import expit
 
 
 def _noise(random, shape, sigma):
@@ -12,7 +13,7 @@ def _noise(random, shape, sigma):
 def _place(random, shape, steps, radius, cover, wobble):
     """Objects that touch and press on each other, in clusters; and the depth within each, to 1."""
     labels, depth = np.zeros(shape, np.int32), np.zeros(shape)
-    ndim, spread, stretch = len(shape), random.uniform(0.08, 0.35), random.uniform(0.1, 0.55)
+    ndim, spread, stretch = len(shape), random.uniform(0.08, 0.35), random.uniform(0.1, 0.65)
     rough, centres, packing = (
         _noise(random, shape, 0.7 * radius / steps),
         [],
@@ -51,16 +52,34 @@ def _place(random, shape, steps, radius, cover, wobble):
     return labels, depth
 
 
+def tissue(random, shape, radius):
+    """What lies between the nuclei of a section, where 1 is a nucleus's contrast."""
+
+    def patches(size, level, softness):
+        field = _noise(random, shape, size * radius) + 0.3 * _noise(random, shape, 0.2 * radius)
+        return expit((field - level) / softness)
+
+    cytoplasm = patches(random.uniform(0.3, 1.2), random.uniform(0, 1.2), random.uniform(0.15, 0.6))
+    gaps = patches(random.uniform(0.3, 1.5), random.uniform(0.3, 2.5), 0.15)
+    debris = patches(random.uniform(0.15, 0.45), random.uniform(1.8, 3), 0.25)
+    bands = _noise(random, shape, random.uniform(0.4, 2, 2) * radius)
+    fibres = np.exp(-((bands / random.uniform(0.08, 0.3)) ** 2)) * patches(1.5, 0.3, 0.4)
+    grain = _noise(random, shape, random.uniform(0.08, 0.25) * radius)
+    weights = random.uniform([0.15, 0.3, 0, 0.02], [0.6, 0.9, 0.6, 0.09])
+    solid = np.tensordot(weights, [cytoplasm, debris, fibres, grain], 1)
+    return solid * (1 - gaps) - random.uniform(0, 0.7) * gaps
+
+
 def micrograph(seed: int, *, volume: bool = False):
     """(image, objects, spacing): fluorescent, stained and cluttered, or among dark membranes."""
     random = np.random.default_rng(seed)
     style = (
         "fluorescent"
         if volume
-        else random.choice(["fluorescent", "stained", "stained", "membranes"])
+        else random.choice(["fluorescent", "stained", "membranes"], p=[0.2, 0.65, 0.15])
     )
     radius = np.exp(random.uniform(np.log(2), np.log(22)))
-    radius = {"stained": random.uniform(5, 13), "membranes": random.uniform(14, 36)}.get(
+    radius = {"stained": random.uniform(5, 15), "membranes": random.uniform(14, 36)}.get(
         style, radius
     )
     steps, shape = np.ones(2), (320, 320) if radius > 12 else (200, 200)
@@ -77,13 +96,12 @@ def micrograph(seed: int, *, volume: bool = False):
         * (random.random() < 0.7)
     )
     seam = 1 - random.uniform(0, 0.6) * np.exp(-depth * radius / 1.2) * (style != "membranes")
-    grain = random.uniform(0.03, 0.3) * _noise(
-        random, shape, random.uniform(0.08, 0.25) * radius / steps
+    grain = random.uniform(0.03, 0.55 if style == "stained" else 0.3) * _noise(
+        random, shape, random.uniform(0.06, 0.25) * radius / steps
     )
     image = inside * tone * seam * (1 + grain) * (1 - hollow * np.clip(depth * 3 - 0.6, 0, 1))
     if style == "stained":
-        tissue = _noise(random, shape, random.uniform(1, 4, 2)) + _noise(random, shape, 2 * radius)
-        image += ~inside * random.uniform(0.05, 0.2) * (1.5 + tissue).clip(0)
+        image = np.where(inside, image.clip(0) + 0.1, tissue(random, shape, radius))
     if style == "membranes":
         seeds = random.random(shape) > 1 / (6 * radius**2)
         rows, columns = ndimage.distance_transform_edt(seeds, return_indices=True)[1]

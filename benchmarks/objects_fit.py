@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import protocol
 from common import parser
-from generated_objects import clean_field, micrograph
+from generated_objects import clean_field, micrograph, tissue
 from micrograph_data import load
 from scipy import ndimage, sparse
 from sklearn.neural_network import MLPClassifier
@@ -115,16 +115,28 @@ def altered(image, truth, random):
     return image, nearest(truth, image.shape[:2])
 
 
-def all_cases(data, generated, random):
+def in_tissue(image, truth, random):
+    """Real fluorescent nuclei, among generated clutter."""
+    inside = truth > 0
+    ground, radius = np.median(image[~inside]), typical_radius(inside, (1, 1), truth)
+    between = ndimage.gaussian_filter(tissue(random, truth.shape, max(radius, 4)) * ~inside, 0.8)
+    return (image + (np.median(image[inside]) - ground) * between).astype(np.float32), truth
+
+
+def all_cases(data, generated):
+    random = np.random.default_rng(0)
     real = load(data, "nuclei", held_out=False) + load(data, "nuclei-stained", held_out=False)
-    cases = [(*pair, None) for pair in real + [altered(*pair, random) for pair in real[::2]]]
+    crowded = [(image, truth) for image, truth in real if image.ndim == 2 and truth.max() > 25]
+    real += [altered(*pair, random) for pair in real[::2]]
+    cases = [(*pair, None) for pair in real + [in_tissue(*pair, random) for pair in crowded[::2]]]
     cases += [micrograph(seed, volume=seed % 8 == 0) for seed in range(generated)]
-    return cases + [clean_field(seed) for seed in range(generated)]
+    return cases + [clean_field(seed) for seed in range(2 * generated // 3)]
 
 
-def gather(cases, random):
+def gather(numbered_cases):
     fields, clicks = [], []
-    for number, (image, truth, spacing) in enumerate(cases):
+    for number, (image, truth, spacing) in numbered_cases:
+        random = np.random.default_rng(number)
         if not truth.any():
             continue
         picture = ns.as_picture(image, spacing=spacing).stretched()
@@ -150,42 +162,47 @@ def gather(cases, random):
     return fields, clicks
 
 
-def fitted(name, inputs, outputs, hidden, epochs):
-    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-3
-    inputs = confidence.Network(mean, spread, ()).standardised(inputs)
+def perceptron(inputs, outputs, hidden, epochs, seed):
     model = MLPClassifier(
-        hidden, alpha=0.02, batch_size=512, learning_rate_init=3e-3, random_state=0
+        hidden, alpha=0.04, batch_size=512, learning_rate_init=3e-3, random_state=seed
     )
     for epoch in range(epochs):
         if epoch:
             model._optimizer.learning_rate_init = 3e-3 * (1 - epoch / epochs)
         model.partial_fit(inputs, outputs, classes=np.arange(outputs.shape[1]))
-    print(f"{name}: {len(inputs):,} rows, loss {model.loss_:.3f}", flush=True)
+    return model
+
+
+def fitted(name, inputs, outputs, hidden, epochs, count=3):
+    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-3
+    inputs = confidence.Network(mean, spread, ()).standardised(inputs)
+    models = [perceptron(inputs, outputs, hidden, epochs, seed) for seed in range(count)]
+    print(f"{name}: {len(inputs):,} rows, loss {models[0].loss_:.3f}", flush=True)
     arrays = {f"{name}/mean": mean, f"{name}/spread": spread}
-    for k, (weights, biases) in enumerate(zip(model.coefs_, model.intercepts_, strict=True)):
-        arrays |= {f"{name}/weights{k}": weights, f"{name}/biases{k}": biases}
+    for k in range(len(hidden) + 1):
+        arrays[f"{name}/weights{k}"] = np.array([model.coefs_[k] for model in models])
+        arrays[f"{name}/biases{k}"] = np.array([model.intercepts_[k][None] for model in models])
     return {key: array.astype(np.float32) for key, array in arrays.items()}
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--generated", type=int, default=200, help="images of each kind")
+    arguments.add_argument("--generated", type=int, default=300, help="micrographs to generate")
     arguments.add_argument("--rows", type=Path, help="keep the gathered rows here, for another fit")
     options = arguments.parse_args()
     if options.rows and options.rows.exists():
         fields, clicks = pickle.loads(options.rows.read_bytes())
     else:
         with warnings.catch_warnings(action="ignore"):
-            random = np.random.default_rng(0)
-            fields, clicks = gather(all_cases(options.data, options.generated, random), random)
+            fields, clicks = gather(enumerate(all_cases(options.data, options.generated)))
         if options.rows:
             options.rows.write_bytes(pickle.dumps((fields, clicks)))
     probes, outputs = (np.vstack([field[k] for field in fields]) for k in (1, 2))
-    arrays = fitted("alone", probes, outputs[:, :1].repeat(2, axis=1), (48,), 8)
+    arrays = fitted("alone", probes, outputs[:, :1].repeat(2, axis=1), (48,), 8, count=1)
     np.savez(TARGET, **arrays)  # the judge needs it, to find each field's typical object
     among = np.vstack([confidence.Judge.of(every).inputs(own) for every, own, _ in fields])
-    arrays |= fitted("among", among, outputs, (96, 64), 24)
-    arrays |= fitted("click", *map(np.vstack, zip(*clicks, strict=True)), (64, 48), 30)
+    arrays |= fitted("among", among, outputs, (96, 64), 14)
+    arrays |= fitted("click", *map(np.vstack, zip(*clicks, strict=True)), (64, 48), 16)
     np.savez_compressed(TARGET, **arrays)
 
 

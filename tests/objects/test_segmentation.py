@@ -48,6 +48,12 @@ def test_an_empty_field_has_no_objects_to_find_or_click(name):
         assert not ns.Wand(image).object_at(*np.multiply(image.shape, share).astype(int)).any()
 
 
+def test_no_click_on_noise_takes_a_sprawl_of_its_higher_pixels():
+    random = np.random.default_rng(1)
+    wand = ns.Wand(random.normal(100, 3, (200, 200)))
+    assert not any(wand.object_at(*at).any() for at in random.integers(20, 180, (25, 2)))
+
+
 def test_a_volume_follows_its_spacing_and_time_points_stay_apart():
     volume, truth = balls()
     assert f1(ns.segment_objects(volume, spacing=(2.5, 1, 1)), truth) == 1

@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.arrays import AnyArray, Floats
 from ..core.boxes import Box
 from ..core.progress import Progress, part, silent
-from ..objects.confidence import MATCHES
+from ..objects.confidence import MATCHES, MATCHES_CLOSELY
 from .census import Census, Targets
 from .contingency import Longs
 from .expectation import Expectation, Judged, all_boxes
@@ -19,8 +19,8 @@ from .kept_labels import KeptLabels
 from .matching import Matching
 from .problems import MISSED, find_problems
 
-_RIVALRY = 0.35
-_ALIKE = 0.7, 0.9  # in IoU
+# The shares of its confidence that an object loses for a sure rival, and for a loose outline.
+_RIVALRY, _LOOSENESS = 0.6, 0.25
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,14 @@ class ObjectScores:
         matching = self.matchings[0]
         chances = self.judged.chances[self.judged.objects.searchsorted(matching.labels)]
         is_match, sure = matching.iou > 0.5, self.target_chances[matching.columns]
-        # An object that is all but the same as a proposal is no less likely than that.
-        np.maximum.at(
-            chances[:, MATCHES], matching.rows, sure * np.interp(matching.iou, _ALIKE, (0, 1))
-        )
         # It cannot be right together with a proposal that it overlaps but does not match.
         is_rival = matching.holds | matching.lies_within
         rival = np.zeros(len(chances))
         np.maximum.at(rival, matching.rows[is_rival], sure[is_rival])
         rival[matching.rows[is_match]] = 0
-        chances[:, MATCHES] *= np.where(chances[:, MATCHES] < 1, 1 - _RIVALRY * rival, 1)
+        # People differ in where they draw an outline, so a narrow match may be none for this user.
+        kept = (1 - _RIVALRY * rival) * (1 - _LOOSENESS * (1 - chances[:, MATCHES_CLOSELY]))
+        chances[:, MATCHES] *= np.where(chances[:, MATCHES] < 1, kept, 1)
         return chances
 
     @cached_property
@@ -84,10 +82,12 @@ class ObjectScores:
             matching.columns[within], confidence[matching.rows[within]], len(proposed)
         )
         right = float(confidence.sum())
+        # Unlikely proposals count in full here: they stand for objects that were not proposed.
+        lacking = int(np.count_nonzero(proposed)) - right
         return {
             "right": right,
             "doubtful": len(confidence) - right,
-            "missed": float(missed.clip(0).sum()),
+            "missed": max(lacking, float(missed.clip(0).sum())),
         }
 
     @property

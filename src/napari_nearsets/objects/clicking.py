@@ -69,7 +69,8 @@ def objects_at(picture: Picture, position: tuple[float, ...]) -> list[ClickedObj
     for size, number, confidence in _ranked(guesses)[: 3 * _MOST_OFFERED]:
         found = _drawn(guesses[size], number, point, confidence)
         is_new = all(_overlap(found, other) < _ALIKE for other in offered)
-        if is_new and is_significant(found.mask, guesses[size].likeness)[1]:
+        area = math.pi * radii[size] ** len(point)
+        if is_new and is_significant(found.mask, guesses[size].likeness, area)[1]:
             offered.append(found)
         if len(offered) == _MOST_OFFERED:
             break

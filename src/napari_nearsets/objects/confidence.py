@@ -15,7 +15,7 @@ from ..core.arrays import Floats, Singles
 
 IOUS = (0.5, 0.65, 0.8)
 """A network's first outputs are the chances of matching a true object above these."""
-MATCHES, MERGED, PART, SPURIOUS = 0, 3, 4, 5
+MATCHES, MATCHES_CLOSELY, MERGED, PART, SPURIOUS = 0, 1, 3, 4, 5
 """The others are those of holding two true objects, being part of one, and lying on none."""
 
 _SUREST = 12  # in log-odds; only the user's word gives a chance of 1
@@ -25,11 +25,12 @@ _EXAMPLE_REACH, _EXAMPLE_PULL = 0.7, 4.0  # in standard deviations a probe, and 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A multilayer perceptron with rectified units."""
+    """Several multilayer perceptrons with rectified units, whose mean is steadier than any one."""
 
     mean: Singles
     spread: Singles
     layers: tuple[tuple[Singles, Singles], ...]
+    """The weights and biases of each layer, with a first axis for the perceptrons."""
 
     def standardised(self, inputs: Singles) -> Singles:
         return np.asarray(((inputs - self.mean) / self.spread).clip(-5, 5), np.float32)
@@ -39,7 +40,7 @@ class Network:
         values = self.standardised(inputs)
         for weights, biases in self.layers[:-1]:
             values = np.maximum(values @ weights + biases, 0)
-        return values @ self.layers[-1][0] + self.layers[-1][1]
+        return np.asarray((values @ self.layers[-1][0] + self.layers[-1][1]).mean(axis=0))
 
 
 @cache

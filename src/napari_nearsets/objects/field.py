@@ -14,9 +14,10 @@ from ..core.resampling import resize
 
 _SMALLEST, _LARGEST = 4.5, 10.0  # radii, in working pixels, that need no resampling
 _MOST_ENLARGED = 3
-_DENOISING = 0.075  # σ, in radii
+_DENOISING = 0.115  # σ, in radii
 _LARGEST_HOLE = 1.5  # in radii
 _MEASURED_PIXELS = 2**22
+_GROUND_LEVEL = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +51,30 @@ class Field:
     @cached_property
     def surround(self) -> Singles:
         """The mean likeness within about two radii."""
-        sizes = [1 + 2 * round(2 * self.radius / step) for step in self.steps]
-        return np.asarray(ndimage.uniform_filter(self.likeness, sizes))
+        return self._mean_within(self.likeness, 2)
+
+    @cached_property
+    def ground(self) -> Singles:
+        """The mean and standard deviation of the ground within about four radii.
+
+        A faint blob is an object on a clean ground, and one of many on a cluttered one.
+        """
+        is_ground = (self.likeness < _GROUND_LEVEL).astype(np.float32)
+        own = self.likeness.clip(-1) * is_ground
+        share, mean, squares = (self._mean_within(at, 4) for at in (is_ground, own, own * own))
+        share += np.float32(1e-2)
+        mean /= share
+        return np.stack([mean, np.sqrt((squares / share - mean**2).clip(0))])
+
+    def _mean_within(self, values: Singles, radii: float) -> Singles:
+        sizes = [1 + 2 * round(radii * self.radius / step) for step in self.steps]
+        return np.asarray(ndimage.uniform_filter(values, sizes))
 
     def crop(self, box: Box) -> "Field":
-        """A part that has the whole's edges and surround, whatever it leaves out."""
+        """A part that has the whole's edges, surround and ground, whatever it leaves out."""
         cropped = Field(np.ascontiguousarray(self.likeness[box]), self.steps, self.radius)
-        vars(cropped).update(
-            {name: np.ascontiguousarray(getattr(self, name)[box]) for name in ("edges", "surround")}
-        )
+        for name in ("edges", "surround", "ground"):
+            vars(cropped)[name] = np.ascontiguousarray(getattr(self, name)[..., *box])
         return cropped
 
     def cut(self, level: float) -> Mask:

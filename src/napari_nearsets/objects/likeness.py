@@ -1,5 +1,7 @@
 """How much each pixel looks like the objects: about 0 on the ground and 1 on a typical object."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_otsu
@@ -89,8 +91,12 @@ def standing_out(signal: Singles, steps: tuple[float, ...], noise: float) -> Mas
     return mask
 
 
-def is_significant(labels: Integers | Mask, likeness: Singles) -> Mask:
-    """For each label, whether it stands out from the rest by more than noise could."""
+def is_significant(labels: Integers | Mask, likeness: Singles, area: float = math.inf) -> Mask:
+    """For each label, whether it stands out from the rest by more than noise could.
+
+    A threshold picks the higher noise all over a sprawling region, so beyond the `area` that was
+    looked for, more pixels are no more evidence.
+    """
     sums, counts = (np.bincount(labels.ravel(), at) for at in (likeness.ravel(), None))
     rows, owners = (
         at.reshape(-1, at.shape[-1])[:: 1 + at.size // 50_000] for at in (likeness, labels)
@@ -100,9 +106,8 @@ def is_significant(labels: Integers | Mask, likeness: Singles) -> Mask:
     ground = sums[0] / max(1, counts[0])
     peaks = np.zeros(len(sums), np.float32)  # left out, so that a hot pixel is no object
     np.maximum.at(peaks, labels[labels > 0].astype(np.intp), likeness[labels > 0])
-    return np.asarray(
-        sums - peaks - ground * (counts - 1) > _SIGNIFICANCE * noise * np.sqrt(counts)
-    )
+    error = noise * np.maximum(np.sqrt(counts), counts / math.sqrt(area))
+    return np.asarray(sums - peaks - ground * (counts - 1) > _SIGNIFICANCE * error)
 
 
 def _ground(signal: Singles, mask: Mask, window: int) -> Singles:

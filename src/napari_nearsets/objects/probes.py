@@ -44,6 +44,8 @@ def describe_objects(candidates: Candidates) -> Singles:
         np.log(deepest / radius),
         np.log(mean(depth) / radius),
     ]
+    ground, clutter = (mean(at.take(fragments.pixels)) for at in field.ground)
+    around = [ground, np.log(clutter + 0.02), np.arcsinh((level - ground) / (clutter + 0.02))]
 
     # A row for each border of each fragment of each candidate.
     borders, owners = fragments.borders, np.repeat(np.arange(len(sizes)), candidates.counts)
@@ -101,7 +103,8 @@ def describe_objects(candidates: Candidates) -> Singles:
         np.log(candidates.counts),
     ]
     size = [np.log(radius / field.radius), np.log(radius), np.full(len(sizes), ndim - 2)]
-    return np.stack([*size, *_shapes(candidates), *inside, *border], axis=1, dtype=np.float32)
+    columns = [*size, *_shapes(candidates), *inside, *around, *border]
+    return np.stack(columns, axis=1, dtype=np.float32)
 
 
 def _shapes(candidates: Candidates) -> list[Floats]:
