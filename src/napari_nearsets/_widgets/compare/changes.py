@@ -190,14 +190,14 @@ class Changes(Form):
         assert self._shown
         takes, anchor, settings = self._shown
         found = takes.found.at(self.threshold.value)
-        whole, thin, summary, texts = await background(
-            lambda _: (
-                anchor.coords.place(found.labels),
-                _thin(anchor.coords).place(found.labels),
-                found.summary(),
-                found.texts(),
-            )
-        )
+
+        def work(_: Progress) -> list[Placed]:
+            # napari shows 16 bits as they are, and converts wider labels on the main thread.
+            labels = found.labels.astype(np.uint16) if len(found.regions) < 2**16 else found.labels
+            return [at.place(labels) for at in (anchor.coords, _thin(anchor.coords))]
+
+        whole, thin = await background(work)
+        summary, texts = await background(lambda _: (found.summary(), found.texts()))
         features = found.regions.assign(index=found.regions["label"])
         for results, placed in ((self._regions, whole), (self.outlines, thin)):
             is_new = not results.layers(anchor.layer)

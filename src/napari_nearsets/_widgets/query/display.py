@@ -12,7 +12,7 @@ from ..._viewer.calibration import extent_of, unit_lengths_of
 from ..._viewer.camera import fit
 from ..._viewer.coordinates import Placed
 from ..._viewer.opening import add_picture
-from ..._viewer.results import Results
+from ..._viewer.results import Results, remove_layers
 from ...core.arrays import AnyArray, Floats, Singles
 from ...core.picture import Picture
 from ...retrieval.report import printable
@@ -76,12 +76,14 @@ class ResultDisplay:
         self._picture.clear()
         self._opened = [layer for layer in self._opened if layer in self._viewer.layers]
 
+    def close_query(self) -> None:
+        self.clear()
+        remove_layers(self._viewer, self._opened)
+
     def open_query(self, picture: Picture, path: str) -> Image:
         """Add a file as a layer, below the user's own, in place of the last file added so."""
-        self.clear()
+        self.close_query()
         layers = self._viewer.layers
-        for layer in self._opened:
-            layers.remove(layer)
         top, bottom = layers.extent.world[:, -2] if len(layers) else (0, 0)
         self._opened = self._add(picture, path, (bottom + _GAP * (bottom - top), 0))
         fit(self._opened, self._viewer)

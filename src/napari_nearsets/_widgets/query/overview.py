@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 from magicgui.widgets import ComboBox, SpinBox
@@ -17,6 +18,7 @@ from .folder_map import FolderMap
 from .gallery import Gallery
 
 OUTLIERS, COPIES, PICKS = "outliers", "copies", "to annotate"
+_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +55,9 @@ def survey(index: FolderIndex, listing: str, count: int, other: str, progress: P
             (index if second is None or at in own else second).thumbnails([at])[0] for at in paths
         ]
 
-    if skipped := len(index.skipped):
-        summary += f" Files that could not be read: {skipped:,}."
+    if skipped := [Path(at).name for at in index.skipped]:
+        more = f" and {len(skipped) - _NAMED:,} more" * (len(skipped) > _NAMED)
+        summary += f" Could not be read: {', '.join(skipped[:_NAMED])}{more}."
     return Survey(points, table, captions, summary, thumbnails)
 
 

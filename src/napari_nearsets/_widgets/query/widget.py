@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from napari import Viewer
 from napari.layers import Labels, Layer
-from qtpy.QtWidgets import QApplication, QTabWidget
+from qtpy.QtWidgets import QApplication
 
 from ..._viewer.cache import checksum
 from ..._viewer.docks import open_widget
 from ..._viewer.labels import LabelsView
-from ..._viewer.workers import background
+from ..._viewer.workers import Offer, background
 from ...core.errors import InputError
 from ...core.progress import Progress
 from ...io.figures import swatch
@@ -26,7 +26,7 @@ from ...retrieval.signatures import histogram_signature
 from ..base import Panel
 from ..controls.arguments import choice, number
 from ..controls.files import FolderPicker, ask_for_image, ask_where_to_save, reveal
-from ..controls.forms import row
+from ..controls.forms import Tabs, row
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
@@ -54,7 +54,7 @@ _TOLERANCE = number(
 
 class FolderQueryWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        introduction = "Find the images in a folder that look like this one, or survey them all."
+        introduction = "Searches a folder, and finds its copies and outliers."
         super().__init__(napari_viewer, "Folder query", introduction)
         self.found: SearchResult | None = None
         self._indexes, self._rescans = Indexes(), 0
@@ -96,9 +96,8 @@ class FolderQueryWidget(Panel):
         self.gallery.stepped.connect(self._view_current)
         self.browser.heat.changed.connect(self._display.light)
         self.browser.save.connect(lambda: self.act(self._ask_and_save))
-        self.overview, self.tabs = Overview(), QTabWidget()
-        self.tabs.addTab(self.browser, "Search")
-        self.tabs.addTab(self.overview, "Overview")
+        self.overview = Overview()
+        self.tabs = Tabs({"Search": self.browser, "Overview": self.overview})
         self.tabs.setTabToolTip(0, "The images that are most like the query.")
         self.tabs.setTabToolTip(
             1, "A map of the folder, its outliers and copies, and what to annotate."
@@ -133,7 +132,11 @@ class FolderQueryWidget(Panel):
             await self._survey(folder, probes)
             return
         if not self.image.layers:
-            raise InputError("Open an image to search for, or press “Query by file…”.")
+            raise Offer(
+                "Open an image to search for, or press “Query by file…”.",
+                "Or look for copies and outliers",
+                lambda: self.tabs.setCurrentWidget(self.overview),
+            )
         image, rescans = self.image.value, self._rescans
         view = region and LabelsView.of(region, image, self.viewer)
         if self._marked_for != (query := (folder, image.key, region and region.unique_id)):
@@ -221,6 +224,7 @@ class FolderQueryWidget(Panel):
         self.status.say(found.summary)
 
     def _annotate(self, paths: list[str]) -> None:
+        self._display.close_query()
         open_widget(self.viewer, "annotate").work_through(paths)
 
     def _save_list(self) -> None:
