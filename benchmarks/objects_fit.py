@@ -22,7 +22,7 @@ from napari_nearsets.objects.field import Field, typical_radius
 from napari_nearsets.objects.likeness import likeness_to, tones_of
 from napari_nearsets.objects.probes import describe_objects
 from napari_nearsets.objects.selection import nearest
-from napari_nearsets.objects.signals import rough_mask
+from napari_nearsets.objects.signals import Signal
 
 TARGET = Path(confidence.__file__).with_name("confidence.npz")
 PER_FIELD, PER_SEGMENTATION, CLICKS = 260, 45, 5
@@ -147,7 +147,7 @@ def gather(numbered_cases):
                 protocol.rough_segmentations(image if image.ndim == 3 else sign * image).values()
             )
             segmentations += [rough[k] for k in random.permutation(12)[:4]]
-        mask = rough_mask(picture, tones, np.full(len(tones), sign / len(tones), np.float32))
+        mask = Signal(np.full(len(tones), sign / len(tones), np.float32)).mask(picture, tones)
         if mask.any():
             fields.append(field_rows(picture, truth, mask, None, random))
         chosen = segmentations[random.integers(len(segmentations))] > 0

@@ -10,7 +10,7 @@ from skimage import transform
 
 import napari_nearsets as ns
 
-CLICKS = 4
+CLICKS = 20
 
 
 def numbered(truth):

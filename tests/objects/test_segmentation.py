@@ -30,6 +30,19 @@ def test_objects_of_any_size_are_found_with_no_strokes(radius, sign):
     assert ((found > 0) & (truth > 0)).sum() > 0.8 * ((found > 0) | (truth > 0)).sum()
 
 
+def test_objects_on_a_bright_tissue_are_found_with_no_strokes():
+    truth = np.pad(discs(side=5)[1], 90)
+    y, x = np.indices(truth.shape) - len(truth) / 2
+    tissue = ndimage.gaussian_filter(
+        1.0 * ((np.abs(y) < 100) & (np.abs(x) < 100) | (np.abs(y) < 40)), 6
+    )
+    image = 1000 * tissue + 400 * ndimage.gaussian_filter(1.0 * (truth > 0), 1)
+    assert (
+        f1(ns.segment_objects(image + np.random.default_rng(0).normal(0, 10, truth.shape)), truth)
+        > 0.9
+    )
+
+
 def test_strokes_choose_which_objects():
     is_green = (TRUTH > 0) & (TRUTH % 5 > 2)
     image = np.stack([np.where(is_green, 600, IMAGE), np.where(is_green, IMAGE, 600)])

@@ -20,7 +20,7 @@ from ..objects.likeness import likeness_to, tones_of
 from ..objects.probes import describe_objects
 from ..objects.segmentation import Foreground, busiest_block, find_objects
 from ..objects.selection import nearest
-from ..objects.signals import best_signal, rough_mask
+from ..objects.signals import best_signal
 from .contingency import Longs
 
 MAX_PIXELS = 2**28
@@ -129,7 +129,7 @@ def standing_out_in(picture: Picture) -> Mask:
     signal = best_signal(picture[time][box])
     mask = np.empty(picture.shape, bool)
     for time in np.ndindex(*picture.shape[: picture.geometry.series_ndim]):
-        mask[time] = rough_mask(picture[time], tones_of(picture[time])[0], signal)
+        mask[time] = signal.mask(picture[time], tones_of(picture[time])[0])
     return mask
 
 

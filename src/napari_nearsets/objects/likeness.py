@@ -18,6 +18,7 @@ from .field import typical_radius
 _SAMPLED = 60_000
 _SHRINKAGE = 0.03
 _GROUND_RADII = 6  # the ground's own brightness may change over so many radii
+_SPILL = 0.5  # of the mask's area
 _POOR_AND_GOOD = 0.55, 0.9  # the IoU with which tone alone gives back a mask
 _CLUMP = 9  # pixels; a smaller object may itself be noise
 _SIGNIFICANCE = 8  # in standard errors
@@ -55,11 +56,22 @@ def likeness_to(
     within += (_SHRINKAGE * np.trace(within) + 1e-9) * np.eye(len(tones))
     axis = np.linalg.solve(within, groups[1].mean(axis=1) - groups[0].mean(axis=1))
     signal = np.einsum("b,b...->...", axis.astype(np.float32), tones)
-    signal -= _ground(signal, mask, round(_GROUND_RADII * radius))
-    # A mask of tiny dots may be more than half ground.
-    middle, upper = np.percentile(signal.ravel()[::step][inside], [50, 80])
-    contrast = float(max(middle, 0.55 * upper))
-    likeness: Singles = signal / contrast if contrast > 1e-9 else np.zeros_like(signal)
+
+    def over(ground: Singles) -> tuple[Singles, int]:
+        """The likeness, and how many sampled pixels outside the mask are like an object by it."""
+        own = signal - ground
+        # A mask of tiny dots may be more than half ground.
+        middle, upper = np.percentile(own.ravel()[::step][inside], [50, 80])
+        contrast = float(max(middle, 0.55 * upper))
+        own *= 1 / contrast if contrast > 1e-9 else 0
+        return own, int(np.count_nonzero(own.ravel()[::step][~inside] > 0.5))
+
+    likeness, spilled = over(_ground(signal, mask, round(_GROUND_RADII * radius)))
+    if spilled > _SPILL * inside.sum():  # the ground may have steps, as at the rim of a tissue
+        width = round(_GROUND_RADII * radius)
+        opened = ndimage.grey_opening(gaussian(signal, 1, steps[-2:]), width, axes=(-2, -1))
+        stepped, left = over(opened + _ground(signal - opened, mask, width))
+        likeness = stepped if 3 * left < spilled else likeness
     if probability is None:
         return likeness
     found = gaussian(likeness, 1, steps[-2:]).ravel()[::step] > 0.5
@@ -67,16 +79,21 @@ def likeness_to(
     return np.asarray(trust * likeness + (1 - trust) * probability, np.float32)
 
 
-def standing_out(signal: Singles, steps: tuple[float, ...], noise: float) -> Mask:
-    """A rough mask of what is brighter than its ground. Of an empty field it is empty."""
+def standing_out(
+    signal: Singles, steps: tuple[float, ...], noise: float, widest: int | None = None
+) -> Mask:
+    """A rough mask of what is brighter than its ground. Of an empty field it is empty.
+
+    Whatever is wider than `widest` pixels counts as ground.
+    """
     smooth = gaussian(signal, 1, steps[-2:])
     step = smooth.size // _SAMPLED | 1
-    mask: Mask = smooth > threshold_otsu(smooth.ravel()[::step])
-    # Uneven light can outweigh the objects, so the ground is taken off and the cut made again.
-    reach = min(_GROUND_RADII * typical_radius(mask, steps), max(mask.shape[-2:]) / 8)
-    smooth -= (
-        _ground(smooth, mask, round(reach)) if mask.mean() < 0.3 else _floor(smooth, round(reach))
-    )
+    if widest:
+        smooth -= ndimage.grey_opening(smooth, widest, axes=(-2, -1))
+    else:  # uneven light can outweigh the objects, so the ground is taken off before the cut
+        mask: Mask = smooth > threshold_otsu(smooth.ravel()[::step])
+        reach = round(min(_GROUND_RADII * typical_radius(mask, steps), max(mask.shape[-2:]) / 8))
+        smooth -= _ground(smooth, mask, reach) if mask.mean() < 0.3 else _floor(smooth, reach)
     sample = smooth.ravel()[::step]
     level = threshold_otsu(sample)
     ground = np.median(sample[sample <= level])

@@ -19,7 +19,7 @@ from .confidence import Judge
 from .field import Field, typical_radius
 from .likeness import is_significant, likeness_to, tones_of
 from .selection import LEAST_CONFIDENCE, Selection, at_resolution, nearest, select, whole_pieces
-from .signals import best_signal, rough_mask
+from .signals import Signal, best_signal
 
 _BLOCK_SIDE, _BLOCK_PIXELS = 1024, 2**23
 _MARGIN_RADII, _LEAST_MARGIN = 6, 32
@@ -122,10 +122,8 @@ def _in_space(box: Box, series: int) -> tuple[Any, ...]:
     return (*(span.start for span in box[:series]), *box[series:])
 
 
-def _standing_out(picture: Picture, signal: Singles, box: Box, tones: Singles) -> Foreground:
-    return Foreground(
-        rough_mask(picture[_in_space(box, picture.geometry.series_ndim)], tones, signal)
-    )
+def _standing_out(picture: Picture, signal: Signal, box: Box, tones: Singles) -> Foreground:
+    return Foreground(signal.mask(picture[_in_space(box, picture.geometry.series_ndim)], tones))
 
 
 def _find_in_block(

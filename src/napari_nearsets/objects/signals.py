@@ -1,5 +1,9 @@
 """With no strokes to go by: in which way the objects of an image stand out."""
 
+import math
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
 import numpy as np
 
 from ..core.arrays import Mask, Singles
@@ -11,22 +15,73 @@ from .likeness import likeness_to, standing_out, tones_of
 from .probes import describe_objects
 
 _TRIED_SIDE = 320
+_MAY_HOLD_OBJECTS = 20  # the radius, in pixels, from which what stands out may be a tissue
+_WIDTHS = 1.0, 0.5, 0.25  # of the objects in it, in its radii
+_CLEAN = 0.45
 _DARK_GROUND = 0.72  # the share of a colour image's range above its median, if its objects shine
 
 
-def rough_mask(picture: Picture, tones: Singles, signal: Singles) -> Mask:
-    """What stands out in a mixture of the bands."""
-    spreads, (low, high) = picture.intensity.spreads, np.transpose(picture.ranges)
-    noises = np.array([spread.noise for spread in spreads]) / (high - low)
-    mixed = np.einsum("b,b...->...", signal, tones)
-    return standing_out(mixed, picture.geometry.steps, float(np.linalg.norm(noises * signal)))
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A mixture of the bands in which the objects are bright."""
+
+    weights: Singles
+    widest: int | None = None
+    """Set where the objects lie on something wider that is bright too, such as their cells."""
+
+    def mask(self, picture: Picture, tones: Singles) -> Mask:
+        """Roughly what stands out."""
+        spreads, (low, high) = picture.intensity.spreads, np.transpose(picture.ranges)
+        noises = np.array([spread.noise for spread in spreads]) / (high - low)
+        mixed, noise = np.einsum("b,b...->...", self.weights, tones), noises * self.weights
+        return standing_out(mixed, picture.geometry.steps, math.hypot(*noise), self.widest)
 
 
-def best_signal(picture: Picture) -> Singles:
-    """The weight of each band, in the mixture that shows the most clean objects."""
+def best_signal(picture: Picture) -> Signal:
+    """The one that shows the most clean objects."""
+    tones = tones_of(picture)[0]
+    rivals = [Signal(weights) for weights in _likely_weights(picture, tones)]
+    trial = cache(partial(_Trial.of, picture, tones))
+    best = max(rivals, key=lambda at: trial(at).density) if rivals[1:] else rivals[0]
+    radius = typical_radius(best.mask(picture, tones), picture.geometry.steps)
+    if radius < _MAY_HOLD_OBJECTS or trial(best).clean_share > _CLEAN:
+        return best
+    narrower = (replace(best, widest=round(share * radius)) for share in _WIDTHS)
+    inner = max(narrower, key=lambda at: trial(at).clean_share)
+    return inner if trial(inner).clean_share > _CLEAN else best
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """How the objects of a signal look, in the middle of what stands out."""
+
+    density: float
+    """Of the clean ones, each counted by its width."""
+    clean_share: float
+    """How much of all that stands out they are; 0 if all run off the image, as a tissue does."""
+
+    @classmethod
+    def of(cls, picture: Picture, tones: Singles, signal: Signal) -> "_Trial":
+        steps, mask = picture.geometry.steps, signal.mask(picture, tones)
+        radius = typical_radius(mask, steps)
+        field = Field.of(likeness_to(tones, mask, steps, radius), steps, radius)
+        shape, bright = field.likeness.shape, np.argwhere(field.likeness > 0.5)
+        middle = np.median(bright, axis=0).astype(int) if len(bright) else np.zeros(len(shape), int)
+        starts = np.minimum(middle - _TRIED_SIDE // 2, np.subtract(shape, _TRIED_SIDE)).clip(0)
+        box = tuple(slice(start, start + _TRIED_SIDE) for start in starts)
+        field = Field(field.likeness[box].copy(), field.steps, field.radius)
+        candidates = propose(field, [0.5])
+        clean = candidates[network("alone")(describe_objects(candidates))[:, MATCHES] > 0.5]
+        share = len(np.unique(clean.pixels)) / max(1, len(np.unique(candidates.fragments.pixels)))
+        rim = np.ones(field.likeness.shape, bool)
+        rim[..., 1:-1, 1:-1] = False
+        are_cut = np.add.reduceat(rim.take(clean.pixels), np.cumsum(clean.sizes) - clean.sizes)
+        return cls(float(np.sqrt(clean.sizes).sum()) / rim.size, 0.0 if are_cut.all() else share)
+
+
+def _likely_weights(picture: Picture, tones: Singles) -> list[Singles]:
     count = len(picture.bands)
     signals = list(np.eye(count)) + list(-np.eye(count))
-    steps, tones = picture.geometry.steps, tones_of(picture)[0]
     if picture.kind == "colour":
         # Stains of nuclei take up red light most, but red objects take up none.
         is_red = tones[0].std() < 0.5 * tones[1:].mean(axis=0).std()
@@ -43,20 +98,5 @@ def best_signal(picture: Picture) -> Singles:
         scores.append((high - middle) / max(high - low, 1e-9))
     if picture.kind == "colour" and scores[0] < _DARK_GROUND:
         scores[0] = 0  # the gaps in a section are as clean as any object
-    rivals = [at for at, score in zip(signals, scores, strict=True) if score > 0.55 * max(scores)]
-    if len(rivals) < 2:
-        return np.asarray(signals[int(np.argmax(scores))], np.float32)
-
-    def cleanness(signal: Singles) -> float:
-        mask = rough_mask(picture, tones, signal)
-        radius = typical_radius(mask, steps)
-        field = Field.of(likeness_to(tones, mask, steps, radius), steps, radius)
-        middle = tuple(
-            slice(max(0, (n - _TRIED_SIDE) // 2), (n + _TRIED_SIDE) // 2)
-            for n in field.likeness.shape
-        )
-        candidates = propose(Field(field.likeness[middle].copy(), field.steps, field.radius), [0.5])
-        odds = network("alone")(describe_objects(candidates))[:, MATCHES]
-        return float(np.sqrt(candidates.sizes) @ (odds > 0.5)) / candidates.field.likeness.size
-
-    return np.asarray(max(np.array(rivals, np.float32), key=cleanness))
+    pairs = zip(np.array(signals, np.float32), scores, strict=True)
+    return [weights for weights, score in pairs if score >= 0.55 * max(scores)]
