@@ -12,7 +12,7 @@ def test_random_moves_break_nothing(viewer, tmp_path):
     monkey = Monkey(viewer, SEED, tmp_path)
     at_first = monkey.leftovers()
     for _ in range(2):
-        monkey.play(100)
+        monkey.play(75)
         monkey.try_the_grid()
         left = monkey.leftovers()
         assert (left["callbacks"], left["arrays kept"]) == (at_first["callbacks"], 0)

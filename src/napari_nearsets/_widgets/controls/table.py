@@ -96,6 +96,7 @@ class LabelTable(QTableView):
         assert side is not None
         self.header = header
         header.setMinimumSectionSize(30)
+        header.setResizeContentsPrecision(20)  # rows
         header.sortIndicatorChanged.connect(lambda *_: self.highlight(self.current))
         side.setDefaultSectionSize(20)
         side.hide()

@@ -76,7 +76,6 @@ class ObjectsWidget(Panel):
             self.body.add(control)
         self.count = tip(text_label(BLANK, HEADLINE_STYLE), "How many objects the layer holds.")
         self.table = LabelTable("Click a row to go to that object, or a heading to sort.")
-        self.table.header.setResizeContentsPrecision(20)  # rows
         self.filter = Filter()
         help = "Delete the objects that are marked in red, as one undo step."
         self.remove_button = self.button("Remove", help, self._remove)
