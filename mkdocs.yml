@@ -31,6 +31,7 @@ nav:
   - Benchmarks:
       - Machine and data: benchmarks/index.md
       - Micrographs: benchmarks/micrographs.md
+      - Time, memory and stalls: benchmarks/everything.md
       - Annotating photographs: benchmarks/annotation.md
       - Evaluating photographs: benchmarks/evaluation.md
       - Comparison: benchmarks/comparison.md

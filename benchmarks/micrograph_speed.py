@@ -1,4 +1,4 @@
-"""Seconds for strokes, objects, clicks and proof-reading on real nuclei, beside plain peers."""
+"""Seconds for strokes, objects and proof-reading on real nuclei, beside plain peers."""
 
 import time
 
@@ -31,11 +31,6 @@ def objects(image):
     return race(entrants, 1 if image.size > 2**22 else 3)
 
 
-def click(image, truth):
-    spot = protocol.centre(truth[:256, :256] == 5)
-    return race({"ours": lambda: ns.Wand(image).objects_at(*spot)})
-
-
 def edit(image, truth):
     """Deleting an object, the new score, the list of problems and the first one's mend."""
     evaluator, labels, seconds = ns.Evaluator(image), truth.copy(), []
@@ -55,11 +50,7 @@ def main() -> None:
     for side in (512, 2048, 7680):
         image, truth = mosaic(pairs, side)
         jobs = {"stroke": stroke(image, truth)} if side <= 2048 else {}
-        jobs |= {
-            "objects": objects(image),
-            "click": click(image, truth),
-            "edit": edit(image, truth),
-        }
+        jobs |= {"objects": objects(image), "edit": edit(image, truth)}
         rows += [{"job": k, "side": side, "objects": truth.max()} | at for k, at in jobs.items()]
         show("Seconds, best of several", rows)
 
