@@ -15,7 +15,7 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 
 import napari_nearsets as ns
-from napari_nearsets._viewer.results import Results
+from napari_nearsets._viewer.results import Results, _records
 
 WIDGETS = PluginManifest.from_distribution("napari-nearsets").contributions.widgets
 IMAGES = skimage.data.coffee()[::8, ::8], skimage.data.chelsea()[::6, ::6][:50, :75]
@@ -151,6 +151,8 @@ def shown(widget, source, role):
     """The part of a result that was worked on, if the widget has no complaint."""
     complains = bool(widget.status.message.styleSheet())
     if source is None or complains or not (at := Results(widget.viewer, role).layers(source)):
+        return None
+    if _records[at[0]].withdrawn:
         return None
     return at[0].data[widget.image.value.coords.plane or ()]
 
