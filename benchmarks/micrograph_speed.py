@@ -19,7 +19,7 @@ def stroke(image, truth):
             "ours": lambda: ours.fill(strokes, mode="everywhere").to_array(),
             "peer": lambda: trees(strokes),
         },
-        2 if truth.size > 2**20 else 4,
+        2 if truth.size > 2**20 else 10,
     )
 
 

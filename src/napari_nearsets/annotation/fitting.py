@@ -24,6 +24,7 @@ _TILES_A_STROKE, _TOO_COARSE = 4, 0.045  # and the loss for each doubling beyond
 _PRIOR, _LOG_PRIOR, _RAREST = 0.36, 0.12, 0.02
 _CONTRADICTING = 2.0  # how far a stroke's own label must trail, in scores
 _TYPICAL = 1.0  # how far below the median log share an example still is typical
+_SOUND, _SHORTEST_SLIP = 0.15, 2  # a share of a stroke, and a number of its examples
 _MOST_CONTRADICTING = 0.25  # of a label's examples; more are another look of that label
 
 
@@ -104,7 +105,10 @@ def fit(examples: Examples, settings: FeatureSettings) -> tuple[Model, Mask]:
 
     weights, scores, log_shares = validated(np.ones(len(truth), bool))
     suspect = _contradicting(
-        np.tensordot(weights, scores, 1), np.tensordot(weights, log_shares, 1), truth
+        np.tensordot(weights, scores, 1),
+        np.tensordot(weights, log_shares, 1),
+        truth,
+        painted.strokes,
     )
     if suspect.any():
         weights = validated(~suspect)[0]
@@ -171,7 +175,7 @@ def _weights(
     return np.asarray(weights / weights.sum())
 
 
-def _contradicting(scores: Floats, log_shares: Floats, truth: Integers) -> Mask:
+def _contradicting(scores: Floats, log_shares: Floats, truth: Integers, strokes: Integers) -> Mask:
     """Those that look like typical examples of another label, and not like their own.
 
     A correction also disagrees with the other strokes, but lies where they have said little.
@@ -180,5 +184,10 @@ def _contradicting(scores: Floats, log_shares: Floats, truth: Integers) -> Mask:
     typical = np.array([np.median(own[truth == k]) for k, own in enumerate(log_shares)])
     suspect: Mask = scores[rivals, every] - scores[truth, every] > _CONTRADICTING
     suspect &= log_shares[rivals, every] > typical[rivals] - _TYPICAL
+    # A stroke that is sound elsewhere has slipped, and the outline that it crossed misleads too.
+    is_sound = (rivals == truth) & (log_shares[truth, every] > typical[truth] - _TYPICAL)
+    has_slipped = np.bincount(strokes, is_sound) > _SOUND * np.bincount(strokes)
+    has_slipped &= np.bincount(strokes, suspect) >= _SHORTEST_SLIP
+    suspect |= has_slipped[strokes] & ~is_sound
     few = np.bincount(truth, suspect) <= _MOST_CONTRADICTING * np.bincount(truth)
     return np.asarray(suspect & few[truth])
