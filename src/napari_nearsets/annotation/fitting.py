@@ -188,6 +188,9 @@ def _contradicting(scores: Floats, log_shares: Floats, truth: Integers, strokes:
     is_sound = (rivals == truth) & (log_shares[truth, every] > typical[truth] - _TYPICAL)
     has_slipped = np.bincount(strokes, is_sound) > _SOUND * np.bincount(strokes)
     has_slipped &= np.bincount(strokes, suspect) >= _SHORTEST_SLIP
-    suspect |= has_slipped[strokes] & ~is_sound
-    few = np.bincount(truth, suspect) <= _MOST_CONTRADICTING * np.bincount(truth)
-    return np.asarray(suspect & few[truth])
+
+    def if_few(chosen: Mask) -> Mask:
+        few = np.bincount(truth, chosen) <= _MOST_CONTRADICTING * np.bincount(truth)
+        return np.asarray(chosen & few[truth])
+
+    return if_few(suspect) | if_few(suspect | has_slipped[strokes] & ~is_sound)
