@@ -1,53 +1,35 @@
 """Pictures and descriptions of layers, shared by all widgets until the layers' data change."""
 
 import itertools
-import threading
 import weakref
 import zlib
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 from napari.layers import Layer
 
 from ..core.arrays import AnyArray, is_lazy
+from ..core.cache import Cache
 
 Value = TypeVar("Value")
 
-MAX_BYTES = 768 * 2**20
-_MAX_ENTRIES = 256
 _LARGEST_CHECKED = 2**26
-
 _serials = itertools.count()
-_lock = threading.RLock()
-_entries: OrderedDict[tuple[tuple[int, ...], Hashable], tuple[Any, int]] = OrderedDict()
+_cache = Cache()
 _live: set[int] = set()
 
 
-def cached(
-    revisions: tuple[int, ...],
-    key: Hashable,
-    make: Callable[[], Value],
-    size: Callable[[Value], int] = lambda value: 0,
-) -> Value:
-    """What `make` gave for these revisions of layers, or a fresh one. Safe on any thread."""
-    with _lock:
-        if (revisions, key) in _entries:
-            _entries.move_to_end((revisions, key))
-            return cast(Value, _entries[revisions, key][0])
-    value = make()
-    with _lock:
-        if _live.issuperset(revisions):
-            _entries[revisions, key] = value, size(value)
-            while len(_entries) > 2 and _is_full():  # a comparison needs two, however large
-                _entries.popitem(last=False)
+def cached(revisions: tuple[int, ...], key: Hashable, make: Callable[[], Value]) -> Value:
+    """Return what `make` gave for these revisions of layers, or a fresh value, on any thread."""
+    value = _cache.get((revisions, key), make)
+    if not _live.issuperset(revisions):  # A layer has changed meanwhile.
+        _drop_stale()
     return value
 
 
-def _is_full() -> bool:
-    sizes = [size for _, size in list(_entries.values())]
-    return len(sizes) > _MAX_ENTRIES or sum(sizes) > MAX_BYTES
+def _drop_stale() -> None:
+    _cache.drop(lambda key: not _live.issuperset(key[0]))
 
 
 def checksum(array: AnyArray) -> int | None:
@@ -86,11 +68,8 @@ class _Revision:
         _live.add(self.number)
 
     def _retire(self) -> None:
-        with _lock:
-            _live.discard(self.number)
-            for key in list(_entries):
-                if self.number in key[0]:
-                    _entries.pop(key, None)
+        _live.discard(self.number)
+        _drop_stale()
 
 
 _revisions: weakref.WeakKeyDictionary[Layer, _Revision] = weakref.WeakKeyDictionary()

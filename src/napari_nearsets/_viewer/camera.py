@@ -9,14 +9,13 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ..core.boxes import Box, whole
+from ..core.boxes import Box, box_shape, whole
 from .calibration import extent_of
 from .coordinates import Coordinates
 
 LARGEST_WHOLE = 2**22
 _FILLED = 0.92
 _SURROUNDINGS, _FEWEST_ACROSS = 3, 48  # a close view is so many widths, and pixels, across
-_SMALLEST_ON_SCREEN = 40  # the view zooms in on what would be narrower, in screen pixels
 
 
 def region_on_screen(coords: Coordinates, viewer: Viewer) -> Box | None:
@@ -37,25 +36,18 @@ def region_on_screen(coords: Coordinates, viewer: Viewer) -> Box | None:
     return rows, columns
 
 
-def look_at(pixel: tuple[int, ...], width: float, coords: Coordinates, viewer: Viewer) -> None:
-    """Centre the view on something at a pixel of the working array, `width` pixels across."""
+def go_close(box: Box, coords: Coordinates, viewer: Viewer) -> None:
+    """Centre the view on a box of the working array, so close that its neighbours still show."""
     dims, camera = viewer.dims, viewer.scene.camera
-    place = coords.in_world(pixel)
+    *plane, y, x = ((span.start + span.stop - 1) // 2 for span in box)
+    place = coords.in_world((*plane, y, x))
     point = [*dims.point[: dims.ndim - len(place)], *place]
     for axis in dims.not_displayed:
         dims.set_point(axis, point[axis])
     camera.center = [point[axis] for axis in dims.displayed]
-    span = math.dist(place, coords.in_world((*pixel[:-1], pixel[-1] + width)))
-    camera.zoom = max(camera.zoom, _SMALLEST_ON_SCREEN / span)
-
-
-def go_close(pixel: tuple[int, ...], width: float, coords: Coordinates, viewer: Viewer) -> None:
-    """The same, zoomed so that it fills much of the canvas and its neighbours are still seen."""
-    look_at(pixel, width, coords, viewer)
-    across = (*pixel[:-1], pixel[-1] + max(_SURROUNDINGS * width, _FEWEST_ACROSS))
-    span = math.dist(coords.in_world(pixel), coords.in_world(across))
-    whole_plane = span * max(coords.shape[-2:]) / (across[-1] - pixel[-1])
-    viewer.scene.camera.zoom = min(viewer.canvas.size) / min(span, whole_plane)
+    across = max(_SURROUNDINGS * max(box_shape(box)[-2:]), _FEWEST_ACROSS)
+    side = coords.in_world((*plane, y, x + min(across, max(coords.shape[-2:]))))
+    camera.zoom = min(viewer.canvas.size) / math.dist(place, side)
 
 
 @contextmanager

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
+from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Floats, is_lazy, load
+from ..core.boxes import Box, box_shape, grown, within
 from ..core.errors import InputError
 from ..core.geometry import Geometry
 from .calibration import axis_kinds, geometry_of, rounded, unit_lengths_of
@@ -195,6 +197,13 @@ class Coordinates:
         stack_shape = tuple(shape[axis] for axis in self.order)
         stack = _in_stack(working, self.plane or (), stack_shape)
         return Placed(stack.transpose(np.argsort(self.order).tolist()), coords.transform)
+
+    def place_box(self, marks: NDArray[Any], box: Box) -> Placed:
+        """Place the result for a small box, with a blank margin so that it has a whole contour."""
+        padded = grown(box, 2, self.shape)
+        working = np.zeros(self.shape[:-2] + box_shape(padded)[-2:], np.uint8)
+        working[box[:-2] + within(box, padded)[-2:]] = marks
+        return self.place(working, corner=(padded[-2].start, padded[-1].start))
 
 
 def set_transform(layer: Layer, transform: dict[str, Any]) -> None:

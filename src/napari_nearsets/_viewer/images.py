@@ -134,8 +134,6 @@ class ImageView:
                 self.revisions,
                 (self.key, window, columns_key(select(probes, picture))),
                 lambda: describe(picture, window=window, probes=probes, progress=progress),
-                # Weighted values are a second copy, made when distances are first needed.
-                size=lambda found: found.values.nbytes * (1 + bool((found.weights != 1).any())),
             )
 
         return await background(work)

@@ -4,6 +4,7 @@ import inspect
 import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -22,11 +23,14 @@ from qtpy.QtWidgets import (
 from superqt.utils import QSignalThrottler
 
 from .._viewer.events import Subscriptions, on_click, unwrapped
+from .._viewer.opening import files_in
 from .._viewer.results import Results
 from .._viewer.saving import prefer_our_writer
 from .._viewer.workers import Offer, Runner, background
 from ..core.errors import DownloadNeeded, InputError
 from ..core.progress import Progress
+from ..io.writing import check_output
+from .controls.files import ask_where_to_save
 from .controls.forms import Fold, Form, Scroll, button, debounced, text_label
 from .controls.image import ImagePicker
 from .controls.status import Status
@@ -201,6 +205,24 @@ class Panel(QWidget):
 
     def button(self, text: str, help: str, action: Callable[[], object]) -> QPushButton:
         return button(text, help, lambda: self.act(action))
+
+    def save_button(
+        self, text: str, help: str, name: str, write: Callable[[Path], object]
+    ) -> QPushButton:
+        """Make a button that asks for a file like `name`, and calls or awaits `write` with it.
+
+        The file of an open layer is never replaced.
+        """
+
+        async def save(path: Path) -> None:
+            check_output(path, files_in(self.viewer))
+            if inspect.isawaitable(writing := write(path)):
+                await writing
+            self.status.say(f"Saved {path.name}.")
+
+        return self.button(
+            text, help, lambda: (path := ask_where_to_save(self, help, name)) and save(path)
+        )
 
     def canvas(self) -> QOpenGLWidget | None:
         window: QObject = self

@@ -12,15 +12,15 @@ import numpy as np
 from ..core.arrays import AnyArray, Integers, Singles
 from ..core.boxes import Box, assemble
 from ..core.errors import InputError
+from ..core.exposure import Exposure
+from ..core.image_kind import ImageKind
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import as_labels, as_picture
 from ..probes.selection import ProbeChoice
 from .examples import Examples, gather_examples
-from .exposure import Exposure
 from .fill import Contradiction, Fill
 from .fitting import Model, fit
-from .image_kind import ImageKind
 from .prediction import ClassifierPrediction, as_probabilities
 from .pyramid import FeatureSettings, Pyramid
 

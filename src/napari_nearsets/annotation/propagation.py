@@ -9,7 +9,9 @@ import numpy as np
 from ..core.arrays import AnyArray, is_lazy
 from ..core.boxes import Box
 from ..core.errors import InputError
+from ..core.exposure import Exposure
 from ..core.grid import TileGrid
+from ..core.image_kind import ImageKind
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import as_labels, as_picture
@@ -17,9 +19,7 @@ from ..probes.selection import ProbeChoice
 from .appearance import Appearance, check_tile_count, default_window
 from .classifier import Classifier, checked, exposure_for, fit_classifier
 from .examples import gather_examples
-from .exposure import Exposure
 from .fill import Fill
-from .image_kind import ImageKind
 from .prediction import ClassifierPrediction
 from .pyramid import FeatureSettings, Pyramid
 from .regions import spread

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.exposure import Exposure
+from ..core.image_kind import ImageKind
 from ..io.writing import replacing
 from .classifier import Classifier
 from .examples import Examples
-from .exposure import Exposure
 from .fitting import Model, ScaleModel
-from .image_kind import ImageKind
 from .pyramid import FeatureSettings
 
 FORMAT, VERSION = "napari-nearsets classifier", 1

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..core.arrays import Floats, Singles, check_pixel_count, shape_text
+from ..core.arrays import Floats, Singles, check_fits, shape_text
 from ..core.boxes import Box, blocks, crop, grown, within
 from ..core.errors import InputError
 from ..core.filters import connectivity
@@ -210,7 +210,7 @@ def _check_threshold(threshold: float) -> None:
 
 def _checked_series(a: Picture, b: Picture) -> tuple[int, ...]:
     on_one_scale(a, b)  # refuses channels that do not match
-    check_pixel_count(a.shape)
+    check_fits(a.shape)
     series, other = (at.shape[: at.geometry.series_ndim] for at in (a, b))
     if series != other or len(a.shape) != len(b.shape):
         raise InputError(

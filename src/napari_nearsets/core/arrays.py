@@ -47,11 +47,17 @@ def check_chunk_count(shape: Sequence[int], chunks: Sequence[int] | None) -> Non
         )
 
 
-def check_pixel_count(shape: Sequence[int]) -> None:
-    if math.prod(shape) > MAX_PIXELS:
+def check_fits(
+    shape: Sequence[int],
+    limit: int = MAX_PIXELS,
+    job: str = "one call",
+    advice: str = "Use a coarser level, fewer planes, or a part of it.",
+) -> None:
+    """Refuse an image with more pixels than a job can take, before any work is spent on it."""
+    if math.prod(shape) > limit:
         raise InputError(
-            f"An image of {shape_text(shape)} is over the limit of {MAX_PIXELS:,} pixels. "
-            "Use a coarser level, fewer planes, or a part of it."
+            f"An image of {shape_text(shape)} is too large for {job}: the limit is {limit:,} "
+            f"pixels. {advice}"
         )
 
 

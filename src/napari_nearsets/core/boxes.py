@@ -3,7 +3,7 @@
 import itertools
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,6 +15,10 @@ from .threads import run_each
 Box = tuple[slice, ...]
 """A slice for each axis, with its start and stop given."""
 
+Result = TypeVar("Result")
+
+BLOCK_SIDE = 512
+"""The side of a block in memory. Its working arrays then fit the processor's cache."""
 READ_SIDE = 2048
 """About how many pixels a side are held at once of an array that may be lazy."""
 
@@ -43,6 +47,44 @@ def blocks(shape: Sequence[int], side: int | Sequence[int] = READ_SIDE) -> Itera
         for length, step in zip(shape, _sides(side, len(shape)), strict=True)
     )
     return itertools.product(*spans)
+
+
+def map_blocks(
+    work: Callable[[Box, Box], Result],
+    shape: Sequence[int],
+    *,
+    halo: int | Sequence[int] = 0,
+    side: int | Sequence[int] | None = None,
+    lazy: bool = False,
+    progress: Progress = silent,
+) -> list[Result]:
+    """Call `work` on all threads with each block of an array, and with that block and its halo.
+
+    Blocks of `lazy` data are larger, since each read has a cost. Give a `side` only where the
+    result depends on it.
+
+    >>> map_blocks(lambda box, padded: box_shape(padded), (2, 600), halo=1)
+    [(2, 513), (2, 89)]
+    """
+    boxes = list(blocks(shape, side or (READ_SIDE if lazy else BLOCK_SIDE)))
+    return run_each(lambda box: work(box, grown(box, halo, shape)), boxes, progress)
+
+
+def box_at(pixel: Sequence[int]) -> Box:
+    """Return the box of one pixel."""
+    return tuple(slice(int(index), int(index) + 1) for index in pixel)
+
+
+def corner_of(box: Box) -> tuple[int, ...]:
+    return tuple(span.start for span in box)
+
+
+def union(boxes: Sequence[Box]) -> Box:
+    """Return the least box that holds all of some boxes."""
+    return tuple(
+        slice(min(span.start for span in spans), max(span.stop for span in spans))
+        for spans in zip(*boxes, strict=True)
+    )
 
 
 def grown(box: Box, margin: int | Sequence[int], shape: Sequence[int]) -> Box:
@@ -105,7 +147,9 @@ def assemble(
     side = side or (READ_SIDE if lazy else READ_SIDE // 2)
     if not lazy:
         out = np.empty(shape, dtype)
-        run_each(lambda box: np.copyto(out[box], compute(box)), list(blocks(shape, side)), progress)
+        map_blocks(
+            lambda box, _: np.copyto(out[box], compute(box)), shape, side=side, progress=progress
+        )
         return out
     import dask.array
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .arrays import AnyArray, Integers, check_pixel_count, shape_text
+from .arrays import AnyArray, Integers, check_fits, shape_text
 from .boxes import READ_SIDE, Box, assemble, blocks, crop, read_box
 from .errors import InputError
 
@@ -31,7 +31,7 @@ class TileGrid:
     def __post_init__(self) -> None:
         if not isinstance(self.window, int | np.integer) or self.window < 1:
             raise InputError(f"The window must be a whole number from 1, not {self.window}.")
-        check_pixel_count(self.image_shape)
+        check_fits(self.image_shape)
 
     @property
     def shape(self) -> tuple[int, ...]:

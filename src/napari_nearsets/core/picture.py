@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import count
 from operator import or_
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .arrays import AnyArray, as_array, check_pixel_count, is_lazy, load, shape_text
+from .arrays import AnyArray, as_array, check_fits, is_lazy, load, shape_text
 from .boxes import blocks
 from .errors import InputError
 from .geometry import Geometry
@@ -18,6 +18,10 @@ from .grid import TileGrid, tile_means, tile_sums
 from .intensity import Intensity, ValueRange, checked_range, full_scale
 
 Kind = Literal["grey", "colour", "channels"]
+Channels = Sequence[str | int] | str | int
+"""Channels by name, or by number from 0."""
+
+_COLOURS = ("red", "green", "blue")
 
 _LARGEST_LAZY_GREY = 2**26  # beyond it, three equal bands are not worth reading to find that out
 
@@ -37,6 +41,10 @@ class Picture:
     alpha: AnyArray | None = None
     channel_names: tuple[str, ...] = ()
     given_ranges: tuple[ValueRange, ...] | None = None
+    chosen_from: int | None = None
+    """How many channels the image has, if these are only some of them."""
+    nbytes: ClassVar[int] = 0
+    """The bands belong to their source, so a cache does not count them."""
     _read_bands: Callable[[], Sequence[AnyArray]] | None = field(default=None, init=False)
     """Being no argument, it is not passed on to a picture that is made from this one."""
 
@@ -77,8 +85,7 @@ class Picture:
         """
         alpha = None if self.alpha is None else change(self.alpha)
         bands, geometry = tuple(map(change, self.bands)), geometry or self.geometry
-        names, ranges = self.channel_names, self.given_ranges
-        return Picture(bands, self.kind, geometry, self.intensity, alpha, names, ranges)
+        return replace(self, bands=bands, geometry=geometry, alpha=alpha)
 
     def __getitem__(self, index: Any) -> "Picture":
         """A plane or a crop. It keeps the whole picture's value range."""
@@ -100,6 +107,37 @@ class Picture:
             free = (at for at in spares if at not in distinct and at not in names)
             distinct.append(next(free) if name in distinct else name)
         return replace(self, channel_names=tuple(distinct))
+
+    @property
+    def band_names(self) -> tuple[str, ...]:
+        """The names of the channels or the colours. A grey image may have none."""
+        return _COLOURS if self.kind == "colour" else self.channel_names
+
+    def with_channels(self, channels: Channels) -> "Picture":
+        """Return some channels or colours, by name in any letter case, or by number from 0."""
+        wanted = [channels] if isinstance(channels, str | int) else list(channels)
+        numbers = list(dict.fromkeys(map(self._band_number, wanted)))
+        if numbers == list(range(len(self.bands))):
+            return self
+        bands, names = ([every[k] for k in numbers] for every in (self.bands, self.band_names))
+        if not bands:
+            raise InputError("Choose at least one channel.")
+        chosen = picture_from_bands(bands, "channels", self.geometry, alpha=self.alpha, names=names)
+        ranges = self.given_ranges and tuple(self.given_ranges[k] for k in numbers)
+        count = len(self.bands) if len(bands) < len(self.bands) else None
+        return replace(chosen, given_ranges=ranges, chosen_from=self.chosen_from or count)
+
+    def _band_number(self, channel: str | int) -> int:
+        names, wanted = [name.casefold() for name in self.band_names], str(channel).casefold()
+        if wanted in names and isinstance(channel, str):
+            return names.index(wanted)
+        if wanted.isdecimal() and int(wanted) < len(self.bands):
+            return int(wanted)
+        if wanted in _COLOURS and not names:  # Three equal colours are read as one grey band.
+            return 0
+        raise InputError(
+            f"The image has no channel {channel!r}. Choose from: {', '.join(self.band_names) or 0}."
+        )
 
     def stretched(self) -> "Picture":
         """The picture scaled by what it shows, so that its type, gain and offset do not matter."""
@@ -188,7 +226,7 @@ def picture_from_bands(
     arrays = tuple(map(as_array, bands))
     for band in arrays:
         _check_pixels(band)
-        check_pixel_count(band.shape[-2:])
+        check_fits(band.shape[-2:])
         if band.shape != arrays[0].shape:
             raise InputError(
                 f"Channels must have one shape, but these are {shape_text(arrays[0].shape)} "

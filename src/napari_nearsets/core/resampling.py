@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from .arrays import AnyArray, Floats, Singles, check_pixel_count
+from .arrays import AnyArray, Floats, Singles, check_fits
 from .boxes import Box, assemble, box_shape, read_box
 from .grid import TileGrid
 from .picture import Picture
@@ -53,7 +53,7 @@ def resized(picture: Picture, shape: tuple[int, int], progress: Progress = silen
     """The picture in memory, with each plane resampled to `shape`."""
     if picture.shape[-2:] == shape:
         return picture.loaded()
-    check_pixel_count(picture.shape)
+    check_fits(picture.shape)
     planes = list(np.ndindex(*picture.shape[:-2]))
     bands = np.empty((len(picture.bands), *picture.shape[:-2], *shape), np.float32)
     for done, plane in enumerate(planes):

@@ -3,10 +3,10 @@
 numba's own `parallel=True` can abort the process when it is called off napari's main thread.
 """
 
-import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar, cast
 
 from .errors import InputError
@@ -28,7 +28,15 @@ def set_threads(count: int | None) -> None:
 
 
 def thread_count() -> int:
-    return _chosen_count or os.cpu_count() or 1
+    return _chosen_count or _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
+    """Count the cores that this process may use, which on a shared machine are not all."""
+    from joblib import cpu_count  # It is slow to import.
+
+    return int(cpu_count())
 
 
 def run_each(

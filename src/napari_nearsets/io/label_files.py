@@ -17,10 +17,10 @@ from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..core.progress import Progress, part
 from ..core.threads import run_each
+from ..core.units import length_unit, long_name, microns_in
 from .failures import FilePath, naming_the_file
 from .scenes import split_scene, suffix_of
 from .tiffs import TIFF_SUFFIXES
-from .units import length_unit, long_name, microns_in
 from .zarrs import labels_of, ome_attributes
 
 _LARGEST_PAGE = 2**26

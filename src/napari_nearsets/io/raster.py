@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import AnyArray
 from ..core.geometry import Geometry
-from .units import length_unit
+from ..core.units import length_unit
 
 _COLOURS = ("red", "green", "blue", "alpha")
 _PLACES = {"z": 1, "y": 2, "x": 3, "c": 4, "s": 5}  # series come first, in the file's order

@@ -4,30 +4,58 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Protocol, TypeAlias, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.arrays import AnyArray, as_array, is_lazy, shape_text
 from ..core.errors import InputError
 from ..core.geometry import Geometry
-from ..core.picture import Picture, picture_from_array, picture_from_bands
+from ..core.picture import Channels, Picture, picture_from_array, picture_from_bands
+from ..core.units import converted, length_unit
 from .reading import FilePath, read_image, read_labels
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".avif", ".webp")
 _ROWS_TRIED, _LEVEL_SHARE = 20, 0.8
 
 
+class Chunked(Protocol):
+    """An array that is read block by block, as those of dask and zarr are."""
+
+    @property
+    def chunks(self) -> object: ...
+
+
+LabelsLike: TypeAlias = ArrayLike | Chunked | FilePath
+"""An array, in memory or lazy, or a file's path."""
+ImageLike: TypeAlias = LabelsLike | Picture
+
+
+class ImageOptions(TypedDict, total=False):
+    """How to take an image, in every call that takes one. `as_picture` explains each."""
+
+    channels: Channels | None
+    axes: str | None
+    spacing: Sequence[float] | float | None
+    unit: str | None
+    channel_axis: int | None
+    channel_names: Sequence[str]
+    rgb: bool | None
+    value_range: ArrayLike | None
+
+
 def as_picture(
-    image: Any,
+    image: ImageLike,
     *,
+    channels: Channels | None = None,
     axes: str | None = None,
-    spacing: Sequence[float] | None = None,
+    spacing: Sequence[float] | float | None = None,
     unit: str | None = None,
     channel_axis: int | None = None,
     channel_names: Sequence[str] = (),
     rgb: bool | None = None,
-    value_range: Any = None,
+    value_range: ArrayLike | None = None,
 ) -> Picture:
     """An array, a file's path or a `Picture`, as a `Picture`. Arguments overrule what a file says.
 
@@ -36,11 +64,15 @@ def as_picture(
     image
         NumPy, dask, zarr or xarray data of shape (..., height, width). A last axis of 3 is RGB,
         and one of 4 in 8 bits RGBA.
+    channels
+        The channels to work on, by name or by number from 0. Those of a colour image are "red",
+        "green" and "blue". By default all are used.
     axes
         A letter for each axis, such as "tzyx": "z" is depth, "t" time, "c" channels, "s" colour
         and "q" any other series. By default a stack is "zyx", and a stack of stacks "tzyx".
     spacing, unit
-        The distance between pixels along each of z, y and x, and its unit, such as "µm".
+        The distance between pixels along each of z, y and x, and its unit, such as "µm". One
+        number is the size of a pixel within the plane.
     channel_axis, channel_names
         The axis of separate channels, such as stains, if `axes` has no "c". Leave it out for RGB.
     rgb
@@ -48,6 +80,11 @@ def as_picture(
     value_range
         The raw values that count as 0 and 1, or such a pair for each channel. By default each job
         goes by what the image shows.
+
+    Returns
+    -------
+    Picture
+        Views of the raw pixels with their geometry. Nothing is copied.
 
     Examples
     --------
@@ -68,6 +105,8 @@ def as_picture(
         picture = replace(picture, geometry=_overruled(picture.geometry, axes, spacing, unit))
     if channel_names:
         picture = picture.with_channel_names(channel_names)
+    if channels is not None:
+        picture = picture.with_channels(channels)
     return picture if value_range is None else picture.with_range(value_range)
 
 
@@ -93,17 +132,23 @@ def _read_as(
 
 
 def _overruled(
-    known: Geometry, axes: str | None, spacing: Sequence[float] | None, unit: str | None
+    known: Geometry, axes: str | None, spacing: Sequence[float] | float | None, unit: str | None
 ) -> Geometry:
     names = axes.replace("c", "").removesuffix("s") if axes else known.axes
-    if spacing is None:
-        depth = (known.spacing[0] if "z" in known.axes else min(known.spacing),) * ("z" in names)
-        spacing = (*depth, *known.spacing[-2:])
+    if not isinstance(spacing, Sequence | np.ndarray):
+        plane = known.spacing[-2:] if spacing is None else (spacing, spacing)
+        depth = known.spacing[0] * plane[1] / known.spacing[-1] if "z" in known.axes else min(plane)
+        if "z" in known.axes and known.unit:  # A stated step between planes still holds.
+            depth = converted(known.spacing[0], known.unit, spacing and unit) or depth
+        spacing = (depth,) * ("z" in names) + plane
+    unit = length_unit(unit)
     geometry = Geometry.of(len(known.axes), names, spacing, unit or known.unit, known.time_step)
     return replace(geometry, is_guessed=known.is_guessed and not axes)
 
 
-def as_labels(labels: Any, shape: tuple[int, ...] | None = None, what: str = "labels") -> AnyArray:
+def as_labels(
+    labels: LabelsLike, shape: tuple[int, ...] | None = None, what: str = "labels"
+) -> AnyArray:
     """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
     is_path = isinstance(labels, str | os.PathLike)
     array = read_labels(labels, shape=shape) if is_path else as_array(labels)

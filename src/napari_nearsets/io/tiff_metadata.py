@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import tifffile
 
-from .units import converted, length_unit, seconds
+from ..core.units import converted, length_unit, seconds
 
 _DEFAULT_DOTS_PER_INCH = (1, 72, 96)  # what programs write when they know no size
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from ..core.arrays import AnyArray, check_chunk_count
 from ..core.errors import InputError
+from ..core.units import converted, seconds
 from .failures import naming_the_file
 from .lazy import block_chunks, lazy_array
 from .raster import Raster, Scene
-from .units import converted, seconds
 
 _OLD_AXES = "tczyx"  # before version 0.3 of OME-Zarr there were always these five
 _TYPES = {"time": "t", "channel": "c"}

@@ -156,6 +156,11 @@ class Description:
         }
         return pd.DataFrame({"label": np.arange(length), "tiles": tiles, "pixels": pixels, **means})
 
+    @property
+    def nbytes(self) -> int:
+        """Weighted values are a second copy, which is made when distances are first needed."""
+        return self.values.nbytes * (1 + bool((self.weights != 1).any()))
+
     def subset(self, keep: Sequence[int]) -> "Description":
         """The description by some of its columns."""
         columns = tuple(self.columns[k] for k in keep)

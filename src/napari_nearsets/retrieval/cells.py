@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..annotation.image_kind import ImageKind
 from ..core.arrays import AnyArray, Floats, Integers
 from ..core.boxes import READ_SIDE, bounding_box, box_shape, grown, read_box
 from ..core.errors import InputError
+from ..core.image_kind import ImageKind
 from ..core.picture import Picture
 from ..core.progress import Progress
 from ..core.resampling import resize, resized

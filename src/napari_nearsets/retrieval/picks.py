@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..annotation.image_kind import ImageKind
 from ..core.arrays import Integers, Mask
+from ..core.image_kind import ImageKind
 from .signatures import Vectors
 
 _CANDIDATES = 2000

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..annotation.image_kind import ImageKind
 from ..core.arrays import Floats, Mask
 from ..core.errors import InputError
 from ..core.grid import TileGrid
+from ..core.image_kind import ImageKind
 from ..core.intensity import ValueRange, checked_range
 from ..core.picture import Picture, picture_from_array
 from ..io.failures import MissingReader

@@ -19,9 +19,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..annotation.image_kind import ImageKind
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
+from ..core.image_kind import ImageKind
 from .layouts import LAYOUT_LENGTH
 from .neighbours import principal_points
 from .quality import QUALITIES
@@ -310,5 +310,5 @@ def _catalogue(db: sqlite3.Connection) -> Catalogue:
 
 
 def _kind(text: str) -> ImageKind:
-    kind, bands, names, pixel_width = json.loads(text)
-    return ImageKind(kind, bands, tuple(names), pixel_width)
+    kind, bands, names, *rest = json.loads(text)
+    return ImageKind(kind, bands, tuple(names), *rest)

@@ -79,7 +79,6 @@ class Inputs:
                 self.image.revisions,
                 (tool.__name__, *options.values(), self.image.key, window, columns),
                 lambda: tool(picture, window=window, probes=probes, progress=progress, **options),
-                size=lambda made: made.nbytes,
             )
 
         return await background(work)

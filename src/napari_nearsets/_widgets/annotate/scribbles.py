@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Image, Labels
 from napari.utils.colormaps import Colormap
 
-from ..._viewer.camera import look_at, region_on_screen
+from ..._viewer.camera import go_close, region_on_screen
 from ..._viewer.coordinates import Placed
 from ..._viewer.docks import open_widget
 from ..._viewer.events import Subscriptions
@@ -20,7 +20,7 @@ from ...annotation.fill import Contradiction, Fill
 from ...annotation.propagation import Mode
 from ...annotation.strokes import NothingPainted
 from ...core.arrays import shape_text
-from ...core.boxes import Box
+from ...core.boxes import Box, box_at
 from ...core.errors import InputError
 from ..controls.arguments import LARGEST_LABEL, choice, number, tick
 from ..controls.forms import Form, debounced, row, text_label
@@ -288,7 +288,7 @@ class ScribbleTool(Form):
         (label, position), more = strokes[0], len(strokes) > 1
 
         def show() -> None:
-            look_at(position, _STROKE_WIDTH, inputs.image.coords, self._panel.viewer)
+            go_close(box_at(position), inputs.image.coords, self._panel.viewer)
             self._point_out(inputs, (*strokes[1:], strokes[0]))
 
         name = inputs.training.names.get(label, f"label {label}")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from qtpy.QtCore import Signal
 
 from ..._viewer.cache import cached
-from ..._viewer.camera import look_at
+from ..._viewer.camera import go_close
 from ..._viewer.coordinates import Coordinates, Placed
 from ..._viewer.images import ImageView
 from ..._viewer.results import Results, plain_colours, remove_layers
@@ -21,6 +21,7 @@ from ..._viewer.workers import Runner, background, pause
 from ...comparison.alignment import NotAligned
 from ...comparison.differences import DEFAULT_THRESHOLD, Differences, differences
 from ...comparison.views import Colours, in_colour, two_colours, wiped
+from ...core.boxes import box_at
 from ...core.progress import Progress
 from ..controls.arguments import choice
 from ..controls.forms import Form, button, row, text_label, tip
@@ -67,7 +68,7 @@ def takes_of(x: ImageView, y: ImageView, align: bool, progress: Progress) -> Tak
         return sum(11 * at.found.map.size for at in made)
 
     key = "takes", x.key, y.key, align
-    return next(iter(cached(x.revisions + y.revisions, key, make, size=size)), None)
+    return next(iter(cached(x.revisions + y.revisions, key, make)), None)
 
 
 class Changes(Form):
@@ -221,8 +222,7 @@ class Changes(Form):
         if self._shown and (found := self.found):
             pixels = await background(lambda _: np.argwhere(found.labels == label))
             centre = pixels[np.linalg.norm(pixels - pixels.mean(axis=0), axis=1).argmin()]
-            width = float(np.ptp(pixels[:, -2:], axis=0).max() + 1)
-            look_at(tuple(centre.tolist()), width, self._shown[1].coords, self._viewer)
+            go_close(box_at(centre.tolist()), self._shown[1].coords, self._viewer)
 
 
 def _thin(coords: Coordinates) -> Coordinates:

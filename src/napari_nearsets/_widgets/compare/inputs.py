@@ -60,7 +60,7 @@ def comparison_of(inputs: list[Input], settings: dict[str, Any], progress: Progr
 
     revisions = x.image.revisions + y.image.revisions
     probes = columns_key(select(settings["probes"], x.image.whole_picture()))
-    return cached(revisions, (x.key, y.key, repr(settings), probes), make, size=_bytes_held)
+    return cached(revisions, (x.key, y.key, repr(settings), probes), make)
 
 
 def _bytes_held(comparison: Comparison) -> int:

@@ -79,7 +79,9 @@ class _WheelGuard(QObject):
 
 def _fitted(control: Widget | QWidget) -> QWidget:
     """The control's Qt widget, set up for a narrow dock."""
-    widget = control if isinstance(control, QWidget) else tip(control.native, control.tooltip or "")
+    widget = control if isinstance(control, QWidget) else control.native
+    if isinstance(control, Widget) and control.tooltip:
+        tip(widget, control.tooltip)
     if isinstance(widget, QAbstractButton | QComboBox):  # a click must leave the keys to napari
         widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     elif isinstance(widget, QAbstractSpinBox):

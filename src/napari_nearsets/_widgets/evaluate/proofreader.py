@@ -10,7 +10,6 @@ from ..._viewer.labels import LabelsView
 from ..._viewer.objects import ObjectsView
 from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import Job, background
-from ...core.boxes import box_shape
 from ...core.errors import InputError
 from ...evaluation import problems
 from ...evaluation.evaluation import Evaluation
@@ -164,8 +163,7 @@ class Proofreader(Form):
         if label := int(proposal.problem["label"]):
             view.layer.selected_label = label
         viewer.layers.selection.active = view.layer  # for the brush, and for undo
-        middle = (*position[:-2], *((span.start + span.stop) // 2 for span in proposal.box[-2:]))
-        go_close(middle, max(box_shape(proposal.box)[-2:]), view.image_coords, viewer)
+        go_close(proposal.box, view.image_coords, viewer)
         self._drawn.show(view.layer, proposal.placed()).contour = 1
         doubt = "" if found.per_reference else "?"
         self.about.setText(f"{kind.capitalize()}{doubt or '.'} {_MENDS[kind]}")

@@ -16,6 +16,7 @@ from ..._viewer.objects import ObjectsView
 from ..._viewer.opening import files_in
 from ..._viewer.results import Results, is_result, plain_colours
 from ..._viewer.workers import background
+from ...core.boxes import box_at, grown
 from ...core.errors import InputError
 from ...core.progress import Progress
 from ...evaluation.evaluation import Evaluation
@@ -309,7 +310,7 @@ class EvaluateWidget(Panel):
         self.viewer.layers.selection.active = view.layer
         found = await background(lambda _: outline(label, view))
         if found is not None and view.layer in self.viewer.layers:
-            go_close(found[0], width, coords, self.viewer)
+            go_close(grown(box_at(found[0]), round(width / 2), coords.shape), coords, self.viewer)
             self._outline.show(view.layer, found[1]).contour = OUTLINE_WIDTH
 
     def _remove_outline(self) -> None:

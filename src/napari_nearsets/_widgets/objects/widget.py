@@ -9,7 +9,7 @@ import pandas as pd
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
-from ..._viewer.camera import look_at
+from ..._viewer.camera import go_close
 from ..._viewer.channels import blended_with
 from ..._viewer.labels import LabelsView
 from ..._viewer.objects import ObjectsView, features_by_label, set_features
@@ -17,6 +17,7 @@ from ..._viewer.opening import add_labels, files_in
 from ..._viewer.results import Results, plain_colours, role_of
 from ..._viewer.workers import Offer, background
 from ...core.arrays import is_lazy
+from ...core.boxes import box_at
 from ...core.errors import InputError
 from ...core.progress import Progress
 from ...io.writing import write_labels, write_table
@@ -255,7 +256,7 @@ class ObjectsWidget(Panel):
         centre = [round(own[f"centroid_{a}"] / step) for a, step in zip(axes, spacing, strict=True)]
         length = max(1, own["axis_major_length"] / min(spacing[-2:]))
         if go_there:
-            look_at((*time, *centre), length, view.coords, self.viewer)
+            go_close(box_at((*time, *centre)), view.coords, self.viewer)
 
         async def outline() -> None:
             placed = await background(lambda _: outlined(view, label, (*time,), (*centre,), length))

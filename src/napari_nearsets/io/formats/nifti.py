@@ -10,10 +10,10 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from ...core.units import seconds
 from ..failures import cut_short
 from ..lazy import block_chunks, is_large, lazy_array
 from ..raster import Raster, Scene
-from ..units import seconds
 
 
 @contextmanager

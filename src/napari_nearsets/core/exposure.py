@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import load
-from ..core.intensity import ValueRange, full_scale
-from ..core.picture import Picture
-from ..core.sampling import sampled
+from .arrays import load
+from .intensity import ValueRange, full_scale
+from .picture import Picture
+from .sampling import sampled
 
 Rule = Literal["follow", "keep", "given"]
 
