@@ -1,7 +1,11 @@
 """The arguments and options that several commands take, so that they read alike everywhere."""
 
+import inspect
+import math
+from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -39,6 +43,26 @@ Range = Annotated[
     tuple[float, float] | None,
     Option("--range", metavar="LOW HIGH", help="The raw values that count as black and white."),
 ]
+_IMAGE_OPTIONS = {
+    "channels": Annotated[
+        list[str] | None,
+        Option(
+            "--channels",
+            "--channel",
+            "-c",
+            help="The channels to use, by name or by number from 0: DAPI, or 0,2. Default: all.",
+        ),
+    ],
+    "axes": Annotated[
+        str | None, Option(help="What a stack's axes are, such as tyx. Default: as the file says.")
+    ],
+    "spacing": Annotated[
+        str | None,
+        Option(help="A pixel's size, as 0.3 or as Z,Y,X. Default: as the file says."),
+    ],
+    "unit": Annotated[str | None, Option(help="The unit of the spacing, such as um.")],
+    "value_range": Range,
+}
 Background = Annotated[
     int | None,
     Option(
@@ -46,12 +70,89 @@ Background = Annotated[
         "the lowest, unless it is rare."
     ),
 ]
+Keep = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN=LOW,HIGH",
+        help="Keep only the objects within these limits: area=20,inf. May be repeated.",
+    ),
+]
+ExcludeBorder = Annotated[
+    bool,
+    Option("--exclude-border", "--exclude-rim", help="Leave out objects on the image's border."),
+]
+Formula = Annotated[Literal["shannon", "pal"], Option(help="The entropy that the NSI uses.")]
 Figure = Annotated[Path | None, Option(help="Save the pictures and their numbers as one PNG.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
-def parse_probes(texts: list[str] | None) -> dict[str, float] | None:
+def takes_image(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for an image. Those that are used arrive as `image_options`."""
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        given = {name: value for name in _IMAGE_OPTIONS if (value := arguments.pop(name))}
+        if "channels" in given:
+            given["channels"] = [name.strip() for name in ",".join(given["channels"]).split(",")]
+        if "spacing" in given:
+            lengths = numbers(given["spacing"], "--spacing")
+            given["spacing"] = lengths if lengths[1:] else lengths[0]
+        command(**arguments, image_options=given)
+
+    parameters = dict(inspect.signature(command).parameters)
+    del parameters["image_options"]
+    more = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _IMAGE_OPTIONS.items()
+    ]
+    signature = inspect.Signature([*parameters.values(), *more])
+    with_options.__signature__ = signature  # type: ignore[attr-defined]
+    with_options.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
+    return with_options
+
+
+def numbers(text: str, option: str) -> list[float]:
+    try:
+        return list(map(float, text.split(",")))
+    except ValueError:
+        raise InputError(f"{option} takes numbers such as 2,0.5,0.5, not {text!r}.") from None
+
+
+def parse_limits(texts: list[str] | None, exclude_border: bool) -> dict[str, list[float | None]]:
+    """Turn the texts of --keep into the `limits` of a job's settings.
+
+    >>> parse_limits(["area=20,inf"], True)
+    {'touches_rim': [0, 0], 'area': [20.0, None]}
     """
+    limits: dict[str, list[float | None]] = {"touches_rim": [0, 0]} if exclude_border else {}
+    for text in texts or ():
+        column, _, ends = text.rpartition("=")
+        limits[column] = [end if math.isfinite(end) else None for end in numbers(ends, "--keep")]
+        if len(limits[column]) != 2:
+            raise InputError(f"Give limits as COLUMN=LOW,HIGH, such as area=20,inf, not {text!r}.")
+    return limits
+
+
+def check_outputs(inputs: Iterable[Path | None], *outputs: tuple[Path | None, str]) -> None:
+    """Refuse, before any work, outputs that are inputs, share a name, or end in a wrong suffix.
+
+    Each output comes with its suffixes, which are those of labels if none is given.
+    """
+    from ..io.writing import LABEL_SUFFIXES, check_output
+
+    read = list(filter(None, inputs))
+    targets = [
+        check_output(path, read, suffixes=suffixes.split() or LABEL_SUFFIXES).resolve()
+        for path, suffixes in outputs
+        if path
+    ]
+    if len(set(targets)) < len(targets):
+        raise InputError("Two outputs have one name. Give each its own name.")
+
+
+def parse_probes(texts: list[str] | None) -> dict[str, float] | None:
+    """Turn the texts of --probes into weights by name.
+
     >>> parse_probes(["grey, luv_u=4", "shannon"])
     {'grey': 1.0, 'luv_u': 4.0, 'shannon': 1.0}
     """
