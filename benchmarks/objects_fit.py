@@ -19,7 +19,7 @@ import napari_nearsets as ns
 from napari_nearsets.objects import clicking, confidence
 from napari_nearsets.objects.candidates import of_labels, propose
 from napari_nearsets.objects.field import Field, typical_radius
-from napari_nearsets.objects.likeness import likeness_to, tones_of
+from napari_nearsets.objects.likeness import foreground_score, intensities_of
 from napari_nearsets.objects.probes import describe_objects
 from napari_nearsets.objects.selection import nearest
 from napari_nearsets.objects.signals import Signal
@@ -46,9 +46,9 @@ def answers(candidates, truth):
 
 def field_rows(picture, truth, mask, probability, random, segmentations=()):
     """The probes of a field's candidates, and (probes, answers) of some of them and of segments."""
-    steps, tones = picture.geometry.steps, tones_of(picture)[0]
+    steps, intensities = picture.geometry.steps, intensities_of(picture)[0]
     radius = typical_radius(mask, steps) * np.exp(random.normal(0, 0.1))
-    field = Field.of(likeness_to(tones, mask, steps, radius, probability), steps, radius)
+    field = Field.of(foreground_score(intensities, mask, steps, radius, probability), steps, radius)
     truth, candidates = nearest(truth, field.likeness.shape), propose(field)
     every = describe_objects(candidates)
     some = random.permutation(len(candidates))[: PER_FIELD // (1 + bool(segmentations))]
@@ -118,9 +118,9 @@ def altered(image, truth, random):
 def in_tissue(image, truth, random):
     """Real fluorescent nuclei, among generated clutter."""
     inside = truth > 0
-    ground, radius = np.median(image[~inside]), typical_radius(inside, (1, 1), truth)
+    background, radius = np.median(image[~inside]), typical_radius(inside, (1, 1), truth)
     between = ndimage.gaussian_filter(tissue(random, truth.shape, max(radius, 4)) * ~inside, 0.8)
-    return (image + (np.median(image[inside]) - ground) * between).astype(np.float32), truth
+    return (image + (np.median(image[inside]) - background) * between).astype(np.float32), truth
 
 
 def all_cases(data, generated):
@@ -140,14 +140,14 @@ def gather(numbered_cases):
         if not truth.any():
             continue
         picture = ns.as_picture(image, spacing=spacing).stretched()
-        tones, segmentations = tones_of(picture)[0], [truth, spoiled(truth, random)]
-        sign = np.sign(tones[:, truth > 0].mean() - tones[:, truth == 0].mean())
+        intensities, segmentations = intensities_of(picture)[0], [truth, spoiled(truth, random)]
+        sign = np.sign(intensities[:, truth > 0].mean() - intensities[:, truth == 0].mean())
         if truth.ndim == 2:
             rough = list(
                 protocol.rough_segmentations(image if image.ndim == 3 else sign * image).values()
             )
             segmentations += [rough[k] for k in random.permutation(12)[:4]]
-        mask = Signal(np.full(len(tones), sign / len(tones), np.float32)).mask(picture, tones)
+        mask = Signal(np.full(len(intensities), sign / len(intensities), np.float32)).mask(picture, intensities)
         if mask.any():
             fields.append(field_rows(picture, truth, mask, None, random))
         chosen = segmentations[random.integers(len(segmentations))] > 0
@@ -199,8 +199,8 @@ def main() -> None:
             options.rows.write_bytes(pickle.dumps((fields, clicks)))
     probes, outputs = (np.vstack([field[k] for field in fields]) for k in (1, 2))
     arrays = fitted("alone", probes, outputs[:, :1].repeat(2, axis=1), (48,), 8, count=1)
-    np.savez(TARGET, **arrays)  # the judge needs it, to find each field's typical object
-    among = np.vstack([confidence.Judge.of(every).inputs(own) for every, own, _ in fields])
+    np.savez(TARGET, **arrays)  # the scorer needs it, to find each field's typical object
+    among = np.vstack([confidence.Scorer.of(every).inputs(own) for every, own, _ in fields])
     arrays |= fitted("among", among, outputs, (96, 64), 14)
     arrays |= fitted("click", *map(np.vstack, zip(*clicks, strict=True)), (64, 48), 16)
     np.savez_compressed(TARGET, **arrays)

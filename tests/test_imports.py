@@ -20,6 +20,7 @@ ORDER = [
     "annotation",
     "evaluation",
     "comparison",
+    "folders",
     "retrieval",
     "_viewer",
     "_widgets",

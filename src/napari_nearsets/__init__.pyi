@@ -23,9 +23,12 @@ from .core.threads import set_threads as set_threads
 from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.evaluator import Evaluator as Evaluator
 from .evaluation.evaluator import evaluate as evaluate
-from .evaluation.folder_scores import FolderScores as FolderScores
-from .evaluation.folder_scores import evaluate_folder as evaluate_folder
 from .evaluation.mean_shift import mean_shift as mean_shift
+from .folders.labelling import label_folder as label_folder
+from .folders.scoring import FolderScores as FolderScores
+from .folders.scoring import evaluate_folder as evaluate_folder
+from .folders.scoring import measure_folder as measure_folder
+from .folders.settings import Settings as Settings
 from .io.folders import images_in as images_in
 from .io.label_files import read_label_names as read_label_names
 from .io.reading import read_image as read_image
@@ -35,6 +38,8 @@ from .io.scenes import scene_names as scene_names
 from .io.sources import as_picture as as_picture
 from .io.writing import write_labels as write_labels
 from .objects.measurements import measure as measure
+from .objects.model import Objects as Objects
+from .objects.model import as_objects as as_objects
 from .objects.splitting import split_objects as split_objects
 from .probes.custom import register_probe as register_probe
 from .probes.description import Description as Description

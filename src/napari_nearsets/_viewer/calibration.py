@@ -1,5 +1,6 @@
 """A layer's scale, units and axis labels as a `Geometry`, and the other way round."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,6 +58,18 @@ def layer_options(geometry: Geometry) -> dict[str, Any]:
     steps += [(length, geometry.unit or "pixel") for length in geometry.spacing]
     options = dict(zip(("scale", "units"), zip(*steps, strict=True), strict=True))
     return options if geometry.is_guessed else options | {"axis_labels": tuple(geometry.axes)}
+
+
+def calibrate(layers: Sequence[Layer], spacing: Sequence[float], unit: str | None) -> None:
+    """Give the last axes of some layers a pixel size. Uncalibrated depth follows the plane's."""
+    with warnings.catch_warnings(action="ignore"):  # napari warns while their units differ.
+        for layer in layers:
+            scale, units, count = layer.scale.copy(), list(layer.units), len(spacing)
+            has_depth = axis_kinds(layer.axis_labels, units).endswith("zzz")
+            if has_depth and count == 2 and not units[-3].is_compatible_with("m"):
+                scale[-3], count = scale[-3] * spacing[-1] / scale[-1], 3
+            scale[-len(spacing) :], units[-count:] = spacing, [unit or "pixel"] * count
+            layer.scale, layer.units = scale, units
 
 
 def unit_lengths_of(layer: Layer, viewer: Viewer) -> Floats:

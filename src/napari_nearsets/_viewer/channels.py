@@ -59,3 +59,21 @@ def blended_with(layer: Image, viewer: Viewer) -> list[Image]:
             run = []
         run.append(other)
     return run
+
+
+def lying_on(image: Image, chosen: list[Image], viewer: Viewer) -> list[Layer]:
+    """Return the layers that must keep an image's axes and pixel size.
+
+    They are its channels, whether `chosen` or not, and the labels and results on its pixels.
+    """
+    channels = [*chosen, *blended_with(image, viewer)]
+    return [
+        layer
+        for layer in viewer.layers
+        if layer in channels
+        or (
+            not is_image(layer)
+            and getattr(layer.data, "shape", ()) == image.data.shape[: image.ndim]
+            and np.allclose(extent_of(layer, viewer), extent_of(image, viewer))
+        )
+    ]

@@ -13,12 +13,14 @@ from napari.layers import Image, Layer
 from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, as_array, shape_text
+from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.intensity import ValueRange
 from ..core.picture import Picture, picture_from_array, picture_from_bands
 from ..core.progress import Progress
 from ..io.raster import turn_for
 from ..io.reading import mode_and_orientation
+from ..io.sources import as_picture
 from ..probes.description import Description, describe
 from ..probes.selection import ProbeChoice, columns_key, select
 from .cache import cached, revision_of
@@ -48,6 +50,10 @@ class ImageView:
     level: int
     ranges: tuple[ValueRange, ...] | None
     revisions: tuple[int, ...]
+    channel_count: int
+    """How many channels the layers' file has, or 0 if they do not say."""
+    colour: str | None
+    """The one colour of an RGB layer that is worked on, if not all are."""
 
     @classmethod
     def of(
@@ -59,6 +65,7 @@ class ImageView:
         level: int = 0,
         ranges: Mapping[object, ValueRange] | None = None,
         upright: bool = False,
+        colour: str | None = None,
     ) -> "ImageView":
         """The first of the `layers` is the chosen one, and `ranges` go by their `unique_id`.
 
@@ -94,32 +101,49 @@ class ImageView:
             level,
             limits,
             revisions,
+            first.metadata.get("channel_count", 0),
+            colour if first.rgb else None,
         )
 
     @property
     def key(self) -> tuple[object, ...]:
         """Two views with equal keys have the same pixels in the same places."""
-        return self.revisions, self.level, self.ranges, self.coords.key
+        return self.revisions, self.level, self.ranges, self.colour, self.coords.key
 
     @property
     def settings(self) -> dict[str, Any]:
         """What a result's metadata should say of its source."""
         return {"image": list(self.names), "level": self.level, "plane": self.coords.plane}
 
+    @property
+    def chosen_channels(self) -> tuple[str, ...] | None:
+        """The names of the channels, if they are only some of their file's."""
+        if self.colour:
+            return (self.colour,)
+        return self.channel_names if len(self.layers) < self.channel_count else None
+
+    @property
+    def value_range(self) -> Any:
+        return self.ranges and (self.ranges if self.ranges[1:] else self.ranges[0])
+
     def whole_picture(self) -> Picture:
         """All planes, in the layer's own axes. Finding the value range reads data."""
 
         def make() -> Picture:
-            if len(self.arrays) > 1:
+            if self.arrays[1:] or self.channel_count:
                 picture = picture_from_bands(self.arrays, "channels", names=self.channel_names)
+                picture = replace(picture, chosen_from=self.chosen_channels and self.channel_count)
             else:
                 picture = picture_from_array(self.arrays[0], rgb=self.rgb)
-            if self.ranges is None:
-                return picture
-            return picture.with_range(self.ranges[0] if len(self.ranges) == 1 else self.ranges)
+            return as_picture(picture, channels=self.colour, value_range=self.value_range)
 
-        key = "picture", self.level, self.ranges, self.channel_names
+        key = "picture", self.level, self.ranges, self.colour, self.channel_names
         return cached(self.revisions, key, make)
+
+    @property
+    def sums(self) -> Cache:
+        """Where measurements on these pixels are kept, so that an edit costs only its blocks."""
+        return cached(self.revisions, ("sums", self.key), Cache)
 
     def picture(self) -> Picture:
         """The working array, with its axes and spacing."""

@@ -2,31 +2,65 @@
 
 import itertools
 import math
-from dataclasses import dataclass
-from typing import Any
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels
 from numpy.typing import NDArray
 
-from ..core.arrays import AnyArray, Floats, Mask, as_array, is_lazy, shape_text
-from ..core.boxes import Box, blocks, box_shape, shifted, whole
+from ..core.arrays import AnyArray, Floats, Integers, Mask, as_array, is_lazy, shape_text
+from ..core.boxes import BLOCK_SIDE, Box, blocks, box_shape, corner_of, shifted, whole
 from ..core.errors import InputError
-from ..core.progress import Progress
+from ..core.progress import Progress, each
 from ..core.resampling import resample_labels
+from ..objects.editing import Edit, checked_label
+from ..objects.model import Objects, Verdict, as_objects
 from .calibration import extent_of
 from .coordinates import LARGEST_PLANE, Coordinates
 from .images import ImageView
 from .workers import Offer, background
 
 _LEVEL_SLACK = 1.02  # levels round their shapes
-_UNDO_BLOCK = 512  # undo keeps only the squares of this side in which something changed
-
 _redrawing: set[Labels] = set()
 
-_Change = tuple[Box, NDArray[Any], NDArray[Any]]
-"""A box of a layer's array, with its labels before and after."""
+VERDICTS, FOUND_WITH = "nearsets_verdicts", "nearsets_found_with"
+"""Keys of a layer's metadata. Verdicts are plain lists, in the layer's own coordinates."""
+
+
+class Proposals:
+    """The labels that we have found for a layer. Undoing a search brings back the ones before."""
+
+    _of_layer: ClassVar[weakref.WeakKeyDictionary[Labels, "Proposals"]] = (
+        weakref.WeakKeyDictionary()
+    )
+
+    def __init__(self, layer: Labels, labels: Integers) -> None:
+        self._layer, self._of_layer[layer] = weakref.ref(layer), self
+        self._searches: list[list[Any]] = [[labels, None, False]]
+        """The labels of each, its undo step, and whether that is undone."""
+        layer.events.set_data.connect(self.current)
+
+    @classmethod
+    def of(cls, layer: Labels) -> "Proposals | None":
+        return cls._of_layer.get(layer)
+
+    def current(self) -> Integers:
+        layer: Labels = self._layer()
+        for search in self._searches[1:]:
+            for history, is_undone in ((layer._undo_history, False), (layer._redo_history, True)):
+                if any(step is search[1] for step in history):
+                    search[2] = is_undone
+        return cast(Integers, [labels for labels, _, undone in self._searches if not undone][-1])
+
+    def add(self, labels: Integers, has_step: bool) -> None:
+        """Take on a search, which has just made an undo step if it changed the layer."""
+        layer: Labels = self._layer()
+        search = [labels, has_step and layer._undo_history[-1], False]
+        self._searches = [[self.current(), None, False], search]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +71,8 @@ class LabelsView:
     array: AnyArray
     coords: Coordinates
     image_coords: Coordinates
+    proposed: Integers | None
+    verdicts: Sequence[Any]
 
     @classmethod
     def of(cls, layer: Labels, image: ImageView, viewer: Viewer) -> "LabelsView":
@@ -45,7 +81,7 @@ class LabelsView:
         data = layer.data
         if layer.multiscale:
             data, coords = _fitting_level(layer, coords, image.coords)
-        view = cls(layer, as_array(data), coords, image.coords)
+        view = cls(layer, as_array(data), coords, image.coords, *known_of(layer))
         if not view._fits(has_larger_image=_has_larger_image(image.layer, viewer)):
             raise InputError(
                 f"“{layer.name}” ({shape_text(coords.layer_shape)}) does not fit "
@@ -64,6 +100,39 @@ class LabelsView:
         lazy = is_lazy(array) or math.prod(shape[-2:]) > LARGEST_PLANE
         to_labels = _between(self.image_coords, self.coords)
         return resample_labels(self.coords.take(array), to_labels, shape, lazy=lazy)
+
+    def objects(self, guess: bool = True) -> Objects:
+        """Read the labels with the user's verdicts. Without `guess` they are taken as numbered."""
+        labels, geometry = self.read(), self.image_coords.geometry
+        is_ours = self.proposed is not None
+        objects = (
+            as_objects(labels, geometry) if guess and not is_ours else Objects(labels, geometry)
+        )
+        to_layer, verdicts = self._to_layer, []
+        if given := [verdict for verdict in self.verdicts if len(verdict[0]) == len(to_layer) - 1]:
+            places = np.array([[*place, 1] for place, _ in given]).T
+            pixels = np.rint(np.linalg.pinv(to_layer) @ places).astype(int)
+            # A verdict on another plane does not come back to where it was.
+            is_here = np.isclose(to_layer @ pixels, places).all(axis=0)
+            verdicts = [
+                Verdict(tuple(pixel), size)
+                for pixel, (_, size), here in zip(
+                    pixels[:-1].T.tolist(), given, is_here, strict=True
+                )
+                if here and self.image_coords.holds(pixel)
+            ]
+        proposed = self.read(self.proposed) if is_ours else None
+        return replace(objects, proposed=proposed, verdicts=tuple(verdicts))
+
+    def add_verdicts(self, verdicts: Sequence[Verdict]) -> None:
+        """Keep verdicts with the layer, where every dock finds them."""
+        to_layer = self._to_layer[:-1]
+        new = [[(to_layer @ [*place, 1]).round(6).tolist(), size] for place, size in verdicts]
+        set_verdicts(self.layer, [*self.layer.metadata.get(VERDICTS, ()), *new])
+
+    @property
+    def _to_layer(self) -> Floats:
+        return self.coords.from_working @ _between(self.image_coords, self.coords)
 
     def box_on_image(self, box: Box) -> Box:
         """The part of `read()` that an edit within `box` of the layer's array can change."""
@@ -85,55 +154,35 @@ class LabelsView:
         if len(coords.shape) != len(self.image_coords.shape):
             raise InputError(f"“{layer.name}” has too few axes to hold labels for all planes.")
         name, dtype, to_given = layer.name, self.array.dtype, _between(coords, self.image_coords)
-        given = box or whole(self.image_coords.shape)
+        given = corner_of(box or whole(self.image_coords.shape))
         reach = _moved(box, self.image_coords, coords) if box else whole(coords.shape)
-        corner = [span.start for span in reach]
-        to_given[:-1, -1] = to_given[:-1] @ [*corner, 1] - [span.start for span in given]
+        corner = [*(coords.plane or ()), *corner_of(reach)]
+        to_given[:-1, -1] = to_given[:-1] @ [*corner_of(reach), 1] - given
         blank, selected = layer.colormap.background_value, int(layer.selected_label)
 
-        def on_layer(working: NDArray[Any]) -> NDArray[Any]:
-            resampled = resample_labels(working, to_given, box_shape(reach))
-            return np.asarray(resampled[(None,) * len(coords.plane or ())])
-
-        def change(box: Box, mask: Mask, wanted: NDArray[Any] | int) -> _Change:
-            largest = wanted if isinstance(wanted, int) else int(wanted[mask].max())
-            if largest > _largest_label(dtype):
-                raise InputError(
-                    f"Label {largest} is too large for “{name}” ({dtype}). Choose a "
-                    "smaller label, or right-click the layer and convert its data type."
-                )
-            old, labels = np.array(data[box]), np.asarray(wanted).astype(dtype)
-            if preserve:
-                mask = mask & (old == (selected if largest == blank else blank))
-            return box, old, np.where(mask, labels, old).astype(dtype, copy=False)
-
-        def plan(progress: Progress) -> list[tuple[_Change, Mask, Any]]:
-            axes, planned = np.argsort(coords.order), []
-            mask = on_layer(where)
-            labels = values if isinstance(values, int) else on_layer(values)
-            boxes = list(blocks(mask.shape, _UNDO_BLOCK))
-            for done, block in enumerate(boxes):
-                progress(done / len(boxes))
-                if (own := mask[block].transpose(axes)).any():
-                    spans = shifted(block, [*(coords.plane or ()), *corner])
-                    wanted = labels if isinstance(labels, int) else labels[block].transpose(axes)
-                    planned.append(
-                        (change(tuple(spans[k] for k in axes), own, wanted), own, wanted)
+        def plan(progress: Progress) -> list[Edit]:
+            mask, labels = (
+                resample_labels(array, to_given, box_shape(reach))[
+                    (None,) * len(coords.plane or ())
+                ]
+                for array in (where, np.broadcast_to(values, where.shape))
+            )
+            axes, edits = np.argsort(coords.order), []
+            # Undo keeps only the blocks in which something has changed.
+            for block, _ in each(list(blocks(mask.shape, BLOCK_SIDE)), progress):
+                chosen, wanted = mask[block].transpose(axes), labels[block].transpose(axes)
+                if chosen.any():
+                    spans = tuple(shifted(block, corner)[axis] for axis in axes)
+                    before, largest = np.array(data[spans]), int(wanted[chosen].max())
+                    checked_label(largest, dtype, f"“{name}”")
+                    if preserve:
+                        chosen = chosen & (before == (selected if largest == blank else blank))
+                    edits.append(
+                        Edit(spans, before, np.where(chosen, wanted.astype(dtype), before))
                     )
-            return planned
+            return edits
 
-        planned, count = await background(plan), 0
-        if layer.data is not data:
-            raise InputError(f"“{name}” got new data meanwhile, so nothing was written.")
-        with layer.block_history():
-            for (block, old, new), mask, wanted in planned:
-                if not np.array_equal(data[block], old):  # the user has painted there meanwhile
-                    _, old, new = change(block, mask, wanted)
-                if changed := np.count_nonzero(new != old):
-                    write_box(layer, block, old, new)
-                    count += int(changed)
-        redraw(layer)
-        return count
+        return write_edits(layer, data, await background(plan))
 
     def _fits(self, has_larger_image: bool) -> bool:
         to_labels = _between(self.image_coords, self.coords)
@@ -158,27 +207,49 @@ def is_writable(layer: Labels) -> bool:
     return bool(array.flags.writeable)
 
 
-def write_box(layer: Labels, box: Box, old: NDArray[Any], new: NDArray[Any]) -> None:
-    """Change a box of the layer's array so that it can be undone.
+def known_of(layer: Labels) -> tuple[Integers | None, Sequence[Any]]:
+    """Return a layer's proposed labels, unless it has got data of another shape, and verdicts."""
+    proposed = (proposals := Proposals.of(layer)) and proposals.current()
+    fits = proposed is not None and proposed.shape == layer.data.shape
+    return proposed if fits else None, layer.metadata.get(VERDICTS, ())
 
-    The public `data_setitem` casts to the type of the slice on screen, which corrupts hidden and
-    big-endian labels, and keeps 30 bytes a pixel for undo.
+
+def was_painted(layer: Labels) -> bool:
+    return bool(layer._undo_history)
+
+
+def set_verdicts(layer: Labels, verdicts: list[Any]) -> None:
+    layer.metadata = layer.metadata | {VERDICTS: verdicts}  # Assigning tells the listeners.
+
+
+def write_edits(layer: Labels, data: Any, edits: Sequence[Edit]) -> int:
+    """Apply edits of the layer's `data` as one undo step, and count the pixels that they change.
+
+    What the user has painted since they were worked out stays. The public `data_setitem` would
+    cast to the type of the slice on screen, which corrupts hidden and big-endian labels, and it
+    keeps 30 bytes a pixel for undo.
     """
-    layer.data[box] = new
-    layer._save_history((box, old, new))
-
-
-def redraw(layer: Labels) -> None:
-    """After `write_box`, whose `paint` event has told where the layer changed."""
-    _redrawing.add(layer)
+    if layer.data is not data:
+        raise InputError(f"“{layer.name}” got new data meanwhile, so nothing was written.")
+    count = 0
+    with layer.block_history():
+        for edit in edits:
+            old = np.array(data[edit.box])
+            is_changed = (edit.after != old) & (edit.before == old)
+            if changed := int(np.count_nonzero(is_changed)):
+                data[edit.box] = new = np.where(is_changed, edit.after, old).astype(old.dtype)
+                layer._save_history((edit.box, old, new))
+                count += changed
+    _redrawing.add(layer)  # The `paint` event has told already where the layer changed.
     try:
         layer.refresh(extent=False)
     finally:
         _redrawing.discard(layer)
+    return count
 
 
 def is_redraw(event: Any) -> bool:
-    """Whether it tells of nothing but that. Any other `set_data` may be an undo."""
+    """Tell whether an event is only the redraw after an edit. Any other may be an undo."""
     return bool(event.type == "set_data" and event.source in _redrawing)
 
 
@@ -220,10 +291,6 @@ def _fitting_level(
         if has_all_planes and factors.max() <= _LEVEL_SLACK * finest:
             return data, coords.coarser(tuple(map(int, shape)), factors)
     return layer.data[0], coords
-
-
-def _largest_label(dtype: Any) -> int:
-    return 1 if dtype == np.bool_ else int(np.iinfo(dtype).max)
 
 
 def _has_larger_image(image: Image, viewer: Viewer) -> bool:

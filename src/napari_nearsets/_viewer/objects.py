@@ -1,124 +1,205 @@
-"""A Labels layer as objects on its own pixels: pointing at them, editing them, and its features."""
+"""A Labels layer as objects: pointing at them, editing them, and what its features say of them."""
 
 import math
-from collections.abc import Sequence
+import weakref
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from napari import Viewer
-from napari.layers import Labels
+from napari.layers import Image, Labels, Layer
 
-from ..core.arrays import AnyArray, Floats, as_array
-from ..core.errors import InputError
-from ..core.geometry import Geometry
+from ..core.arrays import AnyArray, Floats, Integers, as_array, check_fits
 from ..core.picture import Picture
 from ..objects.editing import Edit, labels_at, points_along
-from ..objects.splitting import in_memory
-from .coordinates import Coordinates
+from ..objects.model import CONFIDENCE, Objects, in_memory
+from .coordinates import Coordinates, set_transform
 from .images import ImageView
-from .labels import is_writable, redraw, write_box
+from .labels import LabelsView, Proposals, is_writable, known_of, write_edits
 from .opening import add_labels
-from .workers import Offer
+from .workers import Offer, background
+
+NAMES = "label_names"
+_MEASURED = "nearsets_measured"
+_LARGEST_WORKED_ON, _LARGEST_LAYER = 200_000_000, 2**31
+# By image and not by widget, so that a reopened dock still knows which objects are the user's.
+_objects_of: weakref.WeakKeyDictionary[Image, tuple[Labels, bool]] = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
-class ObjectsView:
-    """All planes of a layer, in one order however the viewer is rolled. Any thread may read it."""
+class ObjectsView(LabelsView):
+    """All planes of a layer on its own pixels, in one order however the viewer is rolled."""
 
-    layer: Labels
     data: Any
     """The layer's, when the view was made."""
-    array: AnyArray
-    coords: Coordinates
-    geometry: Geometry
     image: ImageView | None
     """Only if it lies pixel on pixel with the labels."""
 
     @classmethod
-    def of(cls, layer: Labels, viewer: Viewer, image: ImageView | None = None) -> "ObjectsView":
+    def whole(cls, layer: Labels, viewer: Viewer, image: ImageView | None = None) -> "ObjectsView":
         coords = Coordinates.of(layer, viewer, all_planes=True).unrolled()
-        array = coords.take(as_array(layer.data[0] if layer.multiscale else layer.data))
         if image is not None:
-            own = replace(image.coords, plane=None if image.coords.plane else image.coords.plane)
-            own = own.unrolled()
-            is_aligned = (own.shape, own.order) == (coords.shape, coords.order) and np.allclose(
-                own.to_world, coords.to_world, atol=0
-            )
-            image = replace(image, coords=own) if is_aligned else None
-        geometry = (image.coords if image else coords).geometry
-        return cls(layer, layer.data, array, coords, geometry, image)
+            theirs = replace(image.coords, plane=image.coords.plane and None).unrolled()
+            is_aligned = (theirs.shape, theirs.order) == (coords.shape, coords.order)
+            is_aligned = is_aligned and np.allclose(theirs.to_world, coords.to_world, atol=0)
+            image = replace(image, coords=theirs) if is_aligned else None
+        array = as_array(layer.data[0] if layer.multiscale else layer.data)
+        on = image.coords if image else coords
+        return cls(layer, array, coords, on, *known_of(layer), layer.data, image)
 
     def picture(self) -> Picture | None:
-        return None if self.image is None else self.image.picture()
+        return self.image and self.image.picture()
 
     def point_at(self, position: Sequence[float]) -> Floats:
-        """A world position in `array`'s pixels."""
-        data = np.linalg.solve(self.coords.to_world, [*position[-self.array.ndim :], 1])
+        """Return a world position in the working array's pixels."""
+        data = np.linalg.solve(self.coords.to_world, [*position[-len(self.coords.order) :], 1])
         return np.asarray(data[list(self.coords.order)])
 
     def direction_of(self, towards: Sequence[float]) -> Floats:
-        """The same for a direction."""
+        """Return a direction of the world in the working array's axes."""
         moved = self.point_at(towards) - self.point_at(np.zeros(len(towards)).tolist())
         return np.asarray(np.round(moved / np.linalg.norm(moved), 6))
 
     def first_hit(self, point: Floats, direction: Floats) -> Floats | None:
-        """The middle of the first object along a line of sight."""
-        middle = np.subtract(self.array.shape, 1) / 2
+        """Return the middle of the first object along a line of sight."""
+        middle = np.subtract(self.read().shape, 1) / 2
         nearest = point + direction * (direction @ (middle - point))
         reach = direction * (1 + math.hypot(*middle[direction != 0]))
         ray = points_along([nearest - reach, nearest + reach])
-        under = labels_at(self.array, ray)
+        under = labels_at(self.read(), ray)
         start = next((k for k, label in enumerate(under) if label), None)
         if start is None:
             return None
         stop = next(k for k in range(start, len(under) + 1) if under[k : k + 1] != [under[start]])
         return np.asarray(ray[(start + stop - 1) // 2])
 
-    def check_writable(self, viewer: Viewer) -> None:
-        if not is_writable(self.layer):
-            name, transform = self.layer.name, self.coords.transform
-            stored = self.array.transpose(np.argsort(self.coords.order).tolist())
-            raise Offer(
-                f"“{name}” cannot be edited.",
-                "Make a copy that can",
-                lambda: add_labels(viewer, in_memory(stored), f"{name} copy", **transform),
-            )
-
-    def write(self, edits: Sequence[Edit]) -> None:
-        """As one undo step, unless the layer has changed there since they were worked out."""
-        layer, axes = self.layer, np.argsort(self.coords.order)
-        changes = [
-            (
-                tuple(edit.box[k] for k in axes),
-                edit.before.transpose(axes),
-                edit.after.transpose(axes),
-            )
-            for edit in edits
+    def apply(self, edits: Sequence[Edit]) -> None:
+        """Write edits of the working array as one undo step."""
+        axes = np.argsort(self.coords.order)
+        turned = [
+            Edit(tuple(e.box[k] for k in axes), e.before.transpose(axes), e.after.transpose(axes))
+            for e in edits
         ]
-        if layer.data is not self.data or not all(
-            np.array_equal(layer.data[box], before) for box, before, _ in changes
-        ):
-            raise InputError(
-                f"“{layer.name}” changed meanwhile, so nothing was written. Try again."
-            )
-        with layer.block_history():
-            for change in changes:
-                write_box(layer, *change)
-        touched = [
-            at[edit.before != edit.after] for edit in edits for at in (edit.before, edit.after)
-        ]
-        forget_confidence(layer, np.concatenate([[], *touched]))
-        redraw(layer)
+        write_edits(self.layer, self.data, turned)
+        forget_confidence(self.layer, edits)
 
 
-def forget_confidence(layer: Labels, labels: AnyArray) -> None:
-    """That of objects which have other outlines now."""
-    if "confidence_estimate" in layer.features:
+def check_editable(layer: Labels, viewer: Viewer) -> None:
+    if not is_writable(layer):
+        raise offer_copy(layer, viewer, lambda copy: None)
+    if not layer.visible:
+        raise Offer(
+            f"“{layer.name}” is hidden.", "Show it", lambda: setattr(layer, "visible", True)
+        )
+
+
+def offer_copy(layer: Labels, viewer: Viewer, made: Any) -> Offer:
+    """Offer to go on in a copy of read-only labels, with which `made` is then called."""
+
+    async def copy() -> None:
+        place = Coordinates.of(layer, viewer, all_planes=True).transform
+        data = as_array(layer.data[0] if layer.multiscale else layer.data)
+        array = await background(lambda _: in_memory(data))
+        added = add_labels(viewer, array, f"{layer.name} copy", **place)
+        added.selected_label, layer.visible = layer.selected_label, False
+        made(added)
+
+    return Offer(f"“{layer.name}” is read-only, so nothing was written.", "Go on in a copy", copy)
+
+
+def mark_as_objects(
+    layer: Labels, images: Sequence[Image], proposed: Integers, is_saved: bool = False
+) -> None:
+    """Make it the images' layer of objects. One that `is_saved` stays so when it is deleted."""
+    Proposals(layer, proposed)
+    _objects_of.update(dict.fromkeys(images, (layer, is_saved)))
+
+
+def is_objects_layer(layer: Layer) -> bool:
+    return isinstance(layer, Labels) and Proposals.of(layer) is not None
+
+
+def objects_layer(image: ImageView, viewer: Viewer) -> Labels:
+    """Return the image's layer of objects, which is made if need be, and shown."""
+    shape, advice = image.coords.layer_shape, "Use `nearsets objects`, which works block by block."
+    check_fits(image.coords.shape, _LARGEST_WORKED_ON, "a layer of objects", advice)
+    check_fits(shape, _LARGEST_LAYER, "a layer of objects", advice)
+    layer, is_saved = _objects_of.get(image.layer, (None, False))
+    if layer is None or not (is_saved or layer in viewer.layers) or layer.data.shape != shape:
+        layer = Labels(np.zeros(shape, np.uint32), name=f"{image.layer.name} objects")
+        mark_as_objects(layer, [image.layer], np.zeros(shape, np.uint32))
+    set_transform(layer, image.coords.transform)
+    if layer not in viewer.layers:
+        viewer.add_layer(layer)
+    if not layer.visible:  # Setting it redraws the whole layer.
+        layer.visible = True
+    return layer
+
+
+def found_objects(image: Image) -> Labels | None:
+    return _objects_of.get(image, (None,))[0]
+
+
+async def first_free_label(view: LabelsView) -> int:
+    """Return a label that no object has, nor had while the features or proposals tell of it."""
+    listed = features_by_label(view.layer).index.to_numpy().max(initial=0)
+    arrays = [array for array in (view.array, view.proposed) if array is not None]
+    return 1 + int(max(listed, *await background(lambda _: [int(a.max()) for a in arrays])))
+
+
+async def show_objects(view: LabelsView, before: AnyArray, objects: Objects) -> None:
+    """Put objects that we have found in place of those `before`, as one undo step."""
+    proposals, labels = Proposals.of(view.layer), objects.labels
+    assert proposals is not None
+    proposed = proposals.current().copy()
+    view.coords.take(proposed)[...] = objects.proposed
+    changed = await background(lambda _: (labels != before) & (view.read() == before))
+    has_step = await view.write(labels, changed, preserve=False) > 0
+    proposals.add(proposed, has_step)
+    stale = [0, *objects.features.index, *await background(lambda _: pd.unique(before[changed]))]
+    kept = features_by_label(view.layer).drop(index=stale, errors="ignore")
+    set_features(view.layer, pd.concat([kept, objects.features]).sort_index())
+
+
+def show_measurements(
+    layer: Labels, table: pd.DataFrame, keep_others: bool = False
+) -> pd.DataFrame:
+    """Put a row for each label in the features, and return the columns that are not measured.
+
+    Those stay as they are. Where one has the name of a measurement, that gets another. With
+    `keep_others`, the table is of some labels only.
+    """
+    features, measured = features_by_label(layer), layer.metadata.get(_MEASURED, [])
+    given = features.drop(columns=measured, errors="ignore").dropna(how="all").rename(columns=str)
+    rows = table.drop_duplicates("label").set_index("label", drop=False).rename_axis(None)
+    rows = rows.rename(columns={name: f"{name} (measured)" for name in given})
+    if keep_others:
+        others = features.filter(measured).drop(index=rows.index, errors="ignore").dropna(how="all")
+        rows = pd.concat([others, rows]) if others.size else rows
+    layer.metadata[_MEASURED] = list(rows)
+    set_features(layer, rows.join(given, how="outer") if given.size else rows)
+    return given
+
+
+def forget_confidence(layer: Labels, edits: Sequence[Edit]) -> None:
+    """Blank the confidence of the objects that have other outlines now."""
+    if CONFIDENCE in layer.features:
         known = features_by_label(layer)
-        known.loc[known.index.isin(np.unique(labels)), "confidence_estimate"] = np.nan
+        touched = [side[e.before != e.after] for e in edits for side in (e.before, e.after)]
+        known.loc[known.index.isin(np.unique(np.concatenate([[], *touched]))), CONFIDENCE] = np.nan
         set_features(layer, known)
+
+
+def name_labels(layer: Labels, names: Mapping[int, str]) -> None:
+    """Put names in the features, which napari shows under the pointer, and in saved files."""
+    if names != (before := layer.metadata.get(NAMES, {})):
+        layer.metadata[NAMES] = dict(names)
+        table = features_by_label(layer)
+        table = table.reindex(sorted({*table.index, *names}))
+        texts = {**table.get("name", {}), **dict.fromkeys(before, ""), **names}
+        set_features(layer, table.assign(name=[texts.get(label, "") for label in table.index]))
 
 
 def features_by_label(layer: Labels) -> pd.DataFrame:

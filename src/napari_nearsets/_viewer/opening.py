@@ -26,11 +26,22 @@ def image_layer(stored: Sequence[Picture], name: str) -> tuple[Any, dict[str, An
     levels, options = _pyramid(stored), layer_options(picture.geometry)
     if picture.kind == "channels":
         arrays = [np.stack(level.bands) for level in levels]
-        options |= {"channel_axis": 0, "name": [f"{name} {at}" for at in picture.channel_names]}
-        options["metadata"] = [{"channel_name": at} for at in picture.channel_names]
+        options |= {
+            "channel_axis": 0,
+            "name": [f"{name} {channel}" for channel in picture.channel_names],
+        }
+        count = {"channel_count": picture.chosen_from or len(picture.bands)}
+        options["metadata"] = [
+            {"channel_name": channel} | count for channel in picture.channel_names
+        ]
     else:
         arrays = list(map(_as_one_array, levels))
         options |= {"rgb": arrays[0].ndim > len(picture.shape), "name": name}
+        for channel in picture.channel_names:
+            options["metadata"] = {
+                "channel_name": channel,
+                "channel_count": picture.chosen_from or 1,
+            }
     return arrays if levels[1:] else arrays[0], options | {"multiscale": len(levels) > 1}
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -40,6 +40,7 @@ _GATHER_MS = 15
 _TICK_BOXES = "QAbstractItemView::indicator:unchecked { border: 1px solid gray; margin: 1px }"
 
 _kept_settings: weakref.WeakKeyDictionary[Viewer, dict[type, Any]] = weakref.WeakKeyDictionary()
+_shared_keys: weakref.WeakKeyDictionary[Viewer, Mapping[str, Any]] = weakref.WeakKeyDictionary()
 
 
 class Panel(QWidget):
@@ -57,7 +58,7 @@ class Panel(QWidget):
         self.controls = SimpleNamespace()
         """By the names of their arguments. Their values are kept when the dock closes."""
         self.status, self.body, self.more = Status(), Form(), Fold("More settings")
-        self.in_front = False
+        self.is_panning = self.in_front = False
         """False when closed or behind another tab, where a widget must leave the canvas alone."""
         self.only_in_front: list[Results] = []
         """Results that are hidden while the widget is not in front."""
@@ -171,9 +172,28 @@ class Panel(QWidget):
     def bind_keys(self) -> None:
         """Call it when `keys` has changed."""
         self._keys.clear()
-        for key, target in self.keys().items() if self.in_front else ():
+        shared = {key: partial(_press_shared, key) for key in _shared_keys.get(self.viewer, ())}
+        keys = {**shared, **self.keys()}
+        for key, target in keys.items() if self.in_front else ():
             pressed = partial(_press, target) if isinstance(target, QPushButton) else target
             self._keys.bind_key(self.viewer, key, pressed)
+
+    def share_keys(self, keys: Mapping[str, QPushButton]) -> None:
+        """Have keys work behind any of our other docks too, until this one closes."""
+        _shared_keys[self.viewer] = keys
+        self.subscriptions.on_clear(lambda: _shared_keys.pop(self.viewer, None))
+        self.bind_keys()
+
+    def hold_to_pan(self, viewer: Viewer) -> Iterator[None]:
+        """Serve the space bar for a tool that takes drags, and for napari's brush as usual."""
+        layer = viewer.layers.selection.active
+        mode, self.is_panning = layer and layer.mode, True
+        if layer is not None:
+            layer.mode = "pan_zoom"
+        yield
+        self.is_panning = False
+        if layer is not None:
+            layer.mode = mode
 
     def scroll_to(self, widget: QWidget) -> None:
         self._sought = widget
@@ -344,3 +364,8 @@ class Panel(QWidget):
 
 def _press(button: QPushButton, viewer: Viewer) -> None:
     button.click()
+
+
+def _press_shared(key: str, viewer: Viewer) -> None:
+    if button := _shared_keys.get(viewer, {}).get(key):  # Its dock may have closed.
+        button.click()

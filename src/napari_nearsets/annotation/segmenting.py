@@ -1,46 +1,59 @@
 """Separate objects from a few strokes, or from none."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Singles
-from ..core.boxes import Box, read_box
+from ..core.arrays import AnyArray, Integers
 from ..core.errors import InputError
+from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
-from ..io.sources import as_labels, as_picture
-from ..objects.segmentation import Foreground, Objects, find_objects
+from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
+from ..objects.measurements import classes_of
+from ..objects.model import Objects, as_objects
+from ..objects.segmentation import find_objects
+from ..objects.splitting import split_objects
 from .fill import Fill
-from .prediction import ClassifierPrediction, as_probabilities
+from .finding import objects_of
 from .propagation import Propagator
+
+_SMALLEST_ADDED = 0.3  # An accepted area below this share of a typical object is a speck.
 
 
 def segment_objects(
-    image: Any,
-    scribbles: Any = None,
+    image: ImageLike,
+    scribbles: LabelsLike | None = None,
     *,
     background: int | None = None,
-    accepted: Any = None,
+    accepted: LabelsLike | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[ImageOptions],
 ) -> AnyArray:
-    """Number the separate objects of an image from 1, with 0 for the background.
+    """Find the separate objects of an image.
 
-    In a volume they are three-dimensional, and none is in two time points. The result of a lazy
-    image is a dask array.
+    In a volume they are three-dimensional, and none is in two time points.
 
     Parameters
     ----------
     image, **options
-        As for `as_picture`.
+        An array, a file's path or a `Picture`, with `channels`, `axes`, `spacing`, `unit` and the
+        other options of `as_picture`.
     scribbles
         Strokes on a few objects, and in another label on the background. Without any, the objects
-        are whatever stands out from its ground.
+        are whatever stands out from its background.
     background
         The label of the background's strokes. See `Classifier.background` for the default.
     accepted
         Numbered objects that are known to be right. They are kept, and the rest are chosen to be
         like them.
+    progress
+        Called with the share done.
+
+    Returns
+    -------
+    array
+        The objects, numbered from 1, with 0 for the background; a dask array for a lazy image.
 
     Examples
     --------
@@ -48,36 +61,81 @@ def segment_objects(
     >>> int(segment_objects(data.coins()[90:230]).max())
     12
     """
-    picture = as_picture(image, **options)
-    accepted = None if accepted is None else as_labels(accepted, picture.shape, "accepted objects")
-    if scribbles is None:
-        return find_objects(picture.stretched(), None, accepted, progress).labels
-    fill = Propagator(picture).fill(scribbles, mode="everywhere", progress=part(progress, 0, 0.3))
-    return objects_of(fill, background, accepted, part(progress, 0.3, 1)).labels
+    picture, fill = as_picture(image, **options), None
+    examples = None if accepted is None else as_labels(accepted, picture.shape, "accepted objects")
+    if scribbles is not None:
+        fill = Propagator(picture).fill(
+            scribbles, mode="everywhere", progress=part(progress, 0, 0.3)
+        )
+        progress = part(progress, 0.3, 1)
+    return objects_in(picture, fill, background, examples, progress=progress).labels
 
 
-def objects_of(
-    fill: Fill,
+def objects_in(
+    picture: Picture,
+    fill: Fill | None,
     background: int | None = None,
+    examples: AnyArray | None = None,
     accepted: AnyArray | None = None,
     progress: Progress = silent,
 ) -> Objects:
-    """Those of a classifier's fill, with their confidence."""
-    prediction, classifier = fill.prediction, fill.classifier
-    assert classifier is not None
-    assert isinstance(prediction, ClassifierPrediction)
-    if len(fill.labels) < 2:
-        raise InputError("Only one label is painted. Mark the background too, in another.")
-    background = classifier.background if background is None else background
-    if background not in fill.labels:
+    """Find the objects of a fill or, without one, whatever stands out.
+
+    `examples` are numbered objects that are known to be right. `accepted` is a fill that the user
+    has approved, so the objects keep to it wherever it is not 0.
+    """
+    classifier, approved = fill and fill.classifier, None
+    if fill:
+        check_labels(fill.labels, background)
+    if accepted is not None and accepted.any():
+        stated = background or (classifier.background if classifier else None)
+        approved = as_objects(accepted, picture, background=stated)
+        if approved.is_numbered and accepted.all():
+            return _parts_of(approved)
+    if fill is None:
+        objects = find_objects(picture.stretched(), None, examples, progress)
+    elif classifier:
+        objects = objects_of(fill, background or classifier.background, examples, progress)
+    else:
+        objects = _parts_of(as_objects(fill.to_array(progress), picture, background=background))
+    return objects if approved is None else _keeping_to(objects, approved)
+
+
+def check_labels(labels: Integers, background: int | None = None) -> None:
+    """Refuse strokes of one label alone, and a background that is not among them."""
+    if len(labels) < 2:
+        raise InputError(
+            f"Only label {labels[0]} is painted. Mark the background too, in another label."
+        )
+    if background is not None and background not in labels:
         raise InputError(f"No stroke has the label {background}. Choose a painted one.")
 
-    def foreground_of(box: Box, tones: Singles) -> Foreground:
-        ground = as_probabilities(prediction.scores(box))[fill.labels.searchsorted(background)]
-        probability, painted = np.nan_to_num(1 - ground.reshape(tones.shape[1:])), None
-        if fill.scribbles is not None:
-            painted = read_box(fill.scribbles, box).reshape(probability.shape)
-            painted = (painted != 0) & (painted != background)
-        return Foreground(probability > 0.5, probability, painted)
 
-    return find_objects(prediction.picture, foreground_of, accepted, progress)
+def with_classes(objects: Objects, fill: Fill | None) -> Objects:
+    """Give each object its class, if the fill has several kinds of object or names for them."""
+    if not (fill and fill.classifier and (fill.classifier.names or len(fill.labels) > 2)):
+        return objects
+    classes = classes_of(objects, fill.to_array(), fill.classifier.names).drop_duplicates("label")
+    features = objects.features.drop(columns="class", errors="ignore")
+    return replace(
+        objects, features=features.join(classes.set_index("label")["class"], how="outer")
+    )
+
+
+def _parts_of(regions: Objects) -> Objects:
+    """A label that is one thing stays whole. One that is many is parted at its necks."""
+    labels = regions.labels if regions.is_numbered else split_objects(regions)
+    return Objects(labels, regions.geometry)
+
+
+def _keeping_to(objects: Objects, approved: Objects) -> Objects:
+    """Drop the objects that lie on a fill's background, and add its areas that hold none."""
+    labels, areas = np.asarray(objects.labels), split_objects(approved)
+    sizes, area_sizes = np.bincount(labels.ravel(), minlength=2), np.bincount(areas.ravel())
+    is_background = (approved.labels == 0) & (approved.source != 0)
+    is_wrong = 2 * np.bincount(labels[is_background], minlength=len(sizes)) > sizes
+    labels = labels * ~is_wrong[labels]
+    is_added = area_sizes >= _SMALLEST_ADDED * np.median(sizes[1:])
+    is_added[0] = is_added[areas[labels != 0]] = False
+    numbers = is_added * (len(sizes) - 1 + np.cumsum(is_added))
+    return replace(objects, source=labels + numbers.astype(labels.dtype)[areas])

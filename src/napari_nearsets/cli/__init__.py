@@ -11,30 +11,28 @@ import typer
 from ..core.errors import DownloadNeeded, InputError
 from ..core.threads import set_threads
 from . import (
+    annotate,
     classes,
-    classifier,
     compare,
     diff,
     download,
     evaluate,
     gui,
-    measure,
     morphology,
     probes,
-    propagate,
     query,
     survey,
 )
-from .console import progress_bar, spell_out_symbols
+from .console import progress_bar, spell_out_symbols, warn
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in (
     gui.gui,
-    propagate.propagate,
-    measure.measure,
-    classifier.learn,
-    classifier.apply,
-    classifier.objects,
+    annotate.propagate,
+    evaluate.measure,
+    annotate.learn,
+    annotate.apply,
+    annotate.objects,
     evaluate.evaluate,
     compare.compare,
     diff.diff,
@@ -94,5 +92,5 @@ def _run(arguments: Sequence[str] | None) -> int:
 
 
 def _complain(message: str, status: int) -> int:
-    typer.echo(f"nearsets: {' '.join(message.splitlines())}", err=True)
+    warn(message)
     return status

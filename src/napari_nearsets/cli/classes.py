@@ -15,16 +15,20 @@ from .options import (
     LabelsOutput,
     Levels,
     Probes,
-    Range,
     Window,
+    check_outputs,
+    numbers,
     parse_probes,
+    takes_image,
 )
 
 if TYPE_CHECKING:
     from ..core.progress import Progress
+    from ..io.sources import ImageOptions
     from ..probes.description import Description
 
 
+@takes_image
 def classes(
     image: ImageFile,
     output: LabelsOutput = None,
@@ -43,13 +47,14 @@ def classes(
     window: Window = 10,
     levels: Levels = 10,
     epsilon: Epsilon = None,
-    value_range: Range = None,
     json: Json = False,
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """Group the tiles that look the same or, with --at, those that look like one."""
     import numpy as np
 
-    from ..io.writing import LABEL_SUFFIXES, check_output, write_labels, write_table
+    from ..io.writing import write_labels, write_table
     from ..probes.description import describe
     from ..sets.quotient import quotient_set
 
@@ -57,13 +62,11 @@ def classes(
         raise InputError("Tolerance classes overlap, so say whose you want, with --at Y,X.")
     if at is not None and table:
         raise InputError("--table is for the equivalence classes. Leave out --at.")
-    for path, suffixes in ((output, LABEL_SUFFIXES), (table, (".csv",))):
-        if path:
-            check_output(path, [image], suffixes=suffixes)
+    check_outputs([image], (output, ""), (table, ".csv"))
     with progress_bar("Finding classes") as progress:
         chosen = parse_probes(probes)
         description = describe(
-            image, window=window, probes=chosen, value_range=value_range, progress=progress
+            image, window=window, probes=chosen, progress=progress, **image_options
         )
         if at is None:
             quotient = quotient_set(description, levels=levels)
@@ -85,11 +88,7 @@ def _at_pixel(
     from ..sets.classes import count_classes, tolerance_classes
     from ..sets.neighbourhood import neighbourhood
 
-    try:
-        position = [int(coordinate) for coordinate in at.split(",")]
-    except ValueError:
-        raise InputError(f"--at takes whole numbers, as in 120,80, not {at!r}.") from None
-    tile = description.tile_at(*position)
+    tile = description.tile_at(*numbers(at, "--at"))
     if not description.present[tile]:
         raise InputError("The image has no data at that pixel. Choose another.")
     epsilon = description.epsilon if epsilon is None else epsilon

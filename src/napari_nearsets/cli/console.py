@@ -8,13 +8,16 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import rich.console
 import rich.progress
 import typer
 
 from ..core.progress import Progress
+
+if TYPE_CHECKING:
+    from ..folders.run import Report
 
 _PLAIN = {"≈": "~", "ε": "epsilon", "≥": ">=", "≤": "<=", "−": "-", "×": "x", "µ": "u", "…": "..."}
 _PLAIN |= {"°": " deg"}
@@ -25,12 +28,26 @@ def spell_out_symbols() -> None:
 
     def spelled(error: Any) -> tuple[str, int]:
         lacking = error.object[error.start : error.end]
-        return "".join(_PLAIN.get(at) or ascii(at)[1:-1] for at in lacking), error.end
+        return "".join(_PLAIN.get(sign) or ascii(sign)[1:-1] for sign in lacking), error.end
 
     codecs.register_error("nearsets", spelled)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="nearsets")
+
+
+def warn(message: str) -> None:
+    typer.echo(f"nearsets: {' '.join(message.splitlines())}", err=True)
+
+
+def report_left_out(done: "Report") -> None:
+    """Name the files that a run has left out, and end with status 1 if it had to skip any."""
+    for path, reason in done.unmatched.items():
+        warn(f"unmatched {path}: {reason}.")
+    for path, reason in done.skipped.items():
+        warn(f"skipped {path}. {reason}")
+    if done.skipped:
+        raise typer.Exit(1)
 
 
 def warn_if_turned(image: Path, labels: Path) -> None:
@@ -39,10 +56,9 @@ def warn_if_turned(image: Path, labels: Path) -> None:
 
     turn = mode_and_orientation(image)[1] if image.suffix.lower() in PHOTO_SUFFIXES else 1
     if turn != 1 and turn != mode_and_orientation(labels)[1]:
-        typer.echo(
-            f"nearsets: {image} is turned upright by its orientation tag, and {labels} is taken "
-            "to fit it so. If that was painted on the unturned pixels, turn it too.",
-            err=True,
+        warn(
+            f"{image} is turned upright by its orientation tag, and {labels} is taken "
+            "to fit it so. If that was painted on the unturned pixels, turn it too."
         )
 
 

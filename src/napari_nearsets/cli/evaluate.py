@@ -1,31 +1,31 @@
-"""`nearsets evaluate`."""
+"""`nearsets evaluate` and `nearsets measure`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from ..core.errors import InputError
-from .console import print_json, progress_bar, report
-from .morphology import Entropy, Formula
-from .options import Json, OptionalWindow, Probes, Range, parse_probes
+from .console import print_json, progress_bar, report, report_left_out
+from .options import (
+    ExcludeBorder,
+    Formula,
+    Json,
+    Keep,
+    OptionalWindow,
+    Probes,
+    check_outputs,
+    parse_limits,
+    parse_probes,
+    takes_image,
+)
 
 if TYPE_CHECKING:
-    from ..evaluation.batch import Match
-    from ..evaluation.folder_scores import FolderScores
-
-_NAMES = ("image", "labels")
-_ESTIMATES = "Scores named expected_ are estimates from the images alone."
+    from ..io.sources import ImageOptions
 
 
-class Kind(StrEnum):
-    OBJECTS = "objects"
-    CLASSES = "classes"
-    REGIONS = "regions"
-
-
+@takes_image
 def evaluate(
     image: Annotated[Path, Argument(help="An image, or a folder of them.")],
     labels: Annotated[Path, Argument(help="Its label image, or a folder matched by file name.")],
@@ -45,7 +45,8 @@ def evaluate(
         Path | None, Option(help="Save a CSV of the scores pooled, and as a mean over the images.")
     ] = None,
     kind: Annotated[
-        Kind | None, Option(help="What the labels are. Default: inferred for each image.")
+        Literal["objects", "classes", "regions"] | None,
+        Option(help="What the labels are. Default: inferred for each image."),
     ] = None,
     baseline: Annotated[
         Path | None, Option(metavar="FOLDER", help="Other images' references, for NPR.")
@@ -61,98 +62,110 @@ def evaluate(
     object_width: Annotated[
         float | None, Option(help="How wide the objects are, in pixels. Default: automatic.")
     ] = None,
-    entropy: Formula = Entropy.SHANNON,
-    value_range: Range = None,
+    entropy: Formula = "shannon",
     json: Json = False,
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """Score a segmentation, or a folder of them, with or without ground truth."""
-    from ..evaluation.folder_scores import FolderScores, score_match
-    from ..evaluation.references import REFERENCE_SUFFIXES
-    from ..io.folders import images_in
-    from ..io.writing import check_output, write_table
+    from ..folders.pairing import is_folder
+    from ..folders.scoring import evaluate_folder
+    from ..io.writing import write_table
 
     if baseline and not reference:
         raise InputError("--baseline is for NPR, which needs a --reference.")
-    targets = [at for at in (output, segments, summary) if at]
-    if len({at.resolve() for at in targets}) < len(targets):
-        raise InputError("--output, --segments and --summary are tables. Give each its own name.")
-    matches, unmatched = matched(image, labels, reference or [])
-    inputs = [image, labels, *(reference or [])]
-    inputs += images_in(baseline, REFERENCE_SUFFIXES) if baseline else []
-    for target in targets:
-        check_output(target, inputs, suffixes=(".csv",))
-    options = {
-        "kind": kind and kind.value,
-        "baseline": baseline,
-        "ignore_zero": ignore_zero,
-        "probes": parse_probes(probes),
-        "window": window,
-        "levels": "auto" if levels is None else levels,
-        "object_width": object_width,
-        "entropy": entropy.value,
-        "value_range": value_range,
-    }
-    found = FolderScores(unmatched=unmatched)
-    try:
-        with progress_bar("Scoring") as progress:
-            if is_folder(image):
-                found.run(matches, options, output, bool(segments), progress)
-            else:
-                found.records.append(score_match(matches[0], options, True, progress))
-    finally:  # an interrupted run keeps what it has
-        for path, reason in found.skipped.items():
-            typer.echo(f"nearsets: skipped {path}. {reason}", err=True)
-        for saved, name in ((output, "images"), (segments, "segments"), (summary, "summary")):
-            if saved and found.records:
-                write_table(saved, getattr(found, name))
-    if not found.records:
-        raise InputError("None of the images could be scored.")
-    if is_folder(image):
-        _report_folder(found, json, with_rows=not output)
-    else:
-        report({name: at for name, at in found.rows[0].items() if name not in _NAMES}, json)
-    if found.skipped:
-        raise typer.Exit(1)
-
-
-def _report_folder(found: "FolderScores", json: bool, with_rows: bool) -> None:
-    summary = found.summary.set_index("score")
-    if json:
-        fields: dict[str, Any] = {"scores": found.rows, "unmatched": list(found.unmatched)}
-        print_json(fields | {"summary": summary.to_dict("index"), "resumed": found.resumed})
-        return
-    if with_rows:
-        typer.echo(found.worst_first.to_string(index=False, na_rep=""))
-    counts = {"scored": len(found.records), "unmatched": len(found.unmatched)}
-    report(counts | {"resumed": found.resumed or None}, as_json=False)
-    if len(summary):
-        shown = summary.drop(columns="is_estimate").rename_axis(None)
-        typer.echo(shown.to_string(na_rep="", float_format="{:.4g}".format))
-    if summary["is_estimate"].any():
-        typer.echo(_ESTIMATES)
-
-
-def matched(
-    image: Path, labels: Path, references: list[Path]
-) -> tuple[list["Match"], dict[Path, str]]:
-    from ..evaluation.batch import Match, match_folders
-
-    for path in (image, labels, *references):
-        if not (path.exists() or path.parent.is_file()):
-            raise InputError(f"There is no file or folder {path}.")
-        if is_folder(path) != is_folder(image):
-            raise InputError(f"Give all files or all folders, not both {image} and {path}.")
+    check_outputs([], (output, ".csv"), (segments, ".csv"), (summary, ".csv"))
+    with progress_bar("Scoring") as progress:
+        scores = evaluate_folder(
+            image,
+            labels,
+            references=reference or (),
+            output=output,
+            segments=bool(segments),
+            progress=progress,
+            kind=kind,
+            baseline=baseline,
+            ignore_zero=ignore_zero,
+            probes=parse_probes(probes),
+            window=window,
+            levels="auto" if levels is None else levels,
+            object_width=object_width,
+            entropy=entropy,
+            **image_options,
+        )
+    for path, title in ((segments, "segments"), (summary, "summary")):
+        if path:
+            write_table(path, getattr(scores, title))
+    pooled = scores.summary.set_index("score")
     if not is_folder(image):
-        return [Match(image, labels, tuple(references))], {}
-    matches, unmatched = match_folders(image, labels, references)
-    for path, reason in unmatched.items():
-        typer.echo(f"nearsets: unmatched {path}: {reason}.", err=True)
-    if not matches:
-        raise InputError(f"No image in {image} has labels of the same name in {labels}.")
-    return matches, unmatched
+        report(next(iter(scores.records.values())).notes["row"], json)
+    elif json:
+        rows = {"scores": scores.rows, "unmatched": list(scores.unmatched)}
+        print_json(rows | {"summary": pooled.to_dict("index"), "resumed": scores.resumed})
+    else:
+        if not output:
+            typer.echo(scores.worst_first.to_string(index=False, na_rep=""))
+        counts = {"scored": len(scores.records), "unmatched": len(scores.unmatched)}
+        report(counts | {"resumed": scores.resumed or None}, as_json=False)
+        if len(pooled):
+            shown = pooled.drop(columns="is_estimate").rename_axis(None)
+            typer.echo(shown.to_string(na_rep="", float_format="{:.4g}".format))
+        if pooled["is_estimate"].any():
+            typer.echo("Scores named expected_ are estimates from the images alone.")
+    report_left_out(scores)
 
 
-def is_folder(path: Path) -> bool:
-    from ..io.zarrs import is_zarr
+@takes_image
+def measure(
+    image: Annotated[Path, Argument(help="An image, or a folder of them.")],
+    labels: Annotated[
+        Path, Argument(help="Its objects, as labels or outlines, or a folder matched by file name.")
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Save a CSV with a row for each object.")
+    ] = None,
+    images: Annotated[
+        Path | None, Option(help="Save a CSV with each image's count and means.")
+    ] = None,
+    background: Annotated[
+        int | None, Option(help="The label that is no object. Default: 0, or that of a fill.")
+    ] = None,
+    keep: Keep = None,
+    exclude_border: ExcludeBorder = False,
+    properties: Annotated[
+        list[str] | None,
+        Option("--property", help="One more of scikit-image's, such as solidity. May be repeated."),
+    ] = None,
+    json: Json = False,
+    *,
+    image_options: "ImageOptions",
+) -> None:
+    """Count objects and measure their size, shape and intensity, in an image or a folder."""
+    from ..folders.pairing import is_folder
+    from ..folders.scoring import measure_folder
+    from ..io.writing import write_table
 
-    return path.is_dir() and not is_zarr(path)
+    check_outputs([], (output, ".csv"), (images, ".csv"))
+    with progress_bar("Measuring") as progress:
+        done = measure_folder(
+            image,
+            labels,
+            background=background,
+            limits=parse_limits(keep, exclude_border),
+            properties=properties or (),
+            progress=progress,
+            **image_options,
+        )
+    objects, counts = done.table("objects"), done.table("images")
+    for path, table in ((output, objects), (images, counts)):
+        if path:
+            write_table(path, table)
+    if json:
+        records = {"images": counts.to_dict("records"), "objects": objects.to_dict("records")}
+        print_json(records | {"unmatched": list(done.unmatched)})
+    elif output or images:
+        report({"images": len(done.records), "objects": len(objects)}, as_json=False)
+    else:
+        shown = counts if is_folder(image) else objects.drop(columns=["image", "labels"])
+        typer.echo(shown.to_string(index=False, na_rep="") if len(shown) else "No objects.")
+    report_left_out(done)

@@ -2,37 +2,39 @@
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from ..core.errors import InputError
+from .options import takes_image
 
-
-class Widget(StrEnum):
-    ANNOTATE = "annotate"
-    EVALUATE = "evaluate"
-    COMPARE = "compare"
-    QUERY = "query"
-    OBJECTS = "objects"
-    TOLERANCE = "tolerance"
-    QUOTIENT = "quotient"
-    MORPHOLOGY = "morphology"
-    PROBES = "probes"
-
-
+Widget = Literal[
+    "annotate",
+    "evaluate",
+    "compare",
+    "query",
+    "objects",
+    "tolerance",
+    "quotient",
+    "morphology",
+    "probes",
+]
 _SAMPLES = {
-    Widget.OBJECTS: "rough_nuclei",
-    Widget.ANNOTATE: "nuclei",
-    Widget.EVALUATE: "rough_nuclei",
-    Widget.COMPARE: "changed_nuclei",
+    "objects": "rough_nuclei",
+    "annotate": "nuclei",
+    "evaluate": "rough_nuclei",
+    "compare": "changed_nuclei",
 }
 _ROOMY = 1400, 850
 _LAYOUT_MS = 300
 
+if TYPE_CHECKING:
+    from ..io.sources import ImageOptions
 
+
+@takes_image
 def gui(
     images: Annotated[
         list[Path] | None, Argument(metavar="[IMAGE]...", help="Default: a sample.")
@@ -40,16 +42,21 @@ def gui(
     labels: Annotated[
         list[Path] | None, Option(help="A label image or outlines to open too. Repeat for more.")
     ] = None,
-    widget: Annotated[Widget, Option(help="Which widget to dock.")] = Widget.ANNOTATE,
+    widget: Annotated[Widget, Option(help="Which widget to dock.")] = "annotate",
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """Open napari with images, or a sample, and a widget docked."""
     from ..io.label_files import read_label_names
     from ..io.reading import read_labels, read_levels
-    from ..io.sources import as_labels
+    from ..io.sources import as_labels, as_picture
 
-    pictures = [(read_levels(path), path.stem) for path in images or []]
+    pictures = [
+        ([as_picture(level, **image_options) for level in read_levels(path)], path.stem)
+        for path in images or []
+    ]
     shape = pictures[-1][0][0].shape if pictures else None  # outlines have none of their own
-    segmentations = [(as_labels(read_labels(at, shape=shape)), at) for at in labels or []]
+    segmentations = [(as_labels(read_labels(path, shape=shape)), path) for path in labels or []]
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise InputError("There is no screen to open napari on. The other commands need none.")
     try:
@@ -76,7 +83,7 @@ def gui(
     if not viewer.layers:
         viewer.open_sample(PLUGIN, _SAMPLES.get(widget, "photograph"))
     docked = open_widget(viewer, widget)
-    if widget is Widget.ANNOTATE:
-        docked.paint_in(docked.labels.layer)
+    if widget == "annotate":
+        docked.state.paint_in(docked.labels.layer)
     QTimer.singleShot(_LAYOUT_MS, viewer.reset_view)  # the dock narrows the canvas
     napari.run()

@@ -1,7 +1,6 @@
 """`nearsets erode` and `nearsets dilate`."""
 
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,31 +8,29 @@ from typer import Argument, Option
 
 from .console import progress_bar, report, warn_if_turned
 from .options import (
+    Formula,
     ImageFile,
     Json,
     LabelsOutput,
     Levels,
     OptionalWindow,
     Probes,
-    Range,
+    check_outputs,
     parse_probes,
+    takes_image,
 )
 
 if TYPE_CHECKING:
     from ..core.arrays import AnyArray, Integers
+    from ..io.sources import ImageOptions
     from ..sets.morphology import Makeup
-
-
-class Entropy(StrEnum):
-    SHANNON = "shannon"
-    PAL = "pal"
 
 
 Segment = Annotated[Path, Argument(help="A label image, or a black-and-white mask.")]
 Label = Annotated[int | None, Option(help="Use this label only. Default: all that is painted.")]
-Formula = Annotated[Entropy, Option(help="The entropy that the NSI uses.")]
 
 
+@takes_image
 def erode(
     image: ImageFile,
     segment: Segment,
@@ -42,16 +39,18 @@ def erode(
     probes: Probes = None,
     window: OptionalWindow = None,
     levels: Levels = 10,
-    entropy: Formula = Entropy.SHANNON,
-    value_range: Range = None,
+    entropy: Formula = "shannon",
     json: Json = False,
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """Show which classes a segment is made of, and give its Near Set Index."""
-    makeup = _prepare(image, segment, output, label, probes, window, levels, value_range)
+    makeup = _prepare(image, segment, output, label, probes, window, levels, image_options)
     _save(output, makeup, makeup.eroded)
     _report(makeup, makeup.inside, entropy, json)
 
 
+@takes_image
 def dilate(
     image: ImageFile,
     segment: Segment,
@@ -67,12 +66,13 @@ def dilate(
     probes: Probes = None,
     window: OptionalWindow = None,
     levels: Levels = 10,
-    entropy: Formula = Entropy.SHANNON,
-    value_range: Range = None,
+    entropy: Formula = "shannon",
     json: Json = False,
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """Find everything in an image that looks like a segment."""
-    makeup = _prepare(image, segment, output, label, probes, window, levels, value_range)
+    makeup = _prepare(image, segment, output, label, probes, window, levels, image_options)
     _save(
         output,
         makeup,
@@ -89,23 +89,23 @@ def _prepare(
     probes: list[str] | None,
     window: int | None,
     levels: int,
-    value_range: tuple[float, float] | None,
+    image_options: "ImageOptions",
 ) -> "Makeup":
     from ..io.sources import as_picture, read_segment
-    from ..io.writing import LABEL_SUFFIXES, check_output
     from ..probes.description import describe
     from ..sets.morphology import Makeup, default_window
     from ..sets.quotient import quotient_set
 
-    if output:
-        check_output(output, [image, segment], suffixes=LABEL_SUFFIXES)
-    picture = as_picture(image, value_range=value_range)
+    check_outputs([image, segment], (output, ""))
+    picture = as_picture(image, **image_options)
     warn_if_turned(image, segment)
     mask = read_segment(segment, picture.shape, label)
     window = default_window(picture.shape) if window is None else window
     with progress_bar("Describing") as progress:
-        found = describe(picture, window=window, probes=parse_probes(probes), progress=progress)
-        return Makeup(quotient_set(found, levels=levels), mask)
+        description = describe(
+            picture, window=window, probes=parse_probes(probes), progress=progress
+        )
+        return Makeup(quotient_set(description, levels=levels), mask)
 
 
 def _save(output: Path | None, makeup: "Makeup", result: Callable[[], "AnyArray"]) -> None:
@@ -115,6 +115,6 @@ def _save(output: Path | None, makeup: "Makeup", result: Callable[[], "AnyArray"
         write_labels(output, result(), geometry=makeup.quotient.description.geometry)
 
 
-def _report(makeup: "Makeup", pixels: "Integers", entropy: Entropy, as_json: bool) -> None:
-    index = makeup.nsi("pal" if entropy is Entropy.PAL else "shannon")
+def _report(makeup: "Makeup", pixels: "Integers", entropy: Formula, as_json: bool) -> None:
+    index = makeup.nsi(entropy)
     report({"nsi": index, "classes": int((pixels > 0).sum()), "pixels": int(pixels.sum())}, as_json)

@@ -1,14 +1,18 @@
 """`nearsets probes`: the probes that there are, or their values on an image."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .console import print_json, progress_bar, report
-from .options import Json, Probes, Range, Window, parse_probes
+from .options import Json, Probes, Window, check_outputs, parse_probes, takes_image
+
+if TYPE_CHECKING:
+    from ..io.sources import ImageOptions
 
 
+@takes_image
 def probes(
     image: Annotated[Path | None, typer.Argument(help="Leave it out to list the probes.")] = None,
     output: Annotated[
@@ -17,8 +21,9 @@ def probes(
     ] = None,
     probes: Probes = None,
     window: Window = 10,
-    value_range: Range = None,
     json: Json = False,
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """List the probes, or describe an image's tiles with them."""
     if image is None:
@@ -26,18 +31,17 @@ def probes(
         return
     import numpy as np
 
-    from ..io.writing import check_output, write_maps, write_table
+    from ..io.writing import write_maps, write_table
     from ..probes.description import describe
 
-    if output:
-        check_output(output, [image], suffixes=(".csv", ".tif", ".tiff"))
+    check_outputs([image], (output, ".csv .tif .tiff"))
     with progress_bar("Describing") as progress:
         description = describe(
             image,
             window=window,
             probes=parse_probes(probes),
-            value_range=value_range,
             progress=progress,
+            **image_options,
         )
     if output and output.suffix.lower() == ".csv":
         write_table(output, description.to_frame())
@@ -55,9 +59,9 @@ def _list_probes(as_json: bool) -> None:
 
     singles = listed_probes()
     if as_json:
-        sets = {name: dict(found.weights) for name, found in known_sets().items()}
+        sets = {name: dict(chosen.weights) for name, chosen in known_sets().items()}
         print_json({"probes": singles, "sets": sets})
         return
     report(singles, as_json=False)
     typer.echo("\nSets:")
-    report({name: found.help for name, found in known_sets().items()}, as_json=False)
+    report({name: chosen.help for name, chosen in known_sets().items()}, as_json=False)

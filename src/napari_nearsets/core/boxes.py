@@ -114,13 +114,16 @@ def bounding_box(mask: AnyArray) -> Box:
 
 
 def enclosing(labels: AnyArray, chosen: Sequence[int], pixels: int, point: Sequence[int]) -> Box:
-    """The bounding box of some labels that have so many pixels, searched outwards from a point."""
+    """Find the box of some labels with so many pixels, searching outwards from a point.
+
+    If they have gone, it is the point's.
+    """
     reach = 16
     while True:
         box = grown(tuple(slice(at, at + 1) for at in point), (reach,) * len(point), labels.shape)
         mask = np.isin(read_box(labels, box), chosen)
         if np.count_nonzero(mask) >= pixels or box_shape(box) == labels.shape:
-            return shifted(bounding_box(mask), [span.start for span in box])
+            return shifted(bounding_box(mask), corner_of(box)) if mask.any() else box_at(point)
         reach *= 3
 
 

@@ -70,7 +70,9 @@ def _size(value: Any) -> int:
     if hasattr(value, "nbytes"):
         return int(value.nbytes)
     if dataclasses.is_dataclass(value):
-        value = list(vars(value).values())
+        value = vars(value)
+    if isinstance(value, dict):
+        value = list(value.values())
     return sum(map(_size, value)) if isinstance(value, tuple | list) else 0
 
 
@@ -92,4 +94,6 @@ def _plain(value: Any) -> object:
         return [getattr(value, field.name) for field in fields if field.compare]
     if isinstance(value, np.ndarray | np.generic):
         return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
-    return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return dict(value) if isinstance(value, Mapping) else list(value)

@@ -12,8 +12,8 @@ from skimage import segmentation
 
 from ..core.errors import InputError
 from ..core.picture import Picture
-from ..core.progress import Progress, part, silent
-from ..io.sources import as_picture
+from ..core.progress import Progress, each, silent
+from ..io.sources import ImageLike, as_picture
 from .evaluation import HIGHER_IS_BETTER, Evaluation
 from .mean_shift import mean_shift
 from .segmenting import Segmentation, segment_planes
@@ -35,8 +35,8 @@ def _by_scikit_image(method: Callable[..., Any], picture: Picture, **options: An
     pixels = np.moveaxis(picture.scaled(), 0, -1)
     missing = np.isnan(pixels[..., 0])
     labels: Segmentation = np.zeros(picture.shape, np.int32)
-    found = method(np.nan_to_num(pixels), channel_axis=-1, **options)
-    labels[~missing] = np.unique(found[~missing], return_inverse=True)[1] + 1
+    segments = method(np.nan_to_num(pixels), channel_axis=-1, **options)
+    labels[~missing] = np.unique(segments[~missing], return_inverse=True)[1] + 1
     return labels
 
 
@@ -94,9 +94,13 @@ SWEEPS = {
 
 
 def sweep(
-    image: Any, name: str, values: Sequence[float] | None = None, *, progress: Progress = silent
+    image: ImageLike,
+    name: str,
+    values: Sequence[float] | None = None,
+    *,
+    progress: Progress = silent,
 ) -> Iterator[tuple[float, Segmentation]]:
-    """Each value of a setting, with the segmentation that it gives, plane by plane.
+    """Yield each value of a setting, with the segmentation that it gives, plane by plane.
 
     `name` is a key of `SWEEPS`. Labels are from 1, with 0 at missing pixels.
     """
@@ -106,28 +110,27 @@ def sweep(
     if not (len(values) and all(0 < value < np.inf for value in values)):
         raise InputError(f"Give one or more values of the {SWEEPS[name].setting}, all above 0.")
     picture, segment = as_picture(image), SWEEPS[name].segment
-    for done, value in enumerate(values):
-        share = part(progress, done / len(values), (done + 1) / len(values))
+    for value, share in each(values, progress):
         yield value, segment_planes(picture, partial(segment, value), share)
 
 
 def ranking(evaluations: Sequence[Evaluation]) -> tuple[str, list[float]]:
-    """The one score by which to compare some segmentations of an image, and each one's value.
+    """Return the one score by which to compare some segmentations of an image, and each one's value.
 
     Scores of different names cannot be compared. So it is the headline that most of them have, or
     on a tie the first one's, and a segmentation without that score has NaN.
     """
     if not evaluations:
         raise InputError("There is no candidate to choose.")
-    headlines = Counter(found.headline for found in evaluations if found.headline)
+    headlines = Counter(filter(None, (evaluation.headline for evaluation in evaluations)))
     if not headlines:
         raise InputError(f"The candidates cannot be ranked. {evaluations[0].caveat}")
     name = headlines.most_common(1)[0][0]
-    scores = [getattr(found, name) for found in evaluations]
+    scores = [getattr(evaluation, name) for evaluation in evaluations]
     return name, [np.nan if score is None else score for score in scores]
 
 
 def best(evaluations: Sequence[Evaluation]) -> int:
-    """Which of some segmentations of one image is best, by their `ranking`."""
+    """Tell which of some segmentations of one image is best, by their `ranking`."""
     name, scores = ranking(evaluations)
     return int(np.nanargmax(scores) if name in HIGHER_IS_BETTER else np.nanargmin(scores))

@@ -7,21 +7,20 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..core.arrays import Floats
-from ..core.boxes import Box, grown, within
+from ..core.boxes import BLOCK_SIDE, Box, map_blocks, within
 from ..core.filters import edge_strength
 from ..core.gaps import fill_gaps
 from ..core.grid import TileGrid, tile_means
 from ..core.progress import Progress, silent
-from ..core.threads import run_each
 from ..probes.description import Description
 
-FULL_PRICE = 1000
-"""Prices are whole numbers, so that their sums do not depend on the order of edits."""
+FULL_COST = 1000
+"""Costs are whole numbers, so that their sums do not depend on the order of edits."""
 
 _CELLS_PER_LENGTH = 16
 _FINE, _COARSE = 0.07, 0.3  # the Gaussians' widths, as shares of the detail's length
 _NARROWEST = 0.5  # in cells: a narrower Gaussian has no slope to speak of
-_HALF_PRICE_CONTRAST = 0.25
+_HALF_COST_CONTRAST = 0.25
 _BUSYNESS_POWER = 1.4
 _STEEPNESS = 2.3
 _LEAST_SHARE = 0.01
@@ -30,17 +29,16 @@ _CREST_REACH = 0.65  # in widths of the coarse Gaussian
 _SHRINKAGE = 0.02
 _COMPONENTS = 6
 _SAMPLED_TILES = 200_000
-_BLOCK_SIDE = 512
 
 
-def border_prices(
+def border_costs(
     description: Description, length: float, progress: Progress = silent
 ) -> tuple[NDArray[np.int16], int]:
-    """The price of a border in each cell of a grid, and the side of a cell in pixels.
+    """Return the cost of a border in each cell of a grid, and the side of a cell in pixels.
 
-    It is `FULL_PRICE` where the image is flat. It falls where the descriptions change both
+    It is `FULL_COST` where the image is flat. It falls where the descriptions change both
     sharply and for good, as at an outline and not in a texture, and more so in a calm image.
-    All of a blurred rim would then be free, and worth cutting into rings, so part of the price is
+    All of a blurred border would then be free, and worth cutting into rings, so part of the cost is
     for lying off the crest of the slope.
     """
     pooling = max(1, round(length / _CELLS_PER_LENGTH / description.window))
@@ -53,8 +51,8 @@ def border_prices(
 
     steps = (math.inf,) * (len(grid.shape) - 2) + description.steps[-2:]
 
-    def measure(tiles: Box) -> float:
-        padded, cells = grown(tiles, margin, grid.image_shape), grid.tiles_of(tiles)
+    def measure(tiles: Box, padded: Box) -> float:
+        cells = grid.tiles_of(tiles)
         inner = within(cells, grid.tiles_of(padded))
         values = np.einsum("...p,pc->c...", description.values[padded] - mean, whitening)
         values = tile_means(values.astype(np.float32, order="C"), pooling)
@@ -66,13 +64,15 @@ def border_prices(
         contrast[cells] = np.where(gaps, np.nan, sharp * broad)[inner]
         return float(sharp[inner][~gaps[inner]].sum(dtype=np.float64))
 
-    slopes = run_each(measure, list(grid.blocks(_BLOCK_SIDE * pooling)), progress)
+    slopes = map_blocks(
+        measure, grid.image_shape, halo=margin, side=BLOCK_SIDE * pooling, progress=progress
+    )
     busyness = sum(slopes) / np.count_nonzero(~np.isnan(contrast))
     np.nan_to_num(contrast, copy=False)
-    contrast /= _HALF_PRICE_CONTRAST * max(busyness, 1e-6) ** _BUSYNESS_POWER
+    contrast /= _HALF_COST_CONTRAST * max(busyness, 1e-6) ** _BUSYNESS_POWER
     share = _LEAST_SHARE + (1 - _LEAST_SHARE) / (1 + contrast**_STEEPNESS)
     share += _CREST_SHARE * (off_crest - share)
-    return np.rint(FULL_PRICE * share).astype(np.int16), cell
+    return np.rint(FULL_COST * share).astype(np.int16), cell
 
 
 def _sampled_tiles(description: Description) -> Floats:

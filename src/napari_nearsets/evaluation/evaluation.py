@@ -1,141 +1,99 @@
-"""The scores of one segmentation."""
+"""The scores of one segmentation, as plain data."""
 
-import functools
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..objects.confidence import MATCHES
-from .agreement import Agreement, pooled_covering
+from ..objects.kinds import Kind
 from .contingency import Longs
-from .kinds import Kind
-from .length import DescriptionLength
-from .matching import AP_IOUS, Matching, class_scores
-from .object_scores import ObjectScores
-from .segments import Segments
+from .description_length import DescriptionLength, Segments
+from .problems import COLUMNS, Evidence, find_problems
+from .reference_scores import AP_IOUS, Agreement, Matching, class_scores, match_scores, mean_of
 
-HIGHER_IS_BETTER = frozenset(
-    {
-        "expected_f1",
-        "pr",
-        "npr",
-        "covering",
-        "dice",
-        "mean_iou",
-        "precision",
-        "recall",
-        "f1",
-        "ap",
-        "pq",
-    }
+HIGHER_IS_BETTER = (
+    *("expected_f1", "f1", "precision", "recall", "ap", "pq"),
+    *("dice", "mean_iou", "covering", "pr", "npr"),
 )
 _SCORES = (
-    "description_length",
-    "nsi",
-    "pr",
-    "npr",
-    "vi",
-    "covering",
-    "dice",
-    "f1",
-    "precision",
-    "recall",
-    "ap",
-    "pq",
-    "mean_iou",
-    "merges",
-    "splits",
+    *("expected_f1", "description_length", "nsi", "pr", "npr", "vi", "covering", "dice"),
+    *("f1", "precision", "recall", "ap", "pq", "mean_iou", "merges", "splits"),
 )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """What `evaluate` finds. A score that needs references is None without them.
+    """What `evaluate` finds. It holds none of the inputs, so it stays as it is when they change.
 
-    With several references a score is the mean over them, and covering is pooled. Tables and
-    problems are for the first.
+    A score that needs references is None without them. With several it is the mean over them, and
+    covering is pooled. Tables and problems are for the first.
+
+    Examples
+    --------
+    >>> from napari_nearsets import evaluate
+    >>> labels, truth = [[0, 1, 0, 2, 0, 0, 0]], [[0, 1, 0, 2, 0, 3, 0]]
+    >>> evaluation = evaluate(truth, labels, references=[truth])
+    >>> evaluation.headline, evaluation.f1, evaluation.problems["kind"].tolist()
+    ('f1', 0.8, ['missed'])
     """
 
     kind: Kind
-    """Of the labels or, if there are references, of those."""
-    length: DescriptionLength
-    """The description length, part by part."""
-    costs: Floats
-    """What each segment's outline adds to it."""
-    per_segment: Segments
-    per_reference: tuple[Agreement, ...]
+    """That of the first reference, or else of the labels."""
+    headline: str | None
+    """The name of the score to go by, which suits the `kind`; None if none can be trusted."""
     window: int
-    expected_pr: float | None
-    pixel_area: float
-    matchings: tuple[Matching, ...]
+    length: DescriptionLength
+    per_segment: Segments
+    caveat: str | None = None
+    """Why there is no headline, if there is none."""
+    per_reference: tuple[Agreement, ...] = ()
+    matchings: tuple[Matching, ...] = ()
     """For each reference, how its objects and ours match."""
-    confusion: pd.DataFrame | None
+    evidence: Evidence | None = None
+    """What `problems` come from: the first reference, or else the estimate."""
+    confusion: pd.DataFrame | None = None
     """For classes and objects, the pixels of each true class that were given each class."""
-    is_mask: bool
-    """Whether the classes are just an object and its background."""
-    _length_caveat: str | None
-    _against: Callable[[], ObjectScores | None]
-    _estimate: Callable[[], ObjectScores | str]
-    """The scores without a reference, or why there are none."""
-    _labels_of: Callable[[Longs], Longs] | None
-    """From the numbers of objects to their labels, unless they are the same."""
+    totals: dict[str, float] = field(default_factory=dict)
+    """The counts that the scores of objects and classes come from, which add up over images."""
 
-    @property
-    def expected_f1(self) -> float | None:
-        """An estimate of F1 from the image alone; None where `caveat` says that there is none."""
-        estimate = self._estimate()
-        return None if isinstance(estimate, str) else estimate.expected_f1
-
-    @property
-    def expected(self) -> dict[str, float] | None:
-        """The estimated numbers of objects that are `right`, `doubtful` and `missed`."""
-        estimate = self._estimate()
-        return None if isinstance(estimate, str) else estimate.expected
-
-    @property
-    def caveat(self) -> str | None:
-        """Why there is no headline, if there is none."""
-        if self.per_reference:
-            return None
-        if self.kind == "regions":
-            return self._length_caveat
-        estimate = self._estimate()
-        return estimate if isinstance(estimate, str) else None
-
-    @property
-    def object_scores(self) -> ObjectScores | None:
-        """What `problems` come from: the first reference, or else the estimate."""
-        found = self._against() if self.per_reference else self._estimate()
-        return None if isinstance(found, str) else found
-
-    @cached_property
-    def problems(self) -> pd.DataFrame:
-        """What is wrong with the objects, the most useful to mend first.
-
-        A row has the `kind` of problem, the `label` (0 for a missed object), its `position`, and
-        the `gain` in F1 to expect from mending it. Without a reference these are estimates, and
-        `chance` is that of the problem being real.
-        """
-        if (scores := self.object_scores) is None:
-            return pd.DataFrame(
-                columns=["kind", "label", "position", "gain", "chance", "object", "target"]
-            )
-        table = scores.problems
-        numbers = table["object"].to_numpy()
-        labels = self._labels_of(numbers) if self._labels_of else numbers
-        return table.assign(label=labels)[
-            ["kind", "label", "position", "gain", "chance", "object", "target"]
-        ]
+    expected_f1: float | None = None
+    """Without references, an estimate of F1 from the image alone."""
+    expected: dict[str, float] | None = None
+    """The estimated numbers of objects that are `right`, `doubtful` and `missed`."""
+    pr: float | None = None
+    """The probabilistic Rand index: the share of pixel pairs on which they agree."""
+    npr: float | None = None
+    """PR on a scale from 0, for the baseline, to 1. NaN if the baseline is perfect too."""
+    vi: float | None = None
+    """The variation of information in bits; lower is better."""
+    covering: float | None = None
+    """Each reference region's best IoU with a segment, averaged by area."""
+    dice: float | None = None
+    """The overlap of the foregrounds."""
+    precision: float | None = None
+    """The share of objects that match one of the reference's, at an IoU above 0.5."""
+    recall: float | None = None
+    """The share of the reference's objects that are matched."""
+    f1: float | None = None
+    ap: float | None = None
+    """TP ÷ (TP + FP + FN), averaged over the IoUs 0.5 to 0.95, as Cellpose and StarDist do."""
+    pq: float | None = None
+    """The panoptic quality: F1 times the mean IoU of the matches."""
+    merges: float | None = None
+    """How many objects hold two or more true ones."""
+    splits: float | None = None
+    """How many true objects hold two or more of ours."""
+    mean_iou: float | None = None
+    """The mean over `classes`."""
 
     @property
     def description_length(self) -> float:
         """Bits a pixel; lower is better. It compares partitions of one image into regions."""
-        return self.length.total
+        return float(sum(self.length))
 
     @property
     def nsi(self) -> float:
@@ -143,94 +101,14 @@ class Evaluation:
         return float(self.per_segment.nsi.max())
 
     @property
-    def pr(self) -> float | None:
-        """The probabilistic Rand index: the share of pixel pairs on which they agree."""
-        return self._mean("rand")
-
-    @property
     def rand(self) -> tuple[float, ...]:
         """The Rand index against each reference."""
-        return tuple(scores.rand for scores in self.per_reference)
+        return tuple(agreement.rand for agreement in self.per_reference)
 
     @property
-    def npr(self) -> float | None:
-        """PR on a scale from 0, for the baseline, to 1. NaN if the baseline is perfect too."""
-        if self.pr is None or self.expected_pr is None:
-            return None
-        room = 1 - self.expected_pr
-        return (self.pr - self.expected_pr) / room if room else np.nan
-
-    @property
-    def vi(self) -> float | None:
-        """The variation of information in bits; lower is better."""
-        return self._mean("vi")
-
-    @property
-    def covering(self) -> float | None:
-        """Each reference region's best IoU with a segment, averaged by area."""
-        return pooled_covering(self.per_reference) if self.per_reference else None
-
-    @property
-    def dice(self) -> float | None:
-        """The overlap of the foregrounds."""
-        return self._of_objects(lambda matching: matching.dice)
-
-    @property
-    def precision(self) -> float | None:
-        """The share of objects that match one of the reference's, at an IoU above 0.5."""
-        return self._of_objects(Matching.precision)
-
-    @property
-    def recall(self) -> float | None:
-        """The share of the reference's objects that are matched."""
-        return self._of_objects(Matching.recall)
-
-    @property
-    def f1(self) -> float | None:
-        return self._of_objects(Matching.f1)
-
-    @property
-    def ap(self) -> float | None:
-        """TP ÷ (TP + FP + FN), averaged over the IoUs 0.5 to 0.95, as Cellpose and StarDist do."""
-        return self._of_objects(lambda matching: matching.ap)
-
-    @property
-    def pq(self) -> float | None:
-        """The panoptic quality: F1 times the mean IoU of the matches."""
-        return self._of_objects(lambda matching: matching.pq)
-
-    @property
-    def merges(self) -> float | None:
-        """How many objects hold two or more true ones."""
-        return self._of_objects(lambda matching: matching.merges)
-
-    @property
-    def splits(self) -> float | None:
-        """How many true objects hold two or more of ours."""
-        return self._of_objects(lambda matching: matching.splits)
-
-    def at_iou(self, ious: Iterable[float] = AP_IOUS) -> pd.DataFrame:
-        """Precision, recall and F1 with a row for each IoU that a match must be above."""
-        if not self.matchings:
-            raise InputError("Scores at an IoU need a reference. Give one.")
-        scores = Matching.precision, Matching.recall, Matching.f1
-        return pd.DataFrame(
-            {"iou": iou}
-            | {at.__name__: np.mean([at(one, iou) for one in self.matchings]) for at in scores}
-            for iou in ious
-        )
-
-    @cached_property
     def classes(self) -> pd.DataFrame | None:
         """The IoU and Dice of each class but the background. Objects are one class."""
         return None if self.confusion is None else class_scores(self.confusion)
-
-    @property
-    def mean_iou(self) -> float | None:
-        """The mean over `classes`."""
-        if self.classes is None:
-            return None
-        return float(self.classes["iou"].mean()) if len(self.classes) else 1.0
 
     @property
     def missed(self) -> tuple[Longs, ...]:
@@ -240,9 +118,19 @@ class Evaluation:
     @cached_property
     def spurious(self) -> Longs:
         """The objects that match nothing in any reference."""
-        scored = np.concatenate([np.empty(0, np.int64), *(at.spurious for at in self.matchings)])
-        matched = (np.setdiff1d(at.labels, at.spurious) for at in self.matchings)
-        return functools.reduce(np.setdiff1d, matched, scored)
+        scored = np.concatenate([np.empty(0, np.int64), *(m.spurious for m in self.matchings)])
+        matched = (np.setdiff1d(matching.labels, matching.spurious) for matching in self.matchings)
+        return reduce(np.setdiff1d, matched, scored)
+
+    @cached_property
+    def problems(self) -> pd.DataFrame:
+        """What is wrong with the objects, the most useful to correct first.
+
+        A row has the `kind` of problem, the `label` (0 for a missed object), its `position`, and
+        the `gain` in F1 to expect from correcting it. Without a reference these are estimates, and
+        `probability` is that of the problem being real.
+        """
+        return find_problems(self.evidence) if self.evidence else pd.DataFrame(columns=COLUMNS)
 
     @cached_property
     def segments(self) -> pd.DataFrame:
@@ -250,57 +138,51 @@ class Evaluation:
 
         `cost` is what its outline adds to the description length, and `foreign` the share of it
         that looks more like the rest of the image. With references, `iou` is its best IoU with a
-        region, averaged over them. Without, `confidence` is the estimated chance that an object is
-        right, or the mean of that over a label's objects.
+        region, averaged over them. Without, `confidence` is the estimated probability that an
+        object is right, or the mean of that over a label's objects.
         """
-        found = self.per_segment
-        table = pd.DataFrame(
-            {
-                "label": found.labels,
-                "area": found.pixels * self.pixel_area,
-                "cost": self.costs,
-                "nsi": found.nsi,
-                "classes": found.classes,
-                "foreign": found.foreign / found.pixels,
-            }
-        )
+        table, evidence = pd.DataFrame(self.per_segment._asdict()), self.evidence
         if self.per_reference:
-            best = np.full((len(found.labels), len(self.per_reference)), np.nan)
-            for column, scores in zip(best.T, self.per_reference, strict=True):
-                column[np.searchsorted(found.labels, scores.labels)] = scores.best_iou
-            table["iou"] = pd.DataFrame(best).mean(axis=1)
-            if self._labels_of is None:
-                table["spurious"] = np.isin(found.labels, self.spurious)
-        elif (estimate := self.object_scores) is not None and estimate.chances is not None:
-            numbers = estimate.matchings[0].labels
-            labels = self._labels_of(numbers) if self._labels_of else numbers
-            by_label = pd.Series(estimate.chances[:, MATCHES]).groupby(labels).mean()
-            table["confidence"] = by_label.reindex(found.labels).to_numpy()
+            best = [pd.Series(scores.best_iou, scores.labels) for scores in self.per_reference]
+            table["iou"] = table["label"].map(pd.concat(best).groupby(level=0).mean())
+            if evidence is None or np.array_equal(evidence.labels, evidence.matching.labels):
+                table["spurious"] = table["label"].isin(self.spurious)
+        elif evidence and evidence.probabilities is not None:
+            confidence = pd.Series(evidence.probabilities[:, MATCHES]).groupby(evidence.labels)
+            table["confidence"] = table["label"].map(confidence.mean())
         return table
 
-    @property
-    def headline(self) -> str | None:
-        """The name of the score to go by, which suits the `kind`; None if none can be trusted."""
-        if self.per_reference:
-            classes = "dice" if self.is_mask else "mean_iou"
-            return {"objects": "f1", "classes": classes, "regions": "covering"}[self.kind]
-        if self.caveat:
-            return None
-        return "description_length" if self.kind == "regions" else "expected_f1"
+    def at_iou(self, ious: Iterable[float] = AP_IOUS) -> pd.DataFrame:
+        """Score the objects at several IoUs.
+
+        Parameters
+        ----------
+        ious
+            The IoUs that a match must be above.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `precision`, `recall` and `f1`, with a row for each `iou`.
+        """
+        if not self.matchings:
+            raise InputError("Scores at an IoU need a reference. Give one.")
+        return pd.DataFrame(
+            {"iou": iou}
+            | mean_of(
+                [
+                    match_scores(m.matches(iou), len(m.labels), len(m.targets))
+                    for m in self.matchings
+                ]
+            )
+            for iou in ious
+        )
 
     def summary(self) -> dict[str, float]:
-        """The number of segments, and every score that there is, by name."""
-        names = _SCORES if self.per_reference else ("expected_f1", *_SCORES)
-        scores = {name: getattr(self, name) for name in names}
-        found = {name: value for name, value in scores.items() if value is not None}
-        return {"segments": len(self.per_segment.labels)} | found
+        """Return the number of segments, and every score that there is, by name."""
+        scores = {name: getattr(self, name) for name in _SCORES}
+        known = {name: score for name, score in scores.items() if score is not None}
+        return {"segments": len(self.per_segment.label)} | known
 
     def __repr__(self) -> str:
         return f"Evaluation({', '.join(f'{k}={v:.6g}' for k, v in self.summary().items())})"
-
-    def _of_objects(self, score: Callable[[Matching], float]) -> float | None:
-        return float(np.mean(list(map(score, self.matchings)))) if self.matchings else None
-
-    def _mean(self, name: str) -> float | None:
-        values = [getattr(scores, name) for scores in self.per_reference]
-        return float(np.mean(values)) if values else None

@@ -2,40 +2,66 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import AnyArray
+from ..core.arrays import AnyArray, is_lazy
 from ..core.boxes import Box
 from ..core.errors import InputError
 from ..core.progress import Progress, part, silent
-from ..io.sources import as_labels, as_picture
+from ..io.failures import FilePath
+from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
+from ..objects.editing import Edit
+from ..objects.kinds import Kind
+from ..objects.model import MAX_LAZY_PIXELS, Objects, Verdict, as_objects, stated_background
 from ..probes.selection import Parameters, ProbeChoice
 from ..sets.morphology import Entropy
-from .agreement import agreement
-from .counting import Counts, count_all, count_box
+from .contingency import ContingencyTable
+from .description_length import ImageModel, Levels
 from .evaluation import Evaluation
-from .image_model import Levels, measure_image
-from .judging import ObjectJudging
-from .kept_labels import KeptLabels
-from .kinds import Kind, checked_kind
-from .length import description_length
-from .object_scores import Verdict
-from .overlays import foreign_tiles
-from .problems import Mend
-from .references import as_references, expected_pr
-from .segments import Segments
+from .expected_f1 import Estimate, Estimator, NoEstimate, expected_counts
+from .problems import Evidence, correction, verdicts_on
+from .reference_scores import (
+    Matching,
+    agreement,
+    class_totals,
+    confusion_matrix,
+    mean_of,
+    pooled_covering,
+    scores_of,
+)
+from .references import ReferencesLike, as_references, expected_pr
+from .tally import Overlaps, Tally, count_places
 
 
-def evaluate(image: Any, labels: Any, *, progress: Progress = silent, **options: Any) -> Evaluation:
+def evaluate(
+    image: ImageLike, labels: LabelsLike | Objects, *, progress: Progress = silent, **options: Any
+) -> Evaluation:
     """Score a segmentation, by itself and against any references.
 
-    `labels` has the image's shape. In a volume a label is one object through all planes. The
-    `options`, such as `references` and `kind`, are those of `Evaluator`.
+    Parameters
+    ----------
+    image
+        An array, a file's path or a `Picture`.
+    labels
+        Numbered objects, a mask, a fill or regions in the image's shape, or their file. In a
+        volume a label is one object through all planes.
+    progress
+        Called with the share done.
+    **options
+        `references`, `kind`, `channels` and the other options of `Evaluator`.
 
+    Returns
+    -------
+    Evaluation
+        The scores, of which `headline` names the one to go by.
+
+    Examples
+    --------
     >>> image = np.repeat([[0.2] * 20 + [0.8] * 20], 30, axis=0)
     >>> right, wrong = 1 + (image > 0.5), 1 + np.roll(image > 0.5, 5, axis=1)
     >>> evaluate(image, right).description_length < evaluate(image, wrong).description_length
@@ -43,14 +69,23 @@ def evaluate(image: Any, labels: Any, *, progress: Progress = silent, **options:
     >>> evaluate(image, wrong, references=[right]).covering
     0.6
     """
-    picture = as_picture(
-        image,
-        channel_axis=options.pop("channel_axis", None),
-        value_range=options.pop("value_range", None),
-    )
-    labels = as_labels(labels, picture.shape)
-    evaluator = Evaluator(picture, progress=part(progress, 0, 0.2), **options)
+    evaluator = Evaluator(image, progress=part(progress, 0, 0.2), **options)
     return evaluator.score(labels, progress=part(progress, 0.2, 1))
+
+
+@dataclass(eq=False)
+class _Scored:
+    """A segmentation's tables, and what was last worked out from them."""
+
+    tally: Tally
+    background: int | None
+    """The label that its file or its `Objects` give as the background."""
+    proposed: AnyArray | None = None
+    edited: list[Box] = field(default_factory=list)
+    """Where it has changed since the last evaluation."""
+    objects: Objects | None = None
+    estimate: Estimate | None = None
+    evaluation: Evaluation | None = None
 
 
 class Evaluator:
@@ -58,8 +93,9 @@ class Evaluator:
 
     Parameters
     ----------
-    image, channel_axis, value_range
-        A plane or a stack, in memory, lazy or in a file, as for `as_picture`.
+    image, **options
+        A plane or a stack, in memory, lazy or in a file, with `channels`, `axes`, `spacing`,
+        `unit` and the other options of `as_picture`.
     references
         Label arrays or files, one or a list. A BSDS `.mat` file holds several.
     kind
@@ -77,6 +113,8 @@ class Evaluator:
         The formula of the NSI. The description length always uses Shannon's.
     pixel_area
         The area or volume of a pixel, for the table of segments. By default the picture's own.
+    progress
+        Called with the share done.
 
     Examples
     --------
@@ -91,12 +129,12 @@ class Evaluator:
 
     def __init__(
         self,
-        image: Any,
+        image: ImageLike,
         *,
-        references: Any = None,
+        references: ReferencesLike = None,
         kind: Kind | None = None,
         ignore_zero: bool = False,
-        baseline: Any = None,
+        baseline: FilePath | Sequence[ReferencesLike] | None = None,
         window: int | None = None,
         probes: ProbeChoice = None,
         parameters: Parameters | None = None,
@@ -104,163 +142,286 @@ class Evaluator:
         object_width: float | None = None,
         entropy: Entropy = "shannon",
         pixel_area: float | None = None,
-        channel_axis: int | None = None,
-        value_range: Any = None,
         progress: Progress = silent,
+        **options: Unpack[ImageOptions],
     ) -> None:
         if pixel_area is not None and not 0 < pixel_area < math.inf:
             raise InputError(f"The area of a pixel must be above 0, not {pixel_area}.")
-        picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
-        self.references = as_references(references, picture.shape, ignore_zero=ignore_zero)
+        self.picture = picture = as_picture(image, **options).stretched()
+        # Nothing is known of a reference's background if its 0 is not labelled.
+        self.references = [
+            as_objects(labels, picture, kind=kind, background=0 if ignore_zero else background)
+            for labels, background in as_references(references, picture.shape)
+        ]
+        self._overlaps = [
+            Overlaps(reference.source, reference.source if ignore_zero else None)
+            for reference in self.references
+        ]
         halfway = 1.0 if baseline is None else 0.2
-        self.model = measure_image(
-            picture,
-            window=window,
-            probes=probes,
-            parameters=parameters,
-            levels=levels,
-            progress=part(progress, 0, halfway),
+        self.model = ImageModel.of(
+            picture, window, probes, parameters, levels, part(progress, 0, halfway)
         )
-        quotient = self.model.quotient
-        self._expected_pr = None
+        self._missing, self._expected_pr = self.model.quotient.description.missing, None
         if baseline is not None:
-            missing, rest = quotient.description.missing, part(progress, halfway, 1)
-            self._expected_pr = expected_pr(self.references, baseline, missing, rest)
-        self._class_sizes = quotient.count_pixels().astype(np.int64)
-        self._entropy, self._pixel_area = entropy, float(pixel_area or picture.geometry.pixel_size)
-        self._live: tuple[KeptLabels, Counts, Segments] | None = None
-        self._latest: Evaluation | None = None
-        self._edited: list[Box] = []
-        self._objects = ObjectJudging(
-            picture.stretched(),
-            self.references,
-            quotient.description.missing,
-            checked_kind(kind),
-            object_width,
-        )
+            rest = part(progress, halfway, 1)
+            self._expected_pr = expected_pr(self._overlaps, baseline, self._missing, rest)
+        self._kind, self._ignore_zero, self._entropy = kind, ignore_zero, entropy
+        self._pixel_area = float(pixel_area or picture.geometry.pixel_size)
+        self._estimator = Estimator(picture, object_width)
+        self._live: _Scored | None = None
+        self.verdicts: Sequence[Verdict] = ()
+        """What the user has said of the labels being updated. Set them to go on with a new one."""
 
-    def score(self, labels: Any, *, progress: Progress = silent) -> Evaluation:
-        """Score any segmentation afresh. Nothing of it is kept."""
-        labels = as_labels(labels, self.model.shape)
-        counts = count_all(self.model, self.references, labels, part(progress, 0, 0.2))
-        segments = Segments.of(counts.classes, self._class_sizes, self._entropy)
-        found = self._evaluation(
-            counts, segments, self._objects.afresh(labels, counts, part(progress, 0.2, 1))
-        )
-        found.headline  # noqa: B018 - worked out now, while it can be cancelled
-        return found
+    def score(self, labels: LabelsLike | Objects, *, progress: Progress = silent) -> Evaluation:
+        """Score any segmentation afresh. Nothing of it is kept.
+
+        Parameters
+        ----------
+        labels, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        Evaluation
+        """
+        verdicts = labels.verdicts if isinstance(labels, Objects) else self.verdicts
+        return self._evaluate(self._start(labels), verdicts, progress)
 
     def update(
-        self, labels: Any, region: Sequence[slice] | None = None, *, progress: Progress = silent
+        self,
+        labels: LabelsLike | Objects,
+        region: Sequence[slice] | None = None,
+        *,
+        progress: Progress = silent,
     ) -> Evaluation:
-        """Score the segmentation that is being edited. The result is that of `score`.
+        """Score the segmentation that is being edited, at the cost of what has changed.
 
         What the image seems to hold is settled by the first labels, so an estimate can differ a
         little from a fresh one.
 
-        `region`, a slice for each axis, holds all that has changed since the last call, and only
-        it is read. Without one, as after an undo, the labels are compared with a kept copy. If
-        nothing has changed, the last result is returned again.
+        Parameters
+        ----------
+        labels, progress
+            As for `evaluate`. `Objects` bring their own `verdicts`.
+        region
+            A slice for each axis, which holds all that has changed since the last call. Without
+            one, as after an undo, the labels are compared with a kept copy.
+
+        Returns
+        -------
+        Evaluation
+            That of `score`. If nothing has changed, it is the last one again.
         """
         if self._live is None:
-            kept = KeptLabels(as_labels(labels, self.model.shape), part(progress, 0, 0.2))
-            counts = count_all(self.model, self.references, kept.array, part(progress, 0.2, 0.4))
-            self._live = kept, counts, Segments.of(counts.classes, self._class_sizes, self._entropy)
+            live = self._start(labels)
+            live.tally.keep(part(progress, 0, 0.2))
+            self._live, progress = live, part(progress, 0.2, 1)
+        elif isinstance(labels, Objects):
+            self._live.tally.follow(labels.source, region, self._live.edited, progress)
         else:
-            self._catch_up(labels, region, progress)
-        if self._latest is None:
-            kept, counts, segments = self._live
-            objects = self._objects.following(
-                kept.array, counts, self._edited, part(progress, 0.4, 1)
-            )
-            self._latest, self._edited = self._evaluation(counts, segments, objects), []
-        return self._latest
+            self._live.tally.follow(labels, region, self._live.edited, progress)
+        if isinstance(labels, Objects):
+            self.verdicts, self._live.proposed = labels.verdicts, labels.proposed
+        return self._updated(progress)[0]
 
-    def mend(self, problem: int) -> Mend:
-        """For a row of the last update's `problems`, what to write: `labels[box] = values`."""
-        kept, counts, _ = self._updated()
-        assert self._latest is not None
-        return self._objects.mend(
-            self._latest.problems.loc[problem], self._latest, kept.array, counts
-        )
+    def correction(self, problem: int) -> Edit:
+        """Work out how to put a problem right.
 
-    def confirm(self, problem: int) -> None:
-        """Say that what a row of the last update's `problems` points at is right as it is.
+        Parameters
+        ----------
+        problem
+            A row of the last update's `problems`.
+
+        Returns
+        -------
+        Edit
+            Apply it to the labels, and update.
+        """
+        evaluation, objects, live = self._updated()
+        assert evaluation.evidence is not None
+        targets = live.estimate.expectation.proposals if live.estimate else self.references[0].ids
+        return correction(evaluation.problems.loc[problem], evaluation.evidence, objects, targets)
+
+    def confirm(self, problem: int) -> list[Verdict]:
+        """Say that what a problem points at is right as it is.
 
         The next update leaves it out, and has more trust in objects like it.
+
+        Parameters
+        ----------
+        problem
+            A row of the last update's `problems`.
+
+        Returns
+        -------
+        list of Verdict
+            What was added to `verdicts`.
         """
-        self._updated()
-        assert self._latest is not None
-        if self.references.labels or (scores := self._latest.object_scores) is None:
-            raise InputError("Against a reference every problem is certain. Mend the reference.")
-        self.verdicts = [*self.verdicts, *scores.verdict_on(self._latest.problems.loc[problem])]
+        evaluation, _, live = self._updated()
+        if live.estimate is None or (evidence := evaluation.evidence) is None:
+            raise InputError("Against a reference every problem is certain. Correct the reference.")
+        verdicts = verdicts_on(evaluation.problems.loc[problem], evidence, self.correction(problem))
+        self.verdicts = [*self.verdicts, *verdicts]
+        return verdicts
 
     @property
-    def verdicts(self) -> Sequence[Verdict]:
-        """What has been confirmed. Set them on a new evaluator to go on where another left off."""
-        return self._objects.verdicts
-
-    @verdicts.setter
-    def verdicts(self, verdicts: Sequence[Verdict]) -> None:
-        self._objects.verdicts, self._latest = tuple(verdicts), None
+    def latest(self) -> Evaluation | None:
+        """The result of the last update, unless a later one was cancelled."""
+        return None if self._live is None or self._live.edited else self._live.evaluation
 
     @property
-    def objects(self) -> AnyArray:
-        """The labels last updated, with a number for each object, as in `problems["object"]`."""
-        return self._objects.current(self._updated()[0].array)
-
-    @property
-    def reference_objects(self) -> AnyArray:
-        """The same for the first reference, numbered as in `missed`."""
-        if not self.references.labels:
-            raise InputError("There is no reference. Give one.")
-        self._updated()
-        return self._objects.first_reference()
-
-    def _updated(self) -> tuple[KeptLabels, Counts, Segments]:
-        if self._live is None:
-            raise InputError("There are no labels yet. Call update with some.")
-        self.update(self._live[0].array, (slice(0, 0),) * len(self.model.shape))
-        return self._live
+    def objects(self) -> Objects:
+        """The labels last updated. Their `ids` are the numbers in `problems["object"]`."""
+        return self._updated()[1]
 
     def foreign_tiles(self) -> NDArray[np.uint8]:
-        """For the labels last updated, 1 for each tile that is foreign to its segment."""
-        kept, counts, _ = self._updated()
-        return foreign_tiles(self.model.quotient, kept.array, counts.classes, self._class_sizes)
+        """For the labels last updated, return 1 for each tile that is foreign to its segment."""
+        tally = self._updated()[2].tally
+        return self.model.foreign_tiles(tally.labels, *tally.tables(self.model.count_classes))
 
-    def _catch_up(self, labels: Any, region: Sequence[slice] | None, progress: Progress) -> None:
-        assert self._live is not None
-        kept, counts, segments = self._live
-        changes = []
-        try:
-            for edit in kept.edits(labels, region, progress):
-                count = partial(count_box, self.model, self.references)
-                before = [-count(kept.array, box) for box in edit.reach]
-                kept.apply(edit)
-                self._edited.append(edit.box)
-                changes += before + [count(kept.array, box) for box in edit.reach]
-        finally:  # even when cancelled, the counts must be those of the kept copy
-            if changes:
-                change = Counts.total(changes)
-                counts += change
-                touched = np.unique(change.classes.labels)
-                table = counts.classes.of_labels(touched)
-                fresh = Segments.of(table, self._class_sizes, self._entropy)
-                self._live = kept, counts, segments.replaced(touched, fresh)
-                self._latest = None
+    def _start(self, labels: LabelsLike | Objects) -> _Scored:
+        if isinstance(labels, Objects):
+            source, background, proposed = labels.source, labels.background or None, labels.proposed
+        else:
+            source, background, proposed = labels, stated_background(labels), None
+        tally = Tally(as_labels(source, self.picture.shape), self.picture.geometry, self._missing)
+        return _Scored(tally, background, proposed)
 
-    def _evaluation(
-        self, counts: Counts, segments: Segments, objects: dict[str, Any]
+    def _updated(self, progress: Progress = silent) -> tuple[Evaluation, Objects, _Scored]:
+        if (live := self._live) is None:
+            raise InputError("There are no labels yet. Call update with some.")
+        verdicts = tuple(self.verdicts)
+        if (
+            live.edited
+            or not (live.evaluation and live.objects)
+            or live.objects.verdicts != verdicts
+        ):
+            live.evaluation = None  # If this is cancelled, the next call does it again.
+            live.evaluation, live.edited = self._evaluate(live, verdicts, progress), []
+        assert live.objects is not None
+        return live.evaluation, live.objects, live
+
+    def _evaluate(
+        self, scored: _Scored, verdicts: Sequence[Verdict], progress: Progress
     ) -> Evaluation:
-        length, costs = description_length(segments, counts, self.model.length)
-        return Evaluation(
-            length=length,
-            costs=costs,
-            per_segment=segments,
-            per_reference=tuple(map(agreement, counts.overlaps)),
-            window=self.model.window,
-            expected_pr=self._expected_pr,
-            pixel_area=self._pixel_area,
-            _length_caveat=self.model.caveat,
-            **objects,
+        model, tally = self.model, scored.tally
+        classes, borders, *overlaps = tally.tables(
+            model.count_classes,
+            model.count_borders,
+            *self._overlaps,
+            progress=part(progress, 0, 0.2),
         )
+        objects = self._read(tally.labels, scored.background, overlaps)
+        objects = scored.objects = replace(objects, proposed=scored.proposed, verdicts=verdicts)
+        segments, length = model.score(classes, borders, self._entropy, self._pixel_area)
+        fields: dict[str, Any] = {"kind": objects.kind, "headline": None}
+        if self.references:
+            fields |= self._against_references(objects, tally, overlaps)
+        elif objects.kind == "regions":
+            fields["caveat"] = model.caveat
+            fields["headline"] = None if model.caveat else "description_length"
+        else:
+            last, scored.estimate = scored.estimate, None
+            try:
+                scored.estimate, evidence = self._estimator.estimate(
+                    objects,
+                    self._tally_of(objects, tally),
+                    last,
+                    scored.edited,
+                    part(progress, 0.2, 1),
+                )
+                counts = expected_counts(evidence)
+                fields |= scores_of(counts) | {"expected": counts, "totals": counts}
+                fields |= {"headline": "expected_f1", "evidence": evidence}
+            except NoEstimate as reason:
+                fields["caveat"] = str(reason)
+            except BaseException:  # An update that is cancelled must not cost the next its start.
+                scored.estimate = last
+                raise
+        window = model.quotient.description.window
+        return Evaluation(window=window, length=length, per_segment=segments, **fields)
+
+    def _read(
+        self, labels: AnyArray, background: int | None, overlaps: list[ContingencyTable]
+    ) -> Objects:
+        """Read labels as objects in the way that the first reference calls for."""
+        kind = self._kind
+        for reference, table in zip(self.references[:1], overlaps, strict=False):
+            if reference.kind == "classes" and not reference.is_mask:
+                kind = "classes"
+            if background is None and reference.kind != "regions" and table.labels.all():
+                # The labels of two fills mean the same. Otherwise, the background is the label
+                # that the reference's background overlaps most.
+                behind = table[table.others == reference.background]
+                if reference.background in table.labels:
+                    background = reference.background
+                elif len(behind.labels):
+                    background = int(behind.labels[behind.counts.argmax()])
+        return as_objects(labels, self.picture, kind=kind, background=background)
+
+    def _tally_of(self, objects: Objects, tally: Tally) -> Tally:
+        """Numbered objects are the labels themselves, so their tables follow edits too."""
+        if _is_too_large(objects) or objects.ids is tally.labels:
+            return tally
+        return Tally(objects.ids, objects.geometry, self._missing)
+
+    @cached_property
+    def _reference_objects(self) -> tuple[list[Overlaps], ContingencyTable]:
+        """What counts overlaps with each reference's objects, and where the first one's are."""
+        counters = [
+            counter if reference.ids is reference.source else replace(counter, others=reference.ids)
+            for reference, counter in zip(self.references, self._overlaps, strict=True)
+        ]
+        return counters, *Tally(counters[0].others, self.picture.geometry, None).tables(
+            count_places
+        )
+
+    def _against_references(
+        self, objects: Objects, tally: Tally, overlaps: list[ContingencyTable]
+    ) -> dict[str, Any]:
+        first, agreements = self.references[0], tuple(map(agreement, overlaps))
+        is_unknown = self._ignore_zero and not self._kind and first.kind == "objects"
+        kind: Kind = "regions" if is_unknown else first.kind
+        pr = float(np.mean([scores.rand for scores in agreements]))
+        fields: dict[str, Any] = {"kind": kind, "per_reference": agreements, "pr": pr}
+        fields["vi"] = float(np.mean([scores.vi for scores in agreements]))
+        fields["covering"] = pooled_covering(agreements)
+        if self._expected_pr is not None:
+            room = 1 - self._expected_pr
+            fields["npr"] = (pr - self._expected_pr) / room if room else np.nan
+
+        def foregrounds(table: ContingencyTable, reference: Objects, most: Any) -> ContingencyTable:
+            sides = (table.labels, objects.background), (table.others, reference.background)
+            ours, theirs = ((labels * (labels != behind)).clip(0, most) for labels, behind in sides)
+            return ContingencyTable.of(ours, theirs, table.sums)
+
+        matchings, totals, is_mask = [], {}, kind == "objects" or first.is_mask
+        if kind == "regions":
+            pairs = zip(overlaps, self.references, strict=True)
+            matchings = [Matching.of(foregrounds(*pair, None)) for pair in pairs]
+        else:
+            fields["confusion"] = confusion_matrix(foregrounds(overlaps[0], first, is_mask or None))
+            totals = class_totals(fields["confusion"])
+            fields["mean_iou"] = scores_of(totals).get("mean_iou", 1.0)
+            if not any(map(_is_too_large, (objects, *self.references))):
+                counters, target_places = self._reference_objects
+                places, *tables = self._tally_of(objects, tally).tables(count_places, *counters)
+                matchings = list(map(Matching.of, tables))
+                labels, certain = (
+                    objects.source_labels(matchings[0].labels),
+                    np.ones(len(matchings[0].targets)),
+                )
+                fields["evidence"] = Evidence(matchings[0], labels, places, target_places, certain)
+        counts = [matching.totals() for matching in matchings]
+        fields |= mean_of(list(map(scores_of, counts)))
+        headline = "f1" if kind == "objects" else "dice" if is_mask else "mean_iou"
+        fields["headline"] = (
+            "covering" if kind == "regions" else headline if matchings else "mean_iou"
+        )
+        return fields | {"matchings": tuple(matchings), "totals": totals | mean_of(counts)}
+
+
+def _is_too_large(objects: Objects) -> bool:
+    """Tell whether lazy labels would have to be numbered whole, and do not fit in memory."""
+    is_plain = objects.is_numbered and not objects.geometry.series_ndim
+    return not is_plain and is_lazy(objects.source) and objects.source.size > MAX_LAZY_PIXELS

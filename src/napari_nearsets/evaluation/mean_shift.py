@@ -1,7 +1,7 @@
 """Mean-shift segmentation (Comaniciu and Meer, IEEE TPAMI 24(5), 2002)."""
 
 import math
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..core.arrays import Singles
 from ..core.errors import InputError
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
-from ..io.sources import as_picture
+from ..io.sources import ImageLike, ImageOptions, as_picture
 from ..probes.luv import to_luv
 from .mode_regions import regions_of_modes
 from .modes import MAX_SPATIAL, find_modes
@@ -17,20 +17,19 @@ from .segmenting import Segmentation, segment_planes
 
 
 def mean_shift(
-    image: Any,
+    image: ImageLike,
     *,
     spatial: float = 7,
     colour: float = 15,
     min_size: int = 20,
-    channel_axis: int | None = None,
-    value_range: Any = None,
     progress: Progress = silent,
+    **options: Unpack[ImageOptions],
 ) -> Segmentation:
     """Segment an image by the modes of its density in joint position and colour.
 
     Parameters
     ----------
-    image, channel_axis, value_range
+    image, **options
         As for `as_picture`. A stack is segmented plane by plane, and no label is in two planes.
     spatial
         The spatial bandwidth: the radius of the window, in pixels.
@@ -41,7 +40,8 @@ def mean_shift(
 
     Returns
     -------
-    Connected regions numbered from 1, with 0 at missing pixels.
+    numpy.ndarray
+        Connected regions numbered from 1, with 0 at missing pixels.
 
     Examples
     --------
@@ -55,7 +55,7 @@ def mean_shift(
         raise InputError(f"The spatial bandwidth may be up to {MAX_SPATIAL} pixels, not {spatial}.")
     if not min_size >= 0:
         raise InputError(f"The smallest size must be 0 or more, not {min_size}.")
-    picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
+    picture = as_picture(image, **options)
 
     def segment(plane: Picture, share: Progress) -> Segmentation:
         modes = find_modes(_colours(plane), spatial, colour, part(share, 0, 0.9))

@@ -1,4 +1,4 @@
-"""What is wrong with some objects, the most useful first, and how to mend each."""
+"""What is wrong with some objects, the most useful to correct first, and how to correct each."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import AnyArray, Floats, Integers, Mask
-from ..core.boxes import Box, enclosing, grown, read_box
+from ..core.arrays import AnyArray, Floats, Mask
+from ..core.boxes import enclosing, grown, union
+from ..core.filters import neighbour_pairs, spatial_axes
 from ..core.gaps import nearest_outside
 from ..objects.confidence import MATCHES, MERGED, PART, SPURIOUS
-from .census import Census
-from .matching import Matching
+from ..objects.editing import Edit, rejections
+from ..objects.model import Objects, Verdict
+from .contingency import ContingencyTable, Longs
+from .reference_scores import Matching
+from .tally import positions_in, read_longs
 
 MERGE, SPLIT, NOT_AN_OBJECT, MISSED, OUTLINE = KINDS = (
     "two merged",
@@ -21,32 +25,33 @@ MERGE, SPLIT, NOT_AN_OBJECT, MISSED, OUTLINE = KINDS = (
     "poor outline",
 )
 
+COLUMNS = ["kind", "label", "position", "gain", "probability", "object", "target"]
+
 _BARE = 0.3  # an object of which less is covered has nothing on the other side
 _PIECE = 0.15  # of a matched object; a smaller piece is no second object
 _LEAST_MISSED = 0.1  # the share of true objects that any segmenter is taken to miss
-_LISTED = 0.5  # the least chance of a problem
+_LISTED = 0.5  # the least probability of a problem
 
 
 @dataclass(frozen=True, eq=False)
-class Mend:
-    """New labels for a box of the segmentation."""
+class Evidence:
+    """Objects beside their targets: a reference's objects, or those that the image seems to hold."""
 
-    box: Box
-    values: Integers
+    matching: Matching
+    labels: Longs
+    """The label of each object in the segmentation, which for a mask is not its number."""
+    places: ContingencyTable
+    """The objects' table of `count_places`."""
+    target_places: ContingencyTable
+    target_probabilities: Floats
+    probabilities: Floats | None = None
+    """The scorer's outputs for each object. Without them, the targets are the truth."""
 
 
-def find_problems(
-    matching: Matching,
-    chances: Floats | None,
-    target_chances: Floats,
-    census: Census,
-    target_census: Census,
-) -> pd.DataFrame:
-    """Without `chances` for our objects, the targets are the truth and each problem is certain.
-
-    The columns are `kind`, `object` and `target` (0 for none), `position`, `chance` and `gain`:
-    the rise in F1 to expect from the mend.
-    """
+def find_problems(evidence: Evidence) -> pd.DataFrame:
+    """List the problems, with the `COLUMNS` that `Evaluation.problems` explains."""
+    matching, probabilities = evidence.matching, evidence.probabilities
+    target_probabilities = evidence.target_probabilities
     rows, columns, shared = matching.rows, matching.columns, matching.shared
     count, targets = len(matching.labels), len(matching.targets)
     is_match = matching.iou > 0.5
@@ -54,20 +59,16 @@ def find_problems(
         np.isin(np.arange(count), rows[is_match]),
         np.isin(np.arange(targets), columns[is_match]),
     )
-    wrong = 1.0 * ~is_matched if chances is None else 1 - chances[:, MATCHES]
+    wrong = 1.0 * ~is_matched if probabilities is None else 1 - probabilities[:, MATCHES]
     f1 = 2 * (1 - wrong).sum() / max(1, count + targets)
 
-    def by_object(where: Any, weights: Any = None) -> Floats:
-        return np.asarray(
-            np.bincount(rows[where], None if weights is None else weights[where], count), float
-        )
+    def by_object(where: Any, weights: Any = 1.0) -> Floats:
+        return np.bincount(rows[where], (weights + 0.0 * rows)[where], count)
 
-    def by_target(where: Any, weights: Any = None) -> Floats:
-        return np.asarray(
-            np.bincount(columns[where], None if weights is None else weights[where], targets), float
-        )
+    def by_target(where: Any, weights: Any = 1.0) -> Floats:
+        return np.bincount(columns[where], (weights + 0.0 * rows)[where], targets)
 
-    sure = target_chances[columns]
+    sure = target_probabilities[columns]
     held = matching.holds & (~is_matched[rows] | (shared > _PIECE * matching.areas[rows]))
     inside = matching.lies_within & (
         ~is_found[columns] | (shared > _PIECE * matching.target_areas[columns])
@@ -81,10 +82,10 @@ def find_problems(
     partner[rows[order]] = columns[order]
     partner_of = np.full(targets, -1)
     partner_of[columns[order]] = rows[order]
-    partner_chance = np.append(target_chances, 0)[partner]
+    partner_probability = np.append(target_probabilities, 0)[partner]
 
     def hinted(output: int) -> Floats:
-        return np.ones(count) if chances is None else chances[:, output]
+        return np.ones(count) if probabilities is None else probabilities[:, output]
 
     is_lone = ~is_merged & ~is_piece
     is_redrawn = is_lone & ~is_bare & ~is_matched & ~np.append(is_found, True)[partner]
@@ -93,122 +94,86 @@ def find_problems(
         np.arange(targets), np.r_[partner[is_redrawn], columns[held & is_merged[rows]]]
     )
     is_missed = ~is_found & ~is_split & ~is_claimed
-    merged_chance = by_object(held, sure) / holding.clip(1)
+    merged_probability = by_object(held, sure) / holding.clip(1)
     piece_wrong = by_target(inside, np.maximum(wrong, hinted(PART))[rows]) / pieces.clip(1)
-    missed_chance = np.ones(targets)
-    if chances is not None:
+    missed_probability = np.ones(targets)
+    if probabilities is not None:
         free = 1 - by_target(..., shared * (1 - wrong[rows])) / matching.target_areas
-        missed_chance = free * _though_unlabelled(target_chances, is_missed)
+        missed_probability = free * _probability_if_unlabelled(target_probabilities, is_missed)
+    # For each kind: where it holds; the place of the object and of the target, or -1; the
+    # probability of the problem, and that of its correction being right; and how many matches and
+    # objects the correction adds.
     ours, theirs = np.arange(count), np.arange(targets)
+    merged_wrong, deleting = np.maximum(wrong, hinted(MERGED)), wrong * (1 + hinted(SPURIOUS)) / 2
     suspects = [
-        _suspects(
-            MERGE,
-            is_merged,
-            row=ours,
-            chance=np.maximum(wrong, hinted(MERGED)),
-            mends=merged_chance,
-            matches=holding - is_matched,
-            added=holding - 1,
-        ),
-        _suspects(
-            SPLIT,
-            is_split,
-            row=partner_of,
-            column=theirs,
-            chance=piece_wrong,
-            mends=target_chances,
-            matches=1.0 - is_found,
-            added=1 - pieces,
-        ),
-        _suspects(
-            NOT_AN_OBJECT,
-            is_extra,
-            row=ours,
-            chance=wrong,
-            mends=wrong * (1 + hinted(SPURIOUS)) / 2,
-            added=-1,
-        ),
-        _suspects(
-            MISSED,
-            is_missed,
-            column=theirs,
-            chance=missed_chance,
-            mends=target_chances,
-            matches=1,
-            added=1,
-        ),
-        _suspects(
-            OUTLINE,
-            is_redrawn,
-            row=ours,
-            column=partner,
-            chance=wrong,
-            mends=partner_chance,
-            matches=1,
-        ),
+        (is_merged, ours, -1, merged_wrong, merged_probability, holding - is_matched, holding - 1),
+        (is_split, partner_of, theirs, piece_wrong, target_probabilities, ~is_found, 1 - pieces),
+        (is_extra, ours, -1, wrong, deleting, 0, -1),
+        (is_missed, -1, theirs, missed_probability, target_probabilities, 1, 1),
+        (is_redrawn, ours, partner, wrong, partner_probability, 1, 0),
     ]
-    found = {name: np.concatenate([at[name] for at in suspects]) for name in suspects[0]}
-    gain = found["chance"] * found["mends"] * (2 * found["matches"] - f1 * found["added"])
+    table = np.hstack(
+        [
+            np.array(np.broadcast_arrays(where, kind, *values)[1:], float)[:, where]
+            for kind, (where, *values) in enumerate(suspects)
+        ]
+    )
+    table = table[:, table[3] >= _LISTED]
+    (kinds, row, column), (probability, success, matches, added) = table[:3].astype(int), table[3:]
+    gain = probability * success * (2 * matches - f1 * added)
+    objects, partners = np.append(matching.labels, 0)[row], np.append(matching.targets, 0)[column]
+    names = np.array(KINDS, object)[kinds]
+    on_target = (names == SPLIT) | (names == MISSED)
+    positions = np.empty((len(kinds), evidence.places.sums.shape[1] - 1), np.int64)
+    positions[on_target] = positions_in(evidence.target_places, partners[on_target])
+    positions[~on_target] = positions_in(evidence.places, objects[~on_target])
+    values = (
+        *(names, np.append(evidence.labels, 0)[row], list(map(tuple, positions.tolist()))),
+        *(gain / max(1, count + targets), probability, objects, partners),
+    )
     # Of problems with about one gain, the larger comes first, as the eye would have it.
     areas = np.maximum(
-        np.append(matching.areas, 0)[found["row"]],
-        np.append(matching.target_areas, 0)[found["column"]],
+        np.append(matching.areas, 0)[row], np.append(matching.target_areas, 0)[column]
     )
     order = np.lexsort((-areas, -np.round(gain, 1)))
-    order = order[found["chance"][order] >= _LISTED]
-    kinds, objects = found["kind"][order], np.append(matching.labels, 0)[found["row"][order]]
-    partners = np.append(matching.targets, 0)[found["column"][order]]
-    at_target = np.isin(kinds, [SPLIT, MISSED])
-    positions = np.empty((len(order), census.places.sums.shape[1] - 1), np.int64)
-    positions[at_target] = target_census.centres(partners[at_target])
-    positions[~at_target] = census.centres(objects[~at_target])
-    return pd.DataFrame(
-        {
-            "kind": kinds.astype(object),
-            "object": objects,
-            "target": partners,
-            "position": list(zip(*positions.T.tolist(), strict=True)),
-            "gain": gain[order] / max(1, count + targets),
-            "chance": found["chance"][order],
-        }
-    )
+    return pd.DataFrame(dict(zip(COLUMNS, values, strict=True))).take(order).reset_index(drop=True)
 
 
-def _suspects(kind: str, where: Mask, **given: Any) -> dict[str, Any]:
-    """The columns of the problems of one kind, from those of all objects or all targets.
-
-    `row` and `column` are places among the objects and the targets, or -1. `chance` is that of the
-    problem, and `mends` that of its mend being right. The mend adds `matches`, and `added` objects.
-    """
-    columns: dict[str, Any] = {"kind": kind, "row": -1, "column": -1, "matches": 0, "added": 0}
-    columns |= given
-    return {name: np.broadcast_to(at, where.shape)[where] for name, at in columns.items()}
-
-
-def _though_unlabelled(chances: Floats, is_missed: Mask) -> Floats:
-    """By Bayes' rule: if a segmenter misses little, what it leaves out is less likely real."""
-    sure = chances**3
+def _probability_if_unlabelled(probabilities: Floats, is_missed: Mask) -> Floats:
+    """Apply Bayes' rule: if a segmenter misses little, what it leaves out is less likely real."""
+    sure = probabilities**3
     share = max(_LEAST_MISSED, sure[is_missed].sum() / max(sure.sum(), 1))
-    return np.asarray(chances * share / (chances * share + 1 - chances))
+    return np.asarray(probabilities * share / (probabilities * share + 1 - probabilities))
 
 
-def mended(
-    problem: Any,
-    matching: Matching,
-    objects: AnyArray,
-    targets: AnyArray,
-    steps: tuple[float, ...],
-    unused: int,
-) -> Mend:
-    """The objects with one problem mended. New ones are numbered from `unused`."""
+def involved(problem: Any, matching: Matching) -> tuple[list[int], list[int]]:
+    """Return the objects and the targets that a row of the problems is about."""
     ours, theirs = [problem.object] * bool(problem.object), [problem.target] * bool(problem.target)
     pair_objects, pair_targets = matching.labels[matching.rows], matching.targets[matching.columns]
     if problem.kind == MERGE:
         theirs = pair_targets[matching.holds & (pair_objects == problem.object)].tolist()
     elif problem.kind == SPLIT:
         ours = pair_objects[matching.lies_within & (pair_targets == problem.target)].tolist()
+    return ours, theirs
+
+
+def verdicts_on(problem: Any, evidence: Evidence, edit: Edit) -> list[Verdict]:
+    """Return the verdicts that a problem is none, so that its correction `edit` is not wanted."""
+    if problem.kind == MISSED:
+        return rejections(Edit(edit.box, edit.after != edit.before, 0 * edit.before))
+    places = evidence.places[
+        np.isin(evidence.places.labels, involved(problem, evidence.matching)[0])
+    ]
+    positions = map(tuple, positions_in(places, places.labels).tolist())
+    return list(map(Verdict, positions, places.counts.tolist()))
+
+
+def correction(problem: Any, evidence: Evidence, objects: Objects, targets: AnyArray) -> Edit:
+    """Return the edit of the objects' source that puts a row of the problems right."""
+    matching, steps = evidence.matching, objects.geometry.steps
+    ours, theirs = involved(problem, matching)
     sides = (
-        (objects, ours, matching.labels, matching.areas),
+        (objects.ids, ours, matching.labels, matching.areas),
         (targets, theirs, matching.targets, matching.target_areas),
     )
     boxes = [
@@ -216,21 +181,29 @@ def mended(
         for array, chosen, numbers, areas in sides
         if chosen
     ]
-    box = tuple(
-        slice(min(at.start for at in spans), max(at.stop for at in spans))
-        for spans in zip(*boxes, strict=True)
-    )
-    box = grown(box, 1, objects.shape)
-    values, guide = np.array(read_box(objects, box), np.int64), read_box(targets, box)
-    is_ours, is_theirs = np.isin(values, ours), np.isin(guide, theirs)
+    box = grown(union(boxes), 1, targets.shape)
+    before, guide, source = (read_longs(a, box) for a in (objects.ids, targets, objects.source))
+    is_ours, is_theirs = np.isin(before, ours), np.isin(guide, theirs)
+    after = before.copy()  # New objects are numbered from -1 down.
     if problem.kind == MERGE:
         closest = guide[nearest_outside(~(is_theirs & is_ours), steps)]
-        numbers = np.r_[problem.object, unused + np.arange(len(theirs) - 1)]
-        values[is_ours] = numbers[np.searchsorted(theirs, closest[is_ours])]
+        numbers = np.r_[problem.object, -np.arange(1, len(theirs))]
+        after[is_ours] = numbers[np.searchsorted(theirs, closest[is_ours])]
     elif problem.kind == SPLIT:
-        values[is_ours | (is_theirs & (values == 0))] = problem.object
+        after[is_ours | (is_theirs & (after == 0))] = problem.object
     else:
-        values[is_ours] = 0
+        after[is_ours] = 0
         # Of another object that covers it, a missed one takes what is its own.
-        values[is_theirs & ((values == 0) | (problem.kind == MISSED))] = problem.object or unused
-    return Mend(box, values)
+        after[is_theirs & ((after == 0) | (problem.kind == MISSED))] = problem.object or -1
+    if objects.is_numbered:
+        highest = evidence.labels.max(initial=objects.background)
+        labels = np.where(after < 0, highest - after, problem.label)
+    else:
+        labels = np.array(problem.label or [*source[before > 0], *evidence.labels[:1], 1][0])
+        changed = after != before
+        for axis, _ in spatial_axes(steps):  # The objects of a class are apart only by a gap.
+            here, there = neighbour_pairs((1,) + (0,) * (-1 - axis))
+            touches = (after[here] != after[there]) & (after[there] != 0)
+            after[here][touches & (changed[here] | changed[there])] = 0
+    labels = np.where(after == 0, objects.background, labels)
+    return Edit(box, source, np.where(after == before, source, labels))

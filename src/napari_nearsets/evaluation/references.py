@@ -1,50 +1,43 @@
 """Reference segmentations: reading them, and the agreement with them that chance would give."""
 
 import os
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.io import loadmat
 
-from ..core.arrays import AnyArray, load, shape_text
+from ..core.arrays import AnyArray, shape_text
 from ..core.errors import InputError
+from ..core.geometry import Geometry
 from ..core.progress import Progress, silent
 from ..core.resampling import resample_labels
 from ..core.threads import run_each
 from ..io.folders import images_in
-from ..io.reading import IMAGE_SUFFIXES, OUTLINE_SUFFIXES, FilePath, read_labels
-from ..io.sources import as_labels
-from .agreement import compare_labels
-from .contingency import LEFT_OUT, Longs
+from ..io.reading import IMAGE_SUFFIXES, OUTLINE_SUFFIXES, FilePath
+from ..io.scenes import suffix_of
+from ..io.sources import LabelsLike, as_labels
+from ..objects.model import stated_background
+from .contingency import Longs
+from .reference_scores import agreement
+from .tally import Overlaps, Tally
 
 REFERENCE_SUFFIXES = frozenset({*IMAGE_SUFFIXES, *OUTLINE_SUFFIXES, ".mat"})
+ReferencesLike: TypeAlias = LabelsLike | Sequence[LabelsLike] | None
 
 
-@dataclass(frozen=True, eq=False)
-class References:
-    """The references of one image."""
-
-    labels: tuple[AnyArray, ...] = ()
-    ignore_zero: bool = False
-    """Whether 0 in them means "not labelled", and not "background"."""
-
-    def scored(self, block: Longs) -> Longs:
-        """Some of a reference's pixels, with those that take no part marked."""
-        return np.where(block == 0, LEFT_OUT, block) if self.ignore_zero else block
-
-
-def as_references(sources: Any, shape: tuple[int, ...], *, ignore_zero: bool = False) -> References:
-    """An array or a file, or a list of them, as references for an image of `shape`."""
-    found = _segmentations(sources)
-    return References(tuple(as_labels(one, shape, "references") for one in found), ignore_zero)
+def as_references(
+    sources: ReferencesLike, shape: tuple[int, ...]
+) -> list[tuple[AnyArray, int | None]]:
+    """Take arrays or files as references for an image, each with any background that it names."""
+    return [
+        (as_labels(source, shape, "references"), stated_background(source))
+        for source in _segmentations(sources)
+    ]
 
 
 def read_references(path: FilePath) -> list[AnyArray]:
-    """The segmentations in a file: one in a label image, several in a `.mat` file of BSDS."""
-    if Path(path).suffix.lower() != ".mat":
-        return [read_labels(path)]
+    """Read the segmentations in a `.mat` file of BSDS."""
     try:
         contents = loadmat(os.fspath(path))
         if "segs" in contents:
@@ -56,33 +49,39 @@ def read_references(path: FilePath) -> list[AnyArray]:
 
 
 def expected_pr(
-    references: References, baseline: Any, missing: AnyArray | None, progress: Progress = silent
+    references: Sequence[Overlaps],
+    baseline: FilePath | Sequence[ReferencesLike],
+    missing: AnyArray | None,
+    progress: Progress = silent,
 ) -> float:
-    """The PR that a reference of an arbitrary image gets: NPR's zero.
+    """Return the PR that a reference of an arbitrary image gets, which is the zero of NPR.
 
     `baseline` is a folder with a file for each image, or a list with each image's references.
     """
-    if not references.labels:
+    if not references:
         raise InputError("A baseline is for NPR, which needs references. Give some.")
-    shape = references.labels[0].shape
+    shape = references[0].others.shape
     if len(shape) > 2:
         raise InputError("NPR is for one plane. Choose a plane, or leave out the baseline.")
-    images = (
+    images: Sequence[Any] = (
         images_in(baseline, REFERENCE_SUFFIXES)
         if isinstance(baseline, str | os.PathLike)
         else list(baseline)
     )
     if not images:
         raise InputError("The baseline has no segmentations. Give label images or .mat files.")
-    ours = [references.scored(np.array(r, np.int64, order="C")) for r in load(references.labels)]
-    for reference in ours if missing is not None else ():
-        reference[np.asarray(missing)] = LEFT_OUT
 
-    def mean_pr(image: Any) -> float:
-        theirs = [_fitted(as_labels(one), shape) for one in _segmentations(image)]
-        if not theirs:
+    def mean_pr(image: ReferencesLike) -> float:
+        tables = [
+            table
+            for labels in _segmentations(image)
+            for table in Tally(_fitted(as_labels(labels), shape), Geometry.of(2), missing).tables(
+                *references
+            )
+        ]
+        if not tables:
             raise InputError("An image of the baseline has no segmentation. Leave it out.")
-        return float(np.mean([one.rand for a in theirs for one in compare_labels(a, ours)]))
+        return float(np.mean([agreement(table).rand for table in tables]))
 
     return float(np.mean(run_each(mean_pr, images, progress)))
 
@@ -91,21 +90,20 @@ def _segmentations(sources: Any) -> list[Any]:
     if sources is None:
         return []
     if isinstance(sources, str | os.PathLike):
-        is_outlines = Path(sources).suffix.lower() in OUTLINE_SUFFIXES  # which need the shape
-        return [sources] if is_outlines else read_references(sources)
+        return read_references(sources) if suffix_of(sources) == ".mat" else [sources]
     if isinstance(sources, list | tuple) and not _is_nested_image(sources):
         return [one for source in sources for one in _segmentations(source)]
     return [sources]
 
 
-def _is_nested_image(items: Any) -> bool:
-    """Whether a list is the rows of one image, and not several images."""
+def _is_nested_image(items: Sequence[Any]) -> bool:
+    """Tell whether a list is the rows of one image, and not several images."""
     first = items[0] if len(items) else None
     return isinstance(first, list | tuple) and bool(first) and isinstance(first[0], int | float)
 
 
 def _fitted(labels: AnyArray, shape: tuple[int, ...]) -> Longs:
-    """Transposed if it has the other orientation, and resized by nearest neighbour."""
+    """Transpose labels of the other orientation, and resize them by nearest neighbour."""
     if labels.ndim != 2:
         raise InputError(f"A baseline needs planes, but one is {shape_text(labels.shape)}.")
     if (labels.shape[0] - labels.shape[1]) * (shape[0] - shape[1]) < 0:

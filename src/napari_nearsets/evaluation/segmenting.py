@@ -1,15 +1,13 @@
 """Running a segmenter of planes on a picture."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import shape_text
-from ..core.errors import InputError
+from ..core.arrays import check_fits
 from ..core.picture import Picture
-from ..core.progress import Progress, part
+from ..core.progress import Progress, each
 
 Segmentation = NDArray[np.int32]
 
@@ -21,21 +19,13 @@ MAX_STACK_PIXELS = 1_000_000_000
 def segment_planes(
     picture: Picture, segment: Callable[[Picture, Progress], Segmentation], progress: Progress
 ) -> Segmentation:
-    """Labels from 1, of which none is in two planes."""
-    shape = picture.shape
-    if math.prod(shape[-2:]) > MAX_PLANE_PIXELS or math.prod(shape) > MAX_STACK_PIXELS:
-        raise InputError(
-            f"An image of {shape_text(shape)} is too large to segment: the limit is "
-            f"{MAX_PLANE_PIXELS:,} pixels a plane, and {MAX_STACK_PIXELS:,} in all. "
-            "Use a part of it, or a coarser level."
-        )
-    labels = np.empty(shape, np.int32)
-    planes, used = list(np.ndindex(*shape[:-2])), 0
-    for done, plane in enumerate(planes):
-        share = part(progress, done / len(planes), (done + 1) / len(planes))
-        share(0.0)
+    """Segment each plane. Labels are from 1, and none is in two planes."""
+    advice = "Use a part of it, or a coarser level."
+    check_fits(picture.shape[-2:], MAX_PLANE_PIXELS, "a segmenter", advice)
+    check_fits(picture.shape, MAX_STACK_PIXELS, "a segmenter", advice)
+    labels, used = np.empty(picture.shape, np.int32), 0
+    for plane, share in each(list(np.ndindex(*picture.shape[:-2])), progress):
         regions = segment(picture[plane], share)
         labels[plane] = np.where(regions > 0, regions + used, 0)
         used += int(regions.max())
-    progress(1.0)
     return labels

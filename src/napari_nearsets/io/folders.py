@@ -1,6 +1,7 @@
 """Finding the images in and below a folder."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -12,6 +13,10 @@ from .photos import PHOTO_SUFFIXES
 from .scenes import IMAGE_SUFFIXES, open_scenes, split_scene, suffix_of
 from .tiffs import TIFF_SUFFIXES, master_of
 from .zarrs import is_zarr
+
+_RESULT = re.compile(
+    r"\.(labels|objects|probabilities|strokes|accepted|proposed)\.(tif|ome\.zarr)$"
+)
 
 
 def images_in(folder: FilePath, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
@@ -27,6 +32,11 @@ def images_in(folder: FilePath, suffixes: Collection[str] = IMAGE_SUFFIXES) -> l
         return [Path(folder, name) for name in _scenes(Path(folder), set())]
     paths = (Path(folder, name) for name in walk(Path(folder), suffixes))
     return sorted(path for path in paths if is_image(path))
+
+
+def is_our_result(name: str) -> bool:
+    """Tell whether a file is named as a folder run names its outputs, and so is no input."""
+    return bool(_RESULT.search(name))
 
 
 def is_image(path: Path) -> bool:

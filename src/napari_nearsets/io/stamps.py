@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from ..core.progress import Progress, silent
-from .folders import walk
+from .folders import is_our_result, walk
 from .zarrs import is_zarr
 
 UNSETTLED = ""
@@ -44,5 +44,6 @@ def scan(folder: Path, progress: Progress = silent) -> dict[str, str]:
     stamps = {
         name.rstrip("/"): UNSETTLED if name.endswith("/") else stamp_of(f"{folder}/{name}")
         for name in walk(folder, progress=progress)
+        if not is_our_result(name)
     }
     return {name: stamp for name, stamp in stamps.items() if stamp is not None}

@@ -47,6 +47,13 @@ def check_output(
     return target
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
 @contextmanager
 def replacing(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
     """A temporary path with the same suffix, which becomes `path` if the block succeeds."""

@@ -18,7 +18,7 @@ from ..core.resampling import resize
 from .candidates import Candidates, ball_radius, propose
 from .confidence import MATCHES, network, quality
 from .field import Field
-from .likeness import is_significant, tones_of
+from .likeness import intensities_of, is_significant
 from .probes import describe_objects
 from .selection import at_resolution
 
@@ -38,7 +38,7 @@ class ClickedObject:
     mask: Mask
     """In the shape of the box."""
     confidence: float
-    """The estimated chance that it is a true object."""
+    """The estimated probability that it is a true object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,18 +81,18 @@ def objects_at(picture: Picture, position: tuple[float, ...]) -> list[ClickedObj
 
 
 def guess(picture: Picture, point: tuple[int, ...], radius: float) -> Guess:
-    """The likeness runs from the surround's tone to that of the spot itself."""
+    """The likeness runs from the surround's intensity to that of the spot itself."""
     steps = picture.geometry.steps
     reach = [math.ceil(_REACH * radius / step) for step in steps]
     box = grown(tuple(slice(at, at + 1) for at in point), reach, picture.shape)
-    tones, missing = tones_of(picture[box])
+    intensities, missing = intensities_of(picture[box])
     zoom = min(2, _WORKING_RADIUS / radius)
     shape = [
         max(1, round(n * zoom * step))
         for n, step in zip(missing.shape[-2:], steps[-2:], strict=True)
     ]
     working_steps, working_radius = (*(step * zoom for step in steps[:-2]), 1.0, 1.0), radius * zoom
-    small = gaussian(resize(tones, shape), 0.8, working_steps)
+    small = gaussian(resize(intensities, shape), 0.8, working_steps)
     scales = np.divide(small.shape[1:], missing.shape)
     centre = ((np.subtract(point, [span.start for span in box]) + 0.5) * scales).astype(int)
     offsets = np.ogrid[
@@ -107,11 +107,13 @@ def guess(picture: Picture, point: tuple[int, ...], radius: float) -> Guess:
     within += (0.1 * np.trace(within) + 1e-9) * np.eye(len(small))
     axis = np.linalg.solve(within, inner.mean(axis=1) - outer.mean(axis=1))
     axis = (axis / (np.linalg.norm(axis) or 1)).astype(np.float32)
-    top, (ground, middle) = np.median(axis @ inner), np.percentile(axis @ outer, [25, 50])
-    contrast = float(max(top - ground, 1e-6))
+    top, (background, middle) = np.median(axis @ inner), np.percentile(axis @ outer, [25, 50])
+    contrast = float(max(top - background, 1e-6))
 
     def likeness_of(bands: Singles) -> Singles:
-        return np.asarray((np.einsum("b,b...->...", axis, bands) - ground) / contrast, np.float32)
+        return np.asarray(
+            (np.einsum("b,b...->...", axis, bands) - background) / contrast, np.float32
+        )
 
     field = Field(likeness_of(small), working_steps, working_radius)
     candidates = propose(field, _LEVELS)
@@ -123,7 +125,7 @@ def guess(picture: Picture, point: tuple[int, ...], radius: float) -> Guess:
         ball_radius(candidates.sizes, working_steps),
     )
     apart = distance.take(candidates.pixels) * working_radius
-    context = math.log(contrast), (middle - ground) / contrast, np.std(axis @ outer) / contrast
+    context = math.log(contrast), (middle - background) / contrast, np.std(axis @ outer) / contrast
     inputs = np.column_stack(
         [
             describe_objects(candidates),
@@ -132,17 +134,17 @@ def guess(picture: Picture, point: tuple[int, ...], radius: float) -> Guess:
             np.tile(np.clip(context, -6, 4), (len(candidates), 1)),
         ]
     )
-    return Guess(box, likeness_of(tones) * ~missing, candidates, inputs.astype(np.float32))
+    return Guess(box, likeness_of(intensities) * ~missing, candidates, inputs.astype(np.float32))
 
 
 def _ranked(guesses: list[Guess]) -> list[tuple[int, int, float]]:
     """The guess, number and confidence of each candidate, the best first."""
     if not guesses:
         return []
-    chances = expit(network("click")(np.vstack([at.inputs for at in guesses])))
+    probabilities = expit(network("click")(np.vstack([at.inputs for at in guesses])))
     names = [(size, number) for size, at in enumerate(guesses) for number in range(len(at.inputs))]
-    order: list[int] = np.argsort(-quality(chances), kind="stable").tolist()
-    found = [(*names[k], float(chances[k, MATCHES])) for k in order]
+    order: list[int] = np.argsort(-quality(probabilities), kind="stable").tolist()
+    found = [(*names[k], float(probabilities[k, MATCHES])) for k in order]
     return [at for at in found if at[-1] > _LEAST_CONFIDENCE]
 
 

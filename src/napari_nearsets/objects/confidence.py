@@ -1,4 +1,4 @@
-"""The estimated chance that a candidate is a true object, from small networks on its probes.
+"""The estimated probability that a candidate is a true object, from small networks on its probes.
 
 `benchmarks/objects_fit.py` fits the networks, which ship as plain arrays.
 """
@@ -14,11 +14,11 @@ from scipy.special import expit
 from ..core.arrays import Floats, Singles
 
 IOUS = (0.5, 0.65, 0.8)
-"""A network's first outputs are the chances of matching a true object above these."""
+"""A network's first outputs are the probabilities of matching a true object above these."""
 MATCHES, MATCHES_CLOSELY, MERGED, PART, SPURIOUS = 0, 1, 3, 4, 5
 """The others are those of holding two true objects, being part of one, and lying on none."""
 
-_SUREST = 12  # in log-odds; only the user's word gives a chance of 1
+_SUREST = 12  # in log-odds; only the user's word gives a probability of 1
 _EXAMPLE_WEIGHT = 3  # in the typical object, beside 1 for a sure candidate
 _EXAMPLE_REACH, _EXAMPLE_PULL = 0.7, 4.0  # in standard deviations a probe, and in log-odds
 
@@ -45,7 +45,7 @@ class Network:
 
 @cache
 def network(name: str) -> Network:
-    """ "alone" judges a candidate by itself, "among" beside the rest, and "click" under a click."""
+    """ "alone" scores a candidate by itself, "among" beside the rest, and "click" under a click."""
     with files(__package__).joinpath("confidence.npz").open("rb") as file, np.load(file) as arrays:
         count = sum(key.startswith(f"{name}/weights") for key in arrays)
         layers = tuple(
@@ -55,8 +55,8 @@ def network(name: str) -> Network:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    """Judges candidates by how like true objects they are, and how like the rest of their field."""
+class Scorer:
+    """Scores candidates by how like true objects they are, and how like the rest of their field."""
 
     typical: Singles
     """The probes of the field's typical object."""
@@ -64,7 +64,7 @@ class Judge:
     """The probes of objects that the user has said are right."""
 
     @classmethod
-    def of(cls, probes: Singles, examples: Singles | None = None) -> "Judge":
+    def of(cls, probes: Singles, examples: Singles | None = None) -> "Scorer":
         """For the field of these candidates."""
         rows, weights = probes, expit(network("alone")(probes)[:, MATCHES]) ** 2 + 1e-9
         if examples is not None and len(examples):
@@ -81,13 +81,13 @@ class Judge:
         )
         return cls(typical.astype(np.float32)).with_examples(examples)
 
-    def with_examples(self, examples: Singles | None) -> "Judge":
+    def with_examples(self, examples: Singles | None) -> "Scorer":
         return replace(self, examples=examples if examples is not None and len(examples) else None)
 
     def inputs(self, probes: Singles) -> Singles:
         return np.hstack([probes, probes - self.typical])
 
-    def chances(self, probes: Singles) -> Floats:
+    def probabilities(self, probes: Singles) -> Floats:
         """(candidates, outputs). Those that are like the user's examples gain what these lacked."""
         odds = network("among")(self.inputs(probes))
         if self.examples is not None and len(probes):
@@ -101,6 +101,6 @@ class Judge:
         return np.asarray(expit(odds.clip(max=_SUREST)), float)
 
 
-def quality(chances: Floats) -> Floats:
+def quality(probabilities: Floats) -> Floats:
     """Higher for a likelier object, and for a closer outline."""
-    return np.asarray(chances[:, : len(IOUS)].mean(axis=1))
+    return np.asarray(probabilities[:, : len(IOUS)].mean(axis=1))

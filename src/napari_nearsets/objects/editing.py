@@ -8,7 +8,6 @@ default takes a look at all the labels.
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,21 +17,38 @@ from scipy import ndimage
 from scipy.linalg import null_space
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask
-from ..core.boxes import Box, blocks, bounding_box, grown, read_box, shifted, within
+from ..core.boxes import (
+    Box,
+    bounding_box,
+    corner_of,
+    grown,
+    map_blocks,
+    read_box,
+    shifted,
+    within,
+)
 from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..core.grid import checked_pixel
 from ..core.picture import Picture
 from .clicking import objects_at
 from .cutting import parts_by_line, parts_near
+from .model import Objects, Verdict
 
 _LEAST_REACH = 8
-_BLOCK_SIDE = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """A box of the labels, before and after."""
+    """A box of the labels, before and after: the one way in which objects are changed.
+
+    Examples
+    --------
+    >>> labels = np.array([[4, 0, 5]])
+    >>> delete(labels, [(0, 2)]).apply(labels)
+    >>> labels
+    array([[4, 0, 0]])
+    """
 
     box: Box
     before: NDArray[Any]
@@ -55,9 +71,28 @@ def cut_along(
 ) -> Edit:
     """Part the objects that a line crosses. The largest part of each keeps its label.
 
-    In a volume the cut goes `through` them in that direction, by default along z. A line that
-    crosses none from side to side is drawn on, through the object that it lies in.
+    A line that crosses none from side to side is drawn on, through the object that it lies in.
 
+    Parameters
+    ----------
+    labels
+        Numbered objects.
+    line
+        The line's corners, each with a coordinate for every axis.
+    through
+        In a volume, the direction in which the cut goes through them; by default along z.
+    geometry
+        That of the picture. By default a stack is a volume.
+    new_label
+        The label of the first new object. By default it is the highest so far, plus 1.
+
+    Returns
+    -------
+    Edit
+        The change, which `apply` makes.
+
+    Examples
+    --------
     >>> labels = np.ones((2, 5), int)
     >>> cut_along(labels, [(-1, 1), (2, 1)]).after
     array([[2, 2, 1, 1, 1],
@@ -77,8 +112,8 @@ def cut_along(
         view = np.eye(3)[:, direction == 0] if is_square_on else null_space(direction[None])
     for chosen in filter(None, (crossed, longest)):
         box, before = _surroundings(labels, [met[label] for label in chosen], series)
-        drawn = (points - [span.start for span in box])[:, series:]
-        cuts = [parts_by_line((before == at)[(0,) * series], drawn, view) for at in chosen]
+        drawn = (points - corner_of(box))[:, series:]
+        cuts = [parts_by_line((before == label)[(0,) * series], drawn, view) for label in chosen]
         if any(parts.max() > 1 for parts in cuts):
             return _numbered(labels, box, before, cuts, new_label)
     raise InputError("That line parts no object. Draw it across one, from side to side.")
@@ -91,19 +126,61 @@ def cut_near(
     geometry: Geometry | None = None,
     new_label: int | None = None,
 ) -> Edit:
-    """Cut an object in two, at a neck near a point in it, or else straight through the point."""
+    """Cut an object in two, at a neck near a point in it, or else straight through the point.
+
+    Parameters
+    ----------
+    labels
+        Numbered objects.
+    point
+        A pixel of the object.
+    geometry
+        That of the picture. By default a stack is a volume.
+    new_label
+        The label of the first new object. By default it is the highest so far, plus 1.
+
+    Returns
+    -------
+    Edit
+        The change, which `apply` makes.
+
+    Examples
+    --------
+    >>> cut_near(np.ones((1, 6), int), (0, 3)).after
+    array([[1, 1, 1, 1, 2, 2]])
+    """
     geometry = geometry or Geometry.of(labels.ndim)
     series, ((label, pixel),) = geometry.series_ndim, _objects(labels, [point]).items()
     box, before = _surroundings(labels, [pixel], series)
-    spot = np.subtract(pixel, [span.start for span in box])[series:]
+    spot = np.subtract(pixel, corner_of(box))[series:]
     parts = parts_near((before == label)[(0,) * series], spot, geometry.steps[series:])
     if parts.max() < 2:
         raise InputError("That object is too small to cut.")
     return _numbered(labels, box, before, [parts], new_label)
 
 
-def merge(labels: AnyArray, points: Any, *, geometry: Geometry | None = None) -> Edit:
-    """Give the objects at some points the first one's label, and close any seam between them."""
+def merge(labels: AnyArray, points: ArrayLike, *, geometry: Geometry | None = None) -> Edit:
+    """Give the objects at some points the first one's label, and close any seam between them.
+
+    Parameters
+    ----------
+    labels
+        Numbered objects.
+    points
+        A pixel of each object.
+    geometry
+        That of the picture. By default a stack is a volume.
+
+    Returns
+    -------
+    Edit
+        The change, which `apply` makes.
+
+    Examples
+    --------
+    >>> merge(np.array([[4, 0, 5]]), [(0, 0), (0, 2)]).after
+    array([[4, 4, 4]])
+    """
     series, met = (geometry or Geometry.of(labels.ndim)).series_ndim, _objects(labels, points)
     if len(met) < 2:
         raise InputError("That is one object. To merge, drag from one across the others.")
@@ -116,30 +193,79 @@ def merge(labels: AnyArray, points: Any, *, geometry: Geometry | None = None) ->
     return _changed(box, before, joined, next(iter(met)))
 
 
-def delete(labels: AnyArray, points: Any, *, geometry: Geometry | None = None) -> Edit:
-    """Clear the objects at some points."""
+def delete(labels: AnyArray, points: ArrayLike, *, geometry: Geometry | None = None) -> Edit:
+    """Clear the objects at some points.
+
+    Parameters
+    ----------
+    labels
+        Numbered objects.
+    points
+        A pixel of each object.
+    geometry
+        That of the picture. By default a stack is a volume.
+
+    Returns
+    -------
+    Edit
+        The change, which `apply` makes.
+
+    Examples
+    --------
+    >>> delete(np.array([[4, 0, 5]]), [(0, 0)]).after
+    array([[0]])
+    """
     series, met = (geometry or Geometry.of(labels.ndim)).series_ndim, _objects(labels, points)
     box, before = _surroundings(labels, list(met.values()), series)
     return _changed(box, before, np.isin(before, np.array(list(met), before.dtype)), 0)
 
 
-def delete_labels(
-    labels: AnyArray, by_time: Mapping[tuple[int, ...], Collection[int]]
-) -> Iterator[Edit]:
-    """Clear whole labels, block by block. The keys index time points: () if there are none."""
-    for time, unwanted in by_time.items():
-        values = np.array(list(unwanted), labels.dtype)
-        for block in blocks(labels.shape[len(time) :], _BLOCK_SIDE):
-            box = (*(slice(at, at + 1) for at in time), *block)
-            before = read_box(labels, box)
-            if (mask := np.isin(before, values)).any():
-                yield _changed(box, before, mask, 0)
+def delete_objects(objects: Objects, unwanted: Integers) -> list[Edit]:
+    """Clear whole objects from their source. A row of `unwanted` is a time point and a label."""
+
+    def clear(box: Box, padded: Box) -> Edit | None:
+        mask = np.isin(read_box(objects.labels, box), labels_in_block(unwanted, box))
+        if not mask.any():
+            return None
+        return _changed(box, read_box(objects.source, box), mask, objects.background)
+
+    return list(filter(None, map_blocks(clear, objects.source.shape)))
+
+
+def labels_in_block(objects: Integers, box: Box) -> Integers:
+    """Of rows of a time point and a label, return the labels at the time point of a box."""
+    times = objects[:, :-1]
+    return np.asarray(objects[(times == corner_of(box)[: times.shape[1]]).all(axis=1), -1])
 
 
 def add(
     labels: AnyArray, picture: Picture, point: ArrayLike, *, new_label: int | None = None
 ) -> Edit:
-    """Label the object that a picture shows at a point, but for what other objects hold of it."""
+    """Label the object that a picture shows at a point, but for what other objects hold of it.
+
+    Parameters
+    ----------
+    labels
+        Numbered objects.
+    picture
+        The image, in the shape of the labels.
+    point
+        A pixel near the middle of the object.
+    new_label
+        The label of the first new object. By default it is the highest so far, plus 1.
+
+    Returns
+    -------
+    Edit
+        The change, which `apply` makes.
+
+    Examples
+    --------
+    >>> from napari_nearsets import as_picture
+    >>> square = np.pad(np.ones((12, 12)), 20)
+    >>> int(add(np.zeros(square.shape, int), as_picture(square), (25, 25)).after.max())
+    1
+    """
     if picture.shape != tuple(labels.shape):
         raise InputError("To add an object, the labels must have the image's shape.")
     pixel = checked_pixel(tuple(np.add(point, 0.5)), labels.shape)
@@ -151,8 +277,16 @@ def add(
     box = offered[0].box
     before = read_box(labels, box)
     pieces = ndimage.label(offered[0].mask & (before == 0))[0]
-    own = pieces[tuple(at - span.start for at, span in zip(pixel, box, strict=True))]
-    return _changed(box, before, pieces == own, _first_free(labels, new_label))
+    clicked = pieces[*np.subtract(pixel, corner_of(box))]
+    return _changed(box, before, pieces == clicked, _first_free(labels, new_label))
+
+
+def rejections(edit: Edit) -> list[Verdict]:
+    """Return the verdict that a deletion gives, at the thickest place of each object."""
+    gone = np.where(edit.after == 0, edit.before, 0)
+    depth = ndimage.distance_transform_edt(np.pad(gone, 1) != 0)[(slice(1, -1),) * gone.ndim]
+    places = ndimage.maximum_position(depth, gone, np.setdiff1d(gone, [0]))
+    return [Verdict(tuple(np.add(place, corner_of(edit.box)).tolist()), 0) for place in places]
 
 
 def points_along(line: ArrayLike) -> Floats:
@@ -171,13 +305,13 @@ def labels_at(labels: AnyArray, points: Floats) -> list[int]:
         raise InputError(f"A point in these labels needs {labels.ndim} coordinates, x last.")
     pixels = np.floor(points + 0.5).astype(int)
     inside = ((pixels >= 0) & (pixels < labels.shape)).all(axis=1)
-    found = np.zeros(len(pixels), labels.dtype)
+    under = np.zeros(len(pixels), labels.dtype)
     if inside.any():
         low, high = pixels[inside].min(axis=0), pixels[inside].max(axis=0)
-        found[inside] = read_box(labels, tuple(map(slice, low, high + 1)))[
+        under[inside] = read_box(labels, tuple(map(slice, low, high + 1)))[
             *(pixels[inside] - low).T
         ]
-    return list(map(int, found))
+    return list(map(int, under))
 
 
 def _first_pixels(points: Floats, under: list[int]) -> dict[int, Integers]:
@@ -185,7 +319,7 @@ def _first_pixels(points: Floats, under: list[int]) -> dict[int, Integers]:
     return {label: np.floor(points[under.index(label)] + 0.5).astype(int) for label in labels}
 
 
-def _objects(labels: AnyArray, points: Any) -> dict[int, Integers]:
+def _objects(labels: AnyArray, points: ArrayLike) -> dict[int, Integers]:
     """The label and a pixel of each object at some points, in the order met."""
     points = np.atleast_2d(np.asarray(points, float))
     if not (met := _first_pixels(points, labels_at(labels, points))):
@@ -205,11 +339,11 @@ def _surroundings(
         reach = [max(_LEAST_REACH, span.stop - span.start) for span in box[series:]]
         wide = grown(box, [0] * series + reach, labels.shape)
         seen = read_box(labels, wide)
-        found = shifted(bounding_box(np.isin(seen, values)), [span.start for span in wide])
-        if found == box:
+        reached = shifted(bounding_box(np.isin(seen, values)), corner_of(wide))
+        if reached == box:
             box = grown(box, [0] * series + [1] * len(reach), labels.shape)
             return box, seen[within(box, wide)]
-        box = found
+        box = reached
 
 
 def _first_free(labels: AnyArray, new_label: int | None) -> int:
@@ -222,7 +356,7 @@ def _numbered(
     after, label = before.copy(), _first_free(labels, new_label)
     for parts in cuts:
         for number in np.argsort(-np.bincount(parts.ravel())[1:], kind="stable")[1:] + 1:
-            after[parts.reshape(before.shape) == number] = _checked(label, before.dtype)
+            after[parts.reshape(before.shape) == number] = checked_label(label, before.dtype)
             label += 1
     return Edit(box, before.copy(), after)
 
@@ -230,14 +364,14 @@ def _numbered(
 def _changed(box: Box, before: NDArray[Any], mask: Mask, label: int) -> Edit:
     tight = bounding_box(mask)
     after = before[tight].copy()
-    after[mask[tight]] = _checked(label, before.dtype)
-    return Edit(shifted(tight, [span.start for span in box]), before[tight].copy(), after)
+    after[mask[tight]] = checked_label(label, before.dtype)
+    return Edit(shifted(tight, corner_of(box)), before[tight].copy(), after)
 
 
-def _checked(label: int, dtype: np.dtype[Any]) -> int:
+def checked_label(label: int, dtype: np.dtype[Any], what: str = "these labels") -> int:
     if label > (1 if dtype == np.bool_ else np.iinfo(dtype).max):
         raise InputError(
-            f"Label {label} is too large for labels of type {dtype}. Convert them to a larger "
-            "type; in napari, right-click the layer."
+            f"Label {label} is too large for {what} ({dtype}). Convert to a larger type; in "
+            "napari, right-click the layer."
         )
     return label

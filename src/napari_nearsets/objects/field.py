@@ -17,7 +17,7 @@ _MOST_ENLARGED = 3
 _DENOISING = 0.115  # σ, in radii
 _LARGEST_HOLE = 1.5  # in radii
 _MEASURED_PIXELS = 2**22
-_GROUND_LEVEL = 0.45
+_BACKGROUND_LEVEL = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Field:
     """One plane or volume. Lengths are in working pixels, which are square."""
 
     likeness: Singles
-    """About 0 on the ground and 1 on a typical object."""
+    """About 0 on the background and 1 on a typical object."""
     steps: tuple[float, ...]
     radius: float
     """That of a typical object."""
@@ -43,6 +43,11 @@ class Field:
         steps, radius = (*(step * zoom for step in steps[:-2]), 1.0, 1.0), radius * zoom
         return cls(gaussian(likeness, _DENOISING * radius, steps), steps, radius)
 
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it holds, with the maps that follow from its likeness."""
+        return 5 * self.likeness.nbytes
+
     @cached_property
     def edges(self) -> Singles:
         """The change in likeness over a radius."""
@@ -54,14 +59,14 @@ class Field:
         return self._mean_within(self.likeness, 2)
 
     @cached_property
-    def ground(self) -> Singles:
-        """The mean and standard deviation of the ground within about four radii.
+    def background(self) -> Singles:
+        """The mean and standard deviation of the background within about four radii.
 
-        A faint blob is an object on a clean ground, and one of many on a cluttered one.
+        A faint blob is an object on a clean background, and one of many on a cluttered one.
         """
-        is_ground = (self.likeness < _GROUND_LEVEL).astype(np.float32)
-        own = self.likeness.clip(-1) * is_ground
-        share, mean, squares = (self._mean_within(at, 4) for at in (is_ground, own, own * own))
+        is_background = (self.likeness < _BACKGROUND_LEVEL).astype(np.float32)
+        own = self.likeness.clip(-1) * is_background
+        share, mean, squares = (self._mean_within(at, 4) for at in (is_background, own, own * own))
         share += np.float32(1e-2)
         mean /= share
         return np.stack([mean, np.sqrt((squares / share - mean**2).clip(0))])
@@ -71,9 +76,9 @@ class Field:
         return np.asarray(ndimage.uniform_filter(values, sizes))
 
     def crop(self, box: Box) -> "Field":
-        """A part that has the whole's edges, surround and ground, whatever it leaves out."""
+        """A part that has the whole's edges, surround and background, whatever it leaves out."""
         cropped = Field(np.ascontiguousarray(self.likeness[box]), self.steps, self.radius)
-        for name in ("edges", "surround", "ground"):
+        for name in ("edges", "surround", "background"):
             vars(cropped)[name] = np.ascontiguousarray(getattr(self, name)[..., *box])
         return cropped
 
@@ -82,7 +87,7 @@ class Field:
 
 
 def depth_of(mask: Mask, steps: tuple[float, ...]) -> Singles:
-    """The distance from the ground. An object may go on beyond the image, so that is no ground."""
+    """The distance from the background. An object may go on beyond the image, so that is no background."""
     if mask.all():
         mask = np.pad(mask, 1)
         return depth_of(mask, steps)[(slice(1, -1),) * mask.ndim]

@@ -12,7 +12,7 @@ from ..core.arrays import Integers, Mask, Singles
 from ..core.filters import gaussian
 from .field import Field, depth_of
 
-GROUND, RIM = -1, -2
+BACKGROUND, OUTSIDE = -1, -2
 """What a fragment borders on, where that is no other fragment."""
 
 _SMOOTHING = 0.12  # σ of the depth, in radii
@@ -101,8 +101,8 @@ def _break(
         higher = there >= best if offset < 0 else there > best
         np.copyto(uphill, places + offset, where=higher)
         np.maximum(best, there, out=best)
-    owners = np.full(padded_shape, RIM, np.int32)
-    owners[(slice(1, -1),) * mask.ndim] = GROUND
+    owners = np.full(padded_shape, OUTSIDE, np.int32)
+    owners[(slice(1, -1),) * mask.ndim] = BACKGROUND
     owners = owners.ravel()
     owners[places] = np.arange(len(places))
     summit = owners.take(uphill)
@@ -123,7 +123,7 @@ def _break(
         area = np.full(len(at), math.prod(field.steps) / step, np.float32)
         faces.append((at, others[at], area, places[at] + offset))
     at, others, areas, beyond = map(np.concatenate, zip(*faces, strict=True))
-    keys = owner[at] * (len(sizes) + 2) + (others - RIM)
+    keys = owner[at] * (len(sizes) + 2) + (others - OUTSIDE)
     order = keys.argsort(kind="stable")
     at, others, areas, beyond = (column[order] for column in (at, others, areas, beyond))
     first = np.flatnonzero(np.diff(keys[order], prepend=-1))

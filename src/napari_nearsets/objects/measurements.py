@@ -6,51 +6,67 @@ summed here for all objects at once, block by block, and `regionprops` gives any
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from skimage.measure import regionprops_table
 
-from ..core.arrays import AnyArray
+from ..core.arrays import AnyArray, Mask, load
+from ..core.boxes import Box, map_blocks
+from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..core.picture import Picture
 from ..core.progress import Progress, silent
-from ..io.sources import as_labels, as_picture
-from .splitting import connected_parts, in_memory
+from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
+from .model import CONFIDENCE, Objects, as_objects, in_memory, series_columns
 from .sums import Sums, sums_of
 
-_MASK_VALUES = (1, 255, 65535)
+Limits = Mapping[str, Sequence[float | None]]
+"""The least and the greatest value that an object may have, or None, by the name of a column."""
 
 
 def measure(
-    image: Any,
-    labels: Any,
+    image: ImageLike,
+    labels: LabelsLike | Objects,
     *,
-    classes: Any = None,
+    background: int | None = None,
+    classes: LabelsLike | None = None,
     names: Mapping[int, str] | None = None,
-    confidence: Any = None,
+    confidence: Mapping[int, float] | ArrayLike | None = None,
     properties: Sequence[str] = (),
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[ImageOptions],
 ) -> pd.DataFrame:
-    """A row for each object, at each time point. Lengths are in the picture's unit.
+    """Measure the size, shape and intensities of each object.
 
     Parameters
     ----------
-    image, **options
-        As for `as_picture`. Intensities are its raw values, leaving out missing pixels.
-    labels
-        Numbered objects, with 0 for the background. The objects of a mask are its connected parts.
+    image
+        An array, a file's path or a `Picture`. Intensities are its raw values in each channel,
+        leaving out missing pixels.
+    labels, background
+        Numbered objects, a mask or a fill, and the label that is no object: see `as_objects`.
     classes, names
         A fill, and a name for its labels. An object's `class` is the label, other than 0, that
         covers most of it.
     confidence
-        The estimated chance that each object is right: a mapping by label, or an array from
+        The estimated probability that each object is right: a mapping by label, or an array from
         label 1. It becomes `confidence_estimate`.
     properties
         Any more of `skimage.measure.regionprops`' shape properties, such as "solidity".
+    progress
+        Called with the share done.
+    **options
+        `channels`, `axes`, `spacing`, `unit` and the other options of `as_picture`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each object at each time point. Lengths are in the picture's unit.
 
     Examples
     --------
@@ -61,76 +77,102 @@ def measure(
     1      2  0.25             4.0   µm
     """
     picture = as_picture(image, **options)
-    geometry, objects = picture.geometry, as_labels(labels, picture.shape)
-    kinds = None if classes is None else as_labels(classes, picture.shape, "classes")
-    table = measure_objects(objects, geometry, picture, kinds, progress)
-    if is_mask(table) and confidence is None:
-        parts = connected_parts(in_memory(objects), geometry.steps, diagonal=True)
-        if parts.max() > len(table):
-            objects, table = parts, measure_objects(parts, geometry, picture, kinds, progress)
-    if kinds is not None and names:
-        table["class"] = [names.get(kind) or str(kind) for kind in table["class"].tolist()]
+    objects = as_objects(labels, picture, background=background)
+    if confidence is not None:  # It is by label, so the labels must stay as they are.
+        objects = replace(objects, kind="objects", is_mask=False)
+    table = measure_objects(objects, picture, progress)
+    if classes is not None:
+        keys = ["label", *series_columns(picture.geometry)]
+        fill = as_labels(classes, picture.shape, "classes")
+        table = table.merge(classes_of(objects, fill, names or {}), "left", keys)
+        table["class"] = (
+            table["class"].fillna("0") if names else table["class"].fillna(0).astype(int)
+        )
     if confidence is not None:
         is_by_label = isinstance(confidence, Mapping | pd.Series)
-        by_label = dict(confidence if is_by_label else enumerate(confidence, 1))
-        table["confidence_estimate"] = table["label"].map(by_label).astype(float)
+        by_label = dict(confidence if is_by_label else enumerate(confidence, 1))  # type: ignore[arg-type]
+        table[CONFIDENCE] = table["label"].map(by_label).astype(float)
     if properties and len(table):
-        table = table.assign(**_more_properties(in_memory(objects), geometry, properties))
+        more = _more_properties(objects, properties)
+        # Our perimeter is Crofton's, and circularity follows from it, so it is not replaced.
+        table = table.join(more, rsuffix="_regionprops")
     return table
 
 
 def measure_objects(
-    labels: AnyArray,
-    geometry: Geometry,
+    objects: Objects,
     picture: Picture | None = None,
-    classes: AnyArray | None = None,
     progress: Progress = silent,
-    kept: dict[Any, Any] | None = None,
+    kept: Cache | None = None,
 ) -> pd.DataFrame:
-    """The table of labels that are checked already. Without a picture it has no intensities."""
-    sums = sums_of(labels, geometry, picture, classes, progress, kept)
-    series = geometry.series_ndim
+    """Return the table of `measure`, with the objects' features. `kept` is as for `sums_of`."""
+    geometry, shape = objects.geometry, objects.source.shape
+    sums = sums_of(objects.labels, geometry, picture, progress, kept)
     columns: dict[str, Any] = {"label": sums.labels}
-    columns |= dict(zip(series_columns(geometry), sums.series, strict=True))
+    columns |= dict(zip(series_columns(geometry), sums.times, strict=True))
     columns |= _shape_columns(sums, geometry)
-    for suffix, band in zip(_band_suffixes(picture), sums.bands, strict=True):
-        columns |= {f"intensity_{name}{suffix}": values for name, values in band.items()}
-    columns |= {"touches_rim": sums.touches_rim, "pixels": sums.pixels}
-    for axis, centre, step in zip(
-        geometry.axes[series:], sums.centres, geometry.spacing, strict=True
+    for band, name in enumerate(picture.band_names or [""] if picture else ()):
+        for statistic, values in sums.intensities(band).items():
+            columns[f"intensity_{statistic}" + f"_{name}" * bool(name)] = values
+    (first, last), lengths = sums.bounds, np.array(shape[geometry.series_ndim :])
+    touches = (first == 0) | (last == lengths[:, None] - 1)
+    touches[:-2] &= lengths[0] > 1  # A stack of one plane has no top or bottom to speak of.
+    columns |= {"touches_rim": touches.any(axis=0), "pixels": sums.pixels}
+    for axis, centroids, step in zip(
+        "zyx"[-sums.ndim :], sums.centroids, geometry.spacing, strict=True
     ):
-        columns[f"centroid_{axis}"] = centre * step
-    table = pd.DataFrame(columns).assign(unit=geometry.unit or "pixel")
-    return table if sums.classes is None else table.assign(**{"class": sums.classes})
+        columns[f"centroid_{axis}"] = centroids * step
+    table = pd.DataFrame(columns | {"unit": geometry.unit or "pixel"})
+    return table.join(objects.features, on="label") if len(objects.features.columns) else table
 
 
-def summarise(table: pd.DataFrame, geometry: Geometry, shape: Sequence[int]) -> pd.DataFrame:
-    """A row for each time point, even an empty one, with its objects' count and means."""
-    series, rows = series_columns(geometry), []
+def classes_of(objects: Objects, fill: AnyArray, names: Mapping[int, str]) -> pd.DataFrame:
+    """Return a row for each object that the labels of a fill touch, with the commonest `class`."""
+    series = series_columns(objects.geometry)
+
+    def count(box: Box, padded: Box) -> pd.DataFrame:
+        labels, classes = load([objects.labels[box], fill[box]])
+        both = (labels != 0) & (classes != 0)
+        pairs = pd.DataFrame({"label": labels[both], "class": classes[both]}, dtype=np.int64)
+        time = {name: span.start for name, span in zip(series, box, strict=False)}
+        return pairs.value_counts(sort=False).reset_index().assign(**time)
+
+    counts = pd.concat(map_blocks(count, fill.shape, lazy=True))
+    counts = counts.groupby(["label", *series, "class"]).sum().reset_index()
+    best = counts.sort_values("count", ascending=False, kind="stable").drop(columns="count")
+    if names:
+        best["class"] = [names.get(label) or str(label) for label in best["class"].tolist()]
+    return best.drop_duplicates(["label", *series])
+
+
+def outside_limits(table: pd.DataFrame, limits: Limits) -> Mask:
+    """Tell which rows have a value beyond its column's limits. A missing value is within them."""
+    outside = np.zeros(len(table), bool)
+    for column, ends in limits.items():
+        if column not in table:
+            raise InputError(f"These objects have no column {column!r} to filter by.")
+        values = table[column].to_numpy(float, na_value=np.nan)
+        low, high = np.array(ends, float)
+        outside |= (values < low) | (values > high)
+    return outside
+
+
+def summarise(table: pd.DataFrame, picture: Picture) -> pd.DataFrame:
+    """Return a row for each time point, even an empty one, with its objects' count and means."""
+    series, rows = series_columns(picture.geometry), []
     measured = table.select_dtypes(float).filter(regex="^(?!centroid_)").add_prefix("mean_")
-    groups = table.groupby(series).indices if series else {}
-    for time in np.ndindex(*shape[: len(series)]):
-        at = groups.get(time if time[1:] else time[0], []) if series else slice(None)
-        own = measured.iloc[at]
-        rows.append(dict(zip(series, time, strict=True)) | {"count": len(own), **own.mean()})
-    return pd.DataFrame(rows).assign(unit=geometry.unit or "pixel")
-
-
-def series_columns(geometry: Geometry) -> list[str]:
-    """The columns that say which time point a row is of: "t", or "q0" and "q1" if axes repeat."""
-    axes = geometry.axes[: geometry.series_ndim]
-    return [axis if axes.count(axis) == 1 else f"{axis}{k}" for k, axis in enumerate(axes)]
-
-
-def is_mask(table: pd.DataFrame) -> bool:
-    """Whether the labels that it was measured on hold nothing but one value for "on"."""
-    return table["label"].nunique() == 1 and table["label"].iloc[0] in _MASK_VALUES
+    groups = table.groupby(series).indices if series else {(): slice(None)}
+    for time in np.ndindex(*picture.shape[: len(series)]):
+        objects = measured.iloc[groups.get(time[0] if len(time) == 1 else time, [])]
+        rows.append(dict(zip(series, time, strict=True), count=len(objects), **objects.mean()))
+    return pd.DataFrame(rows).assign(unit=picture.unit or "pixel")
 
 
 def _shape_columns(sums: Sums, geometry: Geometry) -> dict[str, Any]:
+    boundary = sums.totals["boundary"]
     size, ndim = sums.pixels * geometry.pixel_size, geometry.spatial_ndim
     spreads = np.linalg.eigvalsh(sums.covariances * np.outer(geometry.spacing, geometry.spacing))
-    lengths = 2 * np.sqrt((ndim + 2) * spreads.clip(0))  # of the ellipsoid with those moments
+    lengths = 2 * np.sqrt((ndim + 2) * spreads.clip(0))  # These are the axes of the ellipsoid.
     major, minor = lengths[:, -1], lengths[:, 0]
     axes = {"axis_major_length": major, "axis_minor_length": minor}
     if ndim == 3:
@@ -138,38 +180,29 @@ def _shape_columns(sums: Sums, geometry: Geometry) -> dict[str, Any]:
         return {
             "volume": size,
             "equivalent_diameter": diameter,
-            "surface_area": sums.boundary,
-            "sphericity": np.minimum(1, math.pi * diameter**2 / sums.boundary),
+            "surface_area": boundary,
+            "sphericity": np.minimum(1, math.pi * diameter**2 / boundary),
         } | axes
     ratio = np.divide(minor, major, out=np.ones(len(size)), where=major > 0)
     return {
         "area": size,
         "equivalent_diameter": np.sqrt(4 * size / math.pi),
-        "perimeter": sums.boundary,
-        "circularity": np.minimum(1, 4 * math.pi * size / sums.boundary**2),
+        "perimeter": boundary,
+        "circularity": np.minimum(1, 4 * math.pi * size / boundary**2),
         "eccentricity": np.sqrt(1 - ratio**2),
     } | axes
 
 
-def _band_suffixes(picture: Picture | None) -> list[str]:
-    if picture is None:
-        return []
-    names = ("red", "green", "blue") if picture.kind == "colour" else picture.channel_names
-    return [f"_{name}" for name in names] or [""]
-
-
-def _more_properties(
-    labels: AnyArray, geometry: Geometry, properties: Sequence[str]
-) -> dict[str, Any]:
-    tables = []
-    for index in np.ndindex(labels.shape[: geometry.series_ndim]):
-        # It keeps a list as long as the largest label.
-        values, numbers = np.unique(labels[index], return_inverse=True)
+def _more_properties(objects: Objects, properties: Sequence[str]) -> pd.DataFrame:
+    labels, geometry, tables = in_memory(objects.labels), objects.geometry, []
+    for time in np.ndindex(labels.shape[: geometry.series_ndim]):
+        # scikit-image keeps a list as long as the largest label, so the labels are renumbered.
+        values, numbers = np.unique(labels[time], return_inverse=True)
         try:
-            found = regionprops_table(
+            columns = regionprops_table(
                 numbers + (values[0] != 0), properties=properties, spacing=geometry.spacing
             )
         except (AttributeError, NotImplementedError) as error:
             raise InputError(f"scikit-image cannot measure {properties} here: {error}") from error
-        tables.append(pd.DataFrame(found).drop(columns="label", errors="ignore"))
-    return dict(pd.concat(tables, ignore_index=True).items())  # type: ignore[arg-type]
+        tables.append(pd.DataFrame(columns).drop(columns="label", errors="ignore"))
+    return pd.concat(tables, ignore_index=True)

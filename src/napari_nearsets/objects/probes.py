@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Singles
 from .candidates import Candidates, ball_radius
-from .fragments import GROUND, RIM, spans
+from .fragments import BACKGROUND, OUTSIDE, spans
 
 _SMALL = 0.05  # keeps a ratio of likenesses finite
 _BODY = 0.15  # the share of a candidate that a fragment needs, for a cut beside it to count
@@ -44,8 +44,12 @@ def describe_objects(candidates: Candidates) -> Singles:
         np.log(deepest / radius),
         np.log(mean(depth) / radius),
     ]
-    ground, clutter = (mean(at.take(fragments.pixels)) for at in field.ground)
-    around = [ground, np.log(clutter + 0.02), np.arcsinh((level - ground) / (clutter + 0.02))]
+    background, clutter = (mean(at.take(fragments.pixels)) for at in field.background)
+    around = [
+        background,
+        np.log(clutter + 0.02),
+        np.arcsinh((level - background) / (clutter + 0.02)),
+    ]
 
     # A row for each border of each fragment of each candidate.
     borders, owners = fragments.borders, np.repeat(np.arange(len(sizes)), candidates.counts)
@@ -68,10 +72,10 @@ def describe_objects(candidates: Candidates) -> Singles:
         np.maximum.at(out, owner[where], values[where])
         return out
 
-    free, shared, rim = (
-        total(borders.area, at) for at in (other == GROUND, is_shared, other == RIM)
+    free, shared, cut_off = (
+        total(borders.area, at) for at in (other == BACKGROUND, is_shared, other == OUTSIDE)
     )
-    surface, ndim = free + shared + rim, len(field.steps)
+    surface, ndim = free + shared + cut_off, len(field.steps)
     beyond = borders.beyond[rows] / borders.area[rows]
     partner = other.clip(0)  # only used where it is a fragment
     smaller = np.minimum(fragments.sizes[own], fragments.sizes[partner]) / sizes[owner]
@@ -80,22 +84,22 @@ def describe_objects(candidates: Candidates) -> Singles:
     narrowing = 1 - borders.neck[rows] / np.minimum(depths[own], depths[partner])
     border = [
         shared / surface,
-        rim / surface,
+        cut_off / surface,
         np.log(surface * radius / (ndim * sizes * np.prod(field.steps))),
         *(
             total(borders.edge, at) / (area + 1e-3) / unit
-            for at, area in ((other == GROUND, free), (is_shared, shared))
+            for at, area in ((other == BACKGROUND, free), (is_shared, shared))
         ),
         *(
             (level * area - total(borders.beyond, at)) / (area + 1e-3) / unit
-            for at, area in ((other == GROUND, free), (is_shared, shared))
+            for at, area in ((other == BACKGROUND, free), (is_shared, shared))
         ),
         most(borders.neck[rows], is_shared) / deepest,
         most(borders.saddle[rows], is_shared) / greatest(fragments.peaks),
         most(borders.area[rows], is_shared) / surface,
         np.log1p(most(fragments.sizes[partner], is_shared) / sizes),
         most(beyond, is_shared) / unit,
-        most(beyond, other == GROUND) / unit,
+        most(beyond, other == BACKGROUND) / unit,
         most(narrowing, is_cut),
         most(lower - beyond, is_cut) / unit,
         most(smaller, is_inner),

@@ -15,9 +15,10 @@ from ..core.boxes import Box, blocks, box_shape, grown, read_box, whole, within
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..core.threads import run_each, thread_count
-from .confidence import Judge
+from .confidence import Scorer
 from .field import Field, typical_radius
-from .likeness import is_significant, likeness_to, tones_of
+from .likeness import foreground_score, intensities_of, is_significant
+from .model import CONFIDENCE, Objects
 from .selection import LEAST_CONFIDENCE, Selection, at_resolution, nearest, select, whole_pieces
 from .signals import Signal, best_signal
 
@@ -25,16 +26,21 @@ _BLOCK_SIDE, _BLOCK_PIXELS = 1024, 2**23
 _MARGIN_RADII, _LEAST_MARGIN = 6, 32
 _MOST_OVERLAP = 0.25
 _FEW_ACCEPTED = 6
-_MISLED, _UNKNOWN_KIND = 0.4, 0.35  # how little of the rough mask the objects then cover
+# Objects that cover less of the rough mask than this show that its threshold was misled,
+_MISLED = 0.4
+# or, where the mask comes from strokes, that they are of a kind which the scorer does not know.
+_UNKNOWN_KIND = 0.35
 
 
 @dataclass(frozen=True, eq=False)
-class Objects:
+class Detection:
+    """What a search has found, before it becomes `Objects`."""
+
     labels: AnyArray
     """Numbered from 1, with 0 for the background; a dask array if the image is lazy."""
     confidence: Floats
-    """The estimated chance that each, from label 1, is a true object."""
-    judge: Judge | None = None
+    """The estimated probability that each, from label 1, is a true object."""
+    scorer: Scorer | None = None
     """That of the busiest block, unless it is empty."""
 
 
@@ -49,7 +55,7 @@ class Foreground:
 
 
 ForegroundOf = Callable[[Box, Singles], Foreground]
-"""From a box within one time point, and its tones."""
+"""From a box within one time point, and its intensities."""
 
 
 def find_objects(
@@ -57,11 +63,24 @@ def find_objects(
     foreground_of: ForegroundOf | None = None,
     accepted: AnyArray | None = None,
     progress: Progress = silent,
+) -> Objects:
+    """Find the objects of a scaled picture; by default, whatever stands out."""
+    detection = detect(picture, foreground_of, accepted, progress)
+    numbers = 1 + np.arange(len(detection.confidence))
+    features = pd.DataFrame({CONFIDENCE: detection.confidence}, numbers)
+    return Objects(detection.labels, picture.geometry, features=features)
+
+
+def detect(
+    picture: Picture,
+    foreground_of: ForegroundOf | None = None,
+    accepted: AnyArray | None = None,
+    progress: Progress = silent,
     *,
     radius: float | None = None,
     least: float = LEAST_CONFIDENCE,
-) -> Objects:
-    """Those of a scaled picture; by default, whatever stands out. Time points stay apart.
+) -> Detection:
+    """Search a scaled picture for objects. Time points stay apart.
 
     `radius` overrules that of the typical object, and `least` is the confidence that one needs.
     """
@@ -91,7 +110,7 @@ def find_objects(
             owned = within(grown(core, [margin // 4 for margin in margins], picture.shape), box)
             kept = _paste(store, box, own.labels, owned, sum(map(len, confidences)))
             confidences.append(own.confidence[kept - 1])
-    return Objects(as_array(store), np.concatenate(confidences), sample.judge)
+    return Detection(as_array(store), np.concatenate(confidences), sample.scorer)
 
 
 def busiest_block(picture: Picture) -> Box:
@@ -122,8 +141,10 @@ def _in_space(box: Box, series: int) -> tuple[Any, ...]:
     return (*(span.start for span in box[:series]), *box[series:])
 
 
-def _standing_out(picture: Picture, signal: Signal, box: Box, tones: Singles) -> Foreground:
-    return Foreground(signal.mask(picture[_in_space(box, picture.geometry.series_ndim)], tones))
+def _standing_out(picture: Picture, signal: Signal, box: Box, intensities: Singles) -> Foreground:
+    return Foreground(
+        signal.mask(picture[_in_space(box, picture.geometry.series_ndim)], intensities)
+    )
 
 
 def _find_in_block(
@@ -134,23 +155,23 @@ def _find_in_block(
     box: Box,
     radius: float | None,
     progress: Progress,
-) -> tuple[Objects, float]:
+) -> tuple[Detection, float]:
     own = picture[_in_space(box, picture.geometry.series_ndim)]
-    steps, (tones, missing) = own.geometry.steps, tones_of(own)
-    rough = foreground_of(box, tones)
+    steps, (intensities, missing) = own.geometry.steps, intensities_of(own)
+    rough = foreground_of(box, intensities)
     progress(0.4)
     given = None if accepted is None else read_box(accepted, box).reshape(own.shape)
     if given is not None and given.any():
         radius = radius or _radius_with(given, rough.mask, steps)
     elif not rough.mask.any():
-        return Objects(np.zeros(box_shape(box), np.uint32), np.empty(0)), radius or 0
+        return Detection(np.zeros(box_shape(box), np.uint32), np.empty(0)), radius or 0
     is_free, radius = radius is None, radius or typical_radius(rough.mask, steps)
-    found, field, likeness = _select(tones, missing, rough, steps, radius, given, least)
+    found, field, likeness = _select(intensities, missing, rough, steps, radius, given, least)
     if is_free and rough.probability is None and 0 < _covered(found, rough.mask) < _MISLED:
-        # The threshold took a stain of the ground for the objects. Those found are a better guide.
+        # The threshold took a stain of the background for the objects. Those found are a better guide.
         pieces = nearest(found.labels, own.shape)
         rough, radius = Foreground(pieces > 0), typical_radius(pieces > 0, steps, pieces)
-        found, field, likeness = _select(tones, missing, rough, steps, radius, given, least)
+        found, field, likeness = _select(intensities, missing, rough, steps, radius, given, least)
     progress(0.9)
     labels, confidence = at_resolution(found.labels, field, likeness), found.confidence
     labels[missing | ~is_significant(labels, likeness).take(labels)] = 0
@@ -162,8 +183,8 @@ def _find_in_block(
     used = pd.unique(labels[labels > 0]) - 1  # in reading order
     renumbered = np.zeros(len(confidence) + 1, np.uint32)
     renumbered[used + 1] = np.arange(1, len(used) + 1)
-    return Objects(
-        renumbered.take(labels).reshape(box_shape(box)), confidence[used], found.judge
+    return Detection(
+        renumbered.take(labels).reshape(box_shape(box)), confidence[used], found.scorer
     ), radius
 
 
@@ -175,7 +196,7 @@ def _radius_with(accepted: Integers, mask: Mask, steps: tuple[float, ...]) -> fl
 
 
 def _select(
-    tones: Singles,
+    intensities: Singles,
     missing: Mask,
     rough: Foreground,
     steps: tuple[float, ...],
@@ -184,7 +205,7 @@ def _select(
     least: float,
 ) -> tuple[Selection, Field, Singles]:
     """The objects, the field that they are in, and the likeness at the image's resolution."""
-    likeness = likeness_to(tones, rough.mask, steps, radius, rough.probability)
+    likeness = foreground_score(intensities, rough.mask, steps, radius, rough.probability)
     likeness[missing] = 0
     field = Field.of(likeness, steps, radius)
     shape = field.likeness.shape
@@ -193,7 +214,7 @@ def _select(
     found = select(field, least=least, accepted=accepted, painted=painted)
     is_guided = rough.probability is not None and (accepted is None or not accepted.any())
     if is_guided and _covered(found, rough.mask) < _UNKNOWN_KIND:
-        found = whole_pieces(field, nearest(rough.mask, shape), painted, found.judge)
+        found = whole_pieces(field, nearest(rough.mask, shape), painted, found.scorer)
     return found, field, likeness
 
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 from ..core.arrays import Floats, Integers, Mask, Singles
 from ..core.resampling import resize
 from .candidates import Candidates, ball_radius, of_labels, propose
-from .confidence import MATCHES, Judge, quality
+from .confidence import MATCHES, Scorer, quality
 from .field import Field, without_holes
 from .probes import describe_objects
 
@@ -26,7 +26,7 @@ class Selection:
     """In the field's shape, numbered from 1."""
     confidence: Floats
     """For each label from 1."""
-    judge: Judge
+    scorer: Scorer
 
 
 def select(
@@ -44,27 +44,27 @@ def select(
         given, _ = of_labels(field, accepted)
         examples, confidence = describe_objects(given), [1.0] * len(given)
         labels.put(given.pixels, np.repeat(np.arange(1, len(given) + 1), given.sizes))
-    judge = Judge.of(probes, examples)
-    chances = judge.chances(probes)
-    is_wanted = chances[:, MATCHES] > least
+    scorer = Scorer.of(probes, examples)
+    probabilities = scorer.probabilities(probes)
+    is_wanted = probabilities[:, MATCHES] > least
     if painted is not None:
         is_wanted |= _holds(candidates, painted)
     order = np.flatnonzero(is_wanted)
-    order = order[np.argsort(-quality(chances[order]), kind="stable")]
+    order = order[np.argsort(-quality(probabilities[order]), kind="stable")]
     kept, flat = candidates[order], labels.ravel()
     stops = np.cumsum(kept.sizes).tolist()
-    for start, stop, chance in zip(
-        [0, *stops], stops, chances[order, MATCHES].tolist(), strict=False
+    for start, stop, probability in zip(
+        [0, *stops], stops, probabilities[order, MATCHES].tolist(), strict=False
     ):
         pixels = kept.pixels[start:stop]
         taken = flat.take(pixels)
         if np.count_nonzero(taken) <= _MOST_OVERLAP * (stop - start):
-            confidence.append(chance)
+            confidence.append(probability)
             flat[pixels[taken == 0]] = len(confidence)
-    return Selection(labels, np.array(confidence), judge)
+    return Selection(labels, np.array(confidence), scorer)
 
 
-def whole_pieces(field: Field, mask: Mask, painted: Mask | None, judge: Judge) -> Selection:
+def whole_pieces(field: Field, mask: Mask, painted: Mask | None, scorer: Scorer) -> Selection:
     """The connected parts of a mask, less its specks, for objects that the model does not know."""
     pieces = ndimage.label(without_holes(mask, field.radius))[0]
     is_kept = ball_radius(np.bincount(pieces.ravel()), field.steps) > _SPECK * field.radius
@@ -72,8 +72,8 @@ def whole_pieces(field: Field, mask: Mask, painted: Mask | None, judge: Judge) -
         is_kept[pieces[painted]] = True
     is_kept[0] = False
     labels = (np.cumsum(is_kept) * is_kept).astype(np.int32).take(pieces)
-    chances = judge.chances(describe_objects(of_labels(field, labels)[0]))
-    return Selection(labels, chances[:, MATCHES], judge)
+    probabilities = scorer.probabilities(describe_objects(of_labels(field, labels)[0]))
+    return Selection(labels, probabilities[:, MATCHES], scorer)
 
 
 def _holds(candidates: Candidates, mask: Mask) -> Mask:
@@ -87,11 +87,12 @@ def at_resolution(labels: Integers, field: Field, likeness: Singles) -> Integers
     shape = likeness.shape[-2:]
     if labels.shape[-2:] == shape or not labels.any():
         return nearest(labels, shape)
-    # The outline lies between an object's last pixels and the ground's first.
+    # The outline lies between an object's last pixels and the background's first.
     grown = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 3, axes=(-2, -1)))
-    is_rim = (grown > 0) & ~ndimage.minimum_filter(labels > 0, 3, axes=(-2, -1))
+    is_outline = (grown > 0) & ~ndimage.minimum_filter(labels > 0, 3, axes=(-2, -1))
     sums, counts = (
-        np.bincount(grown[is_rim], at, labels.max() + 1) for at in (field.likeness[is_rim], None)
+        np.bincount(grown[is_outline], at, labels.max() + 1)
+        for at in (field.likeness[is_outline], None)
     )
     owners, cover = nearest(grown, shape), resize(labels > 0, shape)
     contrast = (likeness - (sums / counts.clip(1)).astype(np.float32)[owners]).clip(-0.45, 0.45)

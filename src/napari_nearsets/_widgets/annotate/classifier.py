@@ -1,38 +1,36 @@
 """Keeping the classifier, going on from a kept one, and what else it can show."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from napari.layers import Image
 from qtpy.QtWidgets import QFileDialog
 
 from ..._viewer.channels import blended_with
 from ..._viewer.images import ImageView
+from ..._viewer.objects import name_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
 from ...annotation.classifier import Classifier
-from ...annotation.labelling import probability_names
 from ...annotation.storage import SUFFIX, load_classifier
 from ...core.errors import InputError
-from ..controls.files import ask_where_to_save
+from ...folders.labelling import probability_names
 from ..controls.forms import Form, row
 from ..controls.image import ImagePicker
-from .inputs import Inputs, colours_of
-from .names import name_labels
-
-if TYPE_CHECKING:
-    from .widget import AnnotateWidget
+from .state import AnnotateState, Inputs, colours_of
 
 
 class ClassifierTool(Form):
-    def __init__(self, panel: "AnnotateWidget") -> None:
+    def __init__(self, state: AnnotateState) -> None:
         super().__init__()
-        self._panel, viewer = panel, panel.viewer
-        self._loaded: Classifier | None = None
+        panel, viewer = state.panel, state.viewer
+        self._state, self._panel = state, panel
         self.fills = Results(viewer, "fill")
         self._maps = Results(viewer, "probability", kind=Image, colormap="magma", opacity=0.7)
-        self.save = panel.button(
-            "Save…", "Save the classifier, for other images and other days.", self._ask_to_save
+        self.save = panel.save_button(
+            "Save…",
+            "Save the classifier, for other images and other days.",
+            f"classifier{SUFFIX}",
+            lambda path: self.save_to(state.inputs(), path),
         )
         self.load = panel.button(
             "Load…", "Start from a saved classifier. New strokes add to it.", self._ask_to_load
@@ -45,58 +43,53 @@ class ClassifierTool(Form):
         self.probabilities = panel.button(
             "Show probabilities",
             "Add a layer for each label, with its estimated probability at each pixel.",
-            lambda: self._show_probabilities(panel.inputs()),
+            lambda: self._show_probabilities(state.inputs()),
         )
         self.other = ImagePicker(
             viewer,
             "Other image",
             in_3d=True,
-            rank=lambda layer: layer not in panel.image.layers,
-            together=lambda layer: blended_with(layer, viewer) if panel.image.layers[1:] else [],
+            rank=lambda layer: layer not in state.image.layers,
+            together=lambda layer: blended_with(layer, viewer) if state.image.layers[1:] else [],
         )
         self.apply = panel.button(
             "Apply to the other image",
             "Label that image by the classifier, in a new layer.",
-            lambda: self._apply(panel.inputs(), self.other.value),
+            lambda: self._apply(state.inputs(), self.other.value),
         )
         for part in (row(self.save, self.load, self.forget), self.probabilities, self.other):
             self.add(part)
         self.add(self.apply)
         self.forget.setEnabled(False)
+        state.changed.connect(lambda: self.forget.setEnabled(state.loaded is not None))
+        state.preview_toggled.connect(self._hide_results)
 
     @property
     def value(self) -> Classifier | None:
         """The one that was loaded."""
-        return self._loaded
+        return self._state.loaded
 
     @value.setter
     def value(self, classifier: Classifier | None) -> None:
-        self._loaded = classifier
-        self.forget.setEnabled(classifier is not None)
-        self._panel.scribbles.show_preview()
+        self._state.update(loaded=classifier)
+        self._state.show_preview()
         self._panel.schedule()
 
-    def hide_results(self, hidden: bool) -> None:
+    def _hide_results(self, hidden: bool) -> None:
         self.fills.set_visible(not hidden)
         if hidden:
-            self._maps.clear()  # they would be out of date
+            self._maps.clear()  # They would be out of date.
 
     async def save_to(self, inputs: Inputs, path: Path) -> None:
         classifier = await inputs.classifier()
         await background(lambda _: classifier.save(path))
-        self._panel.status.say(f"Saved {path.name}.")
 
     async def load_from(self, path: Path) -> None:
-        panel, classifier = self._panel, await background(lambda _: load_classifier(path))
-        if panel.labels.layer is None and panel.image.layers:
-            panel.paint_in(panel.image.add_blank_labels())
-        panel.names.value = {**panel.names.value, **classifier.names}
-        panel.controls.mode.value, self.value = "everywhere", classifier
-
-    def _ask_to_save(self) -> Job | None:
-        inputs = self._panel.inputs()
-        path = ask_where_to_save(self, "Save the classifier", f"classifier{SUFFIX}")
-        return self.save_to(inputs, path) if path else None
+        state, classifier = self._state, await background(lambda _: load_classifier(path))
+        if state.labels.layer is None and state.image.layers:
+            state.paint_in(state.image.add_blank_labels())
+        state.names.value = {**state.names.value, **classifier.names}
+        self._panel.controls.mode.value, self.value = "everywhere", classifier
 
     def _ask_to_load(self) -> Job | None:
         kinds = f"Classifiers (*{SUFFIX});;All (*)"
@@ -105,28 +98,32 @@ class ClassifierTool(Form):
 
     async def _show_probabilities(self, inputs: Inputs) -> None:
         image, classifier = inputs.image, await inputs.classifier()
-        maps = await background(lambda at: classifier.probabilities(image.picture(), progress=at))
+        maps = await background(
+            lambda progress: classifier.probabilities(image.picture(), progress=progress)
+        )
         placed = await background(lambda _: list(map(image.coords.place, maps)))
-        self._panel.scribbles.show_preview(False)
+        self._state.show_preview(False)
         self._maps.clear()
         names = probability_names(classifier)
-        for label, name, own in zip(classifier.labels.tolist(), names, placed, strict=True):
+        for label, name, probability in zip(classifier.labels.tolist(), names, placed, strict=True):
             self._maps.show(
                 image.layer,
-                own,
+                probability,
                 image.settings | {"label": label},
                 part=f"probability {label}",
                 name=f"{image.layer.name} {name} probability (estimate)",
-                style={"contrast_limits": (0, 1), "visible": own is placed[-1]},
+                style={"contrast_limits": (0, 1), "visible": probability is placed[-1]},
             )
 
     async def _apply(self, inputs: Inputs, other: ImageView) -> None:
         classifier = await inputs.classifier()
-        labels = await background(lambda at: classifier.apply(other.picture(), progress=at))
+        labels = await background(
+            lambda progress: classifier.apply(other.picture(), progress=progress)
+        )
         placed = await background(lambda _: other.coords.place(labels))
         if other.layer not in self._panel.viewer.layers:
             raise InputError(f"“{other.layer.name}” was removed before it was labelled.")
-        self._panel.scribbles.show_preview(False)
+        self._state.show_preview(False)
         settings = other.settings | {"learned_from": list(classifier.examples)}
         style = {"opacity": 0.4, "colormap": colours_of(inputs.labels.layer)}
         name_labels(self.fills.show(other.layer, placed, settings, style=style), classifier.names)

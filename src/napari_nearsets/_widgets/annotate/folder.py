@@ -1,51 +1,46 @@
 """Stepping through a folder, and labelling all of it."""
 
 import os
-import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from magicgui.widgets import ComboBox
-from napari import Viewer
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QSignalBlocker, Qt
 
 from ..._viewer.camera import fit
+from ..._viewer.labels import FOUND_WITH
+from ..._viewer.objects import ObjectsView, name_labels, objects_layer, show_objects
+from ..._viewer.open_image import OpenImage, Place, places
 from ..._viewer.workers import Offer, background, finished
-from ...annotation.folder_run import Summary
-from ...annotation.labelling import Labeller, Result
-from ...annotation.workspace import Training, Workspace
 from ...core.errors import InputError
+from ...core.picture import Picture
+from ...folders.labelling import Labelled, Labelling
+from ...folders.project import folder_of, last_opened, note_opened
+from ...folders.settings import Settings
+from ...folders.work import Saver, Work
+from ...folders.workspace import ChangedImage, Workspace
 from ...io.cache import absolute
 from ...io.reading import read_levels
 from ..controls.files import NEXT_KEY, PREVIOUS_KEY, FolderPicker, reveal
 from ..controls.forms import Form, row, text_label
-from .names import name_labels
-from .open_image import OpenImage
-
-if TYPE_CHECKING:
-    from .widget import AnnotateWidget
+from .state import AnnotateState
 
 _UNSURE_KEY = "U"
-
-
-@dataclass
-class _Place:
-    workspace: Workspace
-    queue: list[str]
-    number: int = 0
-    shown: OpenImage | None = None
-
-
-_places: weakref.WeakKeyDictionary[Viewer, _Place] = weakref.WeakKeyDictionary()
+_OUTCOMES = {
+    "written": "labelled",
+    "unchanged": "up to date",
+    "kept": "left alone, as their files may hold edits",
+    "skipped": "skipped",
+}
 
 
 class FolderTool(Form):
-    def __init__(self, panel: "AnnotateWidget") -> None:
+    def __init__(self, state: AnnotateState) -> None:
         super().__init__()
+        self._state, panel = state, state.panel
         self._panel, self._labelling = panel, panel.new_runner()
-        self._wanted: list[Path] = []
+        self._names: dict[int, str] = {}
         self.images = FolderPicker("Images", "The folder to annotate, with its subfolders.")
         self.output = FolderPicker(
             "Save to",
@@ -58,97 +53,142 @@ class FolderTool(Form):
         self.least_sure = panel.button(
             f"Least sure ({_UNSURE_KEY})",
             "Go to the image without annotations that the classifier is least sure of.",
-            lambda: self._go_to_least_sure(panel.training()),
+            lambda: self._go_to_least_sure(state.settings()),
         )
         self.label_all = panel.button(
             "Label all",
             "Label every image by the strokes on all of them. What you have accepted stays.",
-            self._start_labelling,
+            lambda: self._labelling.start(self._label_all(state.settings())),
         )
         self.result = ComboBox(
             choices=[("as classes", "labels"), ("as objects", "objects")],
             tooltip="A label for each kind of thing, or numbered objects with their measurements.",
         )
         self.summary = text_label()
+        self.filters = panel.button(
+            "", "Stop leaving out objects by these limits, which Objects has set.", self._unfilter
+        )
         for arrow in (self.previous, self.next):
             arrow.setFixedWidth(36)
         self.add(self.images)
         self.add(self.output)
         self.add(row(self.previous, self.position, self.next, self.least_sure))
         self.add(row(self.label_all, self.result))
+        self.add(self.filters)
         self.add(self.summary)
         self.keys = {PREVIOUS_KEY: self.previous, NEXT_KEY: self.next, _UNSURE_KEY: self.least_sure}
-        if place := self.place:
-            self.images.value, self.output.value = place.workspace.folder, place.workspace.output
+        if place := state.place:
+            self._show_folders(place.workspace.folder, place.workspace.output)
+        self._wanted: list[Path] = []
         self.images.changed.connect(self._wanted.clear)
         for picker in (self.images, self.output):
             picker.changed.connect(lambda: panel.act(self._open))
-        self._display()
+        self.result.changed.connect(lambda result: state.update(result=result))
+        state.changed.connect(self.display)
+        state.names.changed.connect(lambda: panel.act(self._save_names))
+        self.display()
 
     @property
-    def place(self) -> _Place | None:
-        return _places.get(self._panel.viewer)
+    def place(self) -> Place | None:
+        return self._state.place
 
     @property
     def shown(self) -> OpenImage | None:
-        """The folder's image, if that is what the widget works on."""
-        shown, panel = self.place and self.place.shown, self._panel
-        is_chosen = shown and panel.labels.layer is shown.strokes
-        return shown if shown and is_chosen and panel.image.picker.layer in shown.images else None
+        return self._state.shown
 
     def work_through(self, images: Sequence[Path], output: Path | None) -> None:
         if not images:
             raise InputError("There are no images to work through.")
-        paths, folder = [absolute(at.parent) / at.name for at in images], self.images.value
-        if not (folder and all(at.is_relative_to(absolute(folder)) for at in paths)):
-            folder = os.path.commonpath([at.parent for at in paths])
-        for picker, value in ((self.images, folder), (self.output, output or self.output.value)):
-            picker.blockSignals(True)
-            picker.value = value
-            picker.blockSignals(False)
+        paths, folder = [absolute(path.parent) / path.name for path in images], self.images.value
+        if not (folder and all(path.is_relative_to(absolute(folder)) for path in paths)):
+            folder = os.path.commonpath([path.parent for path in paths])
+        self._show_folders(folder, output or self.output.value)
         self._wanted[:] = paths
         self._panel.act(self._open)
 
     def check_chosen(self) -> None:
+        """Ask for the second folder or, in an empty viewer, offer to go on with the last."""
         if self.images.value and not self.output.value and self.isVisibleTo(self._panel):
             raise Offer("Now choose a folder to save your work to.", "Choose…", self.output.ask)
+        if not (self._panel.viewer.layers or self.output.value) and (last := last_opened()):
+            output, name = last
+            text = f"Open an image, or go on with your work in {output}."
+            raise Offer(text, "Go on", lambda: self._go_on(output, name))
 
-    def save_names(self) -> None:
-        if shown := self.shown:
-            shown.workspace.save_names(self._panel.names.value)
+    def display(self) -> None:
+        place = self.place
+        self.position.setText(f"{place.number + 1:,} of {len(place.queue):,}" if place else "–")
+        for control in (self.previous, self.next, self.least_sure, self.label_all):
+            control.setEnabled(place is not None)
+        self.result.value, limits = self._state.result, place.settings.limits if place else {}
+        self.filters.setText(f"Clear the filter by {', '.join(limits)}".replace("&", "&&"))
+        self.show_row(self.filters, bool(limits))
 
-    async def _open(self) -> None:
+    def _show_folders(self, images: str | Path, output: str | Path) -> None:
+        for picker, folder in ((self.images, images), (self.output, output)):
+            with QSignalBlocker(picker):
+                picker.value = folder
+
+    async def _go_on(self, output: Path, name: str) -> None:
+        self._show_folders("", output)
+        await self._open(name)
+
+    def _save_names(self) -> None:
+        names = self._state.names.value
+        if self.shown and self.place and names != self._names:
+            changed = {label for label, _ in names.items() ^ self._names.items()}
+            self.place.workspace.save_names({label: names.get(label, "") for label in changed})
+            self._names = names
+
+    def _unfilter(self) -> None:
+        if place := self.place:
+            place.set_limits({})
+        self.display()
+
+    async def _open(self, name: str = "") -> None:
+        if self.output.value and not self.images.value:  # A project knows its images.
+            self._show_folders(folder_of(Path(self.output.value)) or "", self.output.value)
         if not (self.images.value and self.output.value):
             self._panel.schedule()
             return
         folder, output = absolute(self.images.value), absolute(self.output.value)
-        workspace = await background(lambda _: Workspace(folder, output))
-        by_path = {path: name for name, path in workspace.images.items()}
-        if unknown := [path for path in self._wanted if path not in by_path]:
-            raise InputError(f"{unknown[0]} is not among the images of {folder}.")
         await self._leave()
         self._labelling.cancel()
-        queue = [by_path[path] for path in self._wanted] or list(workspace.images)
-        _places[self._panel.viewer] = _Place(workspace, queue)
+        places.pop(self._panel.viewer, None)
+        self.display()
+        try:
+            workspace = await background(lambda _: Workspace(folder, output))
+            settings = await background(lambda _: workspace.saved_settings())
+        except InputError as error:
+            self.summary.setText(str(error))  # The status will ask for an image.
+            raise
+        by_path = {path: name for name, path in workspace.files.items()}
+        if unknown := [path for path in self._wanted if path not in by_path]:
+            raise InputError(f"{unknown[0]} is not among the images of {folder}.")
+        queue = [by_path[path] for path in self._wanted] or list(workspace.files)
+        places[self._panel.viewer] = Place(workspace, settings, queue)
+        if workspace.about():
+            self._state.set_settings(settings)
         self._panel.controls.mode.value = "everywhere"
-        self.summary.setText("")
-        await self._go_to(0)
+        await self._go_to(queue.index(name) if name in queue else 0)
 
     async def _step(self, change: int) -> None:
         if place := self.place:
             await self._go_to((place.number + change) % len(place.queue))
 
-    async def _go_to_least_sure(self, training: Training) -> None:
+    async def _go_to_least_sure(self, settings: Settings) -> None:
         place = await self._saved()
         others = [name for name in place.queue if name != place.queue[place.number]]
-        name = await background(lambda at: place.workspace.least_sure(training, others, at))
+        name = await background(lambda report: place.workspace.least_sure(settings, others, report))
         await self._go_to(place.queue.index(name))
 
-    async def _saved(self) -> _Place:
+    async def _saved(self) -> Place:
         """Raises if saving fails, so that the user is not led away from their work."""
         place = self.place
         assert place is not None
         if place.shown:
+            with suppress(InputError):  # A view that is edge on says nothing new.
+                self._state.settings()
             await finished(place.shown.save())
         return place
 
@@ -158,67 +198,89 @@ class FolderTool(Form):
             shown.close()
 
     async def _go_to(self, number: int) -> None:
-        place, panel = await self._saved(), self._panel
+        place, state = await self._saved(), self._state
         workspace, name, before = place.workspace, place.queue[number], place.shown
         await self._leave()
         if before is None and not self._labelling.busy:
             self.summary.setText("")
-        place.number = number  # also if it cannot be read, so that the next step goes past it
-        self._display()
+        place.number = number  # Also if it cannot be read, so that the next step goes past it.
+        self.display()
+
+        def read(_: object) -> tuple[list[Picture], Work, Saver, dict[int, str]]:
+            levels = list(map(place.settings.read, read_levels(workspace.files[name])))
+            stored = workspace.stored(name, levels[0])
+            work = workspace.to_show(name, levels[0], place.settings, stored)
+            saver = Saver(levels[0].geometry, work)
+            saver.attach(workspace, name, workspace.paths(name), stored)
+            note_opened(workspace.output, name)
+            return levels, work, saver, workspace.names()
+
+        async def take_anyway() -> None:
+            await background(lambda _: workspace.take_in(name))
+            await self._go_to(number)
+
         try:
-            levels = await background(lambda _: read_levels(workspace.images[name]))
-            names = await background(lambda _: workspace.read_names())
-            arrays = await background(lambda _: workspace.load(name, levels[0]))
+            levels, work, saver, self._names = await background(read)
+        except ChangedImage as error:
+            self.summary.setText(str(error))
+            self._panel.runner.cancel()
+            raise Offer(f"{name} has changed.", "The annotations still fit", take_anyway) from None
         except InputError as error:
-            self.summary.setText(str(error))  # the status will ask for an image
+            self.summary.setText(str(error))  # The status will ask for an image.
             raise
-        shown = place.shown = OpenImage(panel.viewer, workspace, name, levels, arrays)
-        name_labels(shown.strokes, names)
+        shown = place.shown = OpenImage(state.viewer, name, levels, work, saver)
+        strokes = shown.layers["strokes"]
+        name_labels(strokes, self._names)
+        strokes.brush_size = max(3, min(levels[0].shape[-2:]) // 80)
         if before:
-            shown.strokes.selected_label = before.strokes.selected_label
-            shown.strokes.brush_size = before.strokes.brush_size
-        panel.image.choose(shown.images)
-        panel.image.all_planes.value = len(levels[0].shape) > 2
-        panel.paint_in(shown.strokes)
-        panel.names.value = names
-        panel.scribbles.show_preview(not shown.has_results)
-        fit(shown.images, panel.viewer)
+            strokes.selected_label = before.layers["strokes"].selected_label
+            strokes.brush_size = before.layers["strokes"].brush_size
+        state.image.choose_as(shown.images, place.settings)
+        state.paint_in(strokes)
+        state.names.value = self._names
+        state.settings()
+        state.show_preview(
+            not any(shown.layers[role] in state.viewer.layers for role in ("accepted", "objects"))
+        )
+        fit(shown.images, state.viewer)
 
-    def _start_labelling(self) -> None:
-        panel = self._panel
-        job = self._label_all(panel.training(), self.result.value, panel.scribbles.background)
-        self._labelling.start(job)
-
-    async def _label_all(self, training: Training, result: Result, behind: int | None) -> None:
-        workspace = (await self._saved()).workspace
-        classifier = await background(lambda at: workspace.classifier(training, None, at))
-        if classifier and len(classifier.labels) < 2:
-            raise InputError("Only one label is painted. Mark the background too, in another.")
-        labeller = Labeller(classifier, result, behind if classifier else None)
+    async def _label_all(self, settings: Settings) -> None:
+        place = await self._saved()
+        workspace = place.workspace
         self.summary.setText("Labelling. If it is stopped, Label all goes on from there.")
-        summary = await background(lambda at: workspace.label_all(labeller, at))
-        self.summary.setText(_as_text(summary))
-        shown = str(summary.tables[0] if summary.tables else workspace.output / "annotations")
+        done = await background(Labelling(workspace, settings).label_all)
+        self.summary.setText(_as_text(done))
+        if done.tables:
+            await self._show_counted(place, settings)
+        shown = str(done.tables[0] if done.tables else workspace.records.folder)
         self._panel.status.say(f"Saved in {workspace.output}.", "Show", lambda: reveal(shown))
 
-    def _display(self) -> None:
-        place = self.place
-        self.position.setText(f"{place.number + 1:,} of {len(place.queue):,}" if place else "–")
-        for control in (self.previous, self.next, self.least_sure, self.label_all):
-            control.setEnabled(place is not None)
+    async def _show_counted(self, place: Place, settings: Settings) -> None:
+        """Show the open image's objects as the table has them."""
+        shown, state, workspace = self.shown, self._state, place.workspace
+        if shown is None:
+            return
+        await finished(shown.save())
+        before = shown.layers["objects"].data.copy()
+
+        def read(_: object) -> tuple[Work, Picture]:
+            picture = settings.read(workspace.files[shown.name])
+            stored = workspace.stored(shown.name, picture)
+            return workspace.to_show(shown.name, picture, settings, stored), picture
+
+        work, picture = await background(read)
+        objects = work.objects(picture.geometry)
+        if objects and shown is self.shown and (objects.labels != before).any():
+            layer = objects_layer(state.image.value, state.viewer)
+            await show_objects(ObjectsView.whole(layer, state.viewer), before, objects)
+            layer.metadata[FOUND_WITH] = work.notes.get("found_with")
+            state.show_preview(False)
 
 
-def _as_text(summary: Summary) -> str:
-    counts = {
-        "labelled": summary.written,
-        "up to date": summary.unchanged,
-        "left alone, as their files may hold edits": summary.kept,
-        "skipped": summary.skipped,
-    }
-    lines = [
-        "Images: " + ", ".join(f"{len(at):,} {text}" for text, at in counts.items() if at) + "."
-    ]
-    if summary.objects is not None:
-        objects, images = (at.name for at in summary.tables)
-        lines.append(f"{summary.objects:,} objects, in {objects}. The counts are in {images}.")
-    return "\n".join(lines + [f"{name}: {why}" for name, why in list(summary.skipped.items())[:3]])
+def _as_text(done: Labelled) -> str:
+    counts = (f"{count:,} {_OUTCOMES[name]}" for name, count in done.counts.items() if count)
+    lines = [f"Images: {', '.join(counts)}."]
+    if done.tables:
+        objects, images = (path.name for path in done.tables)
+        lines.append(f"{done.objects:,} objects, in {objects}. The counts are in {images}.")
+    return "\n".join(lines + [f"{path.name}: {why}" for path, why in [*done.skipped.items()][:3]])

@@ -2,24 +2,13 @@
 
 from collections.abc import Mapping
 
-from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QLineEdit
 
 from ..._viewer.events import Subscriptions
-from ..._viewer.objects import features_by_label, set_features
+from ..._viewer.objects import NAMES
 from ..controls.forms import Form, tip
 from ..controls.layers import LayerPicker
-
-
-def name_labels(layer: Labels, names: Mapping[int, str]) -> None:
-    """In its features, which napari shows under the pointer, and in the files it is saved to."""
-    if names != (before := layer.metadata.get("label_names", {})):
-        layer.metadata["label_names"] = dict(names)
-        table = features_by_label(layer)
-        table = table.reindex(sorted({*table.index, *names}))
-        texts = {**table.get("name", {}), **dict.fromkeys(before, ""), **names}
-        set_features(layer, table.assign(name=[texts.get(label, "") for label in table.index]))
 
 
 class LabelNames(Form):
@@ -60,7 +49,7 @@ class LabelNames(Form):
         self._on_layer.clear()
         if (layer := self._labels.layer) is not None:
             self._on_layer.connect(layer.events, ("selected_label",), self._select)
-            self.value = layer.metadata.get("label_names", {})
+            self.value = layer.metadata.get(NAMES, {})
         self._select()
 
     def _select(self, *_: object) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from napari import Viewer
@@ -10,14 +11,14 @@ from napari.layers import Layer
 
 from ..._viewer.events import Subscriptions, is_free_click, on_click, under
 from ..._viewer.images import ImageView
+from ..._viewer.labels import LabelsView
+from ..._viewer.objects import first_free_label, objects_layer, show_measurements
 from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import Runner, background
 from ...core.errors import InputError
 from ...objects.clicking import ClickedObject, objects_at
-from .objects import ObjectsLayer
-
-if TYPE_CHECKING:
-    from .widget import AnnotateWidget
+from ...objects.measurements import measure_objects
+from .state import AnnotateState
 
 NEXT_KEY = "N"
 HINT = (
@@ -33,8 +34,8 @@ class _Offer:
     candidates: list[ClickedObject]
     number: int = 0
 
-    def stands(self, image: ImageView, pixel: tuple[int, ...]) -> bool:
-        """It does while the pointer is on what is shown, so that a click takes just that."""
+    def still_holds(self, image: ImageView, pixel: tuple[int, ...]) -> bool:
+        """An offer holds while the pointer is on its outline, so that a click takes just that."""
         if image.key != self.image.key or not self.candidates:
             return image.key == self.image.key and pixel == self.pixel
         shown = self.candidates[self.number]
@@ -43,11 +44,12 @@ class _Offer:
 
 
 class ObjectPicker:
-    def __init__(self, panel: "AnnotateWidget") -> None:
+    def __init__(self, state: AnnotateState) -> None:
+        self._state, panel = state, state.panel
         self._panel, self._hovering = panel, Runner(panel)
         colours = plain_colours("yellow")
         self._outline = Results(
-            panel.viewer, "candidate", single=True, colormap=colours, opacity=0.5
+            panel.viewer, "object under the pointer", single=True, colormap=colours, opacity=0.5
         )
         self._offer: _Offer | None = None
         self._pointer: tuple[ImageView, tuple[int, ...]] | None = None
@@ -86,14 +88,14 @@ class ObjectPicker:
 
     def _on_drag(self, viewer: Viewer, event: Any) -> Iterator[None]:
         if self._panel.in_front and is_free_click(viewer, event):
-            yield from on_click(lambda *at: self._panel.act(self._click, *at))(viewer, event)
+            yield from on_click(partial(self._panel.act, self._click))(viewer, event)
 
     def _spot(
         self, position: tuple[float, ...], layers: list[Layer]
     ) -> tuple[ImageView, tuple[int, ...]]:
         if self._panel.viewer.dims.ndisplay == 3:
             raise InputError("The wand needs the 2-D view. Switch the viewer back from 3-D.")
-        image = self._panel.image.value
+        image = self._state.image.value
         return image, image.pixel_clicked(position, layers)
 
     async def _follow(self) -> None:
@@ -114,14 +116,11 @@ class ObjectPicker:
         if not (offer and offer.candidates):
             self._outline.withdraw()
             return
-        found, coords = offer.candidates[offer.number], offer.image.coords
-        mask = np.zeros(coords.shape[:-2] + found.mask.shape[-2:], np.uint8)
-        mask[found.box[:-2]] = found.mask
-        corner = found.box[-2].start, found.box[-1].start
-        self._outline.show(offer.image.layer, coords.place(mask, corner=corner))
+        shown = offer.candidates[offer.number]
+        self._outline.show(offer.image.layer, offer.image.coords.place_box(shown.mask, shown.box))
         self._panel.status.say(
             f"Outline {offer.number + 1} of {len(offer.candidates)}, with an estimated confidence "
-            f"of {found.confidence:.0%}. Click to take it, or press {NEXT_KEY} for another."
+            f"of {shown.confidence:.0%}. Click to take it, or press {NEXT_KEY} for another."
         )
 
     def _click(self, position: tuple[float, ...], layers: list[Layer]) -> Any:
@@ -131,19 +130,35 @@ class ObjectPicker:
         offer, viewer = await _offer_at(image, pixel, shown), self._panel.viewer
         if not offer.candidates:
             raise InputError("Nothing stands out there. Click inside an object.")
-        objects = ObjectsLayer.of(image, viewer)
-        viewer.layers.selection.active = objects.layer  # so that undo goes to it
-        objects.layer.mode = "pan_zoom"
-        label = await objects.add(image, viewer, offer.candidates[offer.number])
+        layer, chosen = objects_layer(image, viewer), offer.candidates[offer.number]
+        viewer.layers.selection.active = layer  # So that undo goes to it.
+        layer.mode = "pan_zoom"
+        view, all_channels = (
+            LabelsView.of(layer, image, viewer),
+            self._state.image.with_all_channels,
+        )
+        label = await first_free_label(view)
+        is_taken = np.mean(view.read()[chosen.box][chosen.mask] != 0) > 0.5  # Only a rind is left.
+        is_new = not is_taken and await view.write(
+            label, chosen.mask, preserve=True, box=chosen.box
+        )
         self._outline.withdraw()
         self._offer = None
-        if label is None:
+        if not is_new:
             raise InputError("That object has a label already. Delete it first to take it anew.")
-        self._panel.status.say(f"Object {label} is in “{objects.layer.name}”. Ctrl+Z undoes it.")
+        layer.selected_label = label
+        self._state.update(result="objects")
+        self._panel.status.say(f"Object {label} is in “{layer.name}”. Ctrl+Z undoes it.")
+        table = await background(
+            lambda _: measure_objects(
+                view.objects(), all_channels.picture(), kept=all_channels.sums
+            )
+        )
+        show_measurements(layer, table, keep_others=bool(view.coords.plane))
 
 
 async def _offer_at(image: ImageView, pixel: tuple[int, ...], shown: _Offer | None) -> _Offer:
-    if shown and shown.stands(image, pixel):
+    if shown and shown.still_holds(image, pixel):
         return shown
-    found = await background(lambda _: objects_at(image.picture().stretched(), pixel))
-    return _Offer(image, pixel, found)
+    candidates = await background(lambda _: objects_at(image.picture().stretched(), pixel))
+    return _Offer(image, pixel, candidates)

@@ -1,41 +1,31 @@
 """The scribble tool: a preview that fills in after each stroke, and what can be done with it."""
 
-import math
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
-from napari.layers import Image, Labels
+from napari.layers import Image
 from napari.utils.colormaps import Colormap
 
 from ..._viewer.camera import go_close, region_on_screen
-from ..._viewer.coordinates import Placed
-from ..._viewer.docks import open_widget
+from ..._viewer.coordinates import Placed, set_transform
 from ..._viewer.events import Subscriptions
-from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
+from ..._viewer.objects import name_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
 from ...annotation.fill import Contradiction, Fill
 from ...annotation.propagation import Mode
+from ...annotation.segmenting import check_labels
 from ...annotation.strokes import NothingPainted
-from ...core.arrays import shape_text
+from ...core.arrays import check_fits
 from ...core.boxes import Box, box_at
-from ...core.errors import InputError
-from ..controls.arguments import LARGEST_LABEL, choice, number, tick
+from ..controls.arguments import choice, tick
 from ..controls.forms import Form, debounced, row, text_label
-from ..controls.proof_read import proof_read_button
-from .inputs import Inputs, colours_of
-from .names import name_labels
-from .objects import ObjectsLayer, objects_layer_of
-
-if TYPE_CHECKING:
-    from .widget import AnnotateWidget
+from .state import AnnotateState, Inputs, colours_of
 
 ACCEPT_KEY = "Shift-F"
 _LARGEST_ACCEPTED = 2**27  # undo holds the labels from before and after
 _REDRAW_MS = 120
-_STROKE_WIDTH = 10  # pixels, to zoom in on
 _NO_STROKES = (
     "Paint a stroke on an object. Then press M for a new label, and paint one on the background. "
     "Or try Find objects with no strokes."
@@ -55,19 +45,13 @@ _UNCERTAINTY = tick(
     "Show where it is least sure",
     "Light up, in yellow, where two labels are about as likely: the best place for a stroke.",
 )
-_BACKGROUND = number(
-    "Background",
-    LARGEST_LABEL,
-    "The label that is no object. By default it is the one named “background”, or else the "
-    "lowest, unless that is rare.",
-    otherwise="automatic",
-)
 
 
 class ScribbleTool(Form):
-    def __init__(self, panel: "AnnotateWidget") -> None:
+    def __init__(self, state: AnnotateState) -> None:
         super().__init__()
-        self._panel, viewer = panel, panel.viewer
+        panel, viewer = state.panel, state.viewer
+        self._state, self._panel = state, panel
         self.preview = Results(viewer, "preview", single=True, opacity=0.4)
         self._uncertainty = Results(
             viewer, "uncertainty", single=True, kind=Image, **_UNCERTAINTY_STYLE
@@ -87,25 +71,11 @@ class ScribbleTool(Form):
             "Write only the label that is selected in your Labels layer.",
             lambda: self.accept(selected_only=True),
         )
-        self.find_objects = panel.button(
-            "Find objects",
-            "Number and measure the separate objects: those like your strokes or, with no strokes, "
-            "whatever stands out. Objects that you have accepted, corrected or deleted stay so.",
-            lambda: panel.call(
-                self._find, panel.image.value, panel.labels.layer and panel.inputs()
-            ),
-        )
-        self.accept_objects = panel.button(
-            "Accept objects",
-            "Keep the present objects as they are. Find objects then looks for more like them.",
-            self._accept_objects,
-        )
-        self.proof_read = proof_read_button(panel, self._found_objects, panel.image)
         self.about = text_label()
         panel.add_settings(self.refresh, into=self)
-        panel.add_settings(self._find, refreshes=False)
         self.add(row(self.accept_all, self.accept_selected))
-        self.add(row(self.find_objects, self.accept_objects, self.proof_read))
+        for results in (self.preview, self._uncertainty):
+            state.preview_toggled.connect(results.set_visible)
         self._enable(None)
 
     def listen(self, subscriptions: Subscriptions) -> None:
@@ -128,7 +98,7 @@ class ScribbleTool(Form):
             fill = await inputs.fill(mode)
         except NothingPainted:
             fill = None
-        self._panel.show_range(inputs)
+        self._state.show_range(inputs.image)
         if fill is None or len(fill.labels) < 2:
             self._say_what_to_paint(inputs, fill)
             return
@@ -163,49 +133,38 @@ class ScribbleTool(Form):
         text, say = _NO_STROKES if fill is None else _one_label(fill), self._panel.status.say
         if inputs.image.coords.plane:
             self.clear(for_good=False)  # the next plane may have strokes
-            all_planes = self._panel.image.all_planes
+            all_planes = self._state.image.all_planes
             say(text, "Use the strokes of all planes", lambda: all_planes.set_value(True))
         else:
             self.clear()
             say(text)
 
-    def show_preview(self, shown: bool = True) -> None:
-        """Either the preview or what was made from it is visible, as they would tint each other."""
-        if shown != self.preview.visible:
-            for results in (self.preview, self._uncertainty):
-                results.set_visible(shown)
-            self._panel.classifier.hide_results(shown)
-        if (in_folder := self._panel.folder.shown) and in_folder.accepted.visible == shown:
-            in_folder.accepted.visible = not shown
-
     def accept(self, selected_only: bool = False) -> Job:
-        inputs = self._panel.inputs(to_write=True)
+        inputs = self._state.inputs(to_write=True)
         layer, shape = inputs.labels.layer, inputs.image.coords.shape
-        if math.prod(shape) > _LARGEST_ACCEPTED:
-            raise InputError(
-                f"A fill of {shape_text(shape)} is too large for one undo step. "
-                "Save the strokes, and use `nearsets propagate`."
-            )
+        advice = "Save the strokes, and use `nearsets propagate`."
+        check_fits(shape, _LARGEST_ACCEPTED, "one undo step", advice)
         only = layer.selected_label if selected_only or layer.show_selected_label else None
         return self._accept(inputs, self._panel.controls.mode.value, only)
 
     async def _accept(self, inputs: Inputs, mode: Mode, only: int | None) -> None:
         fill = await inputs.fill(mode)
-        if len(fill.labels) < 2:
-            raise InputError(_one_label(fill))
+        check_labels(fill.labels)
         labels = await background(lambda progress: np.asarray(fill.to_array(progress)))
         chosen = await background(lambda _: labels != 0 if only is None else labels == (only or -1))
-        if (shown := self._panel.folder.shown) and shown.name == inputs.name:
-            # In a layer of their own, or the classifier would learn from its own guesses.
-            viewer = self._panel.viewer
-            if shown.accepted not in viewer.layers:
-                viewer.layers.insert(viewer.layers.index(shown.strokes), shown.accepted)
-                self._panel.paint_in(shown.strokes)
-            name_labels(shown.accepted, inputs.training.names)
-            view = LabelsView.of(shown.accepted, inputs.image, viewer)
-            await view.write(labels, chosen, preserve=False)
-            self.show_preview(False)
-            self._panel.status.say(f"Accepted into “{shown.accepted.name}”. Label all keeps it.")
+        if (shown := self._state.shown) and shown.name == inputs.name:
+            # They get a layer of their own, or the classifier would learn from its own guesses.
+            viewer, accepted = self._panel.viewer, shown.layers["accepted"]
+            set_transform(accepted, inputs.image.coords.transform)
+            if accepted not in viewer.layers:
+                viewer.layers.insert(viewer.layers.index(inputs.labels.layer), accepted)
+                self._state.paint_in(inputs.labels.layer)
+            name_labels(accepted, inputs.settings.names)
+            await LabelsView.of(accepted, inputs.image, viewer).write(
+                labels, chosen, preserve=False
+            )
+            self._state.show_preview(False)
+            self._panel.status.say(f"Accepted into “{accepted.name}”. Label all keeps it.")
             return
         # Painted pixels stay, also those that came after the fill or are finer than the image.
         self._accepted = await inputs.labels.write(labels, chosen, preserve=True) > 0
@@ -217,7 +176,7 @@ class ScribbleTool(Form):
         region = region_on_screen(image.coords, self._panel.viewer)
         placed = await background(lambda _: inputs.place(fill, region))
         if self._panel.viewer.dims.ndisplay == 3 and fill.classifier:  # it would hide all else
-            data, behind = placed.data, self.background or fill.classifier.background
+            data, behind = placed.data, inputs.settings.background or fill.classifier.background
             placed = Placed(await background(lambda _: data * (data != behind)), placed.transform)
         self._shown = inputs, fill, region
         if layer.colormap is not self._colours or fill.is_all_painted:
@@ -225,10 +184,10 @@ class ScribbleTool(Form):
             self.preview.clear()
         if not fill.is_all_painted:
             settings = image.settings | {"mode": self._panel.controls.mode.value}
-            settings |= {"window": fill.window, "probes": inputs.training.probes}
+            settings |= {"window": fill.window, "probes": inputs.settings.probes}
             style = {"colormap": colours_of(layer)}
             shown = self.preview.show(image.layer, placed, settings, style=style)
-            name_labels(shown, inputs.training.names)
+            name_labels(shown, inputs.settings.names)
 
     def _redraw(self) -> None:
         if self._panel.busy:
@@ -238,52 +197,6 @@ class ScribbleTool(Form):
             if region != region_on_screen(inputs.image.coords, self._panel.viewer):
                 self._panel.runner.start(self._draw(inputs, fill))
 
-    @property
-    def background(self) -> int | None:
-        label: int | None = self._panel.controls.background_label.value
-        return label
-
-    async def _find(
-        self,
-        image: ImageView,
-        inputs: Inputs | None,
-        /,
-        *,
-        background_label: Annotated[int | None, _BACKGROUND] = None,
-    ) -> None:
-        viewer, fill, source = self._panel.viewer, None, "by what stands out"
-        with suppress(NothingPainted):
-            fill = await inputs.fill("everywhere") if inputs else None
-        if fill and fill.classifier:
-            if len(fill.labels) < 2:
-                raise InputError(_one_label(fill))
-            source = (
-                f"with label {background_label or fill.classifier.background} as the background"
-            )
-        objects = ObjectsLayer.of(image, viewer)
-        count, own = await objects.find(image, viewer, fill, background_label)
-        self.show_preview(False)
-        viewer.layers.selection.active = objects.layer  # so that it is what gets saved, and undone
-        self._panel.status.say(
-            f"Objects found: {count:,}, {source}." + f" Yours, and kept: {own:,}." * bool(own),
-            "Measure and correct them",
-            lambda: open_widget(viewer, "objects").choose(objects.layer, self._panel.image.layers),
-        )
-
-    def _found_objects(self) -> Labels:
-        layer = objects_layer_of(self._panel.image.value.layer)
-        if layer is None or layer not in self._panel.viewer.layers:
-            raise InputError("There are no objects yet. Press Find objects.")
-        self.show_preview(False)
-        return layer
-
-    def _accept_objects(self) -> None:
-        image, viewer = self._panel.image.value, self._panel.viewer
-        count = ObjectsLayer.of(image, viewer).accept(image, viewer)
-        if shown := self._panel.folder.shown:
-            shown.save()
-        self._panel.status.say(f"Objects accepted: {count:,}. They will stay as they are.")
-
     def _point_out(self, inputs: Inputs, strokes: tuple[Contradiction, ...]) -> None:
         (label, position), more = strokes[0], len(strokes) > 1
 
@@ -291,7 +204,7 @@ class ScribbleTool(Form):
             go_close(box_at(position), inputs.image.coords, self._panel.viewer)
             self._point_out(inputs, (*strokes[1:], strokes[0]))
 
-        name = inputs.training.names.get(label, f"label {label}")
+        name = inputs.settings.names.get(label, f"label {label}")
         self._panel.status.warn(
             f"A stroke of {name} crosses what looks like another label"
             + (f" (one of {len(strokes)})." if more else ".")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from napari import Viewer
@@ -17,10 +17,7 @@ from ...core.errors import InputError
 from ...sets.space import epsilon_stops
 from ..controls.arguments import EpsilonSlider, choice
 from ..controls.forms import Form, row
-from .inputs import Inputs
-
-if TYPE_CHECKING:
-    from .widget import AnnotateWidget
+from .state import AnnotateState, Inputs
 
 OBJECT = "object"
 _DOUBLING = 120  # screen pixels of dragging that double ε
@@ -56,22 +53,22 @@ class _Gesture:
 
 
 class WandTool(Form):
-    def __init__(self, panel: "AnnotateWidget") -> None:
+    def __init__(self, state: AnnotateState) -> None:
         super().__init__()
+        self._state, panel = state, state.panel
         self._panel, self._previews = panel, panel.new_runner()
         self._preview = Results(panel.viewer, "wand", single=True, opacity=0.6)
         self._gesture: _Gesture | None = None
-        self._panning = False
         self.epsilon = EpsilonSlider()
         self.grow = panel.button(
             "Grow",
             "Add to the selected label the tiles beside it that look like it.",
-            lambda: self._step(panel.inputs(to_write=True), grow=True),
+            lambda: self._step(state.inputs(to_write=True), grow=True),
         )
         self.shrink = panel.button(
             "Shrink",
-            "Take from the selected label's rim the tiles that do not look like the rest of it.",
-            lambda: self._step(panel.inputs(to_write=True), grow=False),
+            "Take from the selected label's border the tiles that do not look like the rest of it.",
+            lambda: self._step(state.inputs(to_write=True), grow=False),
         )
         panel.add_settings(self._begin, into=self, refreshes=False, epsilon=self.epsilon)
         self.add(row(self.grow, self.shrink), "Label")
@@ -89,27 +86,15 @@ class WandTool(Form):
         stops = await background(lambda _: epsilon_stops(wand.description))
         chosen = self.epsilon.value
         self.epsilon.display(wand.epsilon if chosen is None else chosen, stops)
-        self._panel.show_range(inputs)
+        self._state.show_range(inputs.image)
 
     def clear(self) -> None:
         self._end_gesture()
         self._preview.clear()
 
-    def hold_to_pan(self, viewer: Viewer) -> Iterator[None]:
-        """For the space bar. It stands in for napari's own binding, and so serves the brush too."""
-        layer = viewer.layers.selection.active
-        mode = layer and layer.mode
-        self._panning = True
-        if layer is not None:
-            layer.mode = "pan_zoom"
-        yield
-        self._panning = False
-        if layer is not None:
-            layer.mode = mode
-
     def on_drag(self, viewer: Viewer, event: Any) -> Iterator[None]:
         self._end_gesture()
-        if self._panel.in_front and not self._panning and is_free_click(viewer, event):
+        if self._panel.in_front and not self._panel.is_panning and is_free_click(viewer, event):
             self._panel.act(self._panel.call, self._begin, event)
         if (gesture := self._gesture) is None:
             return
@@ -139,7 +124,7 @@ class WandTool(Form):
     ) -> None:
         if self._panel.viewer.dims.ndisplay == 3:
             raise InputError("The wand needs the 2-D view. Switch the viewer back from 3-D.")
-        inputs, layers = self._panel.inputs(to_write=True), under(self._panel.viewer, event)
+        inputs, layers = self._state.inputs(to_write=True), under(self._panel.viewer, event)
         if inputs.labels.layer in layers:
             layers.append(inputs.image.layer)
         pixel = inputs.image.pixel_clicked(tuple(event.position), layers)

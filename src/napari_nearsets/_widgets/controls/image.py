@@ -1,7 +1,11 @@
 """Choosing the pixels to work on: a layer, its other channels, planes, level and value range."""
 
+import itertools
 import math
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,9 +14,10 @@ from magicgui.widgets import CheckBox, ComboBox
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QLineEdit
 
-from ..._viewer.calibration import axis_kinds, stated_axis
-from ..._viewer.channels import aligned_with, is_image, is_segmentation
+from ..._viewer.calibration import axis_kinds, calibrate, stated_axis
+from ..._viewer.channels import aligned_with, blended_with, is_image, is_segmentation, lying_on
 from ..._viewer.coordinates import LARGEST_PLANE, Coordinates
 from ..._viewer.events import LIST_EVENTS, Subscriptions
 from ..._viewer.images import ImageView
@@ -22,12 +27,15 @@ from ...core.arrays import shape_text
 from ...core.errors import InputError
 from ...core.intensity import ValueRange
 from ...core.picture import Picture
+from ...core.units import length_unit, microns_in
+from ...folders.settings import Settings
 from ...io.sources import as_labels
 from .forms import Form, button, row, text_label, tip
 from .layers import LayerList, LayerPicker
 
 _TAKE_LIMITS, _TAKE_DEFAULT = "Use contrast limits", "Use default"
 _DIMS_EVENTS = ("point", "order", "ndisplay", "units")
+_PIXEL_SIZE = re.compile(r"(.*\d)\s*(\D*)")
 _STACKS = {"z": "depth (z)", "t": "time (t)", "q": "separate images"}
 
 
@@ -72,7 +80,12 @@ class ImagePicker(Form):
             "Choosing sets the layers' axis label."
         )
         self._stack_row = row(self.all_planes, self.stack)
-        for control in (self.picker, self.channels, self.level):
+        self.colour = ComboBox(
+            label="Colour",
+            choices=[("all", ""), *((name, name) for name in ("red", "green", "blue"))],
+            tooltip="Work on all colours, or on one as a channel.",
+        )
+        for control in (self.picker, self.channels, self.colour, self.level):
             self.add(control)
         self.add(self._stack_row, "Stack")
 
@@ -85,12 +98,20 @@ class ImagePicker(Form):
         self.details = Form()
         self.details.add(row(self.range, self.range_button), "Range" if name == "Image" else name)
 
+        self.pixel_size: QLineEdit = tip(
+            QLineEdit(),
+            "The size of a pixel, such as 0.3 µm, or 2, 0.3, 0.3 µm in a volume. "
+            "Typing one sets the scale of the image and of the labels on it.",
+        )
+        self.details.add(self.pixel_size, "Pixel size")
+
+        self.pixel_size.editingFinished.connect(self._calibrate)
         self.picker.changed.connect(self._start_layer)
         self.channels.changed.connect(lambda: self._set_ranges(None))
         self.stack.changed.connect(self._label_stack)
         for signal in (self.picker.edited, self.channels.edited):
             signal.connect(self._check)
-        for setting in (self.level, self.all_planes):
+        for setting in (self.level, self.all_planes, self.colour):
             setting.changed.connect(self._check)
 
     @property
@@ -101,7 +122,7 @@ class ImagePicker(Form):
 
     @property
     def has_colour(self) -> bool:
-        return any(layer.rgb for layer in self.layers)
+        return any(layer.rgb for layer in self.layers) and not self.colour.value
 
     @property
     def value(self) -> ImageView:
@@ -116,6 +137,16 @@ class ImagePicker(Form):
             level=self.level.value or 0,
             ranges=self._ranges,
             upright=self._upright,
+            colour=self.colour.value or None,
+        )
+
+    @property
+    def with_all_channels(self) -> ImageView:
+        """The same with the channels that are not ticked too, as objects are measured."""
+        view = self.value
+        layers = dict.fromkeys([view.layer, *view.layers, *blended_with(view.layer, self._viewer)])
+        return replace(
+            ImageView.of(list(layers), self._viewer, level=view.level), coords=view.coords
         )
 
     def listen(self, subscriptions: Subscriptions) -> None:
@@ -127,6 +158,32 @@ class ImagePicker(Form):
         if channels:
             self.picker.choose(channels[0])
             self.channels.choose(list(channels[1:]))
+
+    def choose_as(self, layers: Sequence[Image], settings: Settings) -> None:
+        """Choose among a file's layers, and set their range, as a job's settings say."""
+        wanted = [str(name).casefold() for name in np.atleast_1d(settings.channels or [])]
+        named = [
+            layer
+            for number, layer in enumerate(layers)
+            if {str(number), layer.metadata.get("channel_name", "").casefold()} & set(wanted)
+        ]
+        self.choose(named or layers)
+        self.colour.value = (
+            wanted[0] if len(wanted) == 1 and wanted[0] in self.colour.choices else ""
+        )
+        self.all_planes.value = layers[0].ndim > 2
+        if settings.value_range is not None:
+            ranges = itertools.cycle(map(tuple, np.reshape(settings.value_range, (-1, 2)).tolist()))
+            self._set_ranges({layer.unique_id: next(ranges) for layer in named or layers})
+
+    def take_volume(self) -> None:
+        """Tick *All planes* if the layer is known to be a volume, and not only assumed to be."""
+        layer = self.value.layer
+        if layer.ndim > 2 and self.stack.value == "z":
+            is_stated = (
+                stated_axis(layer.axis_labels[-3], layer.units[-3]) or (layer.scale != 1).any()
+            )
+            self.all_planes.value |= bool(is_stated)
 
     def show_range(self, picture: Picture) -> None:
         """Tell the user which range a job used."""
@@ -200,14 +257,37 @@ class ImagePicker(Form):
 
     def _label_stack(self, kind: str) -> None:
         """The layers keep the choice, so that every widget and the saved labels agree on it."""
-        for layer in self._viewer.layers:
-            if layer.ndim > 2:
-                layer.axis_labels = (*layer.axis_labels[:-3], kind, *layer.axis_labels[-2:])
+        for layer in lying_on(self.layers[0], self.layers, self._viewer):
+            layer.axis_labels = (*layer.axis_labels[:-3], kind, *layer.axis_labels[-2:])
+
+    def _calibrate(self) -> None:
+        """Take a typed pixel size. What is none is put back as it was."""
+        typed = _PIXEL_SIZE.fullmatch(self.pixel_size.text().strip())
+        if typed and self.layers and self.pixel_size.isModified():
+            with suppress(ValueError):
+                lengths = list(map(float, re.split(r"\s*[,;]\s+|;|\s+", typed[1])))
+                lengths, unit = lengths * (1 + (len(lengths) == 1)), length_unit(typed[2])
+                fits = min(lengths) > 0 and len(lengths) <= self.layers[0].ndim
+                if fits and (unit is None or microns_in(unit)):
+                    calibrate(lying_on(self.layers[0], self.layers, self._viewer), lengths, unit)
+        self._show_pixel_size()
+
+    def _show_pixel_size(self) -> None:
+        text = ""
+        with suppress(InputError):
+            for layer in self.layers[:1]:
+                geometry = Coordinates.of(layer, self._viewer, all_planes=True).unrolled().geometry
+                lengths = geometry.spacing[
+                    len(set(geometry.spacing)) == 1 == geometry.spatial_ndim - 1 :
+                ]
+                text = f"{', '.join(f'{length:.6g}' for length in lengths)} {geometry.unit or 'px'}"
+        self.pixel_size.setText(text)
 
     def _check(self, *_: object) -> None:
         layer = self.picker.layer
         self.channels.update_choices()
         self.show_row(self.level, bool(self.level.choices))
+        self.show_row(self.colour, layer is not None and layer.rgb)
         self.show_row(self._stack_row, layer is not None and layer.ndim > 2)
         key: object
         try:
@@ -216,6 +296,7 @@ class ImagePicker(Form):
             key = str(error)
         if key != self._key:
             self._key = key
+            self._show_pixel_size()
             if layer is not None and layer.ndim > 2:
                 self._show_stack(layer)
             self.changed.emit()

@@ -13,7 +13,7 @@ from ..._viewer.labels import is_redraw
 from ..._viewer.results import is_result
 from .forms import Form, tip
 
-EDIT_EVENTS = (*DATA_EVENTS, "axis_labels", *TRANSFORM_EVENTS)
+EDIT_EVENTS = (*DATA_EVENTS, "metadata", "axis_labels", *TRANSFORM_EVENTS)
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _ROWS_SHOWN = 4
 
@@ -113,12 +113,10 @@ class LayerPicker(_LayerChoice):
         self._chosen_by_user &= self.layer in self._offered
         layer = self.layer if self.layer in layers else None
         if not (self._none or self._chosen_by_user or (layer and self._rank(layer) > 0)):
-            ranks = {at: self._rank(at) for at in layers if not is_result(at)}
-            fitting, selection = (
-                [at for at in ranks if ranks[at] >= 0],
-                self._viewer.layers.selection,
-            )
-            layer = max(fitting, key=lambda at: (ranks[at], at in selection), default=None)
+            ranks = {layer: self._rank(layer) for layer in layers if not is_result(layer)}
+            fitting = [layer for layer in ranks if ranks[layer] >= 0]
+            selection = self._viewer.layers.selection
+            layer = max(fitting, key=lambda layer: (ranks[layer], layer in selection), default=None)
         self._select(layer)
 
     def _select(self, layer: Layer | None) -> None:

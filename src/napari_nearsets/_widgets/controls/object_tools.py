@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QButtonGroup, QWidget
 
 from ..._viewer.camera import holding_still
 from ..._viewer.events import CLICK_SLACK, Subscriptions, is_free_click, under
-from ..._viewer.objects import ObjectsView, features_by_label
+from ..._viewer.objects import ObjectsView, check_editable, first_free_label
 from ..._viewer.workers import background
 from ...core.arrays import Floats
 from ...core.errors import InputError
@@ -49,27 +49,29 @@ class _Gesture:
         points = editing.points_along(self.line)
         if not self.is_3d or self.sight is None:
             return points
-        hits = (self.view.first_hit(at, self.sight) for at in points[:: 1 + len(points) // 100])
-        if not (found := [hit for hit in hits if hit is not None]):
+        hits = (
+            self.view.first_hit(point, self.sight) for point in points[:: 1 + len(points) // 100]
+        )
+        if not (inside := [hit for hit in hits if hit is not None]):
             raise InputError("There is no object there.")
-        return np.array(found)
+        return np.array(inside)
 
-    def edit(self, new_label: Callable[[], int]) -> editing.Edit:
-        labels, geometry, points = self.view.array, self.view.geometry, self.points()
+    def edit(self, new_label: int) -> editing.Edit:
+        labels, geometry, points = self.view.read(), self.view.image_coords.geometry, self.points()
         if self.tool in (MERGE, DELETE):
             action = editing.merge if self.tool == MERGE else editing.delete
             return action(labels, points, geometry=geometry)
         if self.tool == ADD:
             if (picture := self.view.picture()) is None:
                 raise InputError("Adding needs an image that lies pixel on pixel with the labels.")
-            return editing.add(labels, picture, points[0], new_label=new_label())
+            return editing.add(labels, picture, points[0], new_label=new_label)
         if len(self.line) == 1:
-            return editing.cut_near(labels, points[0], geometry=geometry, new_label=new_label())
+            return editing.cut_near(labels, points[0], geometry=geometry, new_label=new_label)
         line = self.line
         if self.is_3d and self.sight is not None:  # at the depth of what it was drawn over
             line = line + np.outer((points[len(points) // 2] - line) @ self.sight, self.sight)
         return editing.cut_along(
-            labels, line, through=self.sight, geometry=geometry, new_label=new_label()
+            labels, line, through=self.sight, geometry=geometry, new_label=new_label
         )
 
 
@@ -89,7 +91,7 @@ class _Trace(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for colour, width in (("black", 4), ("white", 2)):
             painter.setPen(QPen(QColor(colour), width))
-            painter.drawPolyline(QPolygonF([QPointF(*map(float, at)) for at in self.points]))
+            painter.drawPolyline(QPolygonF([QPointF(*map(float, point)) for point in self.points]))
         painter.end()
 
 
@@ -98,12 +100,12 @@ class ObjectTools(Form):
 
     changed = Signal()
     """Another tool was taken."""
-    picked = Signal(object, object)
-    """With the label that Select clicked, or 0, and the index of its time point."""
+    picked = Signal(object)
+    """With the pixel of the labels that Select clicked."""
 
     def __init__(self, panel: Panel, view: Callable[[], ObjectsView]) -> None:
         super().__init__()
-        self._panel, self._view, self._panning = panel, view, False
+        self._panel, self._view = panel, view
         self._keys, self._group = Subscriptions(), QButtonGroup(self)
         self.buttons = {name: button(name, hint, self._take) for name, hint in _HINTS.items()}
         for each in self.buttons.values():
@@ -134,7 +136,7 @@ class ObjectTools(Form):
         viewer = self._panel.viewer
         self._keys.clear()
         if self.tool in _DRAWN:
-            self._keys.bind_key(viewer, "Space", self._hold_to_pan)
+            self._keys.bind_key(viewer, "Space", self._panel.hold_to_pan)
         self._panel.status.say(self.hint)
         self._panel.act(self._activate)
         self.changed.emit()
@@ -145,14 +147,11 @@ class ObjectTools(Form):
         self._panel.viewer.layers.selection.active = layer
         layer.mode = "pan_zoom"
 
-    def _hold_to_pan(self, viewer: Viewer) -> Iterator[None]:
-        self._panning = True
-        yield
-        self._panning = False
-
     def _on_drag(self, viewer: Viewer, event: Any) -> Iterator[None]:
         is_ours = (
-            self._panel.in_front and self.isVisible() and not (self._panning or event.modifiers)
+            self._panel.in_front
+            and self.isVisible()
+            and not (self._panel.is_panning or event.modifiers)
         )
         if not (is_ours and is_free_click(viewer, event)):
             return
@@ -181,40 +180,39 @@ class ObjectTools(Form):
 
     def _finish(self, tool: str, path: list[Any], sight: Any, layers: list[Any]) -> Any:
         viewer, view = self._panel.viewer, self._view()
-        is_3d = viewer.dims.ndisplay == 3 and view.array.ndim > 2
+        is_3d, geometry = (
+            viewer.dims.ndisplay == 3 and view.array.ndim > 2,
+            view.image_coords.geometry,
+        )
         if view.layer not in layers:
             raise InputError(f"That was not on “{view.layer.name}”.")
-        if viewer.dims.ndisplay == 3 and (tool == ADD or view.geometry.spatial_ndim == 2):
+        if viewer.dims.ndisplay == 3 and (tool == ADD or geometry.spatial_ndim == 2):
             raise InputError("This needs the 2-D view. Switch the viewer back from 3-D.")
         shown = np.array(view.coords.order) + viewer.dims.ndim - view.array.ndim
         is_shown = np.isin(shown, viewer.dims.displayed)
-        if is_shown[: view.geometry.series_ndim].any():
+        if is_shown[: geometry.series_ndim].any():
             raise InputError("Time is on screen. Roll the axes back to a plane.")
         line = np.array([view.point_at(position) for position in path])
         line[:, ~is_shown] = np.round(line[:, ~is_shown])
         direction = view.direction_of(sight) if is_3d else None
-        if not is_3d and view.geometry.spatial_ndim == 3:
-            is_space = np.isfinite(view.geometry.steps)
+        if not is_3d and geometry.spatial_ndim == 3:
+            is_space = np.isfinite(geometry.steps)
             direction = (is_space & ~is_shown).astype(float)
         gesture = _Gesture(tool, view, line, direction, is_3d)
         if tool == SELECT:
             return self._pick(gesture)
-        if not view.layer.visible:
-            raise InputError(f"“{view.layer.name}” is hidden. Show it, to edit it.")
-        view.check_writable(viewer)
+        check_editable(view.layer, viewer)
         return self._commit(gesture)
 
     async def _pick(self, gesture: _Gesture) -> None:
-        view, point = gesture.view, (await background(lambda _: gesture.points()))[:1]
-        (label,) = await background(lambda _: editing.labels_at(view.array, point))
-        self.picked.emit(label, tuple(map(int, point[0, : view.geometry.series_ndim])))
+        point = (await background(lambda _: gesture.points()))[0]
+        self.picked.emit(tuple(np.floor(point + 0.5).astype(int).tolist()))
 
     async def _commit(self, gesture: _Gesture) -> None:
-        view = gesture.view
-        # A deleted object's label is not used again while the features still tell of it.
-        taken = int(max(features_by_label(view.layer).index, default=0))
-        edit = await background(
-            lambda _: gesture.edit(lambda: max(taken, int(view.array.max())) + 1)
-        )
-        view.write([edit])
+        view, adds = gesture.view, gesture.tool in (CUT, ADD)
+        label = await first_free_label(view) if adds else 0
+        edit = await background(lambda _: gesture.edit(label))
+        view.apply([edit])
+        if gesture.tool == DELETE:
+            view.add_verdicts(editing.rejections(edit))
         self._panel.viewer.layers.selection.active = view.layer

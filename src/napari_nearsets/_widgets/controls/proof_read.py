@@ -18,5 +18,5 @@ def proof_read_button(
         layer.visible = True
         open_widget(panel.viewer, "evaluate").proof_read(layer, images, all_planes=all_planes)
 
-    help = "Go through the objects that are likeliest to be wrong, and mend each with one key."
+    help = "Go through the objects that are likeliest to be wrong, and correct each with one key."
     return panel.button("Proof-read", help, start)

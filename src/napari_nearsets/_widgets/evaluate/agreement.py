@@ -1,13 +1,13 @@
 """With a reference: scores over IoU, the table of classes and the confusion matrix."""
 
 import numpy as np
-import pandas as pd
 from qtpy.QtWidgets import QHeaderView
 
-from ...evaluation.evaluation import Evaluation
+from ...evaluation.reference_scores import class_scores
 from ..controls.forms import Form
 from ..controls.readouts import Plot
 from ..controls.table import Column, LabelTable
+from .state import EvaluateState
 
 _IOUS = np.arange(2, 20) / 20
 _CLASSES = {
@@ -21,8 +21,9 @@ _MOST_CLASSES = 64
 class Agreement(Form):
     """It is filled in only while it is in view."""
 
-    def __init__(self) -> None:
+    def __init__(self, state: EvaluateState) -> None:
         super().__init__()
+        self._state = state
         help = "The scores of the objects, by how much two must overlap to match."
         self.plot = Plot("IoU that a match must be above", help)
         self.plot.setYRange(0, 1)
@@ -31,29 +32,28 @@ class Agreement(Form):
         self.classes.header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         for part in (self.plot, self.classes, self.confusion):
             self.add(part)
-        self.show_evaluation(None)
+        state.changed.connect(self.showEvent)
 
-    def show_evaluation(self, found: Evaluation | None) -> None:
-        has_objects = found is not None and bool(found.matchings)
-        has_classes = found is not None and found.classes is not None and found.kind == "classes"
-        self.plot.setVisible(has_objects)
-        self.classes.setVisible(has_classes)
-        self.confusion.setVisible(has_classes)
-        if found is not None and has_objects:
-            at = found.at_iou(_IOUS)
-            lines = {"F1": at["f1"], "precision": at["precision"], "recall": at["recall"]}
-            self.plot.set_lines(_IOUS, {name: line.to_numpy() for name, line in lines.items()})
-        if found is not None and has_classes:
-            assert found.classes is not None
-            assert found.confusion is not None
-            self.classes.show_table(found.classes, _CLASSES)
-            self._show_confusion(found.confusion.iloc[:_MOST_CLASSES, :_MOST_CLASSES])
-
-    def _show_confusion(self, counts: pd.DataFrame) -> None:
-        columns = {"label": Column("True class", "{:d}", "The label in the reference.")} | {
-            str(at): Column(f"as {at}", "{:,d}", f"How many of its pixels were labelled {at}.")
-            for at in counts
-        }
-        table = counts.rename(columns=str).rename_axis("label").reset_index()
-        self.confusion.show_table(table, columns)
-        self.confusion.resizeColumnsToContents()
+    def showEvent(self, event: object) -> None:
+        scored = self._state.scored if self.isVisible() else None
+        evaluation = scored.evaluation if scored else None
+        confusion = evaluation.confusion if evaluation and evaluation.kind == "classes" else None
+        self.plot.setVisible(bool(evaluation and evaluation.matchings))
+        for table in (self.classes, self.confusion):
+            table.setVisible(confusion is not None)
+        if evaluation and evaluation.matchings:
+            scores = evaluation.at_iou(_IOUS).rename(columns={"f1": "F1"})
+            self.plot.set_lines(
+                _IOUS, {n: scores[n].to_numpy() for n in ("F1", "precision", "recall")}
+            )
+        if confusion is not None:
+            self.classes.show_table(class_scores(confusion), _CLASSES)
+            counts = confusion.iloc[:_MOST_CLASSES, :_MOST_CLASSES].rename(columns=str)
+            columns = {"label": Column("True class", "{:d}", "The label in the reference.")} | {
+                label: Column(
+                    f"as {label}", "{:,d}", f"How many of its pixels were labelled {label}."
+                )
+                for label in map(str, counts)
+            }
+            self.confusion.show_table(counts.rename_axis("label").reset_index(), columns)
+            self.confusion.resizeColumnsToContents()

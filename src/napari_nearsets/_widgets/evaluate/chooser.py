@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from magicgui.widgets import ComboBox, LineEdit
 from napari.layers import Labels
-from qtpy.QtCore import QSignalBlocker, Signal
+from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QListWidget
 
 from ..._viewer.coordinates import Placed
@@ -16,16 +16,15 @@ from ..._viewer.labels import LabelsView
 from ..._viewer.results import Results, is_result
 from ..._viewer.workers import streamed
 from ...core.errors import InputError
-from ...core.progress import Progress, part
+from ...core.progress import Progress, each
 from ...evaluation.candidates import SWEEPS, best, ranking, sweep
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
-from ..base import Panel
 from ..controls.arguments import choice
 from ..controls.forms import Form, debounced, row, text_label, tip
 from ..controls.layers import EDIT_EVENTS, is_labels
 from ..controls.readouts import BLANK, Plot
 from .scoreboard import TITLES
-from .scoring import Scoring
+from .state import EvaluateState, Scoring
 
 _RERANK_MS = 200
 
@@ -40,18 +39,16 @@ class Candidate:
 
 
 class Chooser(Form):
-    chosen = Signal(object)
-    """With a Labels layer that should be the segmentation from now on."""
-
-    def __init__(self, panel: Panel, scoring: Callable[[], Scoring]) -> None:
+    def __init__(self, state: EvaluateState) -> None:
         super().__init__()
-        self._panel, self._scoring = panel, scoring
+        self._state, panel = state, state.panel
+        self._panel = panel
         self._runner, self._on_layers = panel.new_runner(), Subscriptions()
         self._ranked_by: Scoring | None = None
         self._shown = Results(panel.viewer, "candidate", single=True, opacity=1.0)
         self._rerank = debounced(self, _RERANK_MS, lambda: panel.act(self.run, False))
         self.candidates: list[Candidate] = []
-        methods = {f"{found.title}: {found.setting}": name for name, found in SWEEPS.items()}
+        methods = {f"{method.title}: {method.setting}": name for name, method in SWEEPS.items()}
         help = "Try a segmenter with several values of one setting, or rank what you have."
         self.method = ComboBox(**choice("From", methods | {"The open Labels layers": ""}, help))
         self.values = LineEdit(label="Values", tooltip="The values to try, separated by commas.")
@@ -70,6 +67,7 @@ class Chooser(Form):
         self.method.changed.connect(self._offer_values)
         self.values.native.returnPressed.connect(self.run_button.click)
         self.list.currentRowChanged.connect(self._browse)
+        state.restarted.connect(self.clear)
         self._offer_values()
 
     def listen(self, subscriptions: Subscriptions) -> None:
@@ -92,7 +90,7 @@ class Chooser(Form):
             readout.hide()
 
     def run(self, show_best: bool = True) -> None:
-        scoring = self._scoring()
+        scoring = self._state.scoring()
         self.clear()
         self._ranked_by = scoring
         self._runner.start(self._rank(scoring, self.method.value, show_best))
@@ -108,7 +106,7 @@ class Chooser(Form):
                 metadata={"nearsets": self._ranked_by.image.settings | {"by": candidate.name}},
                 **layer.transform,
             )
-        self.chosen.emit(layer)
+        self._state.labels.choose(layer)
 
     async def _rank(self, scoring: Scoring, method: str, show_best: bool) -> None:
         await (self._score_sweep(scoring, method) if method else self._score_layers(scoring))
@@ -134,8 +132,8 @@ class Chooser(Form):
             for value, labels in sweep(image.picture(), name, values, progress=progress):
                 title = f"{method.title}, {method.setting} {value:g}"
                 with scoring.using() as evaluator:
-                    found = evaluator.score(labels)
-                yield Candidate(title, value, found, image.coords.place(labels))
+                    evaluation = evaluator.score(labels)
+                yield Candidate(title, value, evaluation, image.coords.place(labels))
 
         async for candidate in streamed(work):
             self._add(candidate)
@@ -159,11 +157,10 @@ class Chooser(Form):
         self.plot.setLabel("bottom", "place in the list")
 
         def work(progress: Progress) -> Iterator[Candidate]:
-            for k, (name, view) in enumerate(views):
-                share = part(progress, k / len(views), (k + 1) / len(views))
+            for (number, (name, view)), share in each(list(enumerate(views, 1)), progress):
                 with scoring.using() as evaluator:
-                    found = evaluator.score(view.read(), progress=share)
-                yield Candidate(name, k + 1, found, view.layer)
+                    evaluation = evaluator.score(view.read(), progress=share)
+                yield Candidate(name, number, evaluation, view.layer)
 
         async for candidate in streamed(work):
             self._add(candidate)
@@ -177,7 +174,7 @@ class Chooser(Form):
     def _add(self, candidate: Candidate) -> None:
         self.candidates.append(candidate)
         evaluations = [one.evaluation for one in self.candidates]
-        if not any(found.headline for found in evaluations):
+        if not any(evaluation.headline for evaluation in evaluations):
             return
         name, scores = ranking(evaluations)
         with QSignalBlocker(self.list):
@@ -201,7 +198,7 @@ class Chooser(Form):
         candidate, image = self.candidates[index], self._ranked_by.image
         self.keep_button.setEnabled(True)
         if isinstance(candidate.labels, Labels):
-            self.chosen.emit(candidate.labels)
+            self._state.labels.choose(candidate.labels)
             return
         # The user may paint on what is shown, and the candidate must stay what was scored.
         copy = Placed(candidate.labels.data.copy(), candidate.labels.transform)
@@ -212,11 +209,11 @@ class Chooser(Form):
     def _offer_values(self) -> None:
         self.clear()
         self.values.enabled = bool(name := self.method.value)
-        self.values.value = ", ".join(f"{at:g}" for at in SWEEPS[name].values) if name else ""
+        self.values.value = ", ".join(f"{value:g}" for value in SWEEPS[name].values) if name else ""
 
 
 def parse_values(text: str) -> list[float]:
-    """Numbers with commas, semicolons or spaces between them.
+    """Read numbers with commas, semicolons or spaces between them.
 
     "3,5 7" is refused, since that comma may be a decimal one.
 

@@ -8,17 +8,13 @@ from napari.layers import Image
 from napari.utils.colormaps import Colormap
 
 from ..._viewer.coordinates import Placed
-from ..._viewer.images import ImageView
-from ..._viewer.labels import LabelsView
 from ..._viewer.results import plain_colours
-from ...core.arrays import AnyArray
-from ...core.boxes import bounding_box, grown
 from ...evaluation.evaluation import Evaluation
-from ...evaluation.evaluator import Evaluator
-from ...evaluation.overlays import MISSED, SPURIOUS, locate, object_errors, paint_segments
+from ...evaluation.overlays import object_errors, paint_segments
 from ...objects.confidence import MATCHES
 from ..controls.arguments import choice
 from ..controls.readouts import LINE_COLOURS
+from .state import Scored
 
 FOREIGN, NSI, ERRORS, CONFIDENCE = "foreign tiles", "NSI", "missed and spurious", "confidence"
 _OVERLAYS = {
@@ -31,10 +27,9 @@ _OVERLAYS = {
 _HELP = (
     "Foreign tiles look more like the rest of the image than like their segment. "
     "By NSI, brighter is more mixed. Missed objects are those of the first reference. "
-    "Confidence is the estimated chance that an object is right: blue high, orange low."
+    "Confidence is the estimated probability that an object is right: blue high, orange low."
 )
 OverlayChoice = Annotated[str, choice("Show", _OVERLAYS, _HELP)]
-OUTLINE_WIDTH = 2
 _ORANGE, _BLUE = LINE_COLOURS[:2]
 _BY_CONFIDENCE = Colormap(  # from -1, which is the background
     ["#00000000", "#00000000", "#d55e00", "#f5f5f5", "#0072b2"],
@@ -43,54 +38,49 @@ _BY_CONFIDENCE = Colormap(  # from -1, which is the background
 )
 
 
-def why_not(kind: str, found: Evaluation) -> str | None:
-    """Why that overlay cannot be drawn, if it cannot."""
-    if kind == ERRORS and not found.per_reference:
+def why_not(kind: str, evaluation: Evaluation) -> str | None:
+    """Say why an overlay cannot be drawn, if it cannot."""
+    if kind == ERRORS and not evaluation.per_reference:
         return "Missed and spurious objects need a reference. Tick or open one."
-    if kind == ERRORS and not found.matchings:
+    if kind == ERRORS and not evaluation.matchings:
         return "These labels are too large to be taken apart into objects."
-    if kind == CONFIDENCE and found.headline != "expected_f1":
+    if kind == CONFIDENCE and evaluation.headline != "expected_f1":
         return "Confidence comes with the estimated F1: for objects, without a reference."
     return None
 
 
-def draw(
-    kind: str, image: ImageView, evaluator: Evaluator, found: Evaluation, labels: AnyArray
-) -> tuple[Placed, dict[str, Any]]:
-    """An overlay, and the options that `Results.show` needs for it."""
-    if kind == CONFIDENCE:
-        scores = found.object_scores
-        assert scores is not None
-        assert scores.chances is not None
-        values = scores.chances[:, MATCHES].astype(np.float32)
-        shown = paint_segments(evaluator.objects, scores.matchings[0].labels, values, -1)
-        look = {"kind": Image, "colormap": _BY_CONFIDENCE, "contrast_limits": (-1, 1)}
-        return image.coords.place(shown), {"style": look | {"opacity": 0.8}}
-    if kind == NSI:
-        painted = found.per_segment.labels > 0
-        chosen, nsi = found.per_segment.labels[painted], found.per_segment.nsi[painted]
-        placed = image.coords.place(paint_segments(labels, chosen, nsi.astype(np.float32), np.nan))
-        style = {"kind": Image, "colormap": "inferno", "contrast_limits": (0, found.nsi or 1)}
-        return placed, {"style": style | {"opacity": 0.8}}
-    if kind == FOREIGN:
-        description, marks = evaluator.model.quotient.description, {1: ("foreign", "magenta")}
-        placed = image.place_tiles(description, evaluator.foreign_tiles().ravel())
-    else:
-        objects, reference = evaluator.objects, evaluator.reference_objects
-        placed = image.coords.place(
-            object_errors(objects, found.spurious, reference, found.missed[0])
-        )
-        marks = {MISSED: ("missed", _BLUE), SPURIOUS: ("spurious", _ORANGE)}
-    colours = plain_colours(*(colour for _, colour in marks.values()))
-    features = pd.DataFrame({"what": ["", *(name for name, _ in marks.values())]})
-    return placed, {"style": {"colormap": colours}, "features": features}
+def draw(kind: str, scored: Scored) -> tuple[Placed, dict[str, Any]]:
+    """Return an overlay, and the options that `Results.show` needs for it."""
+    image, evaluation = scored.scoring.image, scored.evaluation
+    with scored.scoring.using() as evaluator:
+        objects, evidence = evaluator.objects, evaluation.evidence
+        if kind == FOREIGN:
+            tiles = evaluator.foreign_tiles().ravel()
+            return image.place_tiles(evaluator.model.quotient.description, tiles), _marks(
+                foreign="magenta"
+            )
+        if kind == ERRORS:
+            reference = evaluator.references[0]
+            ours, theirs = (side.ids if evidence else side.source for side in (objects, reference))
+            errors = object_errors(ours, evaluation.spurious, theirs, evaluation.missed[0])
+            return image.coords.place(errors), _marks(missed=_BLUE, spurious=_ORANGE)
+        if kind == CONFIDENCE:
+            assert evidence is not None
+            assert evidence.probabilities is not None
+            values = evidence.probabilities[:, MATCHES].astype(np.float32)
+            shown = paint_segments(objects.ids, evidence.matching.labels, values, -1)
+            style = {"colormap": _BY_CONFIDENCE, "contrast_limits": (-1, 1)}
+        else:
+            labels, nsi = (
+                evaluation.per_segment.label,
+                evaluation.per_segment.nsi.astype(np.float32),
+            )
+            shown = paint_segments(objects.source, labels[labels > 0], nsi[labels > 0], np.nan)
+            style = {"colormap": "inferno", "contrast_limits": (0, evaluation.nsi or 1)}
+    return image.coords.place(shown), {"style": style | {"kind": Image, "opacity": 0.8}}
 
 
-def outline(label: int, view: LabelsView) -> tuple[tuple[int, ...], Placed] | None:
-    """A pixel of a segment, and its mask within a box that leaves room for a line round it."""
-    segment = view.read() == label
-    if (pixel := locate(segment)) is None:
-        return None
-    rows, columns = grown(bounding_box(segment)[-2:], OUTLINE_WIDTH, segment.shape)
-    mask = segment[..., rows, columns].astype(np.uint8)
-    return pixel, view.image_coords.place(mask, corner=(rows.start, columns.start))
+def _marks(**colours: str) -> dict[str, Any]:
+    """Return the options for labels from 1 that have these names and colours."""
+    features = pd.DataFrame({"what": ["", *colours]})
+    return {"style": {"colormap": plain_colours(*colours.values())}, "features": features}

@@ -2,10 +2,13 @@
 
 from collections import deque
 
+import numpy as np
+
+from ...evaluation.description_length import DescriptionLength
 from ...evaluation.evaluation import HIGHER_IS_BETTER, Evaluation
-from ...evaluation.length import DescriptionLength
 from ..controls.forms import Form, text_label, tip
 from ..controls.readouts import BLANK, HEADLINE_STYLE, Plot, Readouts
+from .state import EvaluateState, Scored
 
 TITLES = {
     "description_length": "Description length",
@@ -23,10 +26,10 @@ _HEADLINE_HELP = (
     "get an estimate of that from the image alone. Regions get their description length: the bits "
     "a pixel that it takes to describe the image by them. Lower is better, within one image."
 )
-_REASONS = {  # why an edit was for the worse, and for the better
-    "contents": ("the segments are more mixed", "the segments are purer"),
-    "borders": ("more outline runs where no edge shows", "less outline runs where no edge shows"),
-}
+_REASONS = (  # For each part of the length, why an edit was for the worse, and for the better.
+    ("the segments are more mixed", "the segments are purer"),
+    ("more outline runs where no edge shows", "less outline runs where no edge shows"),
+)
 _READOUTS = {
     "regions": (
         "Regions",
@@ -58,7 +61,7 @@ _READOUTS = {
 
 
 class Scoreboard(Form):
-    def __init__(self) -> None:
+    def __init__(self, state: EvaluateState) -> None:
         super().__init__()
         self.headline = tip(text_label(BLANK, HEADLINE_STYLE), _HEADLINE_HELP)
         self.words = tip(text_label(), "The headline as numbers of objects, or why there is none.")
@@ -75,6 +78,7 @@ class Scoreboard(Form):
             label.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)
         self.details = Form(self.readouts, self.plot)
         """For the widget to place."""
+        state.changed.connect(lambda scored: self._add(scored) if scored else self.clear())
         self.clear()
 
     def clear(self) -> None:
@@ -87,11 +91,15 @@ class Scoreboard(Form):
         self._set_readouts({})
         self.plot.hide()
 
-    def add_evaluation(self, found: Evaluation, scope: str) -> None:
-        self._set_readouts(_texts(found))
-        name = found.headline
+    def _add(self, scored: Scored) -> None:
+        evaluation, plane = scored.evaluation, scored.scoring.image.coords.plane
+        scope = "all planes, a label being one segment through them"
+        if plane is not None:
+            scope = f"plane {', '.join(map(str, plane))} only" * bool(plane)
+        self._set_readouts(_texts(evaluation))
+        name = evaluation.headline
         self.words.setText(
-            " ".join(filter(None, (_in_words(found), scope and f"Scored: {scope}.")))
+            " ".join(filter(None, (_in_words(evaluation), scope and f"Scored: {scope}.")))
         )
         if name != self._name:  # the kind has changed, and the scores cannot be compared
             self._name = name
@@ -102,15 +110,15 @@ class Scoreboard(Form):
             self.history.clear()
             self.plot.hide()
             return
-        self.history.append(getattr(found, name))
+        self.history.append(getattr(evaluation, name))
         if len(self.history) == 1:
             self._start = self.history[0]
         self._edits += 1
         self.headline.setText(
             f"{TITLES[name]} {self.history[-1]:.{2 if name == 'expected_f1' else 4}f}"
         )
-        self.trend.setText(self._trend(name, found.length))
-        self._last_length = found.length
+        self.trend.setText(self._trend(name, evaluation.length))
+        self._last_length = evaluation.length
         edits = range(self._edits - len(self.history), self._edits)
         self.plot.set_lines(list(edits), {TITLES[name]: list(self.history)})
         self.plot.getAxis("bottom").setTickSpacing(levels=[(1 + len(edits) // 8, 0)])
@@ -121,14 +129,15 @@ class Scoreboard(Form):
         if len(self.history) < 2:
             return f"{'Higher' if sign > 0 else 'Lower'} is better."
         before = self.history[-2], self._start
-        gain, in_all = (round(sign * (self.history[-1] - at), _DECIMALS) for at in before)
+        gain, in_all = (round(sign * (self.history[-1] - score), _DECIMALS) for score in before)
         text = "The last edit left it as it was"
         if gain:
             text = f"{'✓ Better' if gain > 0 else '✗ Worse'} by {abs(gain):.2g}"
         if gain and name == "expected_f1":
             text += ", by the estimate"
         if gain and name == "description_length":
-            text += f": {_REASONS[length.most_changed(self._last_length)][gain > 0]}"
+            changes = np.subtract(self._last_length, length) * gain  # The greatest says why.
+            text += f": {_REASONS[changes.argmax()][gain > 0]}"
         if len(self.history) > 2 and in_all:
             text += f". Since the start, {'better' if in_all > 0 else 'worse'} by {abs(in_all):.2g}"
         return f"{text}."
@@ -139,38 +148,42 @@ class Scoreboard(Form):
             self.readouts.show_row(label, key in texts)
 
 
-def _in_words(found: Evaluation) -> str:
-    if found.headline == "expected_f1" and found.expected:
-        right, doubtful, missed = (f"{round(at):,}" for at in found.expected.values())
+def _in_words(evaluation: Evaluation) -> str:
+    if evaluation.headline == "expected_f1" and evaluation.expected:
+        right, doubtful, missed = (f"{round(count):,}" for count in evaluation.expected.values())
         return f"About {right} right, {doubtful} doubtful and {missed} missed, by the image alone."
-    if found.matchings and found.kind != "regions":
-        return _mistakes(found) + "."
-    return found.caveat or ""
+    if evaluation.matchings and evaluation.kind != "regions":
+        return _mistakes(evaluation) + "."
+    return evaluation.caveat or ""
 
 
-def _mistakes(found: Evaluation) -> str:
-    counts = [len(labels) for labels in found.missed]
+def _mistakes(evaluation: Evaluation) -> str:
+    counts = [len(labels) for labels in evaluation.missed]
     missed = " to ".join(f"{n:,}" for n in dict.fromkeys((min(counts), max(counts))))
-    return f"{missed}\xa0missed, {len(found.spurious):,}\xa0spurious"
+    return f"{missed}\xa0missed, {len(evaluation.spurious):,}\xa0spurious"
 
 
 def _listed(scores: dict[str, float | None]) -> str:
-    return ", ".join(f"{name}\xa0{at:.3f}" for name, at in scores.items() if at is not None)
+    return ", ".join(
+        f"{name}\xa0{score:.3f}" for name, score in scores.items() if score is not None
+    )
 
 
-def _texts(found: Evaluation) -> dict[str, str]:
-    segments = found.per_segment
-    worst = segments.labels[segments.nsi.argmax()]
-    texts = {"nsi": f"{found.nsi:.3f}, label {worst}. A pointer, not a goal."}
-    if found.per_reference and found.kind == "regions":
-        texts["length"] = f"{found.description_length:.4f} bits"
-    if found.per_reference:
-        rand = {"probabilistic Rand index": found.pr, "normalised (NPR)": found.npr}
-        texts["regions"] = _listed({"covering": found.covering} | rand | {"VI": found.vi})
-    if found.matchings:
-        shares = {"precision": found.precision, "recall": found.recall}
-        texts["objects"] = _listed({"F1": found.f1} | shares | {"Dice": found.dice})
-        texts["papers"] = _listed({"AP": found.ap, "PQ": found.pq})
-        merges, splits = (f"{round(at or 0, 1):,g}" for at in (found.merges, found.splits))
-        texts["mistakes"] = f"{_mistakes(found)}, {merges}\xa0merged, {splits}\xa0split"
+def _texts(evaluation: Evaluation) -> dict[str, str]:
+    segments = evaluation.per_segment
+    worst = segments.label[segments.nsi.argmax()]
+    texts = {"nsi": f"{evaluation.nsi:.3f}, label {worst}. A pointer, not a goal."}
+    if evaluation.per_reference and evaluation.kind == "regions":
+        texts["length"] = f"{evaluation.description_length:.4f} bits"
+    if evaluation.per_reference:
+        rand = {"probabilistic Rand index": evaluation.pr, "normalised (NPR)": evaluation.npr}
+        texts["regions"] = _listed({"covering": evaluation.covering} | rand | {"VI": evaluation.vi})
+    if evaluation.matchings:
+        shares = {"precision": evaluation.precision, "recall": evaluation.recall}
+        texts["objects"] = _listed({"F1": evaluation.f1} | shares | {"Dice": evaluation.dice})
+        texts["papers"] = _listed({"AP": evaluation.ap, "PQ": evaluation.pq})
+        merges, splits = (
+            f"{round(count or 0, 1):,g}" for count in (evaluation.merges, evaluation.splits)
+        )
+        texts["mistakes"] = f"{_mistakes(evaluation)}, {merges}\xa0merged, {splits}\xa0split"
     return texts

@@ -1,10 +1,18 @@
 """The table of segments, with the worst first."""
 
-import numpy as np
-import pandas as pd
+from pathlib import Path
+from typing import Any
+
 from qtpy.QtWidgets import QHeaderView
 
-from ..controls.table import DOWN, UP, Column, LabelTable
+from ..._viewer.workers import background
+from ...core.boxes import bounding_box, read_box
+from ...io.writing import write_table
+from ...objects.model import CONFIDENCE
+from ..controls.forms import Form, row
+from ..controls.navigator import Highlight, Navigator
+from ..controls.table import DOWN, UP, Column
+from .state import EvaluateState
 
 _COLUMNS = {
     "label": Column(
@@ -17,7 +25,7 @@ _COLUMNS = {
         "What its outline and shape add to the description length. It is high where the outline "
         "runs along no edge of the image: a spill, a hole, a part left out.",
     ),
-    "confidence": Column("Sure ≈", "{:.0%}", "The estimated chance that the object is right."),
+    "confidence": Column("Sure ≈", "{:.0%}", "The estimated probability that the object is right."),
     "nsi": Column("NSI", "{:.2f}", "How mixed the segment is. A high one may spill over."),
     "classes": Column("Classes", "{:d}", "How many kinds of tile it holds."),
     "foreign": Column(
@@ -29,34 +37,63 @@ _OF_OBJECTS = {name: column for name, column in _COLUMNS.items() if name != "cos
 _BY = ("iou", "confidence")
 
 
-class SegmentTable(LabelTable):
-    def __init__(self) -> None:
-        super().__init__("Click a row to go to that segment, or a heading to sort.")
-        self._visited: list[int] = []
-        self._by = "cost"
-        self.show_table(pd.DataFrame({name: [] for name in _COLUMNS if name not in _BY}), _COLUMNS)
-        self.sort_by("cost", DOWN)
-        self.header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.header.sortIndicatorChanged.connect(lambda *_: self._visited.clear())
+class SegmentList(Form):
+    """It is filled in only while in view: among many objects, that would slow every edit."""
 
-    def set_table(self, table: pd.DataFrame, is_regions: bool) -> None:
-        """The worst come first: by IoU or confidence where there is one, and else by cost."""
-        by = next((name for name in _BY if name in table), "cost")
+    def __init__(self, state: EvaluateState) -> None:
+        super().__init__()
+        self._state, panel = state, state.panel
+        self._filling, self._by = panel.new_runner(), ""
+        help = "Click a row to go to that segment, or a heading to sort."
+        self.table = Navigator(panel, "segment", help, self._locate)
+        self.table.header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.next_button = panel.button(
+            "Next worst",
+            "Go to the next region down the table.",
+            lambda: self.table.next() or self.table.next(),
+        )
+        self.save_button = panel.save_button(
+            "Save CSV…", "Save the table, in the order shown.", "segments.csv", self.save
+        )
+        self.add(row(self.next_button, self.save_button))
+        self.add(self.table)
+        state.changed.connect(self.showEvent)
+
+    def showEvent(self, event: object) -> None:
+        (self.table.outline.withdraw if self._state.scored else self.table.clear)()
+        self._filling.start(self._fill())
+
+    def save(self, path: Path) -> None:
+        write_table(path, self.table.rows.table.rename(columns={"confidence": CONFIDENCE}))
+
+    async def _fill(self) -> None:
+        scored, table = self._state.scored, self.table
+        for button in (self.next_button, self.save_button):
+            button.setEnabled(scored is not None)
+        if scored is None or not self.isVisible():
+            return
+        segments = await background(lambda _: scored.evaluation.segments)
+        is_regions = scored.evaluation.kind == "regions"
+        self.next_button.setVisible(is_regions)
         # Cost is a guide to regions, and misleads on objects.
-        self.show_table(table, _COLUMNS if is_regions else _OF_OBJECTS)
-        if by != self._by or self.rows.by not in self.rows.columns:
-            self.sort_by(by if by in self.rows.columns else "label", DOWN if by == "cost" else UP)
+        table.show_table(segments, _COLUMNS if is_regions else _OF_OBJECTS)
+        by = next((name for name in _BY if name in segments), "cost" if is_regions else "label")
+        if by != self._by or table.rows.by not in table.rows.columns:  # The worst come first.
+            table.sort_by(by, DOWN if by == "cost" else UP)
         self._by = by
 
-    def next_worst(self) -> None:
-        """Go to the first row not yet visited: it goes by label, as a mended segment moves."""
-        waiting = np.flatnonzero(~np.isin(self.labels, self._visited))
-        if len(self.labels):
-            self._visited = self._visited if len(waiting) else []
-            row = int(waiting[0]) if len(waiting) else 0
-            self._visited.append(int(self.labels[row]))
-            super().choose_row(row)
+    async def _locate(self, row: Any) -> Highlight | None:
+        if (scored := self._state.scored) is None:
+            return None
+        view, label = scored.view, row["label"]
+        view.layer.selected_label = label
+        self._state.viewer.layers.selection.active = view.layer
 
-    def choose_row(self, row: int) -> None:
-        self._visited = self.labels[: row + 1].tolist()
-        super().choose_row(row)
+        def locate(_: object) -> Highlight | None:
+            segment = view.read() == label
+            if not segment.any():
+                return None
+            box = bounding_box(segment)
+            return Highlight(view.layer, view.image_coords, box, read_box(segment, box))
+
+        return await background(locate)

@@ -10,6 +10,7 @@ from qtpy.QtCore import QSignalBlocker, Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QLineEdit
 
 from ...core.arrays import Floats, Mask
+from ...objects.measurements import outside_limits
 from ..controls.forms import Form, row, tip
 from ..controls.readouts import LINE_COLOURS, Plot
 from ..controls.table import Column
@@ -38,15 +39,16 @@ class Filter(Form):
             end.setPlaceholderText(text)
             end.editingFinished.connect(self._read_ends)
             tip(end, "Objects beyond this value are marked. Leave it empty for no limit.")
-        self.rim: QCheckBox = tip(
-            QCheckBox("Not on the rim"), "Mark the objects that the image's rim may have cut off."
+        self.border: QCheckBox = tip(
+            QCheckBox("Not on the border"),
+            "Mark the objects that the image's border may have cut off.",
         )
         self.add(self.column, "Histogram")
         self.add(self.plot)
-        self.add(row(*self.ends, self.rim), "Keep")
+        self.add(row(*self.ends, self.border), "Keep")
         self.column.activated.connect(self._change_column)
         self.region.sigRegionChangeFinished.connect(self._read_region)
-        self.rim.toggled.connect(self.changed)
+        self.border.toggled.connect(self.changed)
 
     def set_table(self, table: pd.DataFrame, columns: Mapping[str, Column]) -> None:
         chosen, self._table = self.column.currentData(), table
@@ -62,17 +64,21 @@ class Filter(Form):
 
     def reset(self) -> None:
         self.limits = _NO_LIMITS
-        with QSignalBlocker(self.rim):
-            self.rim.setChecked(False)
+        with QSignalBlocker(self.border):
+            self.border.setChecked(False)
         self._draw()
 
     def unwanted(self) -> Mask:
-        """For each row. An object with no value in the column is kept."""
-        values, (low, high) = self._values(), self.limits
-        marked = (values < low) | (values > high)
-        if len(values) and self.rim.isChecked():
-            marked |= self._table["touches_rim"].to_numpy()
-        return marked
+        """Tell for each row whether it is marked. An object with no value in the column is not."""
+        table = self._table.assign(**{str(self.column.currentData()): self._values()})
+        return outside_limits(table, self.chosen) if len(table) else np.zeros(0, bool)
+
+    @property
+    def chosen(self) -> dict[str, list[float | None]]:
+        """The limits, as a job's settings hold them."""
+        ends = [end if math.isfinite(end) else None for end in self.limits]
+        limits = {self.column.currentData(): ends} if self.limits != _NO_LIMITS else {}
+        return limits | ({"touches_rim": [0, 0]} if self.border.isChecked() else {})
 
     def _values(self) -> Floats:
         """Texts, such as the names of classes, are numbered in order."""

@@ -1,0 +1,214 @@
+"""What Annotate's tools share: the layers, the settings, and the folder that is open."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar
+
+from napari.layers import Labels
+from qtpy.QtCore import QObject, Signal
+
+from ..._viewer.cache import cached
+from ..._viewer.coordinates import Placed
+from ..._viewer.images import ImageView
+from ..._viewer.labels import LabelsView
+from ..._viewer.objects import is_objects_layer, offer_copy
+from ..._viewer.open_image import OpenImage, Place, places
+from ..._viewer.workers import background
+from ...annotation.classifier import Classifier, checked
+from ...annotation.fill import Fill, thinned
+from ...annotation.propagation import Mode, Propagator
+from ...annotation.wand import Wand
+from ...core.boxes import Box
+from ...core.progress import Progress
+from ...folders.settings import Result, Settings
+from ...folders.workspace import Workspace
+from ...probes.selection import ProbeChoice
+from ..base import Panel
+from ..controls.arguments import AUTOMATIC, LARGEST_LABEL, AutoTileSize, number, tick
+from ..controls.image import ImagePicker
+from ..controls.layers import LayerPicker, is_labels
+from ..controls.probes import ProbePicker
+from .names import LabelNames
+
+Tool = TypeVar("Tool", Propagator, Wand)
+
+_PLAIN = tick(
+    "With intensity and texture",
+    "Scribbles use the chosen probes together with the usual intensity and texture. "
+    "Untick to use the probes alone.",
+)
+_BACKGROUND = AUTOMATIC | number(
+    "Background",
+    LARGEST_LABEL,
+    "The label that is no object. By default it is the one named “background”, or else the "
+    "lowest, unless that is rare.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A snapshot of the image, the user's labels and the settings."""
+
+    image: ImageView
+    labels: LabelsView
+    settings: Settings
+    name: str
+    """That of the image, among those that a classifier has learned from."""
+    workspace: Workspace | None = None
+    """The folder whose other images' strokes count too."""
+
+    async def wand(self) -> Wand:
+        return await self._prepared(Wand)
+
+    async def fill(self, mode: Mode) -> Fill:
+        propagator = await self._prepared(Propagator, plain=self.settings.plain)
+
+        def work(progress: Progress) -> Fill:
+            strokes, start = self.labels.read(), self.settings.classifier
+            if mode == "regions":
+                return propagator.fill(strokes, mode=mode, progress=progress)
+            if self.workspace:
+                start = self.workspace.classifier(self.settings, self.name, progress)
+            return self.settings.fill(propagator, strokes, start, self.name, progress)
+
+        return await background(work)
+
+    async def classifier(self) -> Classifier:
+        classifier = (await self.fill("everywhere")).classifier
+        assert classifier is not None
+        return checked(classifier)
+
+    def place(self, fill: Fill, region: Box | None) -> Placed:
+        """Lay a fill over the image. Of a large plane, only the `region` on screen is drawn."""
+        coords = self.image.coords
+        if region is None:
+            return coords.place(fill.to_array(lazy=True) if len(coords.shape) > 2 else fill.draw())
+        rows, columns = box = thinned(region)
+        corner = region[0].start, region[1].start
+        return coords.place(fill.draw(box), covers=(rows.step, columns.step), corner=corner)
+
+    async def _prepared(self, tool: type[Tool], **options: Any) -> Tool:
+        image = self.image
+        options |= {"window": self.settings.window, "probes": self.settings.probes}
+        key = tool, image.key, Settings(**options).fingerprint
+        return await background(
+            lambda progress: cached(
+                image.revisions, key, lambda: tool(image.picture(), progress=progress, **options)
+            )
+        )
+
+
+class AnnotateState(QObject):
+    preview_toggled = Signal(bool)
+    """Either the preview or what was made from it is visible, as they would tint each other."""
+    changed = Signal()
+    """The classifier or the result was set."""
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel)
+        self.panel, self.viewer = panel, panel.viewer
+        self.image = ImagePicker(self.viewer, in_3d=True)
+        self.labels = LayerPicker(
+            self.viewer,
+            "Labels",
+            is_labels,
+            "The layer that you paint in.",
+            rank=lambda layer: -1 if is_objects_layer(layer) else 1,
+        )
+        self.names, self.probes = LabelNames(self.labels), ProbePicker(self.image)
+        self.has_wand, self._is_preview_shown = False, True
+        self.loaded: Classifier | None = None
+        self.result: Result = self.place.settings.result if self.place else "labels"
+
+    def add_controls(self) -> None:
+        self.panel.add_settings(self._inputs, image=self.image, labels=self.labels)
+        self.panel.add_settings(self._settings, names=self.names, probes=self.probes)
+
+    @property
+    def place(self) -> Place | None:
+        return places.get(self.viewer)
+
+    @property
+    def shown(self) -> OpenImage | None:
+        """The folder's image, if that is what the dock works on."""
+        shown = self.place.shown if self.place else None
+        is_chosen = shown and self.labels.layer is shown.layers["strokes"]
+        return shown if shown and is_chosen and self.image.picker.layer in shown.images else None
+
+    def settings(self) -> Settings:
+        """Return the settings as they are on screen, which the open folder then keeps."""
+        settings: Settings = self.panel.call(self._settings)
+        if (place := self.place) and (shown := self.shown):
+            settings = shown.follow(settings, self.image.value)
+            if settings != place.settings:
+                place.workspace.save_settings(settings)
+                place.settings = settings
+        return settings
+
+    def set_settings(self, settings: Settings) -> None:
+        controls = self.panel.controls
+        self.probes.value, controls.window.value = settings.probes, settings.window  # type: ignore[assignment]
+        controls.plain.value, controls.background_label.value = settings.plain, settings.background
+        self.update(loaded=settings.classifier, result=settings.result)
+
+    def update(self, **values: Any) -> None:
+        """Set `loaded` or `result`."""
+        vars(self).update(values)
+        self.changed.emit()
+
+    def inputs(self, to_write: bool = False) -> Inputs:
+        inputs: Inputs = self.panel.call(self._inputs)
+        if to_write and not inputs.labels.is_writable:
+            raise offer_copy(inputs.labels.layer, self.viewer, self.paint_in)
+        return inputs
+
+    def paint_in(self, layer: Labels | None) -> None:
+        """Make it the layer that the active tool paints in."""
+        if layer is not None:
+            self.labels.choose(layer)
+            self.viewer.layers.selection.active = layer
+            layer.mode = "pan_zoom" if self.has_wand or not self.panel.in_front else "paint"
+
+    def show_preview(self, shown: bool = True) -> None:
+        if shown != self._is_preview_shown:
+            self._is_preview_shown = shown
+            self.preview_toggled.emit(shown)
+        if self.shown and (accepted := self.shown.layers["accepted"]).visible == shown:
+            accepted.visible = not shown
+
+    def show_range(self, image: ImageView) -> None:
+        self.image.show_range(image.whole_picture().stretched())
+
+    def _inputs(self, image: ImageView, labels: Labels | None) -> Inputs:
+        if labels is None:
+            raise self.image.offer_labels("You need a layer to paint in.", self.paint_in)
+        view = LabelsView.of(labels, image, self.viewer)
+        if (place := self.place) and (shown := self.shown):
+            return Inputs(image, view, self.settings(), shown.name, place.workspace)
+        return Inputs(image, view, self.settings(), image.layer.name)
+
+    def _settings(
+        self,
+        names: dict[int, str],
+        probes: ProbeChoice,
+        window: AutoTileSize = None,
+        *,
+        plain: Annotated[bool, _PLAIN] = True,
+        background_label: Annotated[int | None, _BACKGROUND] = None,
+    ) -> Settings:
+        return replace(
+            self.place.settings if self.place else Settings(),
+            window=window,
+            probes=probes,
+            plain=plain or probes is None,
+            classifier=self.loaded,
+            names={**self.loaded.names, **names} if self.loaded else names,
+            background=background_label,
+            result=self.result,
+        )
+
+
+def colours_of(layer: Labels) -> Any:
+    """Return a layer's colours for one of ours, which shows all labels whatever is selected."""
+    colormap = layer.colormap
+    fields = {name: getattr(colormap, name) for name in type(colormap).model_fields}
+    return type(colormap)(**fields | {"use_selection": False})

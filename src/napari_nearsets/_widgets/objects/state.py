@@ -1,0 +1,76 @@
+"""What the Objects dock has measured, and the pictures that point out some of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._viewer.coordinates import Placed
+from ..._viewer.images import ImageView
+from ..._viewer.labels import LabelsView
+from ..._viewer.objects import ObjectsView
+from ...core.arrays import Integers, is_lazy
+from ...core.boxes import Box, assemble, box_at, enclosing, read_box
+from ...core.cache import Cache
+from ...core.progress import Progress
+from ...objects.editing import labels_in_block
+from ...objects.measurements import measure_objects
+from ...objects.model import Objects, series_columns
+from ..controls.navigator import Highlight
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    view: ObjectsView
+    objects: Objects
+    table: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        view: ObjectsView,
+        elsewhere: tuple[LabelsView, ImageView] | None,
+        sums: Cache,
+        progress: Progress,
+    ) -> "Measured":
+        """Labels that lie otherwise than the image's pixels get their intensities `elsewhere`."""
+        objects, image = view.objects(), view.image
+        table = measure_objects(objects, view.picture(), progress, image.sums if image else sums)
+        if elsewhere and not objects.is_renumbered:
+            labels, image = elsewhere
+            more = measure_objects(
+                labels.objects(guess=False), image.picture(), progress, image.sums
+            )
+            keys = list(more.filter(["label", *series_columns(objects.geometry)]))
+            more = more.filter(regex="^intensity_").join(more[keys]).drop_duplicates(keys)
+            table = table.merge(more, "left", keys)
+        if objects.verdicts or len(objects.corrected):
+            table["status"] = objects.table["status"]
+        return cls(view, objects, table)
+
+    @property
+    def series(self) -> list[str]:
+        return series_columns(self.objects.geometry)
+
+    def identities(self, rows: pd.DataFrame) -> Integers:
+        """Return the time point and the label of each of some rows."""
+        return np.asarray(rows[[*self.series, "label"]], np.uint64)
+
+    def marked(self, rows: pd.DataFrame) -> Placed:
+        """Put 1 on some objects, in the whole layer."""
+        labels, chosen = self.objects.labels, self.identities(rows)
+
+        def mark(box: Box) -> Integers:
+            return np.isin(read_box(labels, box), labels_in_block(chosen, box)).view(np.uint8)
+
+        return self.view.coords.place(assemble(mark, labels.shape, np.uint8, lazy=is_lazy(labels)))
+
+    def highlight(self, row: Any) -> Highlight:
+        geometry, time = self.objects.geometry, tuple(row[self.series])
+        axes = zip(geometry.axes[len(time) :], geometry.spacing, strict=True)
+        centre = [round(row[f"centroid_{axis}"] / step) for axis, step in axes]
+        labels = self.objects.labels[time]
+        box = enclosing(labels, [row["label"]], row["pixels"], centre)
+        marks = read_box(labels, box) == row["label"]
+        return Highlight(self.view.layer, self.view.coords, (*box_at(time), *box), marks)

@@ -1,0 +1,326 @@
+"""`nearsets propagate`, `learn`, `apply` and `objects`."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from ..core.cluster import connected
+from ..core.errors import InputError
+from ..core.progress import each, part
+from .console import progress_bar, report, report_left_out, warn, warn_if_turned
+from .options import (
+    Background,
+    ExcludeBorder,
+    ImageFile,
+    Json,
+    Keep,
+    OptionalWindow,
+    Probes,
+    check_outputs,
+    parse_limits,
+    parse_probes,
+    takes_image,
+)
+
+if TYPE_CHECKING:
+    from ..folders.settings import Settings
+    from ..io.sources import ImageOptions
+
+Source = Annotated[Path, Argument(help="An image, or a folder of them with its subfolders.")]
+Output = Annotated[
+    Path,
+    Option("--output", "-o", help="A .tif, .ome.tif, .ome.zarr or .png; for a folder, a folder."),
+]
+Table = Annotated[Path | None, Option(help="For one image, save a CSV with a row for each object.")]
+AsObjects = Annotated[
+    bool, Option("--objects", help="Give each separate object its own number, and measure it.")
+]
+
+
+@takes_image
+def propagate(
+    image: ImageFile,
+    scribbles: Annotated[Path, Argument(help="A label image, with 0 where nothing is painted.")],
+    output: Output,
+    mode: Annotated[
+        Literal["regions", "everywhere"] | None,
+        Option(
+            help="regions (the default): a label spreads from its strokes. "
+            "everywhere: it takes all that looks like them."
+        ),
+    ] = None,
+    apply: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Label every image in this folder and its subfolders by what the strokes taught. "
+            "The mode is then everywhere.",
+        ),
+    ] = None,
+    objects: AsObjects = False,
+    background: Background = None,
+    window: OptionalWindow = None,
+    probes: Probes = None,
+    plain: Annotated[
+        bool, Option(help="Use intensity and texture as well as the probes, or the probes alone.")
+    ] = True,
+    json: Json = False,
+    *,
+    image_options: "ImageOptions",
+) -> None:
+    """Fill in an image, or a whole folder, from a few strokes in each label."""
+    from ..annotation.segmenting import check_labels, objects_in
+    from ..folders.settings import Settings
+    from ..io.label_files import read_label_names
+    from ..io.writing import write_labels
+
+    if apply and mode == "regions":
+        raise InputError("Regions spread from strokes, so --apply needs --mode everywhere.")
+    if apply and not apply.exists():
+        raise InputError(f"There is no folder {apply}. Choose a folder of images.")
+    check_outputs([image, scribbles], (None if apply else output, ""))
+    settings = Settings.of(
+        **image_options,
+        **_result(objects, background),
+        window=window,
+        probes=parse_probes(probes),
+        plain=plain,
+    )
+    picture, names = settings.chosen(settings.read(image)), read_label_names(scribbles)
+    warn_if_turned(image, scribbles)
+    with progress_bar("Filling in") as progress:
+        fill = settings.propagator(picture).fill(
+            scribbles,
+            mode="everywhere" if apply else mode or "regions",
+            progress=part(progress, 0, 0.5),
+        )
+        check_labels(fill.labels, background)
+        summary, rest = {"labels": len(fill.labels), "window": fill.window}, part(progress, 0.5, 1)
+        if not apply:
+            labels = (
+                objects_in(picture, fill, background, progress=rest).labels
+                if objects
+                else fill.to_array(rest)
+            )
+            write_labels(
+                output, labels, geometry=picture.geometry, names=None if objects else names
+            )
+    if apply and fill.classifier:
+        settings = replace(settings, classifier=fill.classifier.named(names))
+        given = {f.name: getattr(settings, f.name) for f in fields(settings)}
+        _label_folder(given, apply, output, [scribbles], json, summary, ending="labels")
+    else:
+        report(summary | {"objects": int(labels.max()) if objects else None}, json)
+
+
+@takes_image
+def learn(
+    files: Annotated[
+        list[Path],
+        Argument(metavar="IMAGE STROKES...", help="Each image, followed by its strokes."),
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="Save it here, as .nearsets.")],
+    name: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=NAME", help="What a label stands for: 2=nucleus. May be repeated."),
+    ] = None,
+    start: Annotated[
+        Path | None,
+        Option("--from", help="Add to this saved classifier, which may also be the output."),
+    ] = None,
+    window: OptionalWindow = None,
+    probes: Probes = None,
+    json: Json = False,
+    *,
+    image_options: "ImageOptions",
+) -> None:
+    """Fit a classifier to strokes on any number of images, and save it."""
+    from ..annotation.classifier import learn as fit
+    from ..annotation.storage import SUFFIX, load_classifier
+    from ..io.label_files import read_label_names
+
+    if len(files) % 2:
+        raise InputError("Give each image followed by its strokes.")
+    if start and (window or probes):
+        raise InputError("A saved classifier keeps its tile size and probes. Leave those out.")
+    check_outputs(files, (output, SUFFIX))
+    names, images, strokes = _parse_names(name or []), files[::2], files[1::2]
+    with progress_bar("Fitting") as progress:
+        if start is None:
+            chosen = parse_probes(probes)
+            classifier = fit(
+                images, strokes, window=window, probes=chosen, progress=progress, **image_options
+            )
+        else:
+            classifier = load_classifier(start)
+            for pair, share in each(list(zip(images, strokes, strict=True)), progress):
+                classifier = classifier.updated(*pair, progress=share, **image_options)
+    known, painted = dict(classifier.names), classifier.labels.tolist()
+    for image, path in zip(images, strokes, strict=True):
+        warn_if_turned(image, path)
+        known |= read_label_names(path)
+    if unpainted := set(names) - set(painted):
+        raise InputError(f"No stroke has the label {min(unpainted)}. Name a painted one.")
+    classifier = classifier.named({label: (known | names).get(label, "") for label in painted})
+    classifier.save(output)
+    for where, slips in classifier.contradictions.items():
+        for label, position in slips:
+            warn(f"in {where}, the stroke of label {label} at {position} looks like another label.")
+    labels = {label: classifier.names.get(label, "unnamed") for label in painted}
+    report({"images": len(classifier.examples), "labels": labels, "about": str(classifier)}, json)
+
+
+@takes_image
+def apply(
+    classifier: Annotated[Path, Argument(help="A saved classifier.")],
+    source: Source,
+    output: Output,
+    objects: AsObjects = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Save each label's estimated probability.")
+    ] = False,
+    background: Background = None,
+    keep: Keep = None,
+    exclude_border: ExcludeBorder = False,
+    table: Table = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Classify the blocks of lazy images on this dask cluster."),
+    ] = None,
+    json: Json = False,
+    *,
+    image_options: "ImageOptions",
+) -> None:
+    """Label an image or a folder by a saved classifier. A folder's run resumes where it stopped."""
+    from ..annotation.storage import load_classifier
+
+    if objects and probabilities:
+        raise InputError("Choose --objects or --probabilities, not both.")
+    if scheduler and (objects or probabilities):
+        raise InputError("A cluster only makes labels. Leave out --scheduler.")
+    given = {**image_options, **_result(objects, background, parse_limits(keep, exclude_border))}
+    given["classifier"] = load_classifier(classifier)
+    if probabilities:
+        given["result"] = "probabilities"
+    with connected(scheduler) as client:
+        _label(given, source, output, table, classifier, json, client)
+
+
+@takes_image
+def objects(
+    source: Source,
+    output: Output,
+    strokes: Annotated[
+        Path | None,
+        Argument(help="Strokes on an image's objects and background. Default: what stands out."),
+    ] = None,
+    background: Background = None,
+    keep: Keep = None,
+    exclude_border: ExcludeBorder = False,
+    table: Table = None,
+    json: Json = False,
+    *,
+    image_options: "ImageOptions",
+) -> None:
+    """Number and measure the separate objects of an image or a folder, with or without strokes.
+
+    Objects are found in the chosen channels, and measured in all. If the output is a folder that
+    you have worked on in Annotate, your strokes, corrections and settings there hold.
+    """
+    from ..annotation.classifier import learn as fit
+    from ..folders.pairing import is_folder
+
+    given = {**image_options, **_result(True, background, parse_limits(keep, exclude_border))}
+    if strokes:
+        if is_folder(source):
+            raise InputError("Strokes are of one image. For a folder, use `learn` and `apply`.")
+        with progress_bar("Fitting") as progress:
+            given["classifier"] = fit(source, strokes, progress=progress, **image_options)
+        warn_if_turned(source, strokes)
+    _label(given, source, output, table, strokes, json, strokes=strokes)
+
+
+def _result(objects: bool, background: int | None, limits: Any = None) -> dict[str, Any]:
+    """Return the settings that say what to make."""
+    given = {"background": background, "limits": limits}
+    given = {name: value for name, value in given.items() if value}
+    if given and not objects:
+        raise InputError("--background and the filters are for objects. Add --objects.")
+    return given | {"result": "objects" if objects else "labels"}
+
+
+def _label(
+    given: dict[str, Any],
+    source: Path,
+    output: Path,
+    table: Path | None,
+    other_input: Path | None,
+    json: bool,
+    scheduler: Any = None,
+    strokes: Path | None = None,
+) -> None:
+    """Label an image, or each image of a folder or of a file with several."""
+    from ..folders.labelling import check_settings, label_image
+    from ..folders.settings import Settings
+    from ..folders.work import Work
+    from ..io.folders import images_in
+    from ..io.sources import as_labels
+    from ..io.writing import write_table
+
+    is_many = source.exists() and images_in(source) != [source]
+    if table and (is_many or given["result"] != "objects"):
+        raise InputError("--table is for the objects of one image. A folder gets its own tables.")
+    if is_many:
+        _label_folder(given, source, output, [other_input], json, {}, scheduler=scheduler)
+        return
+    check_settings(settings := Settings(**given))
+    picture, suffixes = settings.read(source), ".tif .tiff" * (settings.result == "probabilities")
+    check_outputs([source, other_input], (output, suffixes), (table, ".csv"))
+    work = Work({"strokes": as_labels(strokes, picture.shape)} if strokes else {})
+    with progress_bar("Labelling") as progress:
+        rows = label_image(
+            settings, picture, output, work=work, scheduler=scheduler, progress=progress
+        )
+    if table and rows is not None:
+        write_table(table, rows)
+    report({"written": str(output), "objects": None if rows is None else len(rows)}, json)
+
+
+def _label_folder(
+    given: dict[str, Any],
+    source: Path,
+    output: Path,
+    inputs: list[Path | None],
+    json: bool,
+    summary: dict[str, int],
+    **options: Any,
+) -> None:
+    """Run over a folder, with the project's settings for those that are not `given`."""
+    from ..folders.labelling import Labelling
+    from ..folders.workspace import Workspace
+
+    workspace = Workspace(source, output, list(filter(None, inputs)))
+    settings: Settings = replace(workspace.saved_settings(chosen_only=True), **given)
+    job = Labelling(workspace, settings, learns="classifier" not in given, **options)
+    with progress_bar("Labelling the folder") as progress:
+        done = job.label_all(progress)
+    for item in done.kept:
+        warn(
+            f"kept the output of {item.image}, which may have been edited. "
+            "Delete it to have it made again."
+        )
+    tables = ", ".join(map(str, done.tables)) or None
+    report(summary | done.counts | {"objects": done.objects, "tables": tables}, json)
+    report_left_out(done)
+
+
+def _parse_names(entries: list[str]) -> dict[int, str]:
+    names = {}
+    for entry in entries:
+        label, _, name = map(str.strip, entry.partition("="))
+        if not (label.isdecimal() and name):
+            raise InputError(f"Give a name as LABEL=NAME, such as 2=nucleus, not {entry!r}.")
+        names[int(label)] = name
+    return names

@@ -1,0 +1,1 @@
+"""Jobs on folders: pairing their files, running over them, and a project's saved work."""

@@ -1,0 +1,259 @@
+"""From an image, or each of a folder's, to its file of labels, probabilities or objects."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..annotation.classifier import Classifier
+from ..annotation.fill import Fill
+from ..annotation.segmenting import check_labels, with_classes
+from ..core.arrays import check_fits
+from ..core.cache import fingerprint
+from ..core.errors import InputError
+from ..core.picture import Picture
+from ..core.progress import Progress, part, silent
+from ..io.failures import FilePath
+from ..io.writing import write_labels, write_maps, write_table
+from ..objects.measurements import summarise
+from ..objects.model import CONFIDENCE, Objects, as_objects
+from .pairing import Item
+from .project import numbered
+from .records import Record, digest_of
+from .run import Job, Report
+from .settings import Settings
+from .work import Work
+from .workspace import Workspace, is_the_users
+
+_MOST_PROBABILITIES = 2**29
+
+
+@dataclass(eq=False)
+class Labelled(Report):
+    """What `label_folder` has done: a `Report`, with the paths of its `tables` of objects."""
+
+    tables: list[Path] = field(default_factory=list)
+
+    @property
+    def kept(self) -> list[Item]:
+        """The images whose outputs are not as a run left them, and may hold the user's edits."""
+        return [item for item, record in self.records.items() if record.notes.get("kept")]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many images were `written`, `unchanged`, `kept` and `skipped`."""
+        counts = {"unchanged": self.resumed, "kept": len(self.kept), "skipped": len(self.skipped)}
+        return {"written": len(self.records) - self.resumed - len(self.kept)} | counts
+
+    @property
+    def objects(self) -> int | None:
+        """How many were counted, if objects are the result."""
+        tables = [record.tables["objects"] for record in self.records.values() if record.tables]
+        return sum(map(len, tables)) if tables else None
+
+
+def label_folder(
+    images: FilePath,
+    output: FilePath,
+    settings: Settings | None = None,
+    *,
+    progress: Progress = silent,
+) -> Labelled:
+    """Label every image in or below a folder, as **Label all** does.
+
+    An image is not done again while it, its annotations and the settings are as they were. No
+    file is replaced unless a run wrote it and it has not changed since.
+
+    Parameters
+    ----------
+    images
+        The folder of images.
+    output
+        The project's folder. Any strokes in it are learned from, and corrected objects are kept.
+    settings
+        By default, those that were last chosen for the project in the viewer.
+    progress
+        Called with the share done.
+
+    Returns
+    -------
+    Labelled
+        What became of each image. For objects, `table("objects")` has a row for each.
+
+    Examples
+    --------
+    >>> settings = Settings(channels=["DAPI"], result="objects")
+    >>> label_folder("plate", "counted", settings).table("images")  # doctest: +SKIP
+    """
+    workspace = Workspace(Path(images), Path(output))
+    return Labelling(workspace, settings or workspace.saved_settings()).label_all(progress)
+
+
+class Labelling(Job):
+    """Writes `a.png` as `a.png.labels.tif`, or with another `ending`; a lazy image as OME-Zarr."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        *,
+        learns: bool = True,
+        ending: str | None = None,
+        scheduler: Any = None,
+    ) -> None:
+        """Unless it `learns` from the project's strokes, the classifier is used as it is."""
+        super().__init__(settings, workspace.records)
+        self._workspace, self._learns, self._scheduler = workspace, learns, scheduler
+        self._ending = ending or settings.result
+
+    def label_all(self, progress: Progress = silent) -> Labelled:
+        workspace, chosen, report = self._workspace, self.settings, Labelled()
+        self._found_with = workspace.found_with(chosen)
+        if self._learns:
+            self.settings = replace(chosen, classifier=workspace.classifier(chosen, None, progress))
+        check_settings(self.settings)
+        with workspace.locked("running", 0):
+            workspace.save_settings(chosen, "last_run")
+            items = [Item(path, name=name) for name, path in workspace.files.items()]
+            list(self.run(items, report, progress))
+            for title in ("objects", "images") if report.objects is not None else ():
+                paths = numbered(workspace.output / f"{title}.csv")
+                path = next(path for path in paths if workspace.owns(path.name, path))
+                workspace.publish(path.name, path, partial(_write_table, report.table(title)))
+                report.tables.append(path)
+        return report
+
+    def name_of(self, item: Item) -> str:
+        return f"{item.name}.{self._ending}"
+
+    def key_of(self, item: Item) -> str:
+        workspace = self._workspace
+        workspace.check_unchanged(item.name)
+        workspace.take_in(item.name)
+        work = {role: digest_of(path) for role, path in workspace.annotations(item.name).items()}
+        return fingerprint(self.settings.fingerprint, workspace.digest(item.name), work)
+
+    def is_intact(self, record: Record) -> bool:
+        notes = record.notes
+        return (
+            "kept" not in notes
+            and digest_of(self._workspace.output / notes["path"]) == notes["wrote"][0]
+        )
+
+    def work(self, item: Item, key: str, progress: Progress) -> Record:
+        workspace, settings, name = self._workspace, self.settings, self.name_of(item)
+        picture = settings.read(item.image)
+        paths = [workspace.output / f"{name}{suffix}" for suffix in (".tif", ".ome.zarr")]
+        is_store = picture.is_lazy and settings.result != "probabilities"
+        path = next(filter(Path.exists, paths), paths[is_store])
+        work = workspace.stored(item.name, picture)
+        notes = {
+            "path": path.relative_to(workspace.output).as_posix(),
+            "found_with": self._found_with,
+        }
+        objects = work.objects(picture.geometry) if settings.result == "objects" else None
+        pixels, everything = work.notes.get("found_with", self._found_with)
+        if objects and everything != self._found_with[1] and not is_the_users(objects):
+            objects, notes["replaces"] = None, workspace.objects_digest(item.name)
+        elif objects and pixels != self._found_with[0]:
+            raise InputError(
+                "Its objects were corrected with other channels or axes. Choose those again, or "
+                "press Find objects on it."
+            )
+
+        def record(table: pd.DataFrame | None) -> Record:
+            if table is None:
+                return Record(key, notes)
+            return Record(key, notes, {"objects": table, "images": summarise(table, picture)})
+
+        if workspace.owns(name, path):
+            write = partial(
+                label_image, settings, picture, work=work, objects=objects, progress=progress
+            )
+            return workspace.publish(
+                name, path, lambda draft: record(write(draft, scheduler=self._scheduler))
+            )
+        notes = {**self.records.get(name).notes, **notes, "kept": True}
+        if settings.result != "objects":
+            return record(None)
+        objects = objects or as_objects(path, picture)
+        return record(_counted(settings, picture, _fill(settings, picture, work), objects)[1])
+
+
+def check_settings(settings: Settings) -> None:
+    """Refuse settings by which no image could be labelled."""
+    if settings.classifier:
+        check_labels(settings.classifier.labels, settings.background)
+    elif settings.result != "objects" or settings.background:
+        raise InputError("Paint strokes in two labels first, or load a classifier.")
+
+
+def label_image(
+    settings: Settings,
+    picture: Picture,
+    path: Path,
+    *,
+    work: Work | None = None,
+    objects: Objects | None = None,
+    scheduler: Any = None,
+    progress: Progress = silent,
+) -> pd.DataFrame | None:
+    """Write an image's result, and return the table of its objects if those are the result.
+
+    The user's `work` stays as it is, and so do any `objects` that are settled already.
+    """
+    work, chosen, classifier = work or Work(), settings.chosen(picture), settings.classifier
+    fill, accepted = _fill(settings, picture, work), work.arrays.get("accepted")
+    if settings.result == "objects":
+        if objects is None:
+            objects = settings.find_objects(chosen, fill, accepted, progress=part(progress, 0, 0.9))
+        objects, table = _counted(settings, picture, fill, objects)
+        write_labels(path, objects.labels, geometry=picture.geometry)
+        return table
+    assert fill is not None
+    assert classifier is not None
+    if settings.result == "probabilities":
+        advice = "Ask for labels, or use `Classifier.probabilities`, which is lazy."
+        limit = _MOST_PROBABILITIES // len(classifier.labels)
+        check_fits(picture.shape, limit, "a TIFF of probabilities", advice)
+        maps = np.asarray(classifier.probabilities(chosen, progress=progress))
+        write_maps(path, np.moveaxis(maps, 0, -1), probability_names(classifier), picture.geometry)
+        return None
+    halfway = 0.1 if picture.is_lazy else 0.9  # Lazy labels are worked out as they are written.
+    labels = fill.to_array(part(progress, 0, halfway))
+    write_labels(
+        path,
+        labels if accepted is None else np.where(accepted != 0, accepted, labels),
+        geometry=picture.geometry,
+        names=classifier.names,
+        scheduler=scheduler,
+        progress=part(progress, halfway, 1),
+    )
+    return None
+
+
+def probability_names(classifier: Classifier) -> list[str]:
+    return [classifier.names.get(label, f"label {label}") for label in classifier.labels.tolist()]
+
+
+def _fill(settings: Settings, picture: Picture, work: Work) -> Fill | None:
+    classifier = settings.classifier
+    return classifier and classifier.fill(settings.chosen(picture), work.arrays.get("strokes"))
+
+
+def _counted(
+    settings: Settings, picture: Picture, fill: Fill | None, objects: Objects
+) -> tuple[Objects, pd.DataFrame]:
+    """Measure objects, so that every image's table has the same columns."""
+    features, confirmed = objects.features, objects.confirmed
+    confidence = features.reindex(features.index.union(confirmed), columns=[CONFIDENCE])
+    confidence.loc[confirmed] = 1.0
+    return settings.measured(with_classes(replace(objects, features=confidence), fill), picture)
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> Record:
+    write_table(path, table)
+    return Record()

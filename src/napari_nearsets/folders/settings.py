@@ -1,0 +1,161 @@
+"""The settings of a job: one value with all that decides its result."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..annotation.classifier import Classifier
+from ..annotation.fill import Fill
+from ..annotation.propagation import Propagator
+from ..annotation.segmenting import objects_in
+from ..core.arrays import AnyArray, Integers
+from ..core.cache import fingerprint
+from ..core.picture import Channels, Picture
+from ..core.progress import Progress, silent
+from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_picture
+from ..objects.measurements import Limits, measure_objects, outside_limits
+from ..objects.model import Objects
+from ..objects.renewal import renew
+from ..probes.registry import look_up
+from ..probes.selection import ProbeChoice, weights_of
+
+Result = Literal["labels", "probabilities", "objects"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides a result. A widget, a folder run and the command each take one of these.
+
+    Parameters
+    ----------
+    channels, axes, spacing, unit, value_range
+        As for `as_picture`. Objects are found in the `channels`, and measured in all.
+    window, probes, plain
+        As for `Propagator`.
+    classifier
+        One to label by, or to go on learning from.
+    names
+        What the labels of strokes stand for.
+    background
+        The label that is no object. By default it is the classifier's.
+    limits
+        The least and the greatest value that an object may have, or None, by the name of a column
+        of `measure`. `{"touches_rim": (0, 0)}` leaves out those on the border.
+    result
+        What to make of each image: "labels", "probabilities" or "objects".
+    options
+        Any more options of `evaluate` or `measure`, for a job that calls it.
+
+    Examples
+    --------
+    >>> settings = Settings(channels=["DAPI"], limits={"area": (20, None)}, result="objects")
+    >>> settings.fingerprint == replace(settings, channels=["GFP"]).fingerprint
+    False
+    """
+
+    channels: Channels | None = None
+    axes: str | None = None
+    spacing: Sequence[float] | float | None = None
+    unit: str | None = None
+    value_range: Any = None
+    window: int | None = None
+    probes: ProbeChoice = None
+    plain: bool = True
+    classifier: Classifier | None = None
+    names: Mapping[int, str] = field(default_factory=dict)
+    background: int | None = None
+    limits: Limits = field(default_factory=dict)
+    result: Result = "labels"
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, **keywords: Any) -> "Settings":
+        """Make settings of a call's keywords. Those that are no field become `options`."""
+        known = {f.name: keywords.pop(f.name) for f in fields(cls) if f.name in keywords}
+        return cls(**known, options=keywords)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal fingerprints promise equal results, with the probes that are registered now."""
+        chosen = () if self.probes is None else weights_of(self.probes)
+        families = sorted({look_up(name)[1].key for name in chosen})
+        classifier = self.classifier and self.classifier.fingerprint
+        plain = replace(self, classifier=None)
+        return fingerprint(version("napari-nearsets"), plain, classifier, families)
+
+    @property
+    def image_options(self) -> ImageOptions:
+        return {
+            "channels": self.channels,
+            "axes": self.axes,
+            "spacing": self.spacing,
+            "unit": self.unit,
+            "value_range": self.value_range,
+        }
+
+    def evaluating(self, has_references: bool) -> dict[str, Any]:
+        """Return the keywords of `evaluate`. A baseline is only for those with references."""
+        keywords = {**self.image_options, "window": self.window, "probes": self.probes}
+        return keywords | dict(self.options) | ({} if has_references else {"baseline": None})
+
+    def read(self, image: ImageLike) -> Picture:
+        """Return an image with all its channels, as it is measured."""
+        return as_picture(image, axes=self.axes, spacing=self.spacing, unit=self.unit)
+
+    def chosen(self, picture: Picture) -> Picture:
+        """Return the channels of a picture that are worked on."""
+        return as_picture(picture, channels=self.channels, value_range=self.value_range)
+
+    def propagator(self, picture: Picture) -> Propagator:
+        return Propagator(picture, window=self.window, probes=self.probes, plain=self.plain)
+
+    def fill(
+        self,
+        propagator: Propagator,
+        strokes: LabelsLike,
+        start: Classifier | None,
+        name: str | os.PathLike[str],
+        progress: Progress = silent,
+    ) -> Fill:
+        """Fill in by the classifier that has learned from `start` and an image's strokes."""
+        name = os.fspath(name)
+        while self.classifier and name in self.classifier.examples:
+            name += "+"  # New strokes add to the loaded ones of that image, and replace none.
+        fill = propagator.fill(
+            strokes, mode="everywhere", start=start, name=name, progress=progress
+        )
+        return replace(fill, classifier=self.named(fill.classifier))
+
+    def named(self, classifier: Classifier | None) -> Classifier | None:
+        return classifier and classifier.named({**classifier.names, **self.names})
+
+    def find_objects(
+        self,
+        picture: Picture,
+        fill: Fill | None,
+        accepted: AnyArray | None = None,
+        known: Objects | None = None,
+        taken: Collection[int] | Integers = (),
+        progress: Progress = silent,
+    ) -> Objects:
+        """Find the objects in the chosen channels: see `objects_in`, and `renew` for `known`."""
+
+        def find(examples: Integers | None) -> Objects:
+            return objects_in(picture, fill, self.background, examples, accepted, progress)
+
+        return find(None) if known is None else renew(known, find, taken)
+
+    def measured(self, objects: Objects, picture: Picture) -> tuple[Objects, pd.DataFrame]:
+        """Measure objects, and drop those beyond the limits. The user's own always stay."""
+        table = measure_objects(objects, picture)
+        unwanted = np.asarray(table["label"][outside_limits(table, self.limits)])
+        if len(unwanted):
+            unwanted = np.setdiff1d(unwanted, objects.confirmed)
+            table = table[~table["label"].isin(unwanted)]
+        return objects.without(unwanted), table

@@ -1,0 +1,202 @@
+"""A folder that is being annotated: what the user has made for each image, and what it teaches."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..annotation.classifier import Classifier, checked
+from ..annotation.storage import SUFFIX, load_classifier
+from ..core.arrays import check_fits
+from ..core.cache import Cache, fingerprint
+from ..core.errors import InputError
+from ..core.picture import Picture
+from ..core.progress import Progress, each, silent
+from ..io.sources import as_labels
+from ..objects.model import Objects
+from ..objects.segmentation import busiest_block
+from .pairing import images_of
+from .project import Project, read_json, write_json
+from .records import digest_of
+from .settings import Settings
+from .work import NOTES, Work, notes_on, wait_for_saving
+
+ROLES = ("strokes", "accepted", "objects", "proposed")
+"""Accepted labels are no strokes. For the proposed objects, see `Objects.proposed`."""
+_LARGEST = 2**27  # Each role is held in memory and saved whole, up to so many pixels.
+_NOT_STORED = ("classifier", "names", "options")
+
+
+class ChangedImage(InputError):
+    """An image is no longer the one that its annotations were made for."""
+
+
+class Workspace(Project):
+    """A project whose inputs are images, with the user's work in `output/annotations`."""
+
+    def __init__(self, folder: Path, output: Path, leave_out: Collection[Path] = ()) -> None:
+        super().__init__(folder, output, images_of(folder, output, leave_out))
+        self._annotations, self._cache = output / "annotations", Cache()
+        # A folder of 0.2.0 has no record, and only the names of its files to go by.
+        if not self.about().get("has_work") and any(self._annotations.rglob("*.tif")):
+            if not (annotated := list(filter(self.annotations, self.files))):
+                raise InputError(f"The annotations in {output} are not of {folder}'s images.")
+            for name in annotated:
+                self.take_in(name)
+
+    def paths(self, name: str) -> dict[str, Path]:
+        """Return where each role of an image's work is saved."""
+        paths = {role: self._annotations / f"{name}.{role}.tif" for role in ROLES}
+        return paths | {NOTES: self._annotations / f"{name}.objects.json"}
+
+    def annotations(self, name: str) -> dict[str, Path]:
+        """Return those of the `paths` that exist."""
+        return {role: path for role, path in self.paths(name).items() if path.exists()}
+
+    def check_unchanged(self, name: str) -> None:
+        if self.annotations(name) and self.known_digest(name) not in (None, self.digest(name)):
+            raise ChangedImage(
+                f"{name} has changed since it was annotated. If its annotations still fit, open it "
+                f"in Annotate and say so. If not, delete them from {self._annotations}."
+            )
+
+    def stored(self, name: str, picture: Picture) -> Work:
+        """Read the work that is saved for an image."""
+        wait_for_saving()
+        self.check_unchanged(name)
+        paths = self.annotations(name)
+        notes = read_json(paths.pop(NOTES)) if NOTES in paths else {}
+        arrays = {role: as_labels(path, picture.shape, role) for role, path in paths.items()}
+        return Work({role: np.asarray(labels, np.uint32) for role, labels in arrays.items()}, notes)
+
+    def to_show(self, name: str, picture: Picture, settings: Settings, stored: Work) -> Work:
+        """Return an image's work with every role, and with the objects that were last counted."""
+        advice = "Paint on a smaller image: Label all takes this one too."
+        check_fits(picture.shape, _LARGEST, "painting in a folder", advice)
+        arrays, notes = dict(stored.arrays), stored.notes
+        record, objects = self.records.get(f"{name}.objects"), stored.objects(picture.geometry)
+        output = self.output / record.notes.get("path", f"{name}.objects.tif")
+        is_as_counted = record.notes.get("replaces") == self.objects_digest(name)
+        if output.exists() and (objects is None or is_as_counted):
+            arrays["objects"] = np.asarray(as_labels(output, picture.shape), np.uint32)
+            arrays["proposed"], notes = arrays["objects"].copy(), {}
+            if record.tables:
+                table = record.tables["objects"].drop_duplicates("label").set_index("label")
+                notes = notes_on(table, found_with=record.notes.get("found_with"))
+        elif objects and settings.limits:
+            objects = settings.measured(objects, picture)[0]
+            arrays |= {"objects": objects.source, "proposed": objects.proposed}
+        blank = partial(np.zeros, picture.shape, np.uint32)
+        return Work({role: arrays[role] if role in arrays else blank() for role in ROLES}, notes)
+
+    def objects_digest(self, name: str) -> str:
+        paths = self.paths(name)
+        return fingerprint([digest_of(paths[role]) for role in ("objects", NOTES)])
+
+    def found_with(self, settings: Settings) -> list[str]:
+        """Return what decides the objects that are found: the pixels, and then everything."""
+        wait_for_saving()
+        strokes = [digest_of(self.paths(name)["strokes"]) for name in self.files]
+        # The size of a pixel only matters to measurements.
+        finding = replace(settings, result="objects", spacing=None, unit=None)
+        pixels = fingerprint(settings.channels, settings.axes)
+        return [pixels, fingerprint(finding.fingerprint, list(filter(None, strokes)))]
+
+    def saved_settings(self, chosen_only: bool = False) -> Settings:
+        """Read those that the user chose in the viewer, or else those of the last run."""
+        about = self.about()
+        stored = about.get("chosen") or ({} if chosen_only else about.get("last_run", {}))
+        file = stored.pop("classifier", None)
+        return Settings(
+            **stored,
+            classifier=file and load_classifier(self.records.folder / Path(file).name),
+            names=self.names(),
+        )
+
+    def save_settings(self, settings: Settings, title: str = "chosen") -> None:
+        """Keep settings as "chosen" or as those of the "last_run", with any classifier."""
+        stored: dict[str, Any] = {
+            f.name: getattr(settings, f.name) for f in fields(settings) if f.name not in _NOT_STORED
+        }
+        self.remember()
+        if classifier := settings.classifier:
+            stored["classifier"] = classifier.fingerprint + SUFFIX
+            if not (path := self.records.folder / stored["classifier"]).exists():
+                classifier.save(path)
+        self.remember(**{title: stored})
+
+    def names(self) -> dict[int, str]:
+        names = read_json(self._annotations / "names.json")
+        return {int(label): str(name) for label, name in names.items()}
+
+    def save_names(self, names: Mapping[int, str]) -> None:
+        """Change the names of these labels, and leave those that another viewer has given."""
+        path = self._annotations / "names.json"
+        with self.locked("writing"):
+            every = read_json(path) | {str(label): name for label, name in names.items()}
+            write_json(path, {label: name for label, name in every.items() if name})
+
+    def classifier(
+        self, settings: Settings, without: str | None = None, progress: Progress = silent
+    ) -> Classifier | None:
+        """Learn from the saved strokes. The order in which they were painted changes nothing."""
+        wait_for_saving()
+        digests = {name: digest_of(self.paths(name)["strokes"]) for name in self.files}
+        counts = {
+            name: self._cache.get(digest, partial(self._count_labels, name))
+            for name, digest in digests.items()
+            if digest and name != without
+        }
+        # As in `learn`, the image with the most labels sets the scale.
+        painted = sorted(filter(counts.get, counts), key=lambda name: -counts[name])
+        learning = replace(settings, names={}, background=None, limits={}, result="labels")
+        classifier, key = settings.classifier, learning.fingerprint
+        for name, _ in each(painted, progress):
+            key = fingerprint(key, name, digests[name], self.digest(name))
+            classifier = self._cache.get(key, partial(self._learn, learning, classifier, name))
+        return settings.named(classifier)
+
+    def least_sure(
+        self, settings: Settings, among: Iterable[str], progress: Progress = silent
+    ) -> str:
+        """Of those without annotations, name the image with the highest mean uncertainty."""
+        classifier = self.classifier(settings, None, progress)
+        if classifier is None:
+            raise InputError("Paint strokes in two labels first, or load a classifier.")
+        key = replace(settings, classifier=checked(classifier)).fingerprint
+
+        def uncertainty(name: str) -> float:
+            """Of a large image, one block counts. One that cannot be labelled comes last."""
+            try:
+                picture = classifier.prepare(settings.chosen(settings.read(self.files[name])))
+                return float(classifier.fill(picture[busiest_block(picture)]).uncertainty.mean())
+            except InputError:
+                return -1.0
+
+        names = [name for name in among if not self.annotations(name)]
+        if not names:
+            raise InputError("All other images have strokes or accepted labels already.")
+        known = {
+            name: self._cache.get((key, name), partial(uncertainty, name))
+            for name, _ in each(names, progress)
+        }
+        return max(names, key=known.__getitem__)
+
+    def _count_labels(self, name: str) -> int:
+        return int(np.count_nonzero(np.unique(np.asarray(as_labels(self.paths(name)["strokes"])))))
+
+    def _learn(self, settings: Settings, start: Classifier | None, name: str) -> Classifier | None:
+        try:
+            self.check_unchanged(name)
+            propagator = settings.propagator(settings.chosen(settings.read(self.files[name])))
+            return settings.fill(propagator, self.paths(name)["strokes"], start, name).classifier
+        except InputError as error:
+            raise InputError(f"Cannot learn from the strokes on {name}. {error}") from error
+
+
+def is_the_users(objects: Objects) -> bool:
+    """Tell whether the user has done anything to some objects that we found."""
+    return bool(objects.verdicts or len(objects.corrected))
