@@ -1,4 +1,4 @@
-"""Fit the constants of the *regions* fill, and print them for annotation/constants.py.
+"""Fit the constants of the *regions* fill, and print them for annotation/appearance.py.
 
 Only the 40 images of scribbles/ are used: with their own strokes, and with strokes simulated from
 three more people's segmentations of them, the last on grey copies.
@@ -13,8 +13,7 @@ from annotation_data import given_tasks, in_grey, mean_iou, simulated_tasks, tun
 from common import parser
 
 from napari_nearsets import as_picture
-from napari_nearsets.annotation.appearance import Appearance, default_window
-from napari_nearsets.annotation.constants import FITTED, Constants
+from napari_nearsets.annotation.appearance import FITTED, Appearance, Constants, annotation_grid
 from napari_nearsets.annotation.fill import Fill
 from napari_nearsets.annotation.regions import spread
 from napari_nearsets.annotation.strokes import read_strokes
@@ -30,7 +29,7 @@ def prepared(tasks, probes) -> list[tuple]:
         key = task.image.tobytes()
         if key not in appearances:
             picture = as_picture(task.image).stretched()
-            appearances[key] = Appearance.of(picture, default_window(picture.shape), probes)
+            appearances[key] = Appearance.of(picture, annotation_grid(picture.shape).window, probes)
         strokes = read_strokes(task.scribbles, appearances[key].grid)
         cases.append((appearances[key], strokes, task.truth[SAMPLE]))
     return cases
@@ -53,7 +52,7 @@ def score(constants: Constants, cases) -> float:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--minutes", type=float, default=10)
-    arguments.add_argument("--probes", help="fill with this set too, and fit only its say")
+    arguments.add_argument("--probes", help="fill with this set too, and fit only its weight")
     options = arguments.parse_args()
     tasks = given_tasks(options.data)
     for person in (1, 2):

@@ -1,9 +1,9 @@
 from .annotation.classifier import Classifier as Classifier
 from .annotation.classifier import learn as learn
+from .annotation.classifier import load_classifier as load_classifier
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
 from .annotation.segmenting import segment_objects as segment_objects
-from .annotation.storage import load_classifier as load_classifier
 from .annotation.wand import Wand as Wand
 from .comparison.alignment import NotAligned as NotAligned
 from .comparison.differences import Differences as Differences

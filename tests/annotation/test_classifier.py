@@ -5,10 +5,12 @@ from pathlib import Path
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 from scenes import balls, discs
 from scipy import ndimage
 
 import napari_nearsets as ns
+from napari_nearsets.probes import registry
 
 STORED = Path(__file__).with_name("version-1.nearsets")
 IMAGE, TRUTH = discs(side=4)
@@ -61,9 +63,11 @@ def test_two_brightnesses_keep_their_scale():
 
 
 def test_probabilities_sum_to_one_and_agree_with_the_labels(classifier):
-    chances = classifier.probabilities(OTHER)
-    np.testing.assert_allclose(chances.sum(axis=0), 1, atol=1e-5)
-    assert np.mean(classifier.labels[chances.argmax(axis=0)] == classifier.apply(OTHER)) > 0.99
+    probabilities = classifier.probabilities(OTHER)
+    np.testing.assert_allclose(probabilities.sum(axis=0), 1, atol=1e-5)
+    assert (
+        np.mean(classifier.labels[probabilities.argmax(axis=0)] == classifier.apply(OTHER)) > 0.99
+    )
 
 
 def test_a_lazy_image_gives_the_same(classifier):
@@ -127,10 +131,12 @@ def test_strokes_on_one_plane_fill_a_volume():
 def test_a_saved_classifier_gives_the_same_and_learns_on(classifier, tmp_path):
     classifier.save(tmp_path / "a.nearsets")
     loaded = ns.load_classifier(tmp_path / "a.nearsets")
-    assert loaded.names == classifier.names
+    assert (loaded.names, loaded.fingerprint) == (classifier.names, classifier.fingerprint)
     np.testing.assert_array_equal(loaded.probabilities(OTHER), classifier.probabilities(OTHER))
     more = [at.updated(OTHER, strokes_on(OTHER_TRUTH)) for at in (classifier, loaded)]
     assert len(more[1].examples) == 2
+    assert more[0].fingerprint == more[1].fingerprint != classifier.fingerprint
+    assert classifier.named({1: "other"}).fingerprint != classifier.fingerprint
     np.testing.assert_array_equal(*(at.probabilities(IMAGE) for at in more))
 
 
@@ -144,7 +150,7 @@ def test_a_file_of_version_1_opens():
 
 def newer(path):
     arrays = dict(np.load(STORED))
-    arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | {"version": 2})
+    arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | {"version": 3})
     with path.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -184,3 +190,82 @@ def test_channels_go_by_name_and_another_kind_of_image_is_refused():
     ):
         with pytest.raises(ns.InputError, match=message):
             own.apply(image)
+
+
+NOISE = np.random.default_rng(0).integers(1, 2000, (2, *IMAGE.shape)).astype(IMAGE.dtype)
+NAMED = {"axes": "CYX", "Channel": {"Name": ["GFP", "DAPI", "RFP"]}}
+IN_CHANNELS = np.stack([NOISE[0], IMAGE, NOISE[1]])
+
+
+@pytest.mark.parametrize(
+    ("pixels", "tags", "channels"),
+    [
+        (IN_CHANNELS, {"ome": True, "metadata": NAMED}, ["DAPI"]),
+        (IN_CHANNELS, {"ome": True, "metadata": NAMED}, [1]),
+        (IN_CHANNELS, {"imagej": True, "metadata": {"axes": "CYX"}}, [1]),
+        (IN_CHANNELS, {"imagej": True, "metadata": {"axes": "CYX"}}, [1, 2, 0]),
+        (np.stack([IMAGE, *NOISE], -1), {"photometric": "rgb"}, ["red"]),
+    ],
+)
+def test_chosen_channels_are_chosen_again_in_a_whole_file(pixels, tags, channels, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", pixels, **tags)
+    learned = ns.learn(path, strokes_on(TRUTH), channels=channels)
+    learned.save(tmp_path / "a.nearsets")
+    expected = learned.apply(path, channels=channels)
+    assert iou(expected == 2, TRUTH > 0) > 0.75
+    for classifier in (learned, ns.load_classifier(tmp_path / "a.nearsets")):
+        np.testing.assert_array_equal(classifier.apply(path), expected)
+
+
+def test_another_version_of_a_probe_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "_probes", dict(registry._probes))
+    ns.register_probe("mine", np.mean, version="1")
+    learned = ns.learn(IMAGE, strokes_on(TRUTH), probes="mine")
+    learned.save(path := tmp_path / "a.nearsets")
+    ns.register_probe("mine", np.mean, help="Other words", version="1")
+    assert ns.load_classifier(path).fingerprint == learned.fingerprint
+    ns.register_probe("mine", np.std, version="2")
+    for use in (lambda: ns.load_classifier(path), lambda: learned.apply(IMAGE)):
+        with pytest.raises(ns.InputError, match=r"mine version 1.*mine version 2"):
+            use()
+
+
+def test_a_probe_without_a_version_may_be_registered_again(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "_probes", dict(registry._probes))
+    ns.register_probe("mine", np.mean)
+    learned = ns.learn(IMAGE, strokes_on(TRUTH), probes="mine")
+    learned.save(tmp_path / "a.nearsets")
+    labels, fingerprint = learned.apply(OTHER), learned.fingerprint
+    ns.register_probe("mine", np.mean)
+    loaded = ns.load_classifier(tmp_path / "a.nearsets")
+    np.testing.assert_array_equal(loaded.apply(OTHER), labels)
+    assert loaded.fingerprint != fingerprint
+
+
+def test_strokes_replace_only_those_on_the_same_image(tmp_path):
+    first, moved, second = (tmp_path / day / "a.tif" for day in ("day1", "moved", "day2"))
+    for path, image in ((first, IMAGE), (moved, IMAGE), (second, IMAGE[::-1])):
+        path.parent.mkdir()
+        tifffile.imwrite(path, image)
+    strokes = strokes_on(TRUTH)
+    ns.learn(first, strokes).save(tmp_path / "a.nearsets")
+    loaded = ns.load_classifier(tmp_path / "a.nearsets")
+    both = loaded.updated(second, np.choose(strokes, [0, 1, 3])[::-1])
+    assert (list(both.examples), both.labels.tolist()) == (["a.tif", "a.tif (2)"], [1, 2, 3])
+    assert both.updated(second, strokes[::-1]).labels.tolist() == [1, 2]
+    assert both.updated(moved, np.choose(strokes, [0, 1, 4])).labels.tolist() == [1, 3, 4]
+    assert "day1" not in str(np.load(tmp_path / "a.nearsets")["header"])
+    with pytest.raises(ns.InputError, match="two labels"):
+        loaded.updated(first, strokes == 1)
+
+
+def test_strokes_on_a_classifier_s_fill_keep_their_label_and_count_nearby(classifier):
+    strokes = 1 * ndimage.binary_erosion(OTHER_TRUTH == 1, iterations=3)
+    plain, fill = classifier.fill(OTHER), classifier.fill(OTHER, strokes)
+    assert (fill.to_array()[strokes > 0] == 1).all()
+    box = tuple(slice(0, length) for length in OTHER.shape)
+    np.testing.assert_array_equal(plain.probability(2, box), classifier.probabilities(OTHER)[1])
+    before, after = (one.probability(1, box)[OTHER_TRUTH == 1].mean() for one in (plain, fill))
+    assert after > before
+    with pytest.raises(ns.InputError, match="label 5"):
+        fill.probability(5, box)

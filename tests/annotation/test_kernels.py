@@ -10,9 +10,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from napari_nearsets import describe
-from napari_nearsets.annotation.edge_costs import DOWN, RIGHT, EdgeCosts
+from napari_nearsets.annotation.edge_costs import DOWN, RIGHT, EdgeCosts, path_costs
 from napari_nearsets.annotation.likeness import tolerant_shares
-from napari_nearsets.annotation.paths import path_costs
 from napari_nearsets.annotation.strokes import read_strokes
 from napari_nearsets.core.grid import TileGrid
 
@@ -81,15 +80,14 @@ def test_tolerant_shares(tiles):
 
 
 @given(seeds, st.integers(1, 7), st.integers(1, 600))
-def test_strokes_are_counted_by_tile(seed, window, width):
+def test_strokes_are_gathered_by_tile(seed, window, width):
     painted = np.random.default_rng(seed).choice([0, 0, 3, 70_000], (2, 9, width))
     grid = TileGrid(painted.shape, window)
     strokes = read_strokes(painted, grid)
     assert strokes.labels.tolist() == sorted(set(painted.ravel()) - {0})
-    for label, tiles, counts in zip(strokes.labels, strokes.tiles, strokes.counts, strict=True):
+    for label, tiles in zip(strokes.labels, strokes.tiles, strict=True):
         expected = grid.count_pixels(painted == label).ravel()
         np.testing.assert_array_equal(tiles, np.flatnonzero(expected))
-        np.testing.assert_array_equal(counts, expected[tiles])
 
 
 def test_roughness_has_no_seams_between_blocks():

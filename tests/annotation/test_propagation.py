@@ -284,3 +284,30 @@ def test_photographs_reach_the_benchmarks_level(public_data):
         labels = ns.propagate(image, path.with_name(f"{name}.scribbles.png")) * (truth > 0)
         scores.append(np.mean([iou(labels == k, truth == k) for k in np.unique(truth[truth > 0])]))
     assert np.mean(scores) > 0.8
+
+
+@both_modes
+@pytest.mark.parametrize("extra_labels", [0, 30])
+def test_a_label_s_probability_follows_the_fill(discs, mode, extra_labels):
+    image, _, scribbles = discs
+    image = image / 255
+    image[70:73, 40:45] = np.nan
+    scribbles[140, 5 : 5 + 8 * extra_labels : 8] = 3 + np.arange(extra_labels)
+    fill, box = ns.Propagator(image).fill(scribbles, mode=mode), np.s_[40:110, 10:90]
+    probability = fill.probability(2, box)
+    np.testing.assert_array_equal(np.isnan(probability), np.isnan(image[box]))
+    assert iou(probability > 0.5, fill.draw(box) == 2) > 0.85
+
+
+def test_every_call_takes_channels_axes_and_spacing(discs):
+    image, _, scribbles = discs
+    both = np.stack([np.zeros_like(image), image])
+    options = {"axes": "cyx", "channels": [1], "spacing": 0.5, "unit": "µm"}
+    np.testing.assert_array_equal(
+        ns.propagate(both, scribbles, **options), ns.propagate(image, scribbles)
+    )
+    np.testing.assert_array_equal(
+        ns.Wand(both, **options).select(80, 45), ns.Wand(image).select(80, 45)
+    )
+    assert ns.describe(both, **options).geometry.spacing == (0.5, 0.5)
+    assert ns.learn(both, scribbles, **options).kind.pixel_width == 0.5

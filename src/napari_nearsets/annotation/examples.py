@@ -1,31 +1,29 @@
 """The features of some painted pixels, which is all that a classifier learns from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import AnyArray, Integers, Mask, Singles
-from ..core.boxes import Box, read_box, within
+from ..core.boxes import box_shape, corner_of, read_box
 from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.grid import TileGrid
-from ..core.picture import Picture
-from ..core.progress import Progress, part, silent
-from .pyramid import PATH_WINDOW, Pyramid, cores, with_halo
-from .strokes import NothingPainted, spread_evenly
+from ..core.progress import Progress, each, silent
+from .pyramid import PATH_WINDOW, Features, cores
+from .strokes import check_painted, spread_evenly
 
 MAX_LABELS = 64
 
-_PER_LABEL, _UNPAINTED = 256, 512  # in one image
-_FULL_STROKE = 400  # pixels; a larger area gets no more examples, or it would drown the corrections
-_MOST_LOOKED_AT = 100_000  # painted pixels of a block
+_PER_LABEL, _PER_IMAGE = 256, 512  # A label has at most so many examples in a block and an image.
+_MOST_LOOKED_AT = 100_000  # So many of a block's painted pixels are enough to find its strokes.
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Pixels of one image. Those of label 0 lie all over it, and tell how common a label is."""
+    """Pixels of one image. Label 0 marks a sample from all over, to tell how common a label is."""
 
     labels: Integers
     strokes: Integers
@@ -34,16 +32,18 @@ class Examples:
     """(axes, examples)."""
     features: tuple[Singles, ...]
     """For each scale, (features, examples)."""
+    image: str | None = None
+    """A fingerprint of the image, which tells it from another of the same name."""
 
     def __getitem__(self, chosen: Mask | Integers) -> "Examples":
-        features = tuple(own[:, chosen] for own in self.features)
+        features = tuple(table[:, chosen] for table in self.features)
         return Examples(
             self.labels[chosen], self.strokes[chosen], self.positions[:, chosen], features
         )
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
-        """Strokes of different parts stay different."""
+        """Join examples so that the strokes of different parts stay different."""
         offsets = np.cumsum([0] + [part.strokes.max() + 1 for part in parts])
         axes = min(len(part.positions) for part in parts)
         return cls(
@@ -55,80 +55,65 @@ class Examples:
 
 
 def gather_examples(
-    picture: Picture,
-    scribbles: AnyArray,
-    pyramid_of: Callable[[Box, Progress], Pyramid],
-    progress: Progress = silent,
+    features: Features, scribbles: AnyArray, progress: Progress = silent
 ) -> Examples:
-    """Only the blocks that are painted are described."""
+    """Sample an image's strokes and its unpainted pixels. Only painted blocks are described."""
     painted = []
-    for core in cores(picture):
+    for core in cores(features.picture):
         progress(0.0)
         if (block := read_box(scribbles, core)).any():
-            painted.append((core, *_painted_pixels(block, picture.geometry.steps)))
+            painted.append((core, *_painted_pixels(block, features.picture.geometry.steps)))
     if not painted:
-        raise NothingPainted("Nothing is painted. Paint a stroke in each label, from 1 up.")
-    parts, random = [], np.random.default_rng(0)
-    for done, (core, pixels, labels, strokes) in enumerate(painted):
-        box = with_halo(core, picture)
-        pyramid = pyramid_of(box, part(progress, done / len(painted), (done + 1) / len(painted)))
-        count = -(-_UNPAINTED // len(painted))
-        anywhere = [random.integers(span.stop - span.start, size=count) for span in core]
-        pixels = np.hstack([pixels, anywhere]) + [[span.start] for span in within(core, box)]
+        check_painted(())
+    parts, random, count = [], np.random.default_rng(0), -(-_PER_IMAGE // len(painted))
+    for (core, pixels, labels, strokes), share in each(painted, progress):
+        box, pyramid = features.around(core, share)
+        anywhere = [random.integers(length, size=count) for length in box_shape(core)]
+        positions = np.hstack([pixels, anywhere]) + np.c_[[*corner_of(core)]]
+        pixels = positions - np.c_[[*corner_of(box)]]
         # Half precision is what a saved classifier holds.
-        features = [
-            scale.at(pixels).astype(np.float16).astype(np.float32) for scale in pyramid.scales
-        ]
-        found = Examples(
-            np.pad(labels, (0, count)),
-            np.pad(strokes, (0, count)),
-            pixels + [[span.start] for span in box],
-            tuple(features),
-        )
+        tables = (scale.of_pixels(pixels).astype("f2").astype("f4") for scale in pyramid.scales)
+        labels, strokes = np.pad(labels, (0, count)), np.pad(strokes, (0, count))
         # A label that is painted only where the image is missing still needs some examples.
         present = ~pyramid.missing[*pixels]
-        parts.append(found[present | ~np.isin(found.labels, found.labels[present])])
+        kept = present | ~np.isin(labels, labels[present])
+        parts.append(Examples(labels, strokes, positions, tuple(tables))[kept])
     examples = Examples.joined(parts)
-    return examples[_thinned(examples.labels, np.ones(len(examples.labels)), _UNPAINTED)]
+    return replace(examples[_thinned(examples.labels, _PER_IMAGE)], image=features.fingerprint())
 
 
 def _painted_pixels(
     block: Integers, steps: tuple[float, ...]
 ) -> tuple[Integers, Integers, Integers]:
-    """The positions, labels and strokes of the pixels that serve as examples."""
+    """Choose the pixels that serve as examples, and give their positions, labels and strokes."""
     places = np.flatnonzero(block != 0)
     places = places[spread_evenly(len(places), _MOST_LOOKED_AT)]
     pixels, labels = np.array(np.unravel_index(places, block.shape)), block.take(places)
-    kinds = np.unique(labels)
-    if kinds[0] < 0:
-        raise InputError(f"The scribbles must not be negative, but one is {kinds[0]}.")
-    check_label_count(len(kinds))
     tiles = np.vstack([pixels[:-2], pixels[-2:] // PATH_WINDOW])
     strokes = np.zeros(len(places), np.int64)
-    for label in kinds:
-        own, mask = labels == label, np.zeros(TileGrid(block.shape, PATH_WINDOW).shape, bool)
-        mask[*tiles[:, own]] = True
+    for label in distinct_labels(labels):
+        has_label, mask = labels == label, np.zeros(TileGrid(block.shape, PATH_WINDOW).shape, bool)
+        mask[*tiles[:, has_label]] = True
         pieces, _ = ndimage.label(mask, connectivity(steps, diagonal=True))
-        strokes[own] = pieces[*tiles[:, own]] + strokes.max()
+        strokes[has_label] = pieces[*tiles[:, has_label]] + strokes.max()
     order = np.argsort(strokes, kind="stable")
-    weights = np.minimum(1, _FULL_STROKE / np.bincount(strokes)[strokes[order]])
-    chosen = order[_thinned(labels[order], weights, _PER_LABEL)]
+    chosen = order[_thinned(labels[order], _PER_LABEL)]
     return pixels[:, chosen], labels[chosen], strokes[chosen]
 
 
-def _thinned(labels: Integers, weights: np.ndarray, most: int) -> Integers:
-    """The indices of up to `most` of each label, evenly spread by weight."""
-    chosen = []
-    for label in np.unique(labels):
-        own = np.flatnonzero(labels == label)
-        ends = np.cumsum(weights[own])
-        chosen.append(own[np.unique(ends.searchsorted((np.arange(most) + 0.5) / most * ends[-1]))])
-    return np.concatenate(chosen)
+def _thinned(labels: Integers, most: int) -> Integers:
+    """Choose the indices of up to `most` of each label, evenly spread."""
+    groups = (np.flatnonzero(labels == label) for label in np.unique(labels))
+    return np.concatenate([group[spread_evenly(len(group), most)] for group in groups])
 
 
-def check_label_count(count: int) -> None:
-    if count > MAX_LABELS:
+def distinct_labels(painted: Integers) -> Integers:
+    """List the labels above 0, and refuse more than a classifier takes."""
+    labels = np.unique(painted[painted != 0])
+    check_painted(labels)
+    if len(labels) > MAX_LABELS:
         raise InputError(
-            f"{count:,} labels are painted, and a classifier takes up to {MAX_LABELS}, one for "
-            "each kind of thing. For a label on each object, fill in by regions."
+            f"{len(labels):,} labels are painted, and a classifier takes up to {MAX_LABELS}, one "
+            "for each kind of thing. For a label on each object, fill in by regions."
         )
+    return labels

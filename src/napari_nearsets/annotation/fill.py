@@ -3,20 +3,18 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..core.arrays import AnyArray, Integers, Singles, is_lazy
-from ..core.boxes import Box, assemble, read_box, whole
+from ..core.boxes import Box, assemble, box_shape, read_box, whole
+from ..core.errors import InputError
 from ..core.filters import gaussian
 from ..core.grid import TileGrid
 from ..core.picture import Picture
 from ..core.progress import Progress, silent
 from .borders import Choices
-
-if TYPE_CHECKING:
-    from .classifier import Classifier
 
 SCREEN_PIXELS = 1_200_000
 
@@ -29,7 +27,7 @@ class Contradiction(NamedTuple):
 
 
 class Prediction(Protocol):
-    """What a method has found out about an image."""
+    """What a method has found out about an image. It counts the labels from 0."""
 
     @property
     def picture(self) -> Picture: ...
@@ -39,23 +37,26 @@ class Prediction(Protocol):
 
     @property
     def block_shape(self) -> tuple[int, ...] | None:
-        """That of the boxes that are cheapest to ask for, if it matters."""
+        """The shape of the boxes that are cheapest to ask for, if it matters."""
 
     @property
     def probabilities(self) -> Singles:
         """A map over the grid's tiles for each rival label."""
 
     def choices(self, box: Box) -> Choices:
-        """Which label each pixel of a box has, from 0, or -1 where it is missing."""
+        """Give each pixel of a box its label, or -1 where it is missing."""
+
+    def probability(self, choice: int, box: Box) -> Singles:
+        """Give each pixel of a box the probability of one label, or NaN where it is missing."""
 
 
 def thinned(box: Box) -> Box:
-    """A box of a plane with steps that leave it about as many pixels as a viewer's canvas shows.
+    """Give a box of a plane steps that leave it about as many pixels as a viewer's canvas shows.
 
     >>> thinned((slice(0, 3000), slice(0, 4000)))
     (slice(2, 3000, 4), slice(2, 4000, 4))
     """
-    lengths = [span.stop - span.start for span in box]
+    lengths = box_shape(box)
     step = min(*lengths, math.ceil(math.sqrt(math.prod(lengths) / SCREEN_PIXELS)))
     return tuple(
         slice(span.start + step // 2, span.stop - length % step, step)
@@ -65,40 +66,70 @@ def thinned(box: Box) -> Box:
 
 @dataclass(frozen=True, eq=False)
 class Fill:
-    """Labels for a whole image. Painted pixels keep their label, and other missing ones get 0."""
+    """Labels for a whole image. Painted pixels keep their label, and other missing ones get 0.
+
+    `Propagator.fill` and `Classifier.fill` make one.
+
+    Examples
+    --------
+    >>> from napari_nearsets import Propagator
+    >>> fill = Propagator(np.uint8([[0, 0, 0, 200, 200]])).fill([[1, 0, 0, 0, 2]])
+    >>> fill.to_array(), fill.draw(np.s_[:, 2:4])
+    (array([[1, 1, 1, 2, 2]]), array([[1, 2]]))
+    >>> fill.probability(2, np.s_[0:1, 2:4]).shape
+    (1, 2)
+    """
 
     prediction: Prediction
     labels: Integers
-    """The label for each of the prediction's choices."""
+    """The label for each of the prediction's choices, ascending."""
     scribbles: AnyArray | None = None
-    is_all_painted: bool = False
-    """Whether the scribbles leave nothing to fill in."""
-    classifier: "Classifier | None" = None
-    """What made it, unless it is a fill by regions."""
+    classifier: Any = None
+    """The `Classifier` that made it, or None for a fill by regions."""
     contradictions: tuple[Contradiction, ...] = ()
 
     @property
     def window(self) -> int:
         """The tile size that counted most."""
-        return self.grid.window if self.classifier is None else self.classifier.window
+        return (self.classifier or self.grid).window
 
     @property
     def grid(self) -> TileGrid:
         return self.prediction.grid
 
     @property
+    def is_all_painted(self) -> bool:
+        """Whether the scribbles leave nothing to fill in. Lazy ones are not read to find out."""
+        return isinstance(self.scribbles, np.ndarray) and bool(self.scribbles.all())
+
+    @property
     def dtype(self) -> np.dtype[Any]:
-        """That of the scribbles, or else the smallest that holds every label."""
+        """The type of the scribbles, or else the smallest that holds every label."""
         if self.scribbles is None:
             return np.min_scalar_type(int(self.labels.max()))
         return np.dtype(str(self.scribbles.dtype.name))
 
+    def index_of(self, label: int) -> int:
+        """Give a label's place in `labels`, or refuse one that is not painted."""
+        if label not in self.labels:
+            raise InputError(f"No stroke has the label {label}. Choose a painted one.")
+        return int(self.labels.searchsorted(label))
+
+    def probability(self, label: int, box: Box) -> Singles:
+        """Estimate the probability of a label at the pixels of a box; NaN where they are missing.
+
+        The box has a start and a stop along each axis, and no steps. A fill by regions gives each
+        pixel the probability of its tile.
+        """
+        return self.prediction.probability(self.index_of(label), box)
+
     def draw(self, box: Box | None = None) -> Integers:
-        """The labels of `image[box]`. With steps within the plane, that is a quick overview."""
+        """Compute the labels of `image[box]`. Steps within the plane give a quick overview."""
         shape = self.grid.image_shape
         spans = zip(box or whole(shape), shape, strict=True)
         box = tuple(slice(*span.indices(length)) for span, length in spans)
-        palette = np.append(self.labels.astype(self.dtype), self.dtype.type(0))  # 0 serves -1
+        # A missing pixel's choice is -1, which takes the 0 at the palette's end.
+        palette = np.pad(self.labels, (0, 1)).astype(self.dtype)
         labels: Integers = palette.take(self.prediction.choices(box))
         if self.scribbles is not None:
             painted = read_box(self.scribbles, box)
@@ -106,7 +137,7 @@ class Fill:
         return labels
 
     def to_array(self, progress: Progress = silent, *, lazy: bool = False) -> AnyArray:
-        """The whole label image: a dask array if asked, or if the image or scribbles are lazy."""
+        """Compute all labels: as a dask array if asked, or if the image or scribbles are lazy."""
         lazy |= self.prediction.picture.is_lazy
         lazy |= self.scribbles is not None and is_lazy(self.scribbles)
         shape, side = self.grid.image_shape, self.prediction.block_shape
@@ -114,17 +145,17 @@ class Fill:
 
     @cached_property
     def uncertainty(self) -> Singles:
-        """For each tile, from 0 where one label is certain to 1 where two are level."""
-        first = np.zeros(self.grid.shape, np.float32)
-        second = first.copy()
-        for own in self.prediction.probabilities:
-            np.maximum(second, np.minimum(first, own), out=second)
-            np.maximum(first, own, out=first)
+        """A value for each tile, from 0 where one label is certain to 1 where two are level."""
+        first, second = np.zeros((2, *self.grid.shape), np.float32)
+        for probability in self.prediction.probabilities:
+            np.maximum(second, np.minimum(first, probability), out=second)
+            np.maximum(first, probability, out=first)
         missing = self.prediction.picture.missing()
         if missing is not None:
             second[self.grid.count_pixels(~missing) == 0] = 0
-        return second / first
+        uncertainty: Singles = second / first
+        return uncertainty
 
     def least_sure(self) -> tuple[float, ...]:
-        """The middle of the widest uncertainty, as (..., y, x): the place for the next stroke."""
+        """Find the middle of the widest uncertainty, as (..., y, x): the next stroke's place."""
         return self.grid.centre(int(gaussian(self.uncertainty, 3, (1, 1)).argmax()))

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -23,7 +23,6 @@ from ..objects.segmentation import Objects, find_objects
 from .accepted import renew
 from .classifier import Classifier
 from .fill import Fill
-from .prediction import ClassifierPrediction
 from .segmenting import objects_of
 
 Result = Literal["labels", "probabilities", "objects"]
@@ -130,16 +129,7 @@ class Labeller:
         return measure_found(picture, as_labels(path, picture.shape), self._fill(picture, None), {})
 
     def _fill(self, picture: Picture, strokes: AnyArray | None) -> Fill | None:
-        if self.classifier is None:
-            return None
-        fill = self.classifier.fill(picture)
-        if strokes is None:
-            return fill
-        assert isinstance(fill.prediction, ClassifierPrediction)
-        strokes = strokes.astype(np.promote_types(strokes.dtype, fill.dtype))
-        return replace(
-            fill, prediction=replace(fill.prediction, scribbles=strokes), scribbles=strokes
-        )
+        return self.classifier.fill(picture, strokes) if self.classifier else None
 
     def _write_objects(
         self,

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
-from ..core.arrays import Floats, Integers, Singles
+from ..core.arrays import Floats, Singles
 from ..core.kernels import bare_kernel
 
-_BATCH = 256  # tiles whose features and distances stay in the fastest cache
-_FARTHEST = np.float32(1e7)  # its fourth power is still a float32
-_LEAST_SCORE = -30.0  # a logarithm; below it, subnormal numbers would slow everything down
+_BATCH = 256  # The features and distances of so many tiles stay in the fastest cache.
+_FARTHEST = np.float32(1e7)  # Its fourth power is still a float32.
+_LEAST_SCORE = -30.0  # Below this logarithm, subnormal numbers would slow everything down.
 _AXES = 12
 _IDLE_WEIGHT = 0.2
 
 
 def tolerant_shares(features: Singles, examples: Sequence[Singles]) -> Singles:
-    """For each label and tile, the share of the label's examples that are tolerant with the tile.
+    """Give, for each label and tile, the share of the label's examples tolerant with the tile.
 
     Features are scaled so that ε is 1, and `examples` holds a (features, tiles) array for each
     label. Tolerance is graded, as (1 + 4 d²)⁻⁴, so that a tile which is tolerant with no example
@@ -24,15 +24,9 @@ def tolerant_shares(features: Singles, examples: Sequence[Singles]) -> Singles:
     """
     flat = np.ascontiguousarray(features.reshape(len(features), -1))
     shares = np.zeros((len(examples), flat.shape[1]), np.float32)
-    for own, out in zip(examples, shares, strict=True):
-        _tolerant_share(flat, np.ascontiguousarray(own.T), out, np.empty(_BATCH, np.float32))
+    for group, out in zip(examples, shares, strict=True):
+        _tolerant_share(flat, np.ascontiguousarray(group.T), out, np.empty(_BATCH, np.float32))
     return shares.reshape(len(examples), *features.shape[1:])
-
-
-def features_at(features: Singles, tiles: Sequence[Integers]) -> list[Singles]:
-    """The features of each group of tiles."""
-    flat = features.reshape(len(features), -1)
-    return [flat[:, group] for group in tiles]
 
 
 def normalised(scores: Singles) -> Singles:
@@ -48,7 +42,7 @@ def softmax(scores: Singles) -> Singles:
 
 
 def discriminant_axes(groups: Sequence[Singles], shrinkage: float) -> Singles:
-    """Directions in which the labels differ much, and the tiles of one label little.
+    """Find directions in which the labels differ much, and the tiles of one label little.
 
     This is the metric of Hastie and Tibshirani's discriminant adaptive nearest neighbours (IEEE
     Trans. PAMI 18(6), 1996). Directions in which the labels' means agree keep a small weight,
@@ -66,7 +60,7 @@ def discriminant_axes(groups: Sequence[Singles], shrinkage: float) -> Singles:
 
 
 def _moments(points: Singles) -> tuple[Floats, Floats]:
-    """The mean and the covariance. A stroke needs a hundred, and `np.cov` is slow to start."""
+    """Compute the mean and the covariance. `np.cov` is too slow to start for so many calls."""
     mean = points.sum(axis=1, dtype=float) / points.shape[1]
     offsets = points - mean[:, None]
     return mean, offsets @ offsets.T / points.shape[1]
@@ -74,7 +68,7 @@ def _moments(points: Singles) -> tuple[Floats, Floats]:
 
 @bare_kernel
 def _tolerant_share(features: Singles, examples: Singles, out: Singles, squares: Singles) -> None:
-    """The loops run along a batch of tiles, where they vectorise whatever the features' number."""
+    """Add up one label's shares. The loops run along a batch of tiles, where they vectorise."""
     one, four = np.float32(1), np.float32(4)
     weight = np.float32(1 / len(examples))
     for start in range(0, features.shape[1], _BATCH):

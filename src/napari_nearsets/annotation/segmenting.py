@@ -2,16 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
-from ..core.arrays import AnyArray, Singles
-from ..core.boxes import Box, read_box
-from ..core.errors import InputError
+from ..core.arrays import AnyArray
 from ..core.progress import Progress, part, silent
 from ..io.sources import as_labels, as_picture
-from ..objects.segmentation import Foreground, Objects, find_objects
+from ..objects.segmentation import Objects, find_objects
+from . import finding
 from .fill import Fill
-from .prediction import ClassifierPrediction, as_probabilities
 from .propagation import Propagator
 
 
@@ -62,22 +58,6 @@ def objects_of(
     accepted: AnyArray | None = None,
     progress: Progress = silent,
 ) -> Objects:
-    """Those of a classifier's fill, with their confidence."""
-    prediction, classifier = fill.prediction, fill.classifier
-    assert classifier is not None
-    assert isinstance(prediction, ClassifierPrediction)
-    if len(fill.labels) < 2:
-        raise InputError("Only one label is painted. Mark the background too, in another.")
-    background = classifier.background if background is None else background
-    if background not in fill.labels:
-        raise InputError(f"No stroke has the label {background}. Choose a painted one.")
-
-    def foreground_of(box: Box, tones: Singles) -> Foreground:
-        ground = as_probabilities(prediction.scores(box))[fill.labels.searchsorted(background)]
-        probability, painted = np.nan_to_num(1 - ground.reshape(tones.shape[1:])), None
-        if fill.scribbles is not None:
-            painted = read_box(fill.scribbles, box).reshape(probability.shape)
-            painted = (painted != 0) & (painted != background)
-        return Foreground(probability > 0.5, probability, painted)
-
-    return find_objects(prediction.picture, foreground_of, accepted, progress)
+    """Find the objects of a classifier's fill, by default on that classifier's background."""
+    background = fill.classifier.background if background is None else background
+    return finding.objects_of(fill, background, accepted, progress)

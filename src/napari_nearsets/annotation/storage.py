@@ -3,8 +3,8 @@
 import json
 import os
 import zipfile
-import zlib
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,109 +12,107 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.exposure import Exposure
 from ..core.image_kind import ImageKind
+from ..io.failures import FilePath
 from ..io.writing import replacing
-from .classifier import Classifier
 from .examples import Examples
 from .fitting import Model, ScaleModel
 from .pyramid import FeatureSettings
 
-FORMAT, VERSION = "napari-nearsets classifier", 1
+FORMAT, VERSION = "napari-nearsets classifier", 2
 SUFFIX = ".nearsets"
 
-_LARGEST = 2**30  # bytes, unpacked: the examples of some ten thousand images
+_LARGEST = 2**30  # So many bytes, unpacked, hold the examples of some ten thousand images.
+_OF_EXAMPLES = "labels", "strokes", "positions"
 
 
-def save_classifier(classifier: Classifier, path: str | os.PathLike[str]) -> None:
-    model = classifier.model
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """All that a classifier's file holds."""
+
+    model: Model
+    examples: Mapping[str, Examples]
+    """The examples of each image that it has learned from, by the image's name."""
+    settings: FeatureSettings
+    kind: ImageKind
+    exposure: Exposure
+    probe_keys: tuple[str, ...] | None
+    """The versions of the chosen probes when it learned, or None from a file of version 1."""
+    names: Mapping[int, str] = field(default_factory=dict)
+    """What the labels stand for, where the user has said."""
+
+
+def write_classifier(path: FilePath, learned: Learned) -> None:
+    model = learned.model
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "names": {str(label): name for label, name in classifier.names.items()},
-        "images": list(classifier.examples),
-        "settings": asdict(classifier.settings),
-        "kind": asdict(classifier.kind),
-        "exposure": asdict(classifier.exposure),
+        "names": dict(learned.names),
+        "images": list(learned.examples),
+        "fingerprints": [examples.image for examples in learned.examples.values()],
+        "settings": asdict(learned.settings),
+        "probe_keys": learned.probe_keys,
+        "kind": asdict(learned.kind),
+        "exposure": asdict(learned.exposure),
     }
     arrays = {name: getattr(model, name) for name in ("labels", "weights", "biases", "shares")}
     for s, scale in enumerate(model.scales):
         arrays[f"scale{s}/axes"] = scale.axes
         arrays |= {f"scale{s}/points{k}": points for k, points in enumerate(scale.points)}
-    for n, own in enumerate(classifier.examples.values()):
-        arrays |= {f"image{n}/{at}": getattr(own, at) for at in ("labels", "strokes", "positions")}
-        arrays |= {
-            f"image{n}/features{s}": at.astype(np.float16) for s, at in enumerate(own.features)
-        }
+    for n, examples in enumerate(learned.examples.values()):
+        arrays |= {f"image{n}/{name}": getattr(examples, name) for name in _OF_EXAMPLES}
+        for s, features in enumerate(examples.features):
+            arrays[f"image{n}/features{s}"] = features.astype(np.float16)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, header=json.dumps(header, default=np.generic.item), **arrays)
 
 
-def load_classifier(path: str | os.PathLike[str]) -> Classifier:
-    """Read what `Classifier.save` wrote. The file holds numbers and text, and never any code."""
+def read_classifier(path: FilePath) -> Learned:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > _LARGEST:
                 raise ValueError
         with np.load(path, allow_pickle=False) as arrays:
-            header = json.loads(str(arrays["header"]))
-            if header["format"] != FORMAT:
-                raise ValueError
-            if header["version"] > VERSION:
-                raise InputError(
-                    f"it is of version {header['version']} of the format, from a newer "
-                    f"napari-nearsets, and this one reads up to version {VERSION}. Upgrade it"
-                )
-            return _classifier(header, arrays)
-    except (OSError, InputError) as error:
-        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+            return _parsed(_with_tuples(json.loads(str(arrays["header"]))), arrays)
+    except Exception as error:  # A damaged archive can raise nearly any kind of exception.
+        reason = "it is damaged, or is no classifier file"
+        if isinstance(error, OSError | InputError):
+            reason = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise InputError(f"Cannot read {os.fspath(path)}: {reason}.") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        MemoryError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise InputError(
-            f"Cannot read {os.fspath(path)}: it is damaged, or is no classifier file."
-        ) from error
 
 
-def _classifier(header: dict[str, Any], arrays: Any) -> Classifier:
-    settings, labels = FeatureSettings.of(**header["settings"]), arrays["labels"]
-    scales = range(len(settings.windows))
-    model = Model(
-        labels,
-        tuple(
-            ScaleModel(
-                arrays[f"scale{s}/axes"],
-                tuple(arrays[f"scale{s}/points{k}"] for k in range(len(labels))),
-            )
-            for s in scales
-        ),
-        arrays["weights"].reshape(len(scales)),
-        arrays["biases"].reshape(len(labels)),
-        arrays["shares"].reshape(len(labels)),
-    )
-    # The compiled code that uses these does not check their shapes.
-    if any(
-        len(at) != len(scale.axes) or not at.size for scale in model.scales for at in scale.points
-    ):
+def _parsed(header: dict[str, Any], arrays: Any) -> Learned:
+    if header["format"] != FORMAT:
         raise ValueError
-    examples = {
-        name: Examples(
-            arrays[f"image{n}/labels"],
-            arrays[f"image{n}/strokes"],
-            arrays[f"image{n}/positions"],
-            tuple(arrays[f"image{n}/features{s}"].astype(np.float32) for s in scales),
+    if header["version"] > VERSION:
+        raise InputError(
+            f"it is of version {header['version']} of the format, from a newer "
+            f"napari-nearsets, and this one reads up to version {VERSION}. Upgrade it"
         )
-        for n, name in enumerate(header["images"])
-    }
-    kind, exposure = (_with_tuples(header[part]) for part in ("kind", "exposure"))
-    names = {int(label): name for label, name in header["names"].items()}
-    return Classifier(model, examples, settings, ImageKind(**kind), Exposure(**exposure), names)
+    settings, labels = FeatureSettings.of(**header["settings"]), arrays["labels"]
+    count, scales = len(settings.windows), []
+    for s in range(count):
+        axes = arrays[f"scale{s}/axes"]
+        points = tuple(arrays[f"scale{s}/points{k}"] for k in range(len(labels)))
+        # The compiled code that uses these does not check their shapes.
+        if any(len(group) != len(axes) or not group.size for group in points):
+            raise ValueError
+        scales.append(ScaleModel(axes, points))
+    biases, shares = (arrays[name].reshape(len(labels)) for name in ("biases", "shares"))
+    examples = {}
+    for n, image in enumerate(header["images"]):
+        classes, strokes, positions = (arrays[f"image{n}/{name}"] for name in _OF_EXAMPLES)
+        features = tuple(arrays[f"image{n}/features{s}"].astype("f4") for s in range(count))
+        source = header["fingerprints"][n] if header["version"] > 1 else None
+        examples[image] = Examples(classes, strokes, positions, features, source)
+    return Learned(
+        Model(labels, tuple(scales), arrays["weights"].reshape(count), biases, shares),
+        examples,
+        settings,
+        ImageKind(**header["kind"]),
+        Exposure(**header["exposure"]),
+        header.get("probe_keys"),
+        {int(label): name for label, name in header["names"].items()},
+    )
 
 
 def _with_tuples(value: Any) -> Any:

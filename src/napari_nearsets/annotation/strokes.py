@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import AnyArray, Integers
-from ..core.boxes import read_box
+from ..core.boxes import corner_of, read_box
 from ..core.errors import InputError
 from ..core.grid import TileGrid
 
@@ -21,21 +22,18 @@ class Strokes:
     """The painted labels, ascending."""
     tiles: Sequence[Integers]
     """For each label, the numbers of the tiles that it touches."""
-    counts: Sequence[Integers]
-    """For each label, how many pixels it has in each of those tiles."""
 
-    def examples(self, most: int) -> list[Integers]:
-        """For each label, up to `most` tiles, spread evenly over its painted pixels."""
-        chosen = []
-        for tiles, counts in zip(self.tiles, self.counts, strict=True):
-            # A tile that a stroke only grazes may lie mostly beyond a border.
-            tiles = tiles[counts * 2 >= np.median(counts)]
-            chosen.append(tiles[spread_evenly(len(tiles), most)])
-        return chosen
+
+def check_painted(labels: Integers | Sequence[int]) -> None:
+    """Refuse the ascending labels of some scribbles if there are none, or one is negative."""
+    if not len(labels):
+        raise NothingPainted("Nothing is painted. Paint a stroke in each label, from 1 up.")
+    if labels[0] < 0:
+        raise InputError(f"The scribbles must not be negative, but one is {labels[0]}.")
 
 
 def spread_evenly(count: int, most: int) -> Integers:
-    """The indices of up to `most` among `count` things, from the first to the last."""
+    """Choose the indices of up to `most` among `count` things, from the first to the last."""
     return np.linspace(0, count - 1, min(most, count)).round().astype(np.intp)
 
 
@@ -46,24 +44,15 @@ def read_strokes(scribbles: AnyArray, grid: TileGrid) -> Strokes:
         block = read_box(scribbles, box)
         rows = np.flatnonzero(block.any(axis=-1))
         lines = block.reshape(block.shape[-2:])[rows]
-        # A run is a stretch of one label within a tile's row. There are far fewer than pixels.
-        begins = np.empty(lines.shape, bool)
-        np.not_equal(lines[:, 1:], lines[:, :-1], out=begins[:, 1:])
+        # Only the first pixel of each run of one label in a tile's row counts, for speed.
+        begins = lines != np.roll(lines, 1)
         begins[:, :: grid.window] = True
-        starts = np.flatnonzero(begins)
-        values, lengths = lines.take(starts), np.diff(starts, append=lines.size)
-        painted = np.flatnonzero(values)
-        line, x = np.divmod(starts[painted], lines.shape[1])
-        *plane, top, left = (span.start for span in box)
-        place = (*plane, (rows[line] + top) // grid.window, (x + left) // grid.window)
-        runs.append((np.ravel_multi_index(place, grid.shape), values[painted], lengths[painted]))
-    tiles, values, lengths = map(np.concatenate, zip(*runs, strict=True))
-    labels, which = np.unique(values, return_inverse=True)
-    if not len(labels):
-        raise NothingPainted("Nothing is painted. Paint a stroke in each label, from 1 up.")
-    if labels[0] < 0:
-        raise InputError(f"The scribbles must not be negative, but one is {labels[0]}.")
-    pairs, pair_of_run = np.unique(which * grid.count + tiles, return_inverse=True)
-    counts = np.bincount(pair_of_run, lengths).astype(np.int64)
-    ends = np.searchsorted(pairs, np.arange(1, len(labels)) * grid.count)
-    return Strokes(labels, np.split(pairs % grid.count, ends), np.split(counts, ends))
+        line, x = np.divmod(np.flatnonzero(begins & (lines != 0)), lines.shape[1])
+        *plane, top, left = corner_of(box)
+        tile: Any = (*plane, (rows[line] + top) // grid.window, (x + left) // grid.window)
+        runs.append((np.ravel_multi_index(tile, grid.shape), lines[line, x]))
+    tiles, values = map(np.concatenate, zip(*runs, strict=True))
+    labels, choices = np.unique(values, return_inverse=True)
+    check_painted(labels)
+    choices, tiles = np.divmod(np.unique(choices * grid.count + tiles), grid.count)
+    return Strokes(labels, np.split(tiles, np.flatnonzero(np.diff(choices)) + 1))

@@ -1,37 +1,45 @@
 """Selecting by a click, and growing or shrinking a segment, by tolerance between tiles."""
 
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Floats, Mask
-from ..core.boxes import blocks, bounding_box, box_shape, grown, shifted
+from ..core.boxes import blocks, bounding_box, box_at, box_shape, corner_of, grown, shifted
 from ..core.errors import InputError
 from ..core.filters import connectivity
-from ..core.grid import TileGrid, checked_pixel
+from ..core.grid import checked_pixel
 from ..core.progress import Progress, part, silent
-from ..io.sources import as_labels, as_picture
+from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from ..objects.clicking import ClickedObject, objects_at
 from ..probes.description import describe
 from ..probes.selection import ProbeChoice
 from ..sets.graph import count_tolerant, distinct_rows
 from ..sets.neighbourhood import neighbourhood
 from ..sets.space import Space
-from .appearance import check_tile_count, default_window
+from .appearance import annotation_grid
 from .borders import TileProbabilities
 from .fill import Fill
 from .strokes import spread_evenly
 
-_FINE_WINDOW, _MOST_TILES = 4, 1_000_000  # a click costs less than a stroke, so tiles can be finer
+_FINE_WINDOW, _MOST_TILES = 4, 1_000_000  # A click is quick, so its tiles can be fine.
 _SAMPLED_MEMBERS = 512
 
 
 class Wand:
     """A plane or a stack made ready for clicks. Its masks have borders at pixel level.
 
-    `probes`, as for `describe`, say what "alike" means: by default the same colour or brightness.
-    Wherever `epsilon` is None it is the probes' default.
+    Parameters
+    ----------
+    image, **options
+        As for `as_picture`.
+    window
+        The side of a tile in pixels. By default it follows the image's size.
+    probes
+        What "alike" means, as for `describe`: by default the same colour or brightness.
+    progress
+        Called with the share of the work that is done.
 
     Examples
     --------
@@ -42,23 +50,18 @@ class Wand:
 
     def __init__(
         self,
-        image: Any,
+        image: ImageLike,
         *,
         window: int | None = None,
         probes: ProbeChoice = None,
-        channel_axis: int | None = None,
-        value_range: Any = None,
         progress: Progress = silent,
+        **options: Unpack[ImageOptions],
     ) -> None:
-        picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
-        self.picture = picture = picture.stretched()
-        window = (
-            default_window(picture.shape, _FINE_WINDOW, _MOST_TILES) if window is None else window
-        )
-        check_tile_count(TileGrid(picture.shape, window))
+        self.picture = picture = as_picture(image, **options).stretched()
+        window = annotation_grid(picture.shape, window, _FINE_WINDOW, _MOST_TILES).window
         halfway = 1.0 if probes is None else 0.2
         self.description = describe(picture, window=window, progress=part(progress, 0, halfway))
-        self._tones = self.description.maps()
+        self._intensities = self.description.maps()
         if probes is not None:
             rest = part(progress, halfway, 1)
             self.description = describe(picture, window=window, probes=probes, progress=rest)
@@ -67,12 +70,33 @@ class Wand:
 
     @property
     def nbytes(self) -> int:
-        return self._tones.nbytes + 2 * self.description.values.nbytes
+        return self._intensities.nbytes + 2 * self.description.values.nbytes
 
     def tiles_like(
         self, *pixel: float, epsilon: float | None = None, connected: bool = True
     ) -> Mask:
-        """The tiles tolerant with the one at pixel (..., y, x): all, or those connected to it."""
+        """Find the tiles that are tolerant with a clicked one.
+
+        Parameters
+        ----------
+        *pixel
+            The place of the click, as (y, x), or (..., y, x) in a stack.
+        epsilon
+            How far apart tiles may be and still be alike. By default it is the probes' own.
+        connected
+            False to take all such tiles, and not only those connected to the click.
+
+        Returns
+        -------
+        ndarray of bool
+            A mask over the tiles.
+
+        Examples
+        --------
+        >>> wand = Wand(np.uint8([[0, 0, 200, 0, 0]]))
+        >>> wand.tiles_like(0, 4).astype(int)
+        array([[0, 0, 0, 1, 1]])
+        """
         clicked = self.description.tile_at(*pixel)
         tiles = np.zeros(self.description.grid.shape, bool)
         tiles.flat[neighbourhood(self.description, clicked, epsilon=self._checked(epsilon))] = True
@@ -82,63 +106,167 @@ class Wand:
         return tiles
 
     def outline(self, tiles: Mask) -> Fill:
-        """Tiles as a fill of 0 and 1, which can draw any part of itself at pixel level."""
+        """Settle the border of some tiles at pixel level.
+
+        Parameters
+        ----------
+        tiles
+            A mask over the tiles, as from `tiles_like`.
+
+        Returns
+        -------
+        Fill
+            Labels 0 and 1, of which it can draw any part.
+
+        Examples
+        --------
+        >>> wand = Wand(np.uint8([[0, 0, 200, 0, 0]]))
+        >>> wand.outline(wand.tiles_like(0, 2)).to_array()
+        array([[0, 0, 1, 0, 0]], dtype=uint8)
+        """
         probabilities = np.stack([~tiles, tiles]).astype(np.float32)
         prediction = TileProbabilities(
-            self.picture, self.description.grid, self._tones, probabilities
+            self.picture, self.description.grid, self._intensities, probabilities
         )
         return Fill(prediction, np.array([0, 1], np.uint8))
 
     def select(self, *pixel: float, epsilon: float | None = None, connected: bool = True) -> Mask:
-        """The pixels that a click at (y, x) selects; in a stack, at (..., y, x)."""
+        """Select the pixels that look like a clicked spot.
+
+        Parameters
+        ----------
+        *pixel
+            The place of the click, as (y, x), or (..., y, x) in a stack.
+        epsilon
+            How far apart tiles may be and still be alike. By default it is the probes' own.
+        connected
+            False to take all such tiles, and not only those connected to the click.
+
+        Returns
+        -------
+        ndarray of bool
+            A mask of the image's shape.
+
+        Examples
+        --------
+        >>> wand = Wand(np.uint8([[0, 0, 200, 0, 0]]))
+        >>> wand.select(0, 2).astype(int)
+        array([[0, 0, 1, 0, 0]])
+        """
         tiles = self.tiles_like(*pixel, epsilon=epsilon, connected=connected)
         mask, spot = self._pixels(tiles), checked_pixel(pixel, self.picture.shape)
-        if not mask[spot]:  # a lone tile can lose its own pixels to the tiles round it
+        if not mask[spot]:  # A lone tile can lose its own pixels to the tiles round it.
             grid = self.description.grid
-            tile = grid.pixels_of(grid.tiles_of(tuple(slice(at, at + 1) for at in spot)))
+            tile = grid.pixels_of(grid.tiles_of(box_at(spot)))
             present = ~np.isnan(self.picture[tile].scaled()[0])
-            mask[tile] |= present & present[tuple(np.subtract(spot, [at.start for at in tile]))]
+            mask[tile] |= present & present[tuple(np.subtract(spot, corner_of(tile)))]
         return mask
 
     def object_at(self, *pixel: float) -> Mask:
-        """The one object under a click, and not those that it touches; empty if there is none."""
+        """Select the one object under a click, and not those that it touches.
+
+        Parameters
+        ----------
+        *pixel
+            The place of the click, as (y, x), or (..., y, x) in a stack.
+
+        Returns
+        -------
+        ndarray of bool
+            A mask of the image's shape, which is empty if there is no object.
+
+        Examples
+        --------
+        >>> from skimage import data
+        >>> bool(1000 < Wand(data.coins()).object_at(54, 44).sum() < 2000)
+        True
+        """
         mask = np.zeros(self.picture.shape, bool)
-        for found in self.objects_at(*pixel)[:1]:
-            mask[found.box] = found.mask
+        for clicked in self.objects_at(*pixel)[:1]:
+            mask[clicked.box] = clicked.mask
         return mask
 
     def objects_at(self, *pixel: float) -> list[ClickedObject]:
-        """The few objects that a click may mean, the likeliest first, each within its box."""
+        """Find the few objects that a click may mean.
+
+        Parameters
+        ----------
+        *pixel
+            The place of the click, as (y, x), or (..., y, x) in a stack.
+
+        Returns
+        -------
+        list
+            The likeliest first, each with its `box` and its `mask` within that.
+
+        Examples
+        --------
+        >>> from skimage import data
+        >>> Wand(data.coins()).objects_at(54, 44)[0].mask.ndim
+        2
+        """
         return objects_at(self.picture, pixel)
 
-    def grow(self, mask: Any, *, epsilon: float | None = None) -> Mask:
-        """The segment with the adjacent tiles that are tolerant with one of its own."""
+    def grow(self, mask: LabelsLike, *, epsilon: float | None = None) -> Mask:
+        """Add to a segment the adjacent tiles that are tolerant with one of its own.
+
+        Parameters
+        ----------
+        mask
+            The segment: all that is not 0, in an array of the image's shape.
+        epsilon
+            How far apart tiles may be and still be alike. By default it is the probes' own.
+
+        Returns
+        -------
+        ndarray of bool
+
+        Examples
+        --------
+        >>> wand = Wand(np.uint8([[0, 0, 200, 0, 0]]))
+        >>> wand.grow([[1, 0, 0, 0, 0]]).astype(int)
+        array([[1, 1, 0, 0, 0]])
+        """
         segment, cover = self._cover(mask)
         # Tiles that it only partly covers would let in whatever lies on their other side.
         members = cover == cover.max()
         adjacent = ndimage.binary_dilation(cover >= cover.max() / 2, self._touching)
         adjacent = (adjacent | (cover > 0)) & ~members
-        own = distinct_rows(self._points(members))[0]
-        members[adjacent] = count_tolerant(self._points(adjacent), own, self._checked(epsilon)) > 0
+        inner = distinct_rows(self._points(members))[0]
+        members[adjacent] = (
+            count_tolerant(self._points(adjacent), inner, self._checked(epsilon)) > 0
+        )
         return segment | self._pixels(members)
 
-    def shrink(self, mask: Any, *, epsilon: float | None = None) -> Mask:
-        """The segment without the tiles of its rim that are foreign to it.
+    def shrink(self, mask: LabelsLike, *, epsilon: float | None = None) -> Mask:
+        """Drop from a segment the tiles of its border that are foreign to it.
 
         A tile is foreign if it is tolerant with under half as many of the segment's tiles as the
         median one of them is.
+
+        Parameters
+        ----------
+        mask, epsilon
+            As for `grow`.
+
+        Returns
+        -------
+        ndarray of bool
+
+        Examples
+        --------
+        >>> Wand(np.uint8([[0, 0, 0, 200, 200]])).shrink([[1, 1, 1, 1, 0]]).astype(int)
+        array([[1, 1, 1, 0, 0]])
         """
         segment, cover = self._cover(mask)
         members, touched = cover >= cover.max() / 2, cover > 0
-        rim = touched & ~ndimage.binary_erosion(members, self._touching, border_value=1)
+        border = touched & ~ndimage.binary_erosion(members, self._touching, border_value=1)
         points = self._points(members)
-        sample, epsilon = (
-            points[spread_evenly(len(points), _SAMPLED_MEMBERS)],
-            self._checked(epsilon),
-        )
+        sample = points[spread_evenly(len(points), _SAMPLED_MEMBERS)]
+        epsilon = self._checked(epsilon)
         usual = np.median(count_tolerant(sample, sample, epsilon))
-        foreign = np.zeros_like(rim)
-        foreign[rim] = count_tolerant(self._points(rim), sample, epsilon) < usual / 2
+        foreign = np.zeros_like(border)
+        foreign[border] = count_tolerant(self._points(border), sample, epsilon) < usual / 2
         kept = self._pixels(touched & ~foreign) | ~self.description.grid.expand(foreign)
         shrunk: Mask = segment & kept
         return shrunk
@@ -151,18 +279,18 @@ class Wand:
         return self.description.points[tiles.ravel()]
 
     def _pixels(self, tiles: Mask) -> Mask:
-        """Only the box round the tiles is drawn, so a click costs the same on any image."""
+        """Draw only the box round the tiles, so that a click costs the same on any image."""
         grid, outline = self.description.grid, self.outline(tiles)
         mask = np.zeros(grid.image_shape, bool)
         if tiles.any():
             reach = grid.pixels_of(grown(bounding_box(tiles), 1, grid.shape))
             for block in blocks(box_shape(reach)):
-                box = shifted(block, [span.start for span in reach])
+                box = shifted(block, corner_of(reach))
                 mask[box] = outline.draw(box)
         return mask
 
-    def _cover(self, mask: Any) -> tuple[Mask, Floats]:
-        """A segment's pixels, and the share that it holds of each tile."""
+    def _cover(self, mask: LabelsLike) -> tuple[Mask, Floats]:
+        """Give a segment's pixels, and the share that it holds of each tile."""
         description = self.description
         segment = np.asarray(as_labels(mask, description.grid.image_shape, "segment")) != 0
         cover = description.count_pixels(segment) / description.count_pixels().clip(1)

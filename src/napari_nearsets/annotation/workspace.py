@@ -192,8 +192,8 @@ class Workspace:
             fill = training.fill(propagator, self._path(name, "strokes"), start, name)
         except InputError as error:
             raise InputError(f"Cannot learn from the strokes on {name}. {error}") from error
-        assert fill.classifier is not None
-        return fill.classifier
+        classifier: Classifier = fill.classifier
+        return classifier
 
 
 def _uncertainty(classifier: Classifier, image: Path) -> float:

@@ -41,7 +41,8 @@ def learn(
 ) -> None:
     """Fit a classifier to strokes on any number of images, and save it."""
     from ..annotation.classifier import learn as fit
-    from ..annotation.storage import SUFFIX, load_classifier
+    from ..annotation.classifier import load_classifier
+    from ..annotation.storage import SUFFIX
     from ..io.label_files import read_label_names
     from ..io.writing import check_output
 
@@ -105,8 +106,8 @@ def apply(
     json: Json = False,
 ) -> None:
     """Label an image or a folder by a saved classifier. A folder's run resumes where it stopped."""
+    from ..annotation.classifier import load_classifier
     from ..annotation.labelling import Labeller, Result
-    from ..annotation.storage import load_classifier
 
     if objects and probabilities:
         raise InputError("Choose --objects or --probabilities, not both.")

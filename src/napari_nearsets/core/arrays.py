@@ -52,12 +52,13 @@ def check_fits(
     limit: int = MAX_PIXELS,
     job: str = "one call",
     advice: str = "Use a coarser level, fewer planes, or a part of it.",
+    cells: str = "pixels",
 ) -> None:
     """Refuse an image with more pixels than a job can take, before any work is spent on it."""
     if math.prod(shape) > limit:
         raise InputError(
-            f"An image of {shape_text(shape)} is too large for {job}: the limit is {limit:,} "
-            f"pixels. {advice}"
+            f"An image of {shape_text(shape)} {cells} is too large for {job}: the limit is "
+            f"{limit:,} {cells}. {advice}"
         )
 
 

@@ -40,7 +40,8 @@ class ImageKind:
         ours, theirs = self.channel_names, picture.channel_names
         are_named = not any(all(map(str.isdigit, names)) for names in (ours, picture.band_names))
         has_more = len(picture.bands) == self.chosen_from
-        if has_more or (are_named and (len(theirs) > 1 or picture.chosen_from)):
+        is_reordered = len(ours) > 1 and set(ours) == set(picture.band_names)
+        if has_more or is_reordered or (are_named and (len(theirs) > 1 or picture.chosen_from)):
             picture = picture.with_channels(ours)
         elif self.kind == "colour" and picture.kind == "grey":
             ranges = picture.given_ranges and picture.given_ranges * 3

@@ -12,6 +12,9 @@ from .block import Block
 from .family import Probe, ProbeFamily
 from .registry import register_family
 
+UNVERSIONED = ", registration "
+"""What follows this in a key holds only until the probe is registered again."""
+
 
 @dataclass(frozen=True)
 class TileFunction(ProbeFamily):
@@ -24,6 +27,10 @@ class TileFunction(ProbeFamily):
     @property
     def probes(self) -> Sequence[Probe]:
         return (self.probe,)
+
+    @property
+    def key(self) -> str:
+        return f"{self.probe.name} version {self.revision}"
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
         pixels = block.pixels[0] if len(block.pixels) == 1 else np.moveaxis(block.pixels, 0, -1)
@@ -60,4 +67,6 @@ def register_probe(
         Change it whenever the function changes. Without one, no cache outlives this registration.
     """
     probe = Probe(name, help or name, "custom")
-    register_family(TileFunction(probe, function, version or uuid.uuid4().hex))
+    register_family(
+        TileFunction(probe, function, version or f"unstated{UNVERSIONED}{uuid.uuid4()}")
+    )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from ..core.geometry import Geometry
 from ..core.grid import TileGrid
 from ..core.progress import Progress, part, silent
 from ..core.threads import run_each
-from ..io.sources import as_picture
+from ..io.sources import ImageLike, ImageOptions, as_picture
 from .block import Block, cropped_block
 from .family import ProbeFamily
 from .selection import Column, Parameters, ProbeChoice, default_epsilon, select
@@ -168,20 +168,19 @@ class Description:
 
 
 def describe(
-    image: Any,
+    image: ImageLike,
     *,
     window: int = DEFAULT_WINDOW,
     probes: ProbeChoice = None,
     parameters: Parameters | None = None,
-    channel_axis: int | None = None,
-    value_range: Any = None,
     progress: Progress = silent,
+    **options: Unpack[ImageOptions],
 ) -> Description:
     """Cut an image into tiles and give each its probe values.
 
     Parameters
     ----------
-    image, channel_axis, value_range
+    image, **options
         A plane or a stack, in memory, lazy or in a file, as for `as_picture`.
     window
         The side of a tile in pixels.
@@ -198,7 +197,7 @@ def describe(
     array([[[0.1],
             [1. ]]])
     """
-    picture = as_picture(image, channel_axis=channel_axis, value_range=value_range)
+    picture = as_picture(image, **options)
     picture = picture.with_range(picture.ranges)  # found once, and not by each thread
     columns = select(probes, picture, parameters)
     grid = TileGrid(picture.shape, window)

@@ -54,6 +54,20 @@ def select(
     )
 
 
+def with_weights(choice: ProbeChoice) -> dict[str, float]:
+    """Give each name of a choice its weight, and refuse unknown names. Sets stay whole."""
+    names = [choice] if isinstance(choice, str) else choice or []
+    asked = names if isinstance(names, Mapping) else dict.fromkeys(names, 1)
+    weights_of(asked)
+    return {name: float(weight) for name, weight in asked.items()}
+
+
+def family_keys(choice: ProbeChoice) -> tuple[str, ...]:
+    """List the keys of the families that a choice uses, as they are registered now."""
+    families = {look_up(name)[1] for name in (weights_of(choice) if choice else ())}
+    return tuple(sorted(family.key for family in families))
+
+
 def weights_of(choice: ProbeChoice, *, colour: bool = True) -> dict[str, float]:
     """Each chosen probe's weight. Without `colour`, sets lose their colour probes."""
     names = [choice] if isinstance(choice, str) else choice or []

@@ -10,9 +10,9 @@ from ..._viewer.channels import blended_with
 from ..._viewer.images import ImageView
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
-from ...annotation.classifier import Classifier
+from ...annotation.classifier import Classifier, load_classifier
 from ...annotation.labelling import probability_names
-from ...annotation.storage import SUFFIX, load_classifier
+from ...annotation.storage import SUFFIX
 from ...core.errors import InputError
 from ..controls.files import ask_where_to_save
 from ..controls.forms import Form, row
