@@ -12,7 +12,6 @@ import zarr
 from skimage import draw
 
 import napari_nearsets as ns
-from napari_nearsets.annotation.labelling import Labeller
 
 NUMBERS = np.zeros((64, 120), np.uint8)
 for number, x in enumerate((22, 60, 98), 1):
@@ -39,13 +38,13 @@ def counts(outcome):
 
 
 def test_a_run_resumes_follows_changes_and_keeps_edits(nearsets, monkeypatch):
-    def stop_at_b(self, image, read=Labeller.read):
+    def stop_at_b(self, image, read=ns.Settings.read):
         if image.name == "b.tif":
             raise KeyboardInterrupt
         return read(self, image)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Labeller, "read", stop_at_b)
+        patch.setattr(ns.Settings, "read", stop_at_b)
         assert nearsets(*APPLY).status == 130
     assert counts(nearsets(*APPLY)) == [1, 1, 0]
     assert np.mean(ns.read_labels("out/a.tif.labels.tif") == (NUMBERS > 0) + 1) > 0.98

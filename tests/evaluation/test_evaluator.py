@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import napari_nearsets as ns
-from napari_nearsets.evaluation import counting
-from napari_nearsets.evaluation.overlays import locate, object_errors, paint_segments
+from napari_nearsets.evaluation.contingency import ContingencyTable
+from napari_nearsets.evaluation.overlays import object_errors, paint_segments
 
 PHOTO = skimage.data.astronaut()[::8, ::7]
 
@@ -58,9 +58,9 @@ def test_a_stroke_reads_and_counts_only_its_own_box(monkeypatch):
     image, labels = skimage.data.camera(), patches((512, 512))
     evaluator, sizes = ns.Evaluator(image), []
     evaluator.update(labels)
-    count = counting.ContingencyTable.of_pixels
+    count = ContingencyTable.of_pixels
     monkeypatch.setattr(
-        counting.ContingencyTable, "of_pixels", lambda a, b: sizes.append(a.size) or count(a, b)
+        ContingencyTable, "of_pixels", lambda a, b: sizes.append(a.size) or count(a, b)
     )
     labels[100:104, 200:210] = 77
     labels[400, 400] = 78
@@ -150,4 +150,3 @@ def test_overlays_follow_the_labels(wrap):
     np.testing.assert_array_equal(painted, [[np.nan, 0.5, 0.5, 0.5, 2]])
     errors = object_errors(labels, np.array([9_000_000]), reference, np.array([2]))
     np.testing.assert_array_equal(errors, [[1, 0, 0, 0, 2]])
-    assert (locate(labels == 5), locate(labels == 6)) == ((0, 2), None)

@@ -31,15 +31,15 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("references", [None, [TRUTH]], ids=["estimated", "certain"])
-def test_each_mistake_is_named_and_its_mend_puts_it_right(references):
+def test_each_mistake_is_named_and_its_correction_puts_it_right(references):
     labels, evaluator = spoiled(), ns.Evaluator(IMAGE, references=references)
     found = evaluator.update(labels)
     assert set(zip(found.problems.kind, found.problems.label, strict=True)) == MISTAKES
     assert found.problems.gain.diff().max() < 0.002
     for _ in MISTAKES:
-        mend, before = evaluator.mend(0), getattr(found, found.headline)
-        labels[mend.box] = mend.values
-        found = evaluator.update(labels, mend.box)
+        edit, before = evaluator.correction(0), getattr(found, found.headline)
+        edit.apply(labels)
+        found = evaluator.update(labels, edit.box)
         assert getattr(found, found.headline) > before
     assert f1(labels, TRUTH) == 1
     assert found.problems.empty
@@ -50,14 +50,14 @@ def test_merges_and_splits_are_counted():
     assert (found.merges, found.splits) == (1, 1)
 
 
-def test_a_mask_is_mended_as_a_mask():
+def test_a_mask_is_corrected_as_a_mask():
     mask = np.where(TRUTH * (TRUTH != 9) > 0, 255, 0)
     evaluator = ns.Evaluator(IMAGE)
     for _ in range(len(evaluator.update(mask).problems)):
         evaluator.update(mask)
-        mend = evaluator.mend(0)
-        assert (mask[mend.box] != mend.values).any()
-        mask[mend.box] = mend.values
+        edit = evaluator.correction(0)
+        assert (mask[edit.box] != edit.after).any()
+        edit.apply(mask)
     assert set(np.unique(mask)) == {0, 255}
     assert f1(ndimage.label(mask)[0], TRUTH) == 1
 

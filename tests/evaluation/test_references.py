@@ -9,7 +9,7 @@ from skimage.metrics import variation_of_information
 from sklearn.metrics import rand_score
 
 import napari_nearsets as ns
-from napari_nearsets.evaluation.agreement import pooled_covering
+from napari_nearsets.evaluation.reference_scores import pooled_covering
 from napari_nearsets.evaluation.references import read_references
 
 IMAGE = np.linspace(0, 1, 20).reshape(4, 5)

@@ -138,7 +138,8 @@ def learn(
 ) -> None:
     """Fit a classifier to strokes on any number of images, and save it."""
     from ..annotation.classifier import learn as fit
-    from ..annotation.storage import SUFFIX, load_classifier
+    from ..annotation.classifier import load_classifier
+    from ..annotation.storage import SUFFIX
     from ..io.label_files import read_label_names
 
     if len(files) % 2:
@@ -194,7 +195,7 @@ def apply(
     image_options: "ImageOptions",
 ) -> None:
     """Label an image or a folder by a saved classifier. A folder's run resumes where it stopped."""
-    from ..annotation.storage import load_classifier
+    from ..annotation.classifier import load_classifier
 
     if objects and probabilities:
         raise InputError("Choose --objects or --probabilities, not both.")

@@ -115,7 +115,7 @@ def sweep(
 
 
 def ranking(evaluations: Sequence[Evaluation]) -> tuple[str, list[float]]:
-    """Return the one score by which to compare some segmentations of an image, and each one's value.
+    """Return the one score by which to compare segmentations of an image, and each one's value.
 
     Scores of different names cannot be compared. So it is the headline that most of them have, or
     on a tie the first one's, and a segmentation without that score has NaN.

@@ -32,7 +32,7 @@ def paint_segments(labels: AnyArray, chosen: Longs, values: NDArray[Any], other:
 def object_errors(
     labels: AnyArray, spurious: Longs, reference: AnyArray, missed: Longs
 ) -> AnyArray:
-    """Put `SPURIOUS` on the objects that match nothing, and `MISSED` on the rest of those missed."""
+    """Put `SPURIOUS` on the objects that match nothing, and `MISSED` on those missed."""
     return np.maximum(
         paint_segments(labels, spurious, np.full(len(spurious), SPURIOUS, np.uint8), 0),
         paint_segments(reference, missed, np.full(len(missed), MISSED, np.uint8), 0),

@@ -35,7 +35,7 @@ _LISTED = 0.5  # the least probability of a problem
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Objects beside their targets: a reference's objects, or those that the image seems to hold."""
+    """Objects beside their targets: a reference's objects, or those the image seems to hold."""
 
     matching: Matching
     labels: Longs

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..annotation.classifier import Classifier, checked
-from ..annotation.storage import SUFFIX, load_classifier
+from ..annotation.classifier import Classifier, checked, load_classifier
+from ..annotation.storage import SUFFIX
 from ..core.arrays import check_fits
 from ..core.cache import Cache, fingerprint
 from ..core.errors import InputError

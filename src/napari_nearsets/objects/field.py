@@ -87,7 +87,7 @@ class Field:
 
 
 def depth_of(mask: Mask, steps: tuple[float, ...]) -> Singles:
-    """The distance from the background. An object may go on beyond the image, so that is no background."""
+    """Return the distance from the background. An object may go on beyond the image's border."""
     if mask.all():
         mask = np.pad(mask, 1)
         return depth_of(mask, steps)[(slice(1, -1),) * mask.ndim]

@@ -1,4 +1,4 @@
-"""How much each pixel looks like the objects: about 0 on the background and 1 on a typical object."""
+"""How much each pixel looks like the objects: 0 on the background, and 1 on a typical object."""
 
 import math
 

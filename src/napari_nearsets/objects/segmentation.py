@@ -168,7 +168,7 @@ def _find_in_block(
     is_free, radius = radius is None, radius or typical_radius(rough.mask, steps)
     found, field, likeness = _select(intensities, missing, rough, steps, radius, given, least)
     if is_free and rough.probability is None and 0 < _covered(found, rough.mask) < _MISLED:
-        # The threshold took a stain of the background for the objects. Those found are a better guide.
+        # The threshold took a stained background for objects. Those found are a better guide.
         pieces = nearest(found.labels, own.shape)
         rough, radius = Foreground(pieces > 0), typical_radius(pieces > 0, steps, pieces)
         found, field, likeness = _select(intensities, missing, rough, steps, radius, given, least)

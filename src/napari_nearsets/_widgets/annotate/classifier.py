@@ -10,8 +10,8 @@ from ..._viewer.images import ImageView
 from ..._viewer.objects import name_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
-from ...annotation.classifier import Classifier
-from ...annotation.storage import SUFFIX, load_classifier
+from ...annotation.classifier import Classifier, load_classifier
+from ...annotation.storage import SUFFIX
 from ...core.errors import InputError
 from ...folders.labelling import probability_names
 from ..controls.forms import Form, row

@@ -8,9 +8,9 @@ from skimage import draw
 
 import napari_nearsets as ns
 from napari_nearsets.core.progress import Cancelled
-from napari_nearsets.evaluation import evaluator
-from napari_nearsets.evaluation.batch import match_folders
 from napari_nearsets.evaluation.candidates import best, ranking
+from napari_nearsets.folders import scoring
+from napari_nearsets.folders.pairing import pair_files
 
 TRUTH = np.zeros((72, 72), np.uint16)
 for k in range(9):
@@ -32,7 +32,7 @@ def save(names, array=IMAGE):
 
 
 def matched(*folders):
-    matches, left = match_folders(Path(folders[0]), Path(folders[1]), list(map(Path, folders[2:])))
+    matches, left = pair_files(Path(folders[0]), Path(folders[1]), list(map(Path, folders[2:])))
     names = [[at.name for at in (one.image, one.labels, *one.references)] for one in matches]
     return list(map(" ".join, names)), {path.name: why for path, why in left.items()}
 
@@ -81,7 +81,7 @@ def test_pooled_scores_are_those_of_the_images_side_by_side():
 def test_a_stopped_run_keeps_its_rows_and_resumes(monkeypatch):
     save("in/a.tif in/b.tif")
     save("in/a_masks.tif in/b_masks.tif", TRUTH)
-    scored, evaluate = [], evaluator.evaluate
+    scored, evaluate = [], scoring.evaluate
 
     def counted(image, *rest, **options):
         scored.append(image.name)
@@ -90,7 +90,7 @@ def test_a_stopped_run_keeps_its_rows_and_resumes(monkeypatch):
             raise Cancelled
         return evaluate(image, *rest, **options)
 
-    monkeypatch.setattr(evaluator, "evaluate", counted)
+    monkeypatch.setattr(scoring, "evaluate", counted)
     with pytest.raises(Cancelled):
         ns.evaluate_folder("in", "in", output="rows.csv")
     assert ns.evaluate_folder("in", "in", output="rows.csv").resumed == 1

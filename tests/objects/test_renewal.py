@@ -1,7 +1,10 @@
-import numpy as np
+from dataclasses import replace
 
-from napari_nearsets.annotation.accepted import renew
-from napari_nearsets.objects.segmentation import Objects
+import numpy as np
+import pandas as pd
+
+import napari_nearsets as ns
+from napari_nearsets.objects.renewal import renew
 
 
 def test_corrected_deleted_and_stray_objects_outlast_a_search():
@@ -10,13 +13,15 @@ def test_corrected_deleted_and_stray_objects_outlast_a_search():
     labels[0, 20], labels[0, 40:60], labels[0, 150] = 1, 0, 9
     found, told = np.repeat([[1, 0, 2, 0, 3, 4, 0, 0]], 20, axis=1), []
 
+    confidence = pd.DataFrame({"confidence_estimate": [0.6, 0.7, 0.8, 0.9]}, [1, 2, 3, 4])
+
     def find(accepted):
         told.append(accepted)
-        return Objects(found, np.array([0.6, 0.7, 0.8, 0.9]))
+        return replace(ns.as_objects(found), features=confidence)
 
-    renewal = renew(labels, proposed, find, taken=[3])
+    renewal = renew(replace(ns.as_objects(labels), proposed=proposed), find, taken=[3])
     np.testing.assert_array_equal(told[0], labels == 1)
     assert renewal.labels[0, 10::20].tolist() == [1, 0, 0, 0, 4, 5, 0, 9]
-    assert renewal.confidence == {1: 1, 4: 0.8, 5: 0.9, 9: 1}
-    again = renew(renewal.labels, renewal.proposed, find, taken=[3])
+    assert renewal.features["confidence_estimate"].to_dict() == {1: 1, 4: 0.8, 5: 0.9, 9: 1}
+    again = renew(renewal, find, taken=[3])
     np.testing.assert_array_equal(again.labels, renewal.labels)
