@@ -147,7 +147,7 @@ def cut_near(
     Examples
     --------
     >>> cut_near(np.ones((1, 6), int), (0, 3)).after
-    array([[1, 1, 1, 1, 2, 2]])
+    array([[2, 2, 2, 1, 1, 1]])
     """
     geometry = geometry or Geometry.of(labels.ndim)
     series, ((label, pixel),) = geometry.series_ndim, _objects(labels, [point]).items()

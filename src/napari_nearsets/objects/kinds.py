@@ -33,10 +33,7 @@ def guess_kind(labels: AnyArray, background: int | None = None) -> Guess:
     ['classes', 'objects', 'regions']
     """
     index, plane, values = _busiest_plane(labels)
-    below, beside = plane[1:] != plane[:-1], plane[:, 1:] != plane[:, :-1]
-    outlines, is_zero = np.count_nonzero(below) + np.count_nonzero(beside), plane == 0
-    on_zero = sum(np.count_nonzero(np.diff(is_zero, axis=axis)) for axis in (0, 1))
-    lies_on_zero = 0 in values and on_zero >= _ON_BACKGROUND * outlines
+    lies_on_zero = 0 in values and _lies_on_zero(plane)
     is_plain_mask = lies_on_zero and len(values) <= 2
     pieces = 0 if is_plain_mask or len(values) > _MOST_CLASSES + 1 else _pieces_a_label(plane)
     is_fill = pieces >= _PIECES_OF_A_CLASS
@@ -69,6 +66,16 @@ def _busiest_plane(labels: AnyArray) -> tuple[tuple[int, ...], Integers, set[int
         if len(values) > (2 if outlined >= _ENOUGH_BLOCKS else _MOST_CLASSES + 1):
             break
     return index, plane, values
+
+
+def _lies_on_zero(plane: Integers) -> bool:
+    """Tell whether 0 is the background, and not a margin of missing pixels or a few gaps."""
+    pairs = [(plane[1:], plane[:-1]), (plane[:, 1:], plane[:, :-1])]
+    sides = np.concatenate([np.stack([a[a != b], b[a != b]]) for a, b in pairs], axis=1)
+    lower, higher = np.sort(sides, axis=0)
+    # A margin runs along one label, so the longest outline on 0 is left out of the count.
+    along_zero = np.sort(np.unique(higher[lower == 0], return_counts=True)[1])
+    return bool(along_zero[:-1].sum() >= _ON_BACKGROUND * (len(lower) - along_zero[-1:].sum()))
 
 
 def _pieces_a_label(plane: Integers) -> float:
