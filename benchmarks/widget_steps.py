@@ -142,7 +142,7 @@ def annotate(viewer, files):
     layer, spot = load(viewer, files, "STROKES")
     widget, opening = dock(viewer, "annotate")
     yield opening
-    widget.paint_in(layer)
+    widget.state.paint_in(layer)
     layer.selected_label, layer.brush_size = 2, 3
     yield "stroke", lambda: drag(viewer, spot, spot + 2)
     yield "accept", widget.scribbles.accept_all.click
@@ -166,7 +166,7 @@ def find(viewer, files):
     viewer.layers.selection.active.undo()
     yield "hover", lambda: hover(viewer, spot)
     yield "click after hover", lambda: click(viewer, spot)
-    yield "find objects", widget.scribbles.find_objects.click
+    yield "find objects", widget.objects.find_objects.click
 
 
 def objects(viewer, files):
@@ -182,7 +182,7 @@ def objects(viewer, files):
         "sort",
         lambda: widget.table.header.setSortIndicator(1, widget.table.header.sortIndicatorOrder()),
     )
-    yield "filter", widget.filter.rim.click
+    yield "filter", widget.filter.border.click
     yield "remove", widget.remove_button.click
     yield "save", lambda: widget.act(widget.save, Path("out.csv"))
 
@@ -194,7 +194,7 @@ def evaluate(viewer, files):
     buttons = widget.proofreader
     yield "first next", buttons.next_button.click
     yield "next", buttons.next_button.click
-    yield "mend", buttons.mend_button.click
+    yield "mend", buttons.correct_button.click
     yield "it is right", buttons.right_button.click
     yield "undo", layer.undo
     yield "segments", lambda: widget.tabs.setCurrentWidget(widget.segments)

@@ -52,7 +52,7 @@ def nuclei(viewer):
     viewer.open_sample(PLUGIN, "nuclei")
     widget = dock(viewer, "annotate")
     yield "annotate-nuclei"
-    widget.scribbles.find_objects.click()
+    widget.objects.find_objects.click()
     yield "annotate"
 
 
@@ -90,7 +90,7 @@ def stack(viewer):
     widget.tool.setCurrentIndex(0)
     settle(widget).labels.layer.selected_label = 2
     drag(viewer, (52, 10), (52, 130), (52, 250))
-    settle(widget).scribbles.find_objects.click()
+    settle(widget).objects.find_objects.click()
     yield "annotate-objects"
 
 
@@ -110,7 +110,7 @@ def evaluate(viewer):
     widget.proofreader.next_button.click()
     yield "evaluate-worst"
     for _ in range(3):
-        settle(widget).proofreader.mend_button.click()
+        settle(widget).proofreader.correct_button.click()
     settle(widget).controls.overlay.native.setCurrentText("estimated confidence")
     widget.proofreader.put_away()
     viewer.reset_view()

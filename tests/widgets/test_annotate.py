@@ -95,7 +95,7 @@ def test_accepting_the_selected_label_only(viewer):
 def test_everywhere_objects_uncertainty_and_another_image(viewer):
     widget, layer = annotate(viewer, scale=(2, 3))
     tool = widget.scribbles
-    controls = widget.tool, tool.accept_all, tool.find_objects
+    controls = widget.tool, tool.accept_all, widget.objects.find_objects
     places = [at.mapTo(widget.page, at.pos()) for at in controls]
     widget.controls.uncertainty.native.setChecked(True)
     settle(widget)
@@ -106,7 +106,7 @@ def test_everywhere_objects_uncertainty_and_another_image(viewer):
     widget.controls.mode.native.setCurrentIndex(0)
     settle(widget)
     assert np.mean(preview(viewer) == (NUMBERS > 0) + 1) > 0.98
-    tool.find_objects.click()
+    widget.objects.find_objects.click()
     settle(widget)
     objects = viewer.layers["discs objects"]
     assert np.mean(objects.data == NUMBERS) > 0.98
@@ -287,14 +287,14 @@ def test_hidden_big_endian_and_64_bit_labels_get_their_true_value(viewer):
     widget, _ = with_wand(viewer)
     for dtype, label in (("u2", 300), (">u2", 300), ("u8", 2**63 + 5)):
         layer = viewer.add_labels(np.zeros(DISCS.shape, dtype), visible=dtype != "u2")
-        widget.paint_in(layer)
+        widget.state.paint_in(layer)
         layer.selected_label = label
         settle(widget)
         click(viewer, (80, 45))
         settle(widget)
         assert set(layer.data[NUMBERS == 1].tolist()) == {label}
         assert not layer.data[NUMBERS != 1].any()
-    widget.paint_in(layer := viewer.add_labels(STROKES.astype(">u2") * 300, visible=False))
+    widget.state.paint_in(layer := viewer.add_labels(STROKES.astype(">u2") * 300, visible=False))
     widget.tool.setCurrentIndex(0)
     settle(widget).scribbles.accept_all.click()
     np.testing.assert_array_equal(settle(widget).labels.layer.data, 300 + 300 * (NUMBERS == 1))
@@ -311,7 +311,9 @@ def test_zarr_labels_are_written_or_else_a_copy_is_offered(viewer, tmp_path):
     settle(widget).scribbles.accept_all.click()
     np.testing.assert_array_equal(settle(widget).viewer.layers["stored copy"].data, expected)
     np.testing.assert_array_equal(stored.data, STROKES)
-    widget.paint_in(layer := viewer.add_labels(zarr.open_array(tmp_path / "a.zarr", mode="r+")))
+    widget.state.paint_in(
+        layer := viewer.add_labels(zarr.open_array(tmp_path / "a.zarr", mode="r+"))
+    )
     settle(widget).scribbles.accept_all.click()
     np.testing.assert_array_equal(settle(widget).labels.layer.data, expected)
     layer.undo()
@@ -319,7 +321,7 @@ def test_zarr_labels_are_written_or_else_a_copy_is_offered(viewer, tmp_path):
 
 
 def test_accept_finishes_despite_the_slider_and_a_stroke(viewer, monkeypatch, qtbot):
-    monkeypatch.setattr("napari_nearsets._viewer.labels._UNDO_BLOCK", 64)
+    monkeypatch.setattr("napari_nearsets._viewer.labels.BLOCK_SIDE", 64)
     widget, layer = annotate(viewer, np.stack([STROKES] * 3), np.stack([DISCS] * 3))
     reached, go_on, to_array = threading.Event(), threading.Event(), Fill.to_array
 

@@ -12,6 +12,7 @@ from qtpy.QtTest import QTest
 from skimage import draw
 
 import napari_nearsets as ns
+from napari_nearsets.folders.work import wait_for_saving
 
 NUMBERS = np.zeros((80, 150), np.uint8)
 for number, x in enumerate((27, 75, 123), 1):
@@ -40,7 +41,7 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     widget.controls.connected.value, widget.tool.value = "object", 1
     settle(widget)
     hover(viewer, (45, 75))
-    shown = settle(widget).viewer.layers["discs candidate"].data.sum()
+    shown = settle(widget).viewer.layers["discs object under the pointer"].data.sum()
     click(viewer, (45, 77))
     click(viewer, (45, 27))
     layer = settle(widget).viewer.layers["discs objects"]
@@ -52,10 +53,10 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     assert layer.data[0][CENTRES].tolist() == [0, 1, 0]
 
     clicked, widget.tool.value = layer.data.copy(), 0
-    push(widget.scribbles.find_objects, widget)
+    push(widget.objects.find_objects, widget)
     layer.undo()
     np.testing.assert_array_equal(layer.data, clicked)
-    push(widget.scribbles.find_objects, widget)
+    push(widget.objects.find_objects, widget)
     assert layer.data[0][CENTRES].all()
     np.testing.assert_array_equal(layer.data == 1, clicked == 1)
     widget.tool.value = 1
@@ -69,7 +70,7 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     edited = layer.data[0].copy()
     for plane in (0, 1):
         viewer.dims.set_point(0, plane)
-        push(widget.scribbles.find_objects, widget)
+        push(widget.objects.find_objects, widget)
         np.testing.assert_array_equal(layer.data[0], edited)
     assert layer.visible
     assert set(layer.features["index"]) == set(np.unique(layer.data)[1:])
@@ -87,7 +88,7 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     QTest.keyClicks(widget.names.line, "cell\r")
     QTest.qWait(400)
     saved = output / "annotations/a.tif.strokes.tif"
-    widget.folder.place.workspace._wait()
+    wait_for_saving()
     np.testing.assert_array_equal(ns.read_labels(saved), strokes)
 
     press(viewer, Qt.Key.Key_PageDown)
@@ -105,14 +106,14 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     push(widget.folder.label_all, widget)
     assert pd.read_csv(output / "images.csv")["count"].tolist()[:2] == [3, 3]
 
-    widget.act(widget.classifier.save_to, widget.inputs(), tmp_path / "c.nearsets")
+    widget.act(widget.classifier.save_to, widget.state.inputs(), tmp_path / "c.nearsets")
     settle(widget)
     assert list(ns.load_classifier(tmp_path / "c.nearsets").examples) == ["a.tif"]
     viewer.window.remove_dock_widget(widget)
     widget = dock(viewer, "Annotate")
     push(widget.folder.next, widget)
     np.testing.assert_array_equal(widget.labels.layer.data, strokes)
-    assert widget.names.value == widget.folder.place.workspace.read_names() == {2: "cell"}
+    assert widget.names.value == widget.folder.place.workspace.names() == {2: "cell"}
     assert [at.name for at in viewer.layers] == ["a.tif", "a.tif strokes", "a.tif preview"]
 
 
@@ -121,18 +122,23 @@ import os, pathlib, sys
 import napari_nearsets as ns
 from napari.components import ViewerModel
 from qtpy.QtCore import QCoreApplication, QTimer
-from napari_nearsets._widgets.annotate.open_image import OpenImage
-from napari_nearsets.annotation.workspace import Workspace
+from napari_nearsets._viewer.open_image import OpenImage
+from napari_nearsets.folders.work import Saver
+from napari_nearsets.folders.workspace import Workspace
 
 def die(draft, target):
     os.truncate(draft, 100)
     os._exit(9)
 
 application, workspace = QCoreApplication([]), Workspace(*map(pathlib.Path, sys.argv[1:]))
-levels = ns.read_levels(workspace.images["a.tif"])
-shown = OpenImage(ViewerModel(), workspace, "a.tif", levels, workspace.load("a.tif", levels[0]))
+levels = ns.read_levels(workspace.files["a.tif"])
+stored = workspace.stored("a.tif", levels[0])
+work = workspace.to_show("a.tif", levels[0], ns.Settings(), stored)
+saver = Saver(levels[0].geometry, work)
+saver.attach(workspace, "a.tif", workspace.paths("a.tif"), stored)
+shown = OpenImage(ViewerModel(), "a.tif", levels, work, saver)
 pathlib.Path.replace = die
-shown.strokes.fill((0, 0), 7)
+shown.layers["strokes"].fill((0, 0), 7)
 QTimer.singleShot(60_000, application.quit)
 application.exec()
 """

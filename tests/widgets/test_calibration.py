@@ -98,7 +98,7 @@ def test_the_command_lays_labels_over_a_calibrated_image(viewer, tmp_path, monke
     assert "not its pixel size" in settle(widget).status.text()
     widget.status.action.click()
     assert (tuple(plain.scale), plain.units) == ((2, 0.25, 0.25), image.units)
-    np.testing.assert_array_equal(widget.inputs().labels.read(), plain.data[1])
+    np.testing.assert_array_equal(widget.state.inputs().labels.read(), plain.data[1])
 
     viewer.layers.selection.active, plain.data = plain, -plain.data.astype(int)
     save_selected(viewer, monkeypatch, tmp_path / "negative.tif")

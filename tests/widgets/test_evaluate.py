@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from scipy.io import savemat
 
 import napari_nearsets as ns
-from napari_nearsets.evaluation.kept_labels import KeptLabels
+from napari_nearsets.evaluation.evaluator import Evaluator
 
 IMAGE = np.random.default_rng(0).normal(0.2, 0.02, (90, 120))
 TRUTH = np.zeros(IMAGE.shape, np.int32)
@@ -24,14 +24,16 @@ def opened(viewer):
 
 def segments_of(widget):
     settle(widget).tabs.setCurrentWidget(widget.segments)
-    return settle(widget).table
+    return settle(widget).segments.table
 
 
 def assert_fresh(widget, labels, image=IMAGE, **options):
     segments_of(widget)
     fresh = ns.evaluate(image, labels, **{"pixel_area": 4} | options)
     assert widget.evaluation.summary() == pytest.approx(fresh.summary(), abs=1e-5)
-    pd.testing.assert_frame_equal(widget.table.rows.table.sort_index(), fresh.segments, atol=1e-5)
+    pd.testing.assert_frame_equal(
+        widget.segments.table.rows.table.sort_index(), fresh.segments, atol=1e-5
+    )
     if fresh.headline:
         shown = float(widget.scores.headline.text().split()[-1])
         assert shown == pytest.approx(getattr(fresh, fresh.headline), abs=0.006)
@@ -39,13 +41,15 @@ def assert_fresh(widget, labels, image=IMAGE, **options):
 
 def test_a_brush_stroke_is_scored_from_its_box_and_judged(viewer, opened, monkeypatch):
     widget, layer = opened
-    regions, edits = [], KeptLabels.edits
-    monkeypatch.setattr(KeptLabels, "edits", lambda *a: regions.append(a[2]) or edits(*a))
+    regions, update = [], Evaluator.update
+    monkeypatch.setattr(
+        Evaluator, "update", lambda *a, **k: regions.append(a[2]) or update(*a, **k)
+    )
     layer.mode, layer.selected_label, layer.brush_size = "paint", 1, 8
     settle(widget)
     drag(viewer, (50, 90), (50, 130), (60, 170))
     assert_fresh(widget, layer.data)
-    assert IMAGE[regions[-1]].size < IMAGE.size / 5
+    assert IMAGE[[*filter(None, regions)][-1]].size < IMAGE.size / 5
     assert "Worse" in widget.scores.trend.text()
     layer.undo()
     assert_fresh(widget, TRUTH)
@@ -81,16 +85,16 @@ def test_rows_lead_to_their_segments_and_are_exported(viewer, opened, qtbot, tmp
     settle(widget)
     assert layer.selected_label == 3_000_000
     assert viewer.scene.camera.center[-2:] == pytest.approx((130, 170), abs=2)
-    widget.next_button.click()
+    widget.segments.next_button.click()
     assert layer.selected_label == 1
-    widget.export(tmp_path / "rows.csv")
+    widget.segments.save(tmp_path / "rows.csv")
     assert pd.read_csv(tmp_path / "rows.csv").area.tolist() == [6000, 4800, 32400]
 
 
 def test_ten_thousand_segments_fill_the_table(viewer):
     viewer.add_image(skimage.data.camera()[:300, :300])
     viewer.add_labels(np.arange(1, 10_001).reshape(100, 100) * 500, scale=(3, 3), translate=(1, 1))
-    table = dock(viewer, "Evaluate segmentation").table.rows.table
+    table = dock(viewer, "Evaluate segmentation").segments.table.rows.table
     assert (len(table), set(table.area)) == (10_000, {9})
     assert table.nsi.is_monotonic_decreasing
 
@@ -132,7 +136,7 @@ def test_a_stack_is_scored_by_plane_or_whole(viewer):
     assert "plane 1 only" in widget.scores.words.text()
     widget.image.all_planes.native.setChecked(True)
     assert_fresh(widget, labels, stack, pixel_area=1)
-    widget.table.chosen.emit(1)
+    widget.segments.table.choose_row(list(widget.segments.table.labels).index(1))
     assert settle(widget).viewer.dims.point[0] == 0
     viewer.dims.ndisplay = 3
     assert "2-D" in settle(widget).status.text()

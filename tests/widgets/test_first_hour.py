@@ -82,8 +82,8 @@ def test_find_the_worst_segment_and_mend_it(viewer, tmp_path):
     labels = push(widget.status.action, widget).labels.layer
     before = widget.evaluation.expected_f1
     push(widget.proofreader.next_button, widget)
-    assert viewer.layers["poor labels mend"].data.any()
-    push(widget.proofreader.mend_button, widget)
+    assert viewer.layers["poor labels correction outline"].data.any()
+    push(widget.proofreader.correct_button, widget)
     assert (labels.data != poor).any()
     assert widget.evaluation.expected_f1 > before
     assert widget.scores.trend.text().startswith("✓ Better")

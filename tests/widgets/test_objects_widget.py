@@ -74,10 +74,11 @@ def test_the_table_the_filter_and_saving(viewer, qtbot, tmp_path):
     assert viewer.layers[-1].data.sum(axis=(1, 2)).tolist() == [DISCS[3].sum(), 0]
     middle = table.visualRect(table.rows.index(2, 0)).center()
     qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=middle)
+    settle(widget)
     assert (viewer.dims.current_step[0], viewer.scene.camera.center[-2:]) == (1, (55, 30))
     click(viewer, (70, 60))
 
-    settle(widget).filter.rim.click()
+    settle(widget).filter.border.click()
     qtbot.keyClicks(widget.filter.ends[1], "400\r")
     np.testing.assert_array_equal(settle(widget).viewer.layers[-1].data, np.isin(stack, (1, 5)))
     np.testing.assert_array_equal(layer.data, stack)
@@ -133,7 +134,7 @@ def test_masks_and_read_only_and_coarser_labels(viewer):
     assert settle(widget).measurements.area.tolist() == pytest.approx([680, 349, 260], rel=0.1)
     assert widget.measurements.intensity_mean.tolist() == pytest.approx([185] * 3, abs=6)
     assert use(widget, "Delete", (55, 30)) == [1, 3, 5]
-    assert "cannot be edited" in widget.status.text()
+    assert "is read-only" in widget.status.text()
     viewer.layers.clear()
     assert settle(widget).measurements is None
 

@@ -13,7 +13,7 @@ for k in range(25):
 IMAGE = (np.random.default_rng(0).normal(40, 4, TRUTH.shape) + 120 * (TRUTH > 0)).astype(np.uint8)
 POOR = np.where(TRUTH == 7, 0, TRUTH)
 POOR[draw.disk((72, 96), 5)] = 30
-NEXT, MEND, RIGHT = Qt.Key.Key_G, Qt.Key.Key_Y, Qt.Key.Key_K
+NEXT, CORRECT, RIGHT = Qt.Key.Key_G, Qt.Key.Key_Y, Qt.Key.Key_K
 
 
 def kinds(widget):
@@ -31,10 +31,10 @@ def test_problems_are_mended_and_confirmed_by_key(viewer):
     assert "24 right, 1 doubtful and 1 missed" in widget.scores.words.text()
     assert viewer.scene.camera.center[-2:] == pytest.approx((72, 72), abs=2)
     assert min(viewer.canvas.size) / viewer.scene.camera.zoom < 140
-    assert viewer.layers["poor mend"].get_value((72, 72), world=True) > 1
-    assert not len(widget.table.labels)  # it is not in view
+    assert viewer.layers["poor correction outline"].get_value((72, 72), world=True) > 1
+    assert not len(widget.segments.table.labels)  # it is not in view
 
-    press(viewer, MEND)
+    press(viewer, CORRECT)
     assert kinds(widget) == ["not an object"]
     assert np.sum((layer.data == 31) != (TRUTH == 7)) < np.sum(TRUTH == 7) / 3
     assert layer.selected_label == 30
@@ -69,7 +69,7 @@ def test_a_mask_is_compared_with_a_reference_object_by_object(viewer):
     press(viewer, NEXT)
     for _ in range(2):
         assert not settle(widget).proofreader.right_button.isEnabled()
-        press(viewer, MEND)
+        press(viewer, CORRECT)
     assert kinds(widget) == []
     np.testing.assert_array_equal(layer.data, truth.data)
 
@@ -79,7 +79,7 @@ def test_a_mend_in_one_plane_takes_no_label_of_another(viewer):
     layer = viewer.add_labels(np.stack([POOR, (TRUTH + 30) * (TRUTH > 0)]))
     viewer.dims.set_point(0, 0)
     widget = dock(viewer, "Evaluate segmentation")
-    for key in (NEXT, MEND):
+    for key in (NEXT, CORRECT):
         press(viewer, key)
         settle(widget)
     assert layer.data[0, 36, 36] == 56
@@ -113,10 +113,10 @@ def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path, 
     folder.output.value = tmp_path / "mended"
     assert "apart from" in settle(widget).status.text()
     folder.output.value = mended = tmp_path_factory.mktemp("mended")
-    for key in (NEXT, MEND, Qt.Key.Key_PageDown):
+    for key in (NEXT, CORRECT, Qt.Key.Key_PageDown):
         press(settle(widget).viewer, key)
     assert [layer.name for layer in settle(widget).viewer.layers] == ["a", "a labels"]
-    assert [path.name for path in mended.iterdir()] == ["b_cp_masks.tif"]
+    assert [path.name for path in mended.glob("*.tif")] == ["b_cp_masks.tif"]
     assert opened(0).data[[36, 72], [36, 96]].astype(bool).tolist() == [True, False]
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "b_cp_masks.tif"), POOR)
     folder.run_button.click()
@@ -126,10 +126,10 @@ def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path, 
 def test_annotate_hands_over_the_objects_that_it_found(viewer):
     viewer.add_image(IMAGE, name="image")
     annotate = dock(viewer, "Annotate")
-    annotate.scribbles.proof_read.click()
+    annotate.objects.proof_read.click()
     assert "Find objects" in annotate.status.text()
-    annotate.scribbles.find_objects.click()
-    settle(annotate).scribbles.proof_read.click()
+    annotate.objects.find_objects.click()
+    settle(annotate).objects.proof_read.click()
     widget = settle(open_widget(viewer, "evaluate"))
     assert widget.labels.layer.name == "image objects"
     assert "25 right" in widget.scores.words.text()

@@ -2,7 +2,7 @@
 
 import os
 
-from mender import SCENES, Mender
+from corrector import SCENES, Corrector
 from monkey import FRESH, Monkey
 
 SEED = int(os.environ.get("NEARSETS_SEED", 0))
@@ -20,7 +20,7 @@ def test_random_moves_break_nothing(viewer, tmp_path):
 
 
 def test_random_edits_of_objects_lose_nothing(viewer, tmp_path):
-    user = Mender(viewer, SEED, tmp_path)
+    user = Corrector(viewer, SEED, tmp_path)
     for scene in range(len(SCENES)):
         user.start(scene)
         user.play(int(os.environ.get("NEARSETS_MOVES", 15)))

@@ -132,7 +132,9 @@ class ImageView:
         def make() -> Picture:
             if self.arrays[1:] or self.channel_count:
                 picture = picture_from_bands(self.arrays, "channels", names=self.channel_names)
-                picture = replace(picture, chosen_from=self.chosen_channels and self.channel_count)
+                picture = replace(
+                    picture, chosen_from=self.channel_count if self.chosen_channels else None
+                )
             else:
                 picture = picture_from_array(self.arrays[0], rgb=self.rgb)
             return as_picture(picture, channels=self.colour, value_range=self.value_range)

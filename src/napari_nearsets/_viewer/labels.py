@@ -41,7 +41,7 @@ class Proposals:
     def __init__(self, layer: Labels, labels: Integers) -> None:
         self._layer, self._of_layer[layer] = weakref.ref(layer), self
         self._searches: list[list[Any]] = [[labels, None, False]]
-        """The labels of each, its undo step, and whether that is undone."""
+        """The labels of each, a part of its undo step, and whether that is undone."""
         layer.events.set_data.connect(self.current)
 
     @classmethod
@@ -52,14 +52,14 @@ class Proposals:
         layer: Labels = self._layer()
         for search in self._searches[1:]:
             for history, is_undone in ((layer._undo_history, False), (layer._redo_history, True)):
-                if any(step is search[1] for step in history):
+                if any(part is search[1] for step in history for part in step):
                     search[2] = is_undone
         return cast(Integers, [labels for labels, _, undone in self._searches if not undone][-1])
 
     def add(self, labels: Integers, has_step: bool) -> None:
         """Take on a search, which has just made an undo step if it changed the layer."""
         layer: Labels = self._layer()
-        search = [labels, has_step and layer._undo_history[-1], False]
+        search = [labels, has_step and layer._undo_history[-1][0], False]
         self._searches = [[self.current(), None, False], search]
 
 
@@ -209,7 +209,7 @@ def is_writable(layer: Labels) -> bool:
 
 def known_of(layer: Labels) -> tuple[Integers | None, Sequence[Any]]:
     """Return a layer's proposed labels, unless it has got data of another shape, and verdicts."""
-    proposed = (proposals := Proposals.of(layer)) and proposals.current()
+    proposed = proposals.current() if (proposals := Proposals.of(layer)) else None
     fits = proposed is not None and proposed.shape == layer.data.shape
     return proposed if fits else None, layer.metadata.get(VERDICTS, ())
 

@@ -50,7 +50,7 @@ class ObjectsView(LabelsView):
         return cls(layer, array, coords, on, *known_of(layer), layer.data, image)
 
     def picture(self) -> Picture | None:
-        return self.image and self.image.picture()
+        return self.image.picture() if self.image else None
 
     def point_at(self, position: Sequence[float]) -> Floats:
         """Return a world position in the working array's pixels."""

@@ -170,7 +170,9 @@ class ImageModel:
             middles[grid.tiles_of(box)] = block
 
         def keys(segments: Longs, tile_classes: AnyArray) -> Longs:
-            return classes.labels.searchsorted(segments) * len(self.class_sizes) + tile_classes
+            return np.asarray(
+                classes.labels.searchsorted(segments) * len(self.class_sizes) + tile_classes
+            )
 
         tiles = np.isin(
             keys(middles, self.quotient.tile_labels), keys(foreign.labels, foreign.others)

@@ -372,9 +372,8 @@ class Evaluator:
             counter if reference.ids is reference.source else replace(counter, others=reference.ids)
             for reference, counter in zip(self.references, self._overlaps, strict=True)
         ]
-        return counters, *Tally(counters[0].others, self.picture.geometry, None).tables(
-            count_places
-        )
+        (places,) = Tally(counters[0].others, self.picture.geometry, None).tables(count_places)
+        return counters, places
 
     def _against_references(
         self, objects: Objects, tally: Tally, overlaps: list[ContingencyTable]

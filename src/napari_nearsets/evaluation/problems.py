@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import AnyArray, Floats, Mask
+from ..core.arrays import AnyArray, Floats, Integers, Mask
 from ..core.boxes import enclosing, grown, union
 from ..core.filters import neighbour_pairs, spatial_axes
 from ..core.gaps import nearest_outside
 from ..objects.confidence import MATCHES, MERGED, PART, SPURIOUS
 from ..objects.editing import Edit, rejections
 from ..objects.model import Objects, Verdict
-from .contingency import ContingencyTable, Longs
+from .contingency import ContingencyTable
 from .reference_scores import Matching
 from .tally import positions_in, read_longs
 
@@ -38,7 +38,7 @@ class Evidence:
     """Objects beside their targets: a reference's objects, or those the image seems to hold."""
 
     matching: Matching
-    labels: Longs
+    labels: Integers
     """The label of each object in the segmentation, which for a mask is not its number."""
     places: ContingencyTable
     """The objects' table of `count_places`."""
@@ -63,10 +63,12 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
     f1 = 2 * (1 - wrong).sum() / max(1, count + targets)
 
     def by_object(where: Any, weights: Any = 1.0) -> Floats:
-        return np.bincount(rows[where], (weights + 0.0 * rows)[where], count)
+        return 1.0 * np.bincount(rows[where], np.broadcast_to(weights, rows.shape)[where], count)
 
     def by_target(where: Any, weights: Any = 1.0) -> Floats:
-        return np.bincount(columns[where], (weights + 0.0 * rows)[where], targets)
+        return 1.0 * np.bincount(
+            columns[where], np.broadcast_to(weights, rows.shape)[where], targets
+        )
 
     sure = target_probabilities[columns]
     held = matching.holds & (~is_matched[rows] | (shared > _PIECE * matching.areas[rows]))
@@ -105,7 +107,7 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
     # objects the correction adds.
     ours, theirs = np.arange(count), np.arange(targets)
     merged_wrong, deleting = np.maximum(wrong, hinted(MERGED)), wrong * (1 + hinted(SPURIOUS)) / 2
-    suspects = [
+    suspects: list[tuple[Any, ...]] = [
         (is_merged, ours, -1, merged_wrong, merged_probability, holding - is_matched, holding - 1),
         (is_split, partner_of, theirs, piece_wrong, target_probabilities, ~is_found, 1 - pieces),
         (is_extra, ours, -1, wrong, deleting, 0, -1),

@@ -198,7 +198,8 @@ def mean_of(rows: Sequence[Totals]) -> dict[str, float]:
 
 def class_totals(confusion: pd.DataFrame) -> dict[str, float]:
     """Return the counts of each class but the background that `scores_of` takes."""
-    counts, totals = confusion.to_numpy(), {}
+    counts = confusion.to_numpy()
+    totals: dict[str, float] = {}
     for label, shared, both in zip(
         confusion, np.diag(counts), counts.sum(0) + counts.sum(1), strict=True
     ):

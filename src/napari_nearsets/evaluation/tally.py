@@ -175,7 +175,7 @@ def count_places(block: Block) -> ContingencyTable:
     """Count the pixels of each label but 0, and add up their coordinates."""
     starts, lengths = runs(block.labels, block.labels)
     (y, x), (*plane, top, left) = np.divmod(starts, block.labels.shape[1]), corner_of(block.box)
-    sums = [lengths * place for place in (1, *plane, y + top, x + left)]
+    sums = [lengths * index for index in (1, *plane)] + [lengths * (y + top), lengths * (x + left)]
     sums[-1] += lengths * (lengths - 1) // 2
     labels = block.labels.take(starts)
     return ContingencyTable.of(labels, LEFT_OUT * (labels == 0), np.column_stack(sums))

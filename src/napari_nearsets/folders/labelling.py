@@ -150,7 +150,7 @@ class Labelling(Job):
         is_store = picture.is_lazy and settings.result != "probabilities"
         path = next(filter(Path.exists, paths), paths[is_store])
         work = workspace.stored(item.name, picture)
-        notes = {
+        notes: dict[str, Any] = {
             "path": path.relative_to(workspace.output).as_posix(),
             "found_with": self._found_with,
         }
@@ -241,7 +241,8 @@ def probability_names(classifier: Classifier) -> list[str]:
 
 def _fill(settings: Settings, picture: Picture, work: Work) -> Fill | None:
     classifier = settings.classifier
-    return classifier and classifier.fill(settings.chosen(picture), work.arrays.get("strokes"))
+    strokes = work.arrays.get("strokes")
+    return classifier.fill(settings.chosen(picture), strokes) if classifier else None
 
 
 def _counted(
@@ -249,7 +250,7 @@ def _counted(
 ) -> tuple[Objects, pd.DataFrame]:
     """Measure objects, so that every image's table has the same columns."""
     features, confirmed = objects.features, objects.confirmed
-    confidence = features.reindex(features.index.union(confirmed), columns=[CONFIDENCE])
+    confidence = features.reindex(features.index.union(confirmed.tolist()), columns=[CONFIDENCE])
     confidence.loc[confirmed] = 1.0
     return settings.measured(with_classes(replace(objects, features=confidence), fill), picture)
 

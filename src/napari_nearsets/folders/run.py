@@ -61,7 +61,7 @@ class Report:
             for item, record in self.records.items()
             for table in [record.tables[title]]
         ]
-        return pd.concat(list(filter(len, tables)) or tables[:1], ignore_index=True)
+        return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
     def check(self) -> None:
         """Raise the first image's error if no image has a result."""

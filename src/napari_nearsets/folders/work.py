@@ -133,6 +133,6 @@ def wait_for_saving() -> None:
 def _checksums(work: Work) -> dict[str, object]:
     arrays = ((role, array) for role, array in work.arrays.items() if not is_lazy(array))
     sums: dict[str, object] = {
-        role: zlib.crc32(np.ascontiguousarray(array)) for role, array in arrays
+        role: zlib.crc32(np.ascontiguousarray(array).data) for role, array in arrays
     }
     return sums | {NOTES: fingerprint(work.notes)}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..annotation.classifier import Classifier, checked, load_classifier
+from ..annotation.fill import Fill
 from ..annotation.storage import SUFFIX
 from ..core.arrays import check_fits
 from ..core.cache import Cache, fingerprint
@@ -192,7 +193,8 @@ class Workspace(Project):
         try:
             self.check_unchanged(name)
             propagator = settings.propagator(settings.chosen(settings.read(self.files[name])))
-            return settings.fill(propagator, self.paths(name)["strokes"], start, name).classifier
+            fill: Fill = settings.fill(propagator, self.paths(name)["strokes"], start, name)
+            return fill.classifier
         except InputError as error:
             raise InputError(f"Cannot learn from the strokes on {name}. {error}") from error
 

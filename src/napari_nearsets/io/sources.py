@@ -139,7 +139,7 @@ def _overruled(
         plane = known.spacing[-2:] if spacing is None else (spacing, spacing)
         depth = known.spacing[0] * plane[1] / known.spacing[-1] if "z" in known.axes else min(plane)
         if "z" in known.axes and known.unit:  # A stated step between planes still holds.
-            depth = converted(known.spacing[0], known.unit, spacing and unit) or depth
+            depth = converted(known.spacing[0], known.unit, unit if spacing else None) or depth
         spacing = (depth,) * ("z" in names) + plane
     unit = length_unit(unit)
     geometry = Geometry.of(len(known.axes), names, spacing, unit or known.unit, known.time_step)
@@ -151,7 +151,11 @@ def as_labels(
 ) -> AnyArray:
     """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
     is_path = isinstance(labels, str | os.PathLike)
-    array = read_labels(labels, shape=shape) if is_path else as_array(labels)
+    array = (
+        read_labels(labels, shape=shape)
+        if isinstance(labels, str | os.PathLike)
+        else as_array(labels)
+    )
     if shape is not None and is_path:
         # Axes of length 1 are dropped in reading.
         is_same = [n for n in shape if n != 1] == [n for n in array.shape if n != 1]

@@ -150,7 +150,7 @@ def cut_near(
     array([[2, 2, 2, 1, 1, 1]])
     """
     geometry = geometry or Geometry.of(labels.ndim)
-    series, ((label, pixel),) = geometry.series_ndim, _objects(labels, [point]).items()
+    series, ((label, pixel),) = geometry.series_ndim, _objects(labels, np.array([point])).items()
     box, before = _surroundings(labels, [pixel], series)
     spot = np.subtract(pixel, corner_of(box))[series:]
     parts = parts_near((before == label)[(0,) * series], spot, geometry.steps[series:])

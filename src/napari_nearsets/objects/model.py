@@ -102,13 +102,12 @@ class Objects:
         """
         sums, series = sums_of(self.labels, self.geometry), series_columns(self.geometry)
         table = pd.DataFrame({"label": sums.labels, **dict(zip(series, sums.times, strict=True))})
-        starts, stops = (np.vstack([sums.times, ends]).T.tolist() for ends in sums.bounds)
+        first, last = (np.vstack([sums.times, ends]).T for ends in sums.bounds)
+        starts, stops = first.tolist(), (last + 1).tolist()
         table["pixels"] = sums.pixels
         table["position"] = list(map(tuple, sums.positions.tolist()))
-        table["box"] = [
-            tuple(slice(first, last + 1) for first, last in zip(*ends, strict=True))
-            for ends in zip(starts, stops, strict=True)
-        ]
+        boxes = (tuple(map(slice, *ends)) for ends in zip(starts, stops, strict=True))
+        table["box"] = pd.Series(boxes, dtype=object)
         table["status"] = np.select(
             [self.has_verdict(sums.positions, sums.pixels), np.isin(sums.labels, self.corrected)],
             ["accepted", "corrected"],

@@ -89,7 +89,7 @@ class Inputs:
     async def _prepared(self, tool: type[Tool], **options: Any) -> Tool:
         image = self.image
         options |= {"window": self.settings.window, "probes": self.settings.probes}
-        key = tool, image.key, Settings(**options).fingerprint
+        key = tool.__name__, image.key, Settings(**options).fingerprint
         return await background(
             lambda progress: cached(
                 image.revisions, key, lambda: tool(image.picture(), progress=progress, **options)

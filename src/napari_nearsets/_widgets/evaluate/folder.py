@@ -131,7 +131,9 @@ class FolderTool(Form):
         names = self.images.value, self.labels.value or self.images.value, self.references.value
         folders = list(map(Path, filter(None, names)))
         await self._save_all()
-        items, unmatched = await background(lambda _: pair_files(*folders[:2], folders[2:]))
+        items, unmatched = await background(
+            lambda _: pair_files(folders[0], folders[1], folders[2:])
+        )
         scores = self.scores = FolderScores(unmatched=unmatched)
         if (items, folders) != self._paired:
             self._corrections, self._paired = None, (items, folders)
@@ -146,7 +148,15 @@ class FolderTool(Form):
             self.summary.setText(str(error))
             raise
         corrections, due = self._corrections, 0.0
-        job = Scoring(replace(self._state.settings(), **self._as_shown.image_options))
+        settings = self._state.settings()
+        job = Scoring(
+            replace(
+                self._as_shown,
+                window=settings.window,
+                probes=settings.probes,
+                options=settings.options,
+            )
+        )
         originals = await background(
             lambda _: {corrections.latest(item) if corrections else item: item for item in items}
         )

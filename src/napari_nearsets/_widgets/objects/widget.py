@@ -198,7 +198,7 @@ class ObjectsWidget(Panel):
 
     async def _locate(self, row: Any) -> Highlight | None:
         state = self.state
-        return state and await background(lambda _: state.highlight(row))
+        return await background(lambda _: state.highlight(row)) if state else None
 
     def _pick(self, pixel: tuple[int, ...]) -> None:
         if state := self.state:

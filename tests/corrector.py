@@ -23,7 +23,7 @@ def spoiled(truth):
     return np.where(truth == 3, 0, np.where(truth == 2, 1, truth)).astype(np.int32)
 
 
-class Mender:
+class Corrector:
     def __init__(self, viewer, seed, folder):
         self.viewer, self.random, self.folder = viewer, np.random.default_rng(seed), folder
         self.widgets, self.checked = {}, set()
@@ -104,7 +104,7 @@ class Mender:
 
     def use_a_tool(self):
         widget = self.take(self.any_of(["objects", "evaluate"]), self.labels)
-        self.any_of(widget.tools.buttons.values()).click()
+        self.any_of(getattr(widget, "proofreader", widget).tools.buttons.values()).click()
         path = [self.spot() for _ in range(self.random.integers(1, 3))]
         self.one_step(lambda: drag(self.viewer, *path))
 
@@ -124,11 +124,11 @@ class Mender:
         widget = self.take("annotate", self.strokes)
         widget.tool.value = int(self.random.integers(2))
         if widget.tool.value == 0:
-            tool = widget.scribbles
-            self.one_step(self.any_of([tool.find_objects, tool.accept_selected]).click)
+            buttons = [widget.objects.find_objects, widget.scribbles.accept_selected]
+            self.one_step(self.any_of(buttons).click)
             return
         widget.controls.connected.value = self.any_of([True, "object"])
-        widget.paint_in(self.strokes)
+        widget.state.paint_in(self.strokes)
         hover(self.viewer, spot := self.spot())
         self.one_step(lambda: click(self.viewer, spot))
 
@@ -138,9 +138,9 @@ class Mender:
         widget.folder.output.value = self.folder / "annotated"
         self.any_of([widget.folder.next, widget.folder.previous]).click()
         if self.random.random() < 0.7 and (shown := settle(widget).folder.shown):
-            shown.strokes.paint((2, self.random.integers(70)), 1)
-            shown.strokes.paint(np.argwhere(shown.images[0].data > 1100)[0], 2)
-            self.any_of([widget.scribbles.accept_all, widget.scribbles.find_objects]).click()
+            shown.layers["strokes"].paint((2, self.random.integers(70)), 1)
+            shown.layers["strokes"].paint(np.argwhere(shown.images[0].data > 1100)[0], 2)
+            self.any_of([widget.scribbles.accept_all, widget.objects.find_objects]).click()
 
     def proof_read_a_folder(self):
         folder = (widget := self.front("evaluate")).folder
@@ -234,7 +234,7 @@ def fresh_table(user, widget):
 def fresh_scores(user, widget):
     plane = widget.image.value.coords.plane
     fresh = ns.evaluate(user.picture(user.image, plane), user.labels.data[plane or ()])
-    for name in ("labels", "pixels", "nsi"):
+    for name in ("label", "area", "nsi"):
         found = (getattr(at.per_segment, name) for at in (widget.evaluation, fresh))
         np.testing.assert_allclose(*found)
     return True
