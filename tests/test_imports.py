@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -49,6 +50,24 @@ def test_imports_point_one_way_and_only_the_interface_knows_napari():
                 assert may_show or not rest[0].startswith("_"), (path, rest)
             else:
                 assert may_show or top not in INTERFACE, (path, top)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports within functions and those for types alone count too."""
+    files = {
+        path.relative_to(PACKAGE.parent).with_suffix("").parts: path
+        for path in PACKAGE.rglob("*.py")
+    }
+
+    def file_of(name):
+        """Of `package.module.thing`, the longest beginning that is a file."""
+        starts = (tuple(name[:length]) for length in range(len(name), 0, -1))
+        candidates = (each for start in starts for each in (start, (*start, "__init__")))
+        return next(filter(files.__contains__, candidates), None)
+
+    imported = {name: set(map(file_of, imports_of(path))) - {None} for name, path in files.items()}
+    assert sum(map(len, imported.values())) > len(files)
+    graphlib.TopologicalSorter(imported).prepare()  # It raises a CycleError that names the files.
 
 
 @pytest.mark.parametrize(
