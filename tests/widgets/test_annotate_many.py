@@ -114,7 +114,10 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     push(widget.folder.next, widget)
     np.testing.assert_array_equal(widget.labels.layer.data, strokes)
     assert widget.names.value == widget.folder.place.workspace.names() == {2: "cell"}
-    assert [at.name for at in viewer.layers] == ["a.tif", "a.tif strokes", "a.tif preview"]
+    assert [at.name for at in viewer.layers] == [
+        f"a.tif{role}" for role in ("", " objects", " strokes", " preview")
+    ]
+    assert [layer.visible for layer in viewer.layers] == [True, True, True, False]
 
 
 DYING = """

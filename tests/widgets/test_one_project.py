@@ -34,7 +34,7 @@ def centre_of(labels, label):
 def images(tmp_path):
     (folder := tmp_path / "images").mkdir()
     for seed in range(3):
-        nuclei = scenes.discs(radius=14, side=2, seed=seed, pairs=False)[0]
+        nuclei = scenes.discs(radius=14, side=2, seed=seed, pairs=False)[0][:152, :152]
         spots = scenes.discs(side=4, seed=seed, pairs=False)[0]
         stack = np.array([nuclei, spots, nuclei[::-1]])
         metadata = {"axes": "CYX", "Channel": {"Name": CHANNELS}}

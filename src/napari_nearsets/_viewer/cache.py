@@ -54,10 +54,10 @@ class _Revision:
     def check(self, part: Hashable, array: AnyArray) -> None:
         """Notice pixels that were changed in place, which napari announces only as a redraw."""
         if self._checked != part:
-            found = checksum(array)
-            if self._checksums.get(part, found) != found:
+            now = checksum(array)
+            if self._checksums.get(part, now) != now:
                 self._advance()
-            self._checksums[part], self._checked = found, part
+            self._checksums[part], self._checked = now, part
 
     def _recheck(self) -> None:
         self._checked = None

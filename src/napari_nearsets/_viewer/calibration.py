@@ -81,7 +81,7 @@ def unit_lengths_of(layer: Layer, viewer: Viewer) -> Floats:
     if len(world) < layer.ndim or world == layer.units:  # napari ignores units that cannot agree
         return np.ones(layer.ndim)
     pairs = zip(layer.units, world, strict=True)
-    return np.array([(1.0 * own).m_as(common) for own, common in pairs])
+    return np.array([(1.0 * unit).m_as(common) for unit, common in pairs])
 
 
 def extent_of(layer: Layer, viewer: Viewer) -> Floats:

@@ -63,7 +63,9 @@ class Coordinates:
         if not (all_planes and layer.ndim > 2):
             point = layer.world_to_data(viewer.dims.point[-layer.ndim :] / unit_lengths)
             plane = tuple(round(point[axis]) for axis in leading)
-            if not all(0 <= at < shape[axis] for at, axis in zip(plane, leading, strict=True)):
+            if not all(
+                0 <= index < shape[axis] for index, axis in zip(plane, leading, strict=True)
+            ):
                 raise InputError(f"“{layer.name}” has no plane here. Move the slider onto it.")
         origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
         to_world = np.eye(layer.ndim + 1)
@@ -76,13 +78,13 @@ class Coordinates:
         return cls(shape, (*leading, *shown), plane, to_world, unit_lengths, transform)
 
     def unrolled(self) -> "Coordinates":
-        """With all planes, those in which the layer's last two axes are last, whatever is shown."""
+        """Return the coordinates that keep the layer's last two axes last, whatever is shown."""
         if self.plane is not None:
             return self if self.plane else replace(self, order=tuple(sorted(self.order)))
         kinds = axis_kinds(self.transform["axis_labels"], self.transform["units"])
         *leading, rows, columns = range(len(kinds))
         return replace(
-            self, order=(*sorted(leading, key=lambda at: kinds[at] == "z"), rows, columns)
+            self, order=(*sorted(leading, key=lambda axis: kinds[axis] == "z"), rows, columns)
         )
 
     @property
@@ -111,7 +113,7 @@ class Coordinates:
 
     @property
     def geometry(self) -> Geometry:
-        """That of the working array."""
+        """The working array's axes and spacing."""
         units = self.transform["units"]
         all_kinds = axis_kinds(self.transform["axis_labels"], units)
         kinds = "".join(all_kinds[axis] for axis in self.axes)
@@ -132,7 +134,7 @@ class Coordinates:
         return np.asarray(self.to_world[:-1, list(self.axes)] / self.unit_lengths[:, None])
 
     def coarser(self, shape: tuple[int, ...], factors: Floats, start: Any = 0) -> "Coordinates":
-        """Those of an array that begins at our pixel `start`, each pixel `factors` of ours."""
+        """Return the coordinates of an array from our pixel `start`, with larger pixels."""
         step = np.diag([*factors, 1.0])
         step[:-1, -1] = start + (factors - 1) / 2
         to_world = self.to_world @ step
@@ -141,8 +143,8 @@ class Coordinates:
         )
         moved = {"scale": self.transform["scale"] * factors, "translate": physical[:-1, -1]}
         plane = self.plane and tuple(
-            min(int((at + 0.5) / factors[axis]), shape[axis] - 1)
-            for at, axis in zip(self.plane, self.order, strict=False)
+            min(int((index + 0.5) / factors[axis]), shape[axis] - 1)
+            for index, axis in zip(self.plane, self.order, strict=False)
         )
         transform = self.transform | moved
         return replace(self, layer_shape=shape, plane=plane, to_world=to_world, transform=transform)
@@ -158,10 +160,10 @@ class Coordinates:
         """The working array's pixel at a world position. It may lie outside the array."""
         data = np.linalg.solve(self.to_world, [*position[-len(self.order) :], 1])
         working = np.linalg.pinv(self.from_working[[*self.axes, -1]]) @ data[[*self.axes, -1]]
-        return tuple(math.floor(at + 0.5) for at in working[:-1])
+        return tuple(math.floor(position + 0.5) for position in working[:-1])
 
     def holds(self, pixel: tuple[int, ...]) -> bool:
-        return all(0 <= at < length for at, length in zip(pixel, self.shape, strict=True))
+        return all(0 <= index < length for index, length in zip(pixel, self.shape, strict=True))
 
     def in_layer(self, point: tuple[float, ...]) -> Floats:
         """A point of the working array in the layer's own coordinates."""
@@ -185,13 +187,13 @@ class Coordinates:
         working = working[..., ::skip, ::skip]
         shape = list(self.layer_shape)
         factors, start = np.ones(len(shape)), np.zeros(len(shape))
-        for at in (-2, -1):
-            axis = self.order[at]
-            shape[axis], start[axis] = working.shape[at], corner[at]
-            factors[axis] = covers[at] * skip
-            if at in self.mirrored:
-                working = np.flip(working, at)
-                start[axis] = self.shape[at] - corner[at] - shape[axis] * factors[axis]
+        for side in (-2, -1):
+            axis = self.order[side]
+            shape[axis], start[axis] = working.shape[side], corner[side]
+            factors[axis] = covers[side] * skip
+            if side in self.mirrored:
+                working = np.flip(working, side)
+                start[axis] = self.shape[side] - corner[side] - shape[axis] * factors[axis]
         moved = (factors != 1).any() or start.any()
         coords = self.coarser(tuple(shape), factors, start) if moved else self
         stack_shape = tuple(shape[axis] for axis in self.order)

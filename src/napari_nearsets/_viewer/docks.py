@@ -14,7 +14,7 @@ def open_widget(viewer: Viewer, command: str) -> Any:
     napari's own call would title it otherwise than the menu does, and each would then make its own.
     """
     manifest, command = PluginManifest.from_distribution(PLUGIN), f"{PLUGIN}.{command}"
-    (offer,) = (at for at in manifest.contributions.widgets or [] if at.command == command)
+    (offer,) = (entry for entry in manifest.contributions.widgets or [] if entry.command == command)
     titles = [f"{offer.display_name} ({name})" for name in (manifest.display_name, PLUGIN)]
     docked = viewer.window.dock_widgets
     widget: Any = next((docked[title] for title in titles if title in docked), None)

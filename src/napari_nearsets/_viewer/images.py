@@ -74,7 +74,9 @@ class ImageView:
         first, layers = layers[0], sorted(layers, key=viewer.layers.index)
         orientation = _checked_orientation(first)
         coords = Coordinates.of(first, viewer, all_planes=all_planes)
-        arrays = tuple(as_array(at.data[level] if at.multiscale else at.data) for at in layers)
+        arrays = tuple(
+            as_array(layer.data[level] if layer.multiscale else layer.data) for layer in layers
+        )
         if level:
             shape = tuple(arrays[0].shape[: first.ndim])
             coords = coords.coarser(shape, np.divide(coords.layer_shape, shape))
@@ -180,7 +182,10 @@ class ImageView:
         """The working array's pixel under a click that fell on the image or on a result of it."""
         pixel = self.coords.pixel_at(position)
         inside = self.coords.holds(pixel)
-        if not (inside and any(at in self.layers or is_result_of(at, self.layer) for at in layers)):
+        if not (
+            inside
+            and any(layer in self.layers or is_result_of(layer, self.layer) for layer in layers)
+        ):
             raise InputError(f"That click was outside “{self.layer.name}”.")
         return pixel
 

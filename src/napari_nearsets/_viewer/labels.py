@@ -186,16 +186,16 @@ class LabelsView:
 
     def _fits(self, has_larger_image: bool) -> bool:
         to_labels = _between(self.image_coords, self.coords)
-        own, image = self.coords.shape, self.image_coords.shape[-len(self.coords.shape) :]
-        if len(own) > len(image):
+        shape, image = self.coords.shape, self.image_coords.shape[-len(self.coords.shape) :]
+        if len(shape) > len(image):
             return False
         if np.allclose(to_labels[:, -len(to_labels) :], np.eye(len(to_labels))):
             # napari makes a new Labels layer as large as all images together.
-            return own == image or (has_larger_image and all(np.greater_equal(own, image)))
+            return shape == image or (has_larger_image and all(np.greater_equal(shape, image)))
         corners = to_labels @ _corners([(-0.5, n - 0.5) for n in self.image_coords.shape])
         return all(
-            at.max() > -0.5 and at.min() < length - 0.5
-            for at, length in zip(corners, own, strict=False)
+            ends.max() > -0.5 and ends.min() < length - 0.5
+            for ends, length in zip(corners, shape, strict=False)
         )
 
 
@@ -258,7 +258,10 @@ def edited_box(event: Any) -> Box | None:
     if event.type != "paint":
         return None
     ends = [
-        [(at.start, at.stop) if isinstance(at, slice) else (np.min(at), np.max(at) + 1) for at in i]
+        [
+            (span.start, span.stop) if isinstance(span, slice) else (np.min(span), np.max(span) + 1)
+            for span in i
+        ]
         for i, *_ in event.value
     ]
     spans = zip(np.min(ends, axis=0)[:, 0], np.max(ends, axis=0)[:, 1], strict=True)
@@ -267,15 +270,15 @@ def edited_box(event: Any) -> Box | None:
 
 def _check_calibrated(layer: Labels, image: Image) -> None:
     """napari opens a label file without its pixel size, and it then lies beside the objects."""
-    own = slice(-layer.ndim, None)
+    axes = slice(-layer.ndim, None)
 
     def calibrate() -> None:
         for name in ("scale", "translate", "units", "axis_labels"):
-            setattr(layer, name, getattr(image, name)[own])
+            setattr(layer, name, getattr(image, name)[axes])
 
-    same_shape = image.data.shape[: image.ndim][own] == layer.data.shape[: layer.ndim]
+    same_shape = image.data.shape[: image.ndim][axes] == layer.data.shape[: layer.ndim]
     is_plain = (layer.scale == 1).all() and not layer.translate.any()
-    if same_shape and is_plain and (image.scale[own] != 1).any():
+    if same_shape and is_plain and (image.scale[axes] != 1).any():
         text = f"“{layer.name}” has the shape of “{image.name}”, but not its pixel size."
         raise Offer(text, "Lay it over the image", calibrate)
 
@@ -319,10 +322,10 @@ def _moved(box: Box, start: Coordinates, end: Coordinates) -> Box:
     """The box of one working array that covers a box of another."""
     if len(start.shape) != len(end.shape):
         return whole(end.shape)
-    corners = _between(start, end) @ _corners([(at.start - 0.5, at.stop - 0.5) for at in box])
+    corners = _between(start, end) @ _corners([(span.start - 0.5, span.stop - 0.5) for span in box])
     return tuple(
-        slice(*np.clip([math.ceil(at.min()), math.floor(at.max()) + 1], 0, length).tolist())
-        for at, length in zip(corners, end.shape, strict=False)
+        slice(*np.clip([math.ceil(ends.min()), math.floor(ends.max()) + 1], 0, length).tolist())
+        for ends, length in zip(corners, end.shape, strict=False)
     )
 
 

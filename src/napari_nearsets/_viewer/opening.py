@@ -62,14 +62,18 @@ def add_labels(viewer: Viewer, labels: AnyArray, name: str, **options: Any) -> L
 
 
 def files_in(viewer: Viewer) -> list[str]:
-    """Those that layers were opened from, which no output may replace."""
+    """Return the files that layers were opened from, which no output may replace."""
     return [layer.source.path for layer in viewer.layers if layer.source.path]
 
 
 def place_over_image(viewer: Viewer, shape: tuple[int, ...]) -> dict[str, Any]:
     """The calibration for labels: that of the image with their shape, or else of the top one."""
-    images = [at for at in viewer.layers if isinstance(at, Image) and at.ndim >= len(shape)]
-    fitting = [at for at in images if tuple(at.data.shape[: at.ndim][-len(shape) :]) == shape]
+    images = [
+        layer for layer in viewer.layers if isinstance(layer, Image) and layer.ndim >= len(shape)
+    ]
+    fitting = [
+        layer for layer in images if tuple(layer.data.shape[: layer.ndim][-len(shape) :]) == shape
+    ]
     names = ("scale", "units", "axis_labels") if images else ()
     return {name: getattr((fitting or images)[-1], name)[-len(shape) :] for name in names}
 

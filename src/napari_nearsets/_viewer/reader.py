@@ -49,7 +49,7 @@ def outlines_in(path: str) -> list[LayerData]:
 
 
 def layers_in(path: str) -> list[LayerData]:
-    """Those of every scene. Scenes lie on top of each other, so only the first is shown."""
+    """Read every scene of a file. Scenes lie on top of each other, so only the first is shown."""
     file = Path(path)
     stem = file.name[: -len(suffix_of(file)) or None].removesuffix(".ome")
     is_label_store = file.is_dir() and "image-label" in ome_attributes(file)

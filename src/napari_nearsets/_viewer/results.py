@@ -67,7 +67,7 @@ class Results:
         self.visible = True
 
     def layers(self, source: Layer | None = None, part: str | None = None) -> list[Layer]:
-        records = ((at, _records[at]) for at in filter(is_result, self._viewer.layers))
+        records = ((layer, _records[layer]) for layer in filter(is_result, self._viewer.layers))
         return [
             layer
             for layer, record in records
@@ -76,7 +76,7 @@ class Results:
         ]
 
     def replaceable(self, source: Layer | None = None, part: str | None = None) -> list[Layer]:
-        """The same, with a slow check for edits that a script made without a word to napari."""
+        """Return the `layers`, after a slow check for edits that napari was not told of."""
         for layer in self.layers(source, part):
             _records[layer].edited = checksum(layer.data) != _records[layer].checksum
         return self.layers(source, part)
@@ -124,8 +124,10 @@ class Results:
         return layer
 
     def clear(self, source: Layer | None = None, keep: Collection[Layer] = ()) -> None:
-        if any(at not in keep for at in self.layers(source)):
-            remove_layers(self._viewer, [at for at in self.replaceable(source) if at not in keep])
+        if any(layer not in keep for layer in self.layers(source)):
+            remove_layers(
+                self._viewer, [layer for layer in self.replaceable(source) if layer not in keep]
+            )
 
     def withdraw(self) -> None:
         """Hide them until the next `show`, for what comes and goes: removing a layer is slow."""
@@ -135,7 +137,7 @@ class Results:
                 layer.visible = False
 
     def set_visible(self, visible: bool) -> None:
-        """Also for results that are still to come."""
+        """Show or hide the results, also those that are still to come."""
         self.visible = visible
         for layer in self.layers():
             if layer.visible != visible and not _records[layer].withdrawn:
@@ -143,7 +145,7 @@ class Results:
 
 
 def remove_layers(viewer: Viewer, unwanted: Collection[Layer]) -> None:
-    """Those that are still there, in one batch: napari collects all garbage after each."""
+    """Remove layers, if they are still there, in one batch: napari collects all garbage after each."""
     layers = viewer.layers
     if not any(layer in layers for layer in unwanted):
         return

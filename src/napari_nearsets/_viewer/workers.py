@@ -57,7 +57,7 @@ async def finished(future: Future[Result]) -> Result:
 
 
 async def streamed(work: Callable[[Progress], Iterable[Result]]) -> AsyncIterator[Result]:
-    """The same for work that yields its results one after another."""
+    """Iterate over work that yields its results one after another, on a worker."""
     report: Progress = silent
 
     def results() -> Iterator[list[Result]]:
@@ -69,8 +69,8 @@ async def streamed(work: Callable[[Progress], Iterable[Result]]) -> AsyncIterato
         return next(remaining, [])
 
     remaining = results()
-    while found := await background(advance):
-        yield found[0]
+    while latest := await background(advance):
+        yield latest[0]
 
 
 class _Worker(WorkerBase):  # type: ignore[misc]

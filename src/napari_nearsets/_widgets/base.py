@@ -128,24 +128,24 @@ class Panel(QWidget):
         *,
         into: Form | None = None,
         refreshes: bool = True,
-        **own: Any,
+        **ready_made: Any,
     ) -> None:
         """Give each of a function's arguments a control, but for positional-only ones.
 
-        magicgui makes it from the argument's type, unless it is among the `own` ones, which have a
+        magicgui makes it from the argument's type, unless it is `ready_made`, with a
         `value` and a `changed` signal. Keyword-only arguments go under "More settings".
         """
         for name, argument in magic_signature(function).parameters.items():
             if argument.kind is argument.POSITIONAL_ONLY:
                 continue
-            control: Any = own[name] if name in own else argument.to_widget()
+            control: Any = ready_made[name] if name in ready_made else argument.to_widget()
             setattr(self.controls, name, control)
             if refreshes:
                 control.changed.connect(self.schedule)
-            if name not in own or control.parent() is None:
+            if name not in ready_made or control.parent() is None:
                 is_rare = argument.kind is argument.KEYWORD_ONLY
                 (self.more.form if is_rare else into or self.body).add(control)
-        for picker in own.values():
+        for picker in ready_made.values():
             if isinstance(picker, ImagePicker):
                 self.more.form.add(picker.details)
 
@@ -303,8 +303,12 @@ class Panel(QWidget):
     def _kept_controls(self) -> dict[str, Any]:
         """Those with a value that can be set. Layers are not: a widget opens on the selected."""
         controls = vars(self.controls).items()
-        own = {name: getattr(control, "all_planes", control) for name, control in controls}
-        return {name: at for name, at in own.items() if getattr(type(at).value, "fset", None)}
+        settings = {name: getattr(control, "all_planes", control) for name, control in controls}
+        return {
+            name: control
+            for name, control in settings.items()
+            if getattr(type(control).value, "fset", None)
+        }
 
     def _set_in_front(self, in_front: bool) -> None:
         if in_front != self.in_front:

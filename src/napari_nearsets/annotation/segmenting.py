@@ -111,11 +111,16 @@ def check_labels(labels: Integers, background: int | None = None) -> None:
         raise InputError(f"No stroke has the label {background}. Choose a painted one.")
 
 
-def with_classes(objects: Objects, fill: Fill | None) -> Objects:
-    """Give each object its class, if the fill has several kinds of object or names for them."""
+def with_classes(objects: Objects, fill: Fill | None, background: int | None = None) -> Objects:
+    """Give each object its class, if the fill has several kinds of object or names for them.
+
+    An object that lies on the background alone has none.
+    """
     if not (fill and fill.classifier and (fill.classifier.names or len(fill.labels) > 2)):
         return objects
-    classes = classes_of(objects, fill.to_array(), fill.classifier.names).drop_duplicates("label")
+    labels = fill.to_array()
+    labels = labels * (labels != (background or fill.classifier.background))
+    classes = classes_of(objects, labels, fill.classifier.names).drop_duplicates("label")
     features = objects.features.drop(columns="class", errors="ignore")
     return replace(
         objects, features=features.join(classes.set_index("label")["class"], how="outer")

@@ -42,7 +42,7 @@ class Evaluation:
     """
 
     kind: Kind
-    """That of the first reference, or else of the labels."""
+    """The kind of the first reference, or else of the labels."""
     headline: str | None
     """The name of the score to go by, which suits the `kind`; None if none can be trusted."""
     window: int

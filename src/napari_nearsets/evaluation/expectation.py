@@ -37,7 +37,7 @@ class Expectation:
     proposals: Integers
     """The objects that the image seems to hold, from 1."""
     confidence: Floats
-    """That of each proposal."""
+    """The probability of each proposal."""
     scorer: Scorer
     _fields: Cache = field(default_factory=Cache)
 
@@ -47,15 +47,17 @@ class Expectation:
     ) -> "Expectation":
         time, box = _busiest(picture)
         radius = radius or typical_radius(rough[time][box], picture[time].geometry.steps)
-        found = detect(
+        detection = detect(
             picture,
             lambda box, intensities: Foreground(rough[box].reshape(intensities.shape[1:])),
             progress=progress,
             radius=radius,
             least=_LEAST_PROPOSED,
         )
-        scorer = found.scorer or Scorer(network("alone").mean)
-        return cls(picture, rough, radius, np.asarray(found.labels), found.confidence, scorer)
+        scorer = detection.scorer or Scorer(network("alone").mean)
+        return cls(
+            picture, rough, radius, np.asarray(detection.labels), detection.confidence, scorer
+        )
 
     def describe(
         self, objects: AnyArray, box: Box, places: ContingencyTable
@@ -88,11 +90,13 @@ class Expectation:
             for span, scale in zip(outer[series:], scales, strict=True)
         )
         labels = read_box(objects, outer).reshape(box_shape(outer[series:]))
-        for axis, (span, at, scale) in enumerate(zip(working, outer[series:], scales, strict=True)):
+        for axis, (span, whole_span, scale) in enumerate(
+            zip(working, outer[series:], scales, strict=True)
+        ):
             if scale != 1:
                 places = ((np.arange(span.start, span.stop) + 0.5) / scale).astype(
                     np.intp
-                ) - at.start
+                ) - whole_span.start
                 labels = labels.take(places, axis, mode="clip")
         candidates, numbers = of_labels(plane.crop(working), labels)
         is_wanted = np.isin(numbers, wanted)
@@ -132,17 +136,20 @@ def lies_on(labelled: Mask, rough: Mask) -> bool:
 def is_explained(picture: Picture, labelled: Mask) -> bool:
     """Whether some mixture of the bands tells the labelled pixels from the rest."""
     time, box = _busiest(picture)
-    own, mask = picture[time][box], labelled[time][box]
-    steps = own.geometry.steps
+    frame, mask = picture[time][box], labelled[time][box]
+    steps = frame.geometry.steps
     radius = typical_radius(mask, steps)
-    found = (
+    candidates = (
         Field.of(
-            foreground_score(intensities_of(own)[0], mask, steps, radius), steps, radius
+            foreground_score(intensities_of(frame)[0], mask, steps, radius), steps, radius
         ).likeness
         > 0.5
     )
-    mask = nearest(mask, found.shape)
-    iou, at_random = (found & mask).sum() / max(1, (found | mask).sum()), min(mask.mean(), 0.99)
+    mask = nearest(mask, candidates.shape)
+    iou, at_random = (
+        (candidates & mask).sum() / max(1, (candidates | mask).sum()),
+        min(mask.mean(), 0.99),
+    )
     return bool((iou - at_random) / (1 - at_random) > _EXPLAINED)
 
 

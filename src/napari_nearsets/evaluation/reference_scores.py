@@ -183,12 +183,12 @@ def scores_of(totals: Totals) -> dict[str, float]:
     return scores
 
 
-def match_scores(matches: float, found: float, true: float) -> dict[str, float]:
+def match_scores(matches: float, predicted: float, true: float) -> dict[str, float]:
     """Finding nothing scores 1 where there is nothing, and 0 where there is something."""
     return {
-        "precision": _share(matches, found or true),
-        "recall": _share(matches, true or found),
-        "f1": _share(2 * matches, found + true),
+        "precision": _share(matches, predicted or true),
+        "recall": _share(matches, true or predicted),
+        "f1": _share(2 * matches, predicted + true),
     }
 
 

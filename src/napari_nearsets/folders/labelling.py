@@ -252,7 +252,9 @@ def _counted(
     features, confirmed = objects.features, objects.confirmed
     confidence = features.reindex(features.index.union(confirmed.tolist()), columns=[CONFIDENCE])
     confidence.loc[confirmed] = 1.0
-    return settings.measured(with_classes(replace(objects, features=confidence), fill), picture)
+    return settings.measured(
+        with_classes(replace(objects, features=confidence), fill, settings.background), picture
+    )
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> Record:

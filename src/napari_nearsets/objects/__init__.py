@@ -1,1 +1,1 @@
-"""Separate objects: finding them, judging them, editing them and measuring them."""
+"""Separate objects: finding them, scoring them, editing them and measuring them."""

@@ -47,9 +47,11 @@ class Basins:
 
         faces = []
         for here, there in _neighbours(pieces.ndim):
-            at = (labels[here] != labels[there]) & (pieces[here] == pieces[there])
-            saddle = np.minimum(depth[here][at], depth[there][at])
-            faces.append((*np.sort([labels[here][at], labels[there][at]], axis=0), saddle))
+            is_between = (labels[here] != labels[there]) & (pieces[here] == pieces[there])
+            saddle = np.minimum(depth[here][is_between], depth[there][is_between])
+            faces.append(
+                (*np.sort([labels[here][is_between], labels[there][is_between]], axis=0), saddle)
+            )
         one, other, saddles = map(np.concatenate, zip(*faces, strict=True))
         order = np.argsort(-saddles, kind="stable")
         pairs = (one.astype(np.int64) * len(peaks) + other)[order]
@@ -65,17 +67,17 @@ class Basins:
         """
         parents, peaks = list(range(len(self.peaks))), self.peaks.tolist()
 
-        def root(at: int) -> int:
-            while parents[at] != at:
-                parents[at] = parents[parents[at]]
-                at = parents[at]
-            return at
+        def root(basin: int) -> int:
+            while parents[basin] != basin:
+                parents[basin] = parents[parents[basin]]
+                basin = parents[basin]
+            return basin
 
         for one, other, saddle in self.necks:
             lower, higher = sorted((root(one), root(other)), key=peaks.__getitem__)
             if saddle >= neck * peaks[lower] - slack and {lower, higher} != set(map(root, apart)):
                 parents[lower] = higher
-        return np.array([root(at) for at in range(len(parents))])
+        return np.array([root(basin) for basin in range(len(parents))])
 
 
 def _neighbours(ndim: int) -> Iterator[tuple[tuple[slice, ...], tuple[slice, ...]]]:

@@ -41,8 +41,10 @@ class Candidates:
     @cached_property
     def pixels(self) -> Integers:
         """The flat indices of each, one candidate after another."""
-        own = self.fragments
-        return own.pixels.take(spans(own.starts[self.members], own.sizes[self.members]))
+        fragments = self.fragments
+        return fragments.pixels.take(
+            spans(fragments.starts[self.members], fragments.sizes[self.members])
+        )
 
     def __getitem__(self, chosen: Mask | Integers) -> "Candidates":
         members = self.members[spans(self.starts[chosen], self.counts[chosen])]
@@ -63,9 +65,9 @@ def propose(field: Field, levels: Sequence[float] = LEVELS) -> Candidates:
         members.append(grew[groups[grew].argsort(kind="stable")])
         counts.append(sizes[np.unique(groups[grew])])
         before = sizes[groups]
-    found = Candidates(field, fragments, np.concatenate(members), np.concatenate(counts))
-    radii = ball_radius(found.sizes, field.steps) / field.radius
-    return found[(radii > _SMALLEST) & (radii < _LARGEST)]
+    candidates = Candidates(field, fragments, np.concatenate(members), np.concatenate(counts))
+    radii = ball_radius(candidates.sizes, field.steps) / field.radius
+    return candidates[(radii > _SMALLEST) & (radii < _LARGEST)]
 
 
 def of_labels(field: Field, labels: Integers) -> tuple[Candidates, Integers]:
@@ -76,7 +78,7 @@ def of_labels(field: Field, labels: Integers) -> tuple[Candidates, Integers]:
 
 
 def ball_radius(pixels: Integers, steps: tuple[float, ...]) -> np.ndarray:
-    """That of the disc or ball with so many pixels."""
+    """Return the radius of the disc or ball with so many pixels."""
     unit_ball = np.pi if len(steps) == 2 else 4 / 3 * np.pi
     return np.asarray((pixels * (np.prod(steps) / unit_ball)) ** (1 / len(steps)))
 

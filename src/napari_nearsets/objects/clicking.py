@@ -55,7 +55,7 @@ class Guess:
 def objects_at(picture: Picture, position: tuple[float, ...]) -> list[ClickedObject]:
     """Empty where nothing stands out. The picture must be scaled already."""
     pixel = checked_pixel(position, picture.shape)
-    spot = tuple(slice(at, at + 1) for at in pixel)
+    spot = tuple(slice(index, index + 1) for index in pixel)
     if np.isnan(picture[spot].scaled()).any():
         raise InputError("The image has no data there.")
     series = picture.geometry.series_ndim
@@ -67,16 +67,18 @@ def objects_at(picture: Picture, position: tuple[float, ...]) -> list[ClickedObj
     guesses = [guess(picture, point, radius) for radius in radii]
     offered: list[ClickedObject] = []
     for size, number, confidence in _ranked(guesses)[: 3 * _MOST_OFFERED]:
-        found = _drawn(guesses[size], number, point, confidence)
-        is_new = all(_overlap(found, other) < _ALIKE for other in offered)
+        drawn = _drawn(guesses[size], number, point, confidence)
+        is_new = all(_overlap(drawn, other) < _ALIKE for other in offered)
         area = math.pi * radii[size] ** len(point)
-        if is_new and is_significant(found.mask, guesses[size].likeness, area)[1]:
-            offered.append(found)
+        if is_new and is_significant(drawn.mask, guesses[size].likeness, area)[1]:
+            offered.append(drawn)
         if len(offered) == _MOST_OFFERED:
             break
     return [
-        ClickedObject(spot[:series] + at.box, at.mask[(None,) * series], at.confidence)
-        for at in offered
+        ClickedObject(
+            spot[:series] + earlier.box, earlier.mask[(None,) * series], earlier.confidence
+        )
+        for earlier in offered
     ]
 
 
@@ -84,7 +86,7 @@ def guess(picture: Picture, point: tuple[int, ...], radius: float) -> Guess:
     """The likeness runs from the surround's intensity to that of the spot itself."""
     steps = picture.geometry.steps
     reach = [math.ceil(_REACH * radius / step) for step in steps]
-    box = grown(tuple(slice(at, at + 1) for at in point), reach, picture.shape)
+    box = grown(tuple(slice(index, index + 1) for index in point), reach, picture.shape)
     intensities, missing = intensities_of(picture[box])
     zoom = min(2, _WORKING_RADIUS / radius)
     shape = [
@@ -96,10 +98,12 @@ def guess(picture: Picture, point: tuple[int, ...], radius: float) -> Guess:
     scales = np.divide(small.shape[1:], missing.shape)
     centre = ((np.subtract(point, [span.start for span in box]) + 0.5) * scales).astype(int)
     offsets = np.ogrid[
-        tuple(slice(-at, n - at) for at, n in zip(centre, small.shape[1:], strict=True))
+        tuple(slice(-index, n - index) for index, n in zip(centre, small.shape[1:], strict=True))
     ]
     distance = (
-        np.sqrt(sum((at * step) ** 2 for at, step in zip(offsets, working_steps, strict=True)))
+        np.sqrt(
+            sum((offset * step) ** 2 for offset, step in zip(offsets, working_steps, strict=True))
+        )
         / working_radius
     )
     inner, outer = small[:, distance <= 0.55], small[:, distance >= min(1.3, distance.max())]
@@ -141,27 +145,29 @@ def _ranked(guesses: list[Guess]) -> list[tuple[int, int, float]]:
     """The guess, number and confidence of each candidate, the best first."""
     if not guesses:
         return []
-    probabilities = expit(network("click")(np.vstack([at.inputs for at in guesses])))
-    names = [(size, number) for size, at in enumerate(guesses) for number in range(len(at.inputs))]
+    probabilities = expit(network("click")(np.vstack([guess.inputs for guess in guesses])))
+    names = [
+        (size, number) for size, guess in enumerate(guesses) for number in range(len(guess.inputs))
+    ]
     order: list[int] = np.argsort(-quality(probabilities), kind="stable").tolist()
-    found = [(*names[k], float(probabilities[k, MATCHES])) for k in order]
-    return [at for at in found if at[-1] > _LEAST_CONFIDENCE]
+    ranked = [(*names[k], float(probabilities[k, MATCHES])) for k in order]
+    return [entry for entry in ranked if entry[-1] > _LEAST_CONFIDENCE]
 
 
-def _drawn(found: Guess, number: int, point: tuple[int, ...], confidence: float) -> ClickedObject:
-    field = found.candidates.field
+def _drawn(guess: Guess, number: int, point: tuple[int, ...], confidence: float) -> ClickedObject:
+    field = guess.candidates.field
     labels = np.zeros(field.likeness.shape, np.uint8)
-    labels.put(found.candidates[np.array([number])].pixels, 1)
-    mask = at_resolution(labels, field, found.likeness) > 0
-    spot = tuple(at - span.start for at, span in zip(point, found.box, strict=True))
+    labels.put(guess.candidates[np.array([number])].pixels, 1)
+    mask = at_resolution(labels, field, guess.likeness) > 0
+    spot = tuple(index - span.start for index, span in zip(point, guess.box, strict=True))
     mask[spot] = True
     pieces = ndimage.label(mask)[0]
-    return ClickedObject(found.box, pieces == pieces[spot], confidence)
+    return ClickedObject(guess.box, pieces == pieces[spot], confidence)
 
 
 def _overlap(one: ClickedObject, other: ClickedObject) -> float:
-    def shared(own: Box) -> Iterator[slice]:
-        for a, b, span in zip(one.box, other.box, own, strict=True):
+    def shared(box: Box) -> Iterator[slice]:
+        for a, b, span in zip(one.box, other.box, box, strict=True):
             yield slice(max(a.start, b.start) - span.start, min(a.stop, b.stop) - span.start)
 
     both = np.count_nonzero(one.mask[*shared(one.box)] & other.mask[*shared(other.box)])

@@ -24,8 +24,8 @@ def parts_by_line(mask: Mask, points: Floats, view: Floats) -> Integers:
     shadow[*pixels.T] = True
 
     def within(points: Floats) -> Integers:
-        at = np.floor(points + 0.5).astype(int)
-        return np.asarray(at[((at >= 0) & (at < shadow.shape)).all(axis=1)])
+        pixels = np.floor(points + 0.5).astype(int)
+        return np.asarray(pixels[((pixels >= 0) & (pixels < shadow.shape)).all(axis=1)])
 
     free = shadow.copy()
     free[*within(line).T] = False

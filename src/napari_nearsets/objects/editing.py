@@ -82,7 +82,7 @@ def cut_along(
     through
         In a volume, the direction in which the cut goes through them; by default along z.
     geometry
-        That of the picture. By default a stack is a volume.
+        The picture's axes and spacing. By default a stack is a volume.
     new_label
         The label of the first new object. By default it is the highest so far, plus 1.
 
@@ -135,7 +135,7 @@ def cut_near(
     point
         A pixel of the object.
     geometry
-        That of the picture. By default a stack is a volume.
+        The picture's axes and spacing. By default a stack is a volume.
     new_label
         The label of the first new object. By default it is the highest so far, plus 1.
 
@@ -169,7 +169,7 @@ def merge(labels: AnyArray, points: ArrayLike, *, geometry: Geometry | None = No
     points
         A pixel of each object.
     geometry
-        That of the picture. By default a stack is a volume.
+        The picture's axes and spacing. By default a stack is a volume.
 
     Returns
     -------
@@ -203,7 +203,7 @@ def delete(labels: AnyArray, points: ArrayLike, *, geometry: Geometry | None = N
     points
         A pixel of each object.
     geometry
-        That of the picture. By default a stack is a volume.
+        The picture's axes and spacing. By default a stack is a volume.
 
     Returns
     -------
@@ -300,7 +300,7 @@ def points_along(line: ArrayLike) -> Floats:
 
 
 def labels_at(labels: AnyArray, points: Floats) -> list[int]:
-    """0 outside the array."""
+    """Return the label at each point, and 0 for one outside the array."""
     if points.shape[1:] != (labels.ndim,):
         raise InputError(f"A point in these labels needs {labels.ndim} coordinates, x last.")
     pixels = np.floor(points + 0.5).astype(int)

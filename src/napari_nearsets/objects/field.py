@@ -28,7 +28,7 @@ class Field:
     """About 0 on the background and 1 on a typical object."""
     steps: tuple[float, ...]
     radius: float
-    """That of a typical object."""
+    """The radius of a typical object."""
 
     @classmethod
     def of(cls, likeness: Singles, steps: tuple[float, ...], radius: float) -> "Field":
@@ -65,8 +65,10 @@ class Field:
         A faint blob is an object on a clean background, and one of many on a cluttered one.
         """
         is_background = (self.likeness < _BACKGROUND_LEVEL).astype(np.float32)
-        own = self.likeness.clip(-1) * is_background
-        share, mean, squares = (self._mean_within(at, 4) for at in (is_background, own, own * own))
+        behind = self.likeness.clip(-1) * is_background
+        share, mean, squares = (
+            self._mean_within(values, 4) for values in (is_background, behind, behind * behind)
+        )
         share += np.float32(1e-2)
         mean /= share
         return np.stack([mean, np.sqrt((squares / share - mean**2).clip(0))])
@@ -106,7 +108,7 @@ def without_holes(mask: Mask, radius: float) -> Mask:
 
 
 def typical_radius(mask: Mask, steps: tuple[float, ...], pieces: Integers | None = None) -> float:
-    """That of the largest ball within a typical piece of a mask, which touching hardly changes.
+    """Return the radius of the largest ball in a typical piece, which touching hardly changes.
 
     Pieces are weighted by their width, so that neither specks nor one large blot decide.
     """

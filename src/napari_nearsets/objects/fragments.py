@@ -38,13 +38,13 @@ class Borders:
 
 @dataclass(frozen=True, eq=False)
 class Fragments:
-    """Those of different masks may overlap, and never border on each other."""
+    """The pieces of some masks. Pieces of different masks may overlap, and share no border."""
 
     pixels: Integers
     """Flat indices into the field, in order of fragment."""
     sizes: Integers
     depth: Singles
-    """That of each of `pixels`."""
+    """The fragment of each of `pixels`."""
     peaks: Singles
     """The greatest height in each fragment."""
     borders: Borders
@@ -57,14 +57,15 @@ class Fragments:
     def joined(cls, parts: Sequence["Fragments"]) -> "Fragments":
         offsets = np.cumsum([0] + [len(part.sizes) for part in parts])
         borders = {
-            at.name: np.concatenate([getattr(part.borders, at.name) for part in parts])
-            for at in fields(Borders)
+            column.name: np.concatenate([getattr(part.borders, column.name) for part in parts])
+            for column in fields(Borders)
         }
         shift = np.repeat(offsets[:-1], [len(part.borders.area) for part in parts])
         borders["fragment"] += shift
         borders["other"] += shift * (borders["other"] >= 0)
         pixels, sizes, depth, peaks = (
-            np.concatenate([getattr(part, at.name) for part in parts]) for at in fields(cls)[:-1]
+            np.concatenate([getattr(part, column.name) for part in parts])
+            for column in fields(cls)[:-1]
         )
         return cls(pixels, sizes, depth, peaks, Borders(**borders))
 

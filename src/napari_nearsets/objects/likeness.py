@@ -60,12 +60,12 @@ def foreground_score(
 
     def over(background: Singles) -> tuple[Singles, int]:
         """The likeness, and how many sampled pixels outside the mask are like an object by it."""
-        own = signal - background
+        score = signal - background
         # A mask of tiny dots may be more than half background.
-        middle, upper = np.percentile(own.ravel()[::step][inside], [50, 80])
+        middle, upper = np.percentile(score.ravel()[::step][inside], [50, 80])
         contrast = float(max(middle, 0.55 * upper))
-        own *= 1 / contrast if contrast > 1e-9 else 0
-        return own, int(np.count_nonzero(own.ravel()[::step][~inside] > 0.5))
+        score *= 1 / contrast if contrast > 1e-9 else 0
+        return score, int(np.count_nonzero(score.ravel()[::step][~inside] > 0.5))
 
     likeness, spilled = over(_background(signal, mask, round(_BACKGROUND_RADII * radius)))
     if (
@@ -77,8 +77,10 @@ def foreground_score(
         likeness = stepped if 3 * left < spilled else likeness
     if probability is None:
         return likeness
-    found = gaussian(likeness, 1, steps[-2:]).ravel()[::step] > 0.5
-    trust = np.interp((found & inside).sum() / (found | inside).sum(), _POOR_AND_GOOD, (0, 1))
+    is_object = gaussian(likeness, 1, steps[-2:]).ravel()[::step] > 0.5
+    trust = np.interp(
+        (is_object & inside).sum() / (is_object | inside).sum(), _POOR_AND_GOOD, (0, 1)
+    )
     return np.asarray(trust * likeness + (1 - trust) * probability, np.float32)
 
 
@@ -119,9 +121,10 @@ def is_significant(labels: Integers | Mask, likeness: Singles, area: float = mat
     A threshold picks the higher noise all over a sprawling region, so beyond the `area` that was
     looked for, more pixels are no more evidence.
     """
-    sums, counts = (np.bincount(labels.ravel(), at) for at in (likeness.ravel(), None))
+    sums, counts = (np.bincount(labels.ravel(), weights) for weights in (likeness.ravel(), None))
     rows, owners = (
-        at.reshape(-1, at.shape[-1])[:: 1 + at.size // 50_000] for at in (likeness, labels)
+        array.reshape(-1, array.shape[-1])[:: 1 + array.size // 50_000]
+        for array in (likeness, labels)
     )
     is_background = (owners == 0) | (counts.take(owners.astype(np.intp)) < _CLUMP)
     noise = noise_of(np.diff(rows)[is_background[:, 1:] & is_background[:, :-1]])
@@ -138,8 +141,8 @@ def _background(signal: Singles, mask: Mask, window: int) -> Singles:
     outside = ~ndimage.maximum_filter(mask, 3, axes=(-2, -1))
     outside = outside if outside.any() else ~mask
     sums, counts = (
-        gaussian(tile_sums(at, window, np.float32), 0.8, (1, 1))
-        for at in (signal * outside, outside)
+        gaussian(tile_sums(values, window, np.float32), 0.8, (1, 1))
+        for values in (signal * outside, outside)
     )
     prior = 0.02 * window**2
     means = (sums + prior * sums.sum() / max(counts.sum(), 1e-9)) / (counts + prior)

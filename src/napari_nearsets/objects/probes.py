@@ -44,7 +44,7 @@ def describe_objects(candidates: Candidates) -> Singles:
         np.log(deepest / radius),
         np.log(mean(depth) / radius),
     ]
-    background, clutter = (mean(at.take(fragments.pixels)) for at in field.background)
+    background, clutter = (mean(values.take(fragments.pixels)) for values in field.background)
     around = [
         background,
         np.log(clutter + 0.02),
@@ -55,7 +55,7 @@ def describe_objects(candidates: Candidates) -> Singles:
     borders, owners = fragments.borders, np.repeat(np.arange(len(sizes)), candidates.counts)
     lengths = np.bincount(borders.fragment, minlength=len(depths))
     rows = spans((np.cumsum(lengths) - lengths)[members], lengths[members])
-    owner, own, other = (
+    owner, inner, other = (
         np.repeat(owners, lengths[members]),
         borders.fragment[rows],
         borders.other[rows],
@@ -73,26 +73,26 @@ def describe_objects(candidates: Candidates) -> Singles:
         return out
 
     free, shared, cut_off = (
-        total(borders.area, at) for at in (other == BACKGROUND, is_shared, other == OUTSIDE)
+        total(borders.area, where) for where in (other == BACKGROUND, is_shared, other == OUTSIDE)
     )
     surface, ndim = free + shared + cut_off, len(field.steps)
     beyond = borders.beyond[rows] / borders.area[rows]
     partner = other.clip(0)  # only used where it is a fragment
-    smaller = np.minimum(fragments.sizes[own], fragments.sizes[partner]) / sizes[owner]
+    smaller = np.minimum(fragments.sizes[inner], fragments.sizes[partner]) / sizes[owner]
     is_cut = is_inner & (smaller > _BODY)
-    lower = np.minimum(levels[own], levels[partner])
-    narrowing = 1 - borders.neck[rows] / np.minimum(depths[own], depths[partner])
+    lower = np.minimum(levels[inner], levels[partner])
+    narrowing = 1 - borders.neck[rows] / np.minimum(depths[inner], depths[partner])
     border = [
         shared / surface,
         cut_off / surface,
         np.log(surface * radius / (ndim * sizes * np.prod(field.steps))),
         *(
-            total(borders.edge, at) / (area + 1e-3) / unit
-            for at, area in ((other == BACKGROUND, free), (is_shared, shared))
+            total(borders.edge, where) / (area + 1e-3) / unit
+            for where, area in ((other == BACKGROUND, free), (is_shared, shared))
         ),
         *(
-            (level * area - total(borders.beyond, at)) / (area + 1e-3) / unit
-            for at, area in ((other == BACKGROUND, free), (is_shared, shared))
+            (level * area - total(borders.beyond, where)) / (area + 1e-3) / unit
+            for where, area in ((other == BACKGROUND, free), (is_shared, shared))
         ),
         most(borders.neck[rows], is_shared) / deepest,
         most(borders.saddle[rows], is_shared) / greatest(fragments.peaks),
@@ -121,8 +121,8 @@ def _shapes(candidates: Candidates) -> list[Floats]:
 
     places = np.unravel_index(candidates.pixels, field.likeness.shape)
     offsets = [
-        (at - np.repeat(mean(at), sizes)).astype(np.float32) * np.float32(step)
-        for at, step in zip(places, field.steps, strict=True)
+        (indices - np.repeat(mean(indices), sizes)).astype(np.float32) * np.float32(step)
+        for indices, step in zip(places, field.steps, strict=True)
     ]
     pairs = [(a, b) for a in range(ndim) for b in range(a + 1)]
     products = [offsets[a] * offsets[b] for a, b in pairs]

@@ -29,9 +29,9 @@ def renew(
     # A speck is kept, but must not tell the search what objects are like.
     numbers, sizes = np.unique(labels[labels != 0], return_counts=True)
     examples = np.intersect1d(confirmed, numbers[sizes >= _SPECK * np.median([*sizes] or 0)])
-    found = find(labels * np.isin(labels, examples) if len(examples) else None)
+    fresh = find(labels * np.isin(labels, examples) if len(examples) else None)
 
-    new = np.asarray(found.labels)
+    new = np.asarray(fresh.labels)
     is_settled, sizes = is_confirmed | (deleted != 0), np.bincount(new.ravel())
     is_free = 2 * np.bincount(new[is_settled], minlength=len(sizes)) < sizes
     kept = np.setdiff1d(np.flatnonzero(is_free), [0, *known.rejected_among(new)])
@@ -40,12 +40,12 @@ def renew(
     renumbered[kept] = np.setdiff1d(np.arange(1, len(kept) + len(used) + 1), used)[: len(kept)]
     new = renumbered.take(new) * ~is_settled
 
-    features = found.features.reindex(kept).set_axis(renumbered[kept].astype(np.int64))
+    features = fresh.features.reindex(kept).set_axis(renumbered[kept].astype(np.int64))
     theirs = pd.DataFrame({CONFIDENCE: 1.0}, np.intersect1d(confirmed, numbers).astype(np.int64))
     # An object that only has a verdict is a proposal again when that is taken back.
     is_untouched = is_confirmed & ~np.isin(labels, known.corrected)
     return replace(
-        found,
+        fresh,
         source=np.where(is_confirmed, labels, new),
         proposed=np.where(is_untouched, labels, new + deleted),
         features=pd.concat([features, theirs]),

@@ -41,7 +41,7 @@ class Detection:
     confidence: Floats
     """The estimated probability that each, from label 1, is a true object."""
     scorer: Scorer | None = None
-    """That of the busiest block, unless it is empty."""
+    """The scorer of the busiest block, unless that is empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +104,12 @@ def detect(
     for start in range(0, len(cores), batch):
         boxes = [grown(core, margins, picture.shape) for core in cores[start : start + batch]]
         share = part(progress, start / len(cores), min(1, (start + batch) / len(cores)))
-        found = run_each(lambda box: find(box, radius, silent), boxes, share)
-        for core, box, (own, _) in zip(cores[start:], boxes, found, strict=False):
+        detections = run_each(lambda box: find(box, radius, silent), boxes, share)
+        for core, box, (detection, _) in zip(cores[start:], boxes, detections, strict=False):
             # A little beyond its core, or two blocks could leave an object on a seam to each other.
             owned = within(grown(core, [margin // 4 for margin in margins], picture.shape), box)
-            kept = _paste(store, box, own.labels, owned, sum(map(len, confidences)))
-            confidences.append(own.confidence[kept - 1])
+            kept = _paste(store, box, detection.labels, owned, sum(map(len, confidences)))
+            confidences.append(detection.confidence[kept - 1])
     return Detection(as_array(store), np.concatenate(confidences), sample.scorer)
 
 
@@ -156,24 +156,26 @@ def _find_in_block(
     radius: float | None,
     progress: Progress,
 ) -> tuple[Detection, float]:
-    own = picture[_in_space(box, picture.geometry.series_ndim)]
-    steps, (intensities, missing) = own.geometry.steps, intensities_of(own)
+    block = picture[_in_space(box, picture.geometry.series_ndim)]
+    steps, (intensities, missing) = block.geometry.steps, intensities_of(block)
     rough = foreground_of(box, intensities)
     progress(0.4)
-    given = None if accepted is None else read_box(accepted, box).reshape(own.shape)
+    given = None if accepted is None else read_box(accepted, box).reshape(block.shape)
     if given is not None and given.any():
         radius = radius or _radius_with(given, rough.mask, steps)
     elif not rough.mask.any():
         return Detection(np.zeros(box_shape(box), np.uint32), np.empty(0)), radius or 0
     is_free, radius = radius is None, radius or typical_radius(rough.mask, steps)
-    found, field, likeness = _select(intensities, missing, rough, steps, radius, given, least)
-    if is_free and rough.probability is None and 0 < _covered(found, rough.mask) < _MISLED:
+    selection, field, likeness = _select(intensities, missing, rough, steps, radius, given, least)
+    if is_free and rough.probability is None and 0 < _covered(selection, rough.mask) < _MISLED:
         # The threshold took a stained background for objects. Those found are a better guide.
-        pieces = nearest(found.labels, own.shape)
+        pieces = nearest(selection.labels, block.shape)
         rough, radius = Foreground(pieces > 0), typical_radius(pieces > 0, steps, pieces)
-        found, field, likeness = _select(intensities, missing, rough, steps, radius, given, least)
+        selection, field, likeness = _select(
+            intensities, missing, rough, steps, radius, given, least
+        )
     progress(0.9)
-    labels, confidence = at_resolution(found.labels, field, likeness), found.confidence
+    labels, confidence = at_resolution(selection.labels, field, likeness), selection.confidence
     labels[missing | ~is_significant(labels, likeness).take(labels)] = 0
     if given is not None and given.any():  # exactly as they were, which resampling would not keep
         numbers = np.unique(given[given > 0], return_inverse=True)[1]
@@ -184,12 +186,12 @@ def _find_in_block(
     renumbered = np.zeros(len(confidence) + 1, np.uint32)
     renumbered[used + 1] = np.arange(1, len(used) + 1)
     return Detection(
-        renumbered.take(labels).reshape(box_shape(box)), confidence[used], found.scorer
+        renumbered.take(labels).reshape(box_shape(box)), confidence[used], selection.scorer
     ), radius
 
 
 def _radius_with(accepted: Integers, mask: Mask, steps: tuple[float, ...]) -> float:
-    """That of the accepted objects, the more of them there are: one may be a speck."""
+    """Move the radius towards the accepted objects', more so if there are many of them."""
     ours, count = typical_radius(accepted > 0, steps, accepted), len(np.unique(accepted)) - 1
     share = count / (count + _FEW_ACCEPTED) if mask.any() else 1
     return float(ours**share * typical_radius(mask, steps) ** (1 - share))
@@ -211,17 +213,17 @@ def _select(
     shape = field.likeness.shape
     accepted = None if accepted is None else nearest(accepted, shape)
     painted = None if rough.painted is None else nearest(rough.painted, shape)
-    found = select(field, least=least, accepted=accepted, painted=painted)
+    selection = select(field, least=least, accepted=accepted, painted=painted)
     is_guided = rough.probability is not None and (accepted is None or not accepted.any())
-    if is_guided and _covered(found, rough.mask) < _UNKNOWN_KIND:
-        found = whole_pieces(field, nearest(rough.mask, shape), painted, found.scorer)
-    return found, field, likeness
+    if is_guided and _covered(selection, rough.mask) < _UNKNOWN_KIND:
+        selection = whole_pieces(field, nearest(rough.mask, shape), painted, selection.scorer)
+    return selection, field, likeness
 
 
-def _covered(found: Selection, mask: Mask) -> float:
+def _covered(selection: Selection, mask: Mask) -> float:
     """The share of a mask that the objects cover, each counted by its confidence."""
-    owners = found.labels[nearest(mask, found.labels.shape)]
-    return float(np.r_[0, found.confidence].take(owners).sum() / max(1, len(owners)))
+    owners = selection.labels[nearest(mask, selection.labels.shape)]
+    return float(np.r_[0, selection.confidence].take(owners).sum() / max(1, len(owners)))
 
 
 def _label_store(picture: Picture, sides: list[int]) -> Any:
@@ -239,8 +241,8 @@ def _paste(store: Any, box: Box, labels: Integers, owned: Box, count: int) -> In
     is_kept = np.zeros(top + 1, bool)
     for label, bounds in enumerate(ndimage.find_objects(labels), 1):
         is_kept[label] = bounds is not None and all(
-            span.start <= (at.start + at.stop) // 2 < span.stop
-            for at, span in zip(bounds, owned, strict=True)
+            span.start <= (ends.start + ends.stop) // 2 < span.stop
+            for ends, span in zip(bounds, owned, strict=True)
         )
     is_kept &= np.bincount(labels[before > 0], minlength=top + 1) <= _MOST_OVERLAP * np.bincount(
         labels.ravel()

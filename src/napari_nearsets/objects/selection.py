@@ -77,8 +77,8 @@ def whole_pieces(field: Field, mask: Mask, painted: Mask | None, scorer: Scorer)
 
 
 def _holds(candidates: Candidates, mask: Mask) -> Mask:
-    own = candidates.fragments
-    in_fragment = np.logical_or.reduceat(mask.take(own.pixels), own.starts)
+    fragments = candidates.fragments
+    in_fragment = np.logical_or.reduceat(mask.take(fragments.pixels), fragments.starts)
     return np.asarray(np.logical_or.reduceat(in_fragment[candidates.members], candidates.starts))
 
 
@@ -91,8 +91,8 @@ def at_resolution(labels: Integers, field: Field, likeness: Singles) -> Integers
     grown = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 3, axes=(-2, -1)))
     is_outline = (grown > 0) & ~ndimage.minimum_filter(labels > 0, 3, axes=(-2, -1))
     sums, counts = (
-        np.bincount(grown[is_outline], at, labels.max() + 1)
-        for at in (field.likeness[is_outline], None)
+        np.bincount(grown[is_outline], weights, labels.max() + 1)
+        for weights in (field.likeness[is_outline], None)
     )
     owners, cover = nearest(grown, shape), resize(labels > 0, shape)
     contrast = (likeness - (sums / counts.clip(1)).astype(np.float32)[owners]).clip(-0.45, 0.45)

@@ -44,12 +44,12 @@ def best_signal(picture: Picture) -> Signal:
     intensities = intensities_of(picture)[0]
     rivals = [Signal(weights) for weights in _likely_weights(picture, intensities)]
     trial = cache(partial(_Trial.of, picture, intensities))
-    best = max(rivals, key=lambda at: trial(at).density) if rivals[1:] else rivals[0]
+    best = max(rivals, key=lambda rival: trial(rival).density) if rivals[1:] else rivals[0]
     radius = typical_radius(best.mask(picture, intensities), picture.geometry.steps)
     if radius < _MAY_HOLD_OBJECTS or trial(best).clean_share > _CLEAN:
         return best
     narrower = (replace(best, widest=round(share * radius)) for share in _WIDTHS)
-    inner = max(narrower, key=lambda at: trial(at).clean_share)
+    inner = max(narrower, key=lambda rival: trial(rival).clean_share)
     return inner if trial(inner).clean_share > _CLEAN else best
 
 

@@ -41,6 +41,7 @@ class FolderTool(Form):
         self._state, panel = state, state.panel
         self._panel, self._labelling = panel, panel.new_runner()
         self._names: dict[int, str] = {}
+        self._is_refused = False
         self.images = FolderPicker("Images", "The folder to annotate, with its subfolders.")
         self.output = FolderPicker(
             "Save to",
@@ -116,7 +117,7 @@ class FolderTool(Form):
             raise Offer(text, "Go on", lambda: self._go_on(output, name))
 
     def display(self) -> None:
-        place = self.place
+        place = None if self._is_refused else self.place
         self.position.setText(f"{place.number + 1:,} of {len(place.queue):,}" if place else "–")
         for control in (self.previous, self.next, self.least_sure, self.label_all):
             control.setEnabled(place is not None)
@@ -154,7 +155,7 @@ class FolderTool(Form):
         folder, output = absolute(self.images.value), absolute(self.output.value)
         await self._leave()
         self._labelling.cancel()
-        places.pop(self._panel.viewer, None)
+        self._is_refused = True  # The last folder stays the place, but is not the one on screen.
         self.display()
         try:
             workspace = await background(lambda _: Workspace(folder, output))
@@ -166,7 +167,7 @@ class FolderTool(Form):
         if unknown := [path for path in self._wanted if path not in by_path]:
             raise InputError(f"{unknown[0]} is not among the images of {folder}.")
         queue = [by_path[path] for path in self._wanted] or list(workspace.files)
-        places[self._panel.viewer] = Place(workspace, settings, queue)
+        places[self._panel.viewer], self._is_refused = Place(workspace, settings, queue), False
         if workspace.about():
             self._state.set_settings(settings)
         self._panel.controls.mode.value = "everywhere"

@@ -74,7 +74,9 @@ class ObjectFinder(Form):
             objects = settings.find_objects(
                 image.picture().loaded(), fill, accepted, known, taken, progress
             )
-            objects, table = settings.measured(with_classes(objects, fill), all_channels.picture())
+            objects, table = settings.measured(
+                with_classes(objects, fill, settings.background), all_channels.picture()
+            )
             return known, objects, table.drop(columns=objects.features.columns)
 
         known, objects, table = await background(work)

@@ -52,7 +52,7 @@ class Inputs:
     labels: LabelsView
     settings: Settings
     name: str
-    """That of the image, among those that a classifier has learned from."""
+    """The image's name among those that a classifier has learned from."""
     workspace: Workspace | None = None
     """The folder whose other images' strokes count too."""
 

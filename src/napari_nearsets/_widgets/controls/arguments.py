@@ -36,12 +36,12 @@ def number(label: str, max: int, tooltip: str, **options: str) -> dict[str, Any]
 
 
 def choice(label: str, choices: dict[str, Any], tooltip: str) -> dict[str, Any]:
-    """Those of a drop-down, from its texts and their values."""
+    """Return the options of a drop-down, from its texts and their values."""
     return {"label": label, "choices": list(choices.items()), "tooltip": tooltip}
 
 
 def tick(text: str, tooltip: str) -> dict[str, Any]:
-    """Those of a check box."""
+    """Return the options of a check box."""
     return {"text": text, "tooltip": tooltip}
 
 

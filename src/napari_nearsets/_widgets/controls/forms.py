@@ -108,19 +108,19 @@ class Form(QWidget):
 
     def add(self, control: Widget | QWidget, name: str | None = None) -> None:
         """A magicgui widget brings its name. A Qt widget without one takes the whole row."""
-        widget, at = _fitted(control), self.grid.rowCount()
+        widget, row_number = _fitted(control), self.grid.rowCount()
         if name is None and isinstance(control, Widget):
             name = "" if isinstance(widget, QAbstractButton) else control.label
         self._rows[control] = [widget]
         if name is None:
-            self.grid.addWidget(widget, at, 0, 1, 2)
+            self.grid.addWidget(widget, row_number, 0, 1, 2)
             return
         label = QLabel(name)
         label.setMinimumWidth(_LABEL_WIDTH)
         label.setToolTip(widget.toolTip())
         self._rows[control].append(label)
-        self.grid.addWidget(label, at, 0)
-        self.grid.addWidget(widget, at, 1)
+        self.grid.addWidget(label, row_number, 0)
+        self.grid.addWidget(widget, row_number, 1)
 
     def show_row(self, control: Widget | QWidget, shown: bool) -> None:
         for widget in self._rows[control]:

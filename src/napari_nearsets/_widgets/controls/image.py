@@ -117,8 +117,10 @@ class ImagePicker(Form):
     @property
     def layers(self) -> list[Image]:
         # While a layer is being removed, the viewer's other events come before the pickers hear.
-        chosen = [at for at in self.picker.layers if at in self._viewer.layers]
-        return chosen and chosen + [at for at in self.channels.layers if self._is_channel(at)]
+        chosen = [layer for layer in self.picker.layers if layer in self._viewer.layers]
+        return chosen and chosen + [
+            layer for layer in self.channels.layers if self._is_channel(layer)
+        ]
 
     @property
     def has_colour(self) -> bool:
@@ -142,7 +144,7 @@ class ImagePicker(Form):
 
     @property
     def with_all_channels(self) -> ImageView:
-        """The same with the channels that are not ticked too, as objects are measured."""
+        """The `value` with the channels that are not ticked too, as objects are measured."""
         view = self.value
         layers = dict.fromkeys([view.layer, *view.layers, *blended_with(view.layer, self._viewer)])
         return replace(
@@ -220,9 +222,13 @@ class ImagePicker(Form):
         layer, self._ranges = self.picker.layer, None
         shapes = layer.level_shapes if layer is not None and layer.multiscale else []
         with self.level.changed.blocked():
-            self.level.choices = [(f"{k}: {shape_text(at)}", k) for k, at in enumerate(shapes)]
+            self.level.choices = [
+                (f"{k}: {shape_text(shape)}", k) for k, shape in enumerate(shapes)
+            ]
             if len(shapes):
-                self.level.value = sum(math.prod(at[-2:]) > LARGEST_PLANE for at in shapes[:-1])
+                self.level.value = sum(
+                    math.prod(shape[-2:]) > LARGEST_PLANE for shape in shapes[:-1]
+                )
         self.channels.choose([] if layer is None else self._together(layer))
         self._set_ranges(None)
 
@@ -237,7 +243,9 @@ class ImagePicker(Form):
         return layer not in (None, other) and other in aligned_with(layer, self._viewer)
 
     def _toggle_range(self) -> None:
-        limits = {at.unique_id: tuple(map(float, at.contrast_limits)) for at in self.layers}
+        limits = {
+            layer.unique_id: tuple(map(float, layer.contrast_limits)) for layer in self.layers
+        }
         self._set_ranges(None if self._ranges else limits or None)
 
     def _set_ranges(self, ranges: Any) -> None:

@@ -109,7 +109,9 @@ class LayerPicker(_LayerChoice):
         self._offered = ([None] if self._none else []) + layers
         with QSignalBlocker(self.box):
             self.box.clear()
-            self.box.addItems([self._none if at is None else at.name for at in self._offered])
+            self.box.addItems(
+                [self._none if layer is None else layer.name for layer in self._offered]
+            )
         self._chosen_by_user &= self.layer in self._offered
         layer = self.layer if self.layer in layers else None
         if not (self._none or self._chosen_by_user or (layer and self._rank(layer) > 0)):

@@ -28,7 +28,7 @@ class ProbePicker(Form):
         """
         super().__init__()
         self._images, self._listed = images, listed
-        self._own: dict[str, float] = {}
+        self._weights: dict[str, float] = {}
         self._offered: list[str] = []
         self.sets = tip(QComboBox(), "What makes two tiles look alike: colour, texture, and so on.")
         self.tree: QTreeWidget = tip(
@@ -61,17 +61,19 @@ class ProbePicker(Form):
     def value(self) -> ProbeChoice:
         """None when automatic, which leaves the choice to the function that is called."""
         name: str = self.sets.currentText()
-        own = {probe: weight for probe, weight in self._own.items() if probe in self._offered}
+        ticked = {
+            probe: weight for probe, weight in self._weights.items() if probe in self._offered
+        }
         if self._listed and (name == _OWN or name in self._offered):
-            return {part: 1.0 for row in own for part in list(weights_of(row))[:_PARTS_SHOWN]}
+            return {part: 1.0 for row in ticked for part in list(weights_of(row))[:_PARTS_SHOWN]}
         if name == _OWN:
-            return own
+            return ticked
         return None if name == _AUTOMATIC else name
 
     @value.setter
     def value(self, probes: str | Mapping[str, float] | None) -> None:
         if isinstance(probes, Mapping):
-            self._own = dict(probes)
+            self._weights = dict(probes)
         with QSignalBlocker(self.sets):
             self.sets.setCurrentText(_OWN if isinstance(probes, Mapping) else probes or _AUTOMATIC)
         self._choose_set()
@@ -87,9 +89,9 @@ class ProbePicker(Form):
             return
         self._offered, before = names, self.sets.currentText()
         sets = {_AUTOMATIC: "What suits this image and this task"}
-        for name, found in registry.known_sets().items():
-            if {name, *found.weights} & set(names):
-                sets[name] = found.help
+        for name, probe_set in registry.known_sets().items():
+            if {name, *probe_set.weights} & set(names):
+                sets[name] = probe_set.help
         sets[_OWN] = "Tick single probes, and weigh them"
         with QSignalBlocker(self.sets), QSignalBlocker(self.tree):
             self.sets.clear()
@@ -108,17 +110,19 @@ class ProbePicker(Form):
         if name != _OWN:
             start = ("colour" if self._has_colour else "brightness") if name == _AUTOMATIC else name
             has_row = start in self._offered
-            self._own = {start: 1.0} if has_row else weights_of(start, colour=self._has_colour)
+            self._weights = {start: 1.0} if has_row else weights_of(start, colour=self._has_colour)
         with QSignalBlocker(self.tree):
             for probe, item in self._items().items():
-                item.setCheckState(0, _CHECKED if probe in self._own else _UNCHECKED)
-                item.setData(1, Qt.ItemDataRole.EditRole, float(self._own.get(probe, 1)))
+                item.setCheckState(0, _CHECKED if probe in self._weights else _UNCHECKED)
+                item.setData(1, Qt.ItemDataRole.EditRole, float(self._weights.get(probe, 1)))
         self.show_row(self.tree, self._listed or name == _OWN)
         self.changed.emit()
 
     def _edit(self) -> None:
-        ticked = {name: at for name, at in self._items().items() if at.checkState(0) == _CHECKED}
-        self.value = {name: at.data(1, Qt.ItemDataRole.EditRole) for name, at in ticked.items()}
+        ticked = {
+            name: item for name, item in self._items().items() if item.checkState(0) == _CHECKED
+        }
+        self.value = {name: item.data(1, Qt.ItemDataRole.EditRole) for name, item in ticked.items()}
 
     def _items(self) -> dict[str, QTreeWidgetItem]:
         items = map(self.tree.topLevelItem, range(len(self._offered)))

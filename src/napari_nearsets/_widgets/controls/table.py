@@ -109,7 +109,7 @@ class LabelTable(QTableView):
         return self.rows.table["label"].to_numpy()
 
     def show_table(self, table: pd.DataFrame, columns: Mapping[str, Column]) -> None:
-        """Those of the `columns` that it has, in their order."""
+        """Show those of the `columns` that the table has, in their order."""
         self.rows.set_table(table, columns)
         self.sort_by(self.rows.by, UP if self.rows.ascending else DOWN)
 
@@ -128,8 +128,8 @@ class LabelTable(QTableView):
     def step(self, change: int = 1) -> None:
         """Choose the row so far below the present one, going round; at first, the top one."""
         if count := len(self.rows.table):
-            at = self.current_row()
-            self.choose_row(0 if at is None else (at + change) % count)
+            row = self.current_row()
+            self.choose_row(0 if row is None else (row + change) % count)
 
     def highlight(self, current: dict[str, int]) -> None:
         self.current = current
@@ -140,7 +140,9 @@ class LabelTable(QTableView):
     def current_row(self) -> int | None:
         if set(self.current) != set(self.keys) or not len(table := self.rows.table):
             return None
-        rows = np.flatnonzero(np.all([table[at] == self.current[at] for at in self.keys], axis=0))
+        rows = np.flatnonzero(
+            np.all([table[key] == self.current[key] for key in self.keys], axis=0)
+        )
         return int(rows[0]) if len(rows) else None
 
     def keyPressEvent(self, event: Any) -> None:

@@ -48,7 +48,7 @@ class FolderTool(Form):
         self._runner = panel.new_runner()
         self.scores = FolderScores()
         self._items: list[Item] = []
-        """Those of the table's rows, with the original labels."""
+        """The items of the table's rows, with the original labels."""
         self._paired: tuple[list[Item], list[Path]] = [], []
         """All items of the last run, and its folders: of images, of labels, and of references."""
         self._corrections: Corrections | None = None
