@@ -1,4 +1,4 @@
-"""How well objects are judged without a reference, on rough segmentations of real nuclei."""
+"""How well objects are scored without a reference, on rough segmentations of real nuclei."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ def are_wrong(labels, truth):
     return pd.Series(~(table > 0.5).any(axis=1), numbers)
 
 
-def oddness(labels, numbers):
+def outlier_scores(labels, numbers):
     areas = np.log(np.bincount(labels.ravel())[numbers])
     return np.abs(areas - np.median(areas))
 
@@ -38,7 +38,7 @@ def is_real(problem, labels, truth):
     return held[1:].sum() > 1 or not (table[ours == problem.label] > 0.5).any()
 
 
-def looks_to_mend_half(places, labels, truth):
+def looks_to_correct_half(places, labels, truth):
     """How many places a user must see to meet half of the wrong objects and of the missed ones.
 
     At each place they put right the object there, and the true ones that it overlaps most.
@@ -55,7 +55,7 @@ def looks_to_mend_half(places, labels, truth):
     return len(places) if len(wrong) + len(missed) <= half else np.nan
 
 
-def judged(image, truth):
+def scored(image, truth):
     evaluator, rough = ns.Evaluator(image, kind="objects"), protocol.rough_segmentations(image)
     found = {name: evaluator.score(labels) for name, labels in rough.items()}
     estimates = pd.Series({name: at.expected_f1 for name, at in found.items()}, dtype=float)
@@ -74,7 +74,9 @@ def judged(image, truth):
         return row, None, []
     wrong = are_wrong(labels, truth)
     doubt = 1 - usual.segments.set_index("label").confidence[wrong.index]
-    objects = pd.DataFrame({"wrong": wrong, "ours": doubt, "area": oddness(labels, wrong.index)})
+    objects = pd.DataFrame(
+        {"wrong": wrong, "ours": doubt, "area": outlier_scores(labels, wrong.index)}
+    )
     edits = [
         (kind, (evaluator.score(edited).expected_f1 or 0) > usual.expected_f1)
         for kind, edited in protocol.true_corrections(labels, truth)
@@ -93,18 +95,18 @@ def judged(image, truth):
     listed = list(zip(usual.problems.label, usual.problems.position, strict=True))
     rest = doubt.drop(usual.problems.label, errors="ignore").sort_values(ascending=False).index
     places["by the list"] = listed + [(label, None) for label in rest]
-    looks = {f"looks {k}": looks_to_mend_half(at, labels, truth) for k, at in places.items()}
+    looks = {f"looks {k}": looks_to_correct_half(at, labels, truth) for k, at in places.items()}
     return row | (looks if np.isfinite([*looks.values()]).all() else {}), objects, edits
 
 
 def summary(pairs):
-    rows, objects, edits = zip(*(judged(*pair) for pair in pairs), strict=True)
+    rows, objects, edits = zip(*(scored(*pair) for pair in pairs), strict=True)
     objects = pd.concat(objects)
     edits = pd.DataFrame([at for own in edits for at in own], columns=["kind", "right"])
     return (
         {"images": len(pairs)}
         | {f"AUC, {name}": roc_auc_score(objects.wrong, objects[name]) for name in ("ours", "area")}
-        | {"edits judged rightly": edits[edits.kind != "first ten"].right.mean()}
+        | {"edits scored rightly": edits[edits.kind != "first ten"].right.mean()}
         | {f"  {kind}": own.right.mean() for kind, own in edits.groupby("kind")}
         | dict(pd.DataFrame(rows).mean())
     )

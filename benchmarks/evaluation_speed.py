@@ -11,7 +11,8 @@ from skimage.segmentation import felzenszwalb, quickshift
 from sklearn.metrics import rand_score
 
 import napari_nearsets as ns
-from napari_nearsets.evaluation.agreement import compare_labels
+from napari_nearsets.evaluation.contingency import ContingencyTable
+from napari_nearsets.evaluation.reference_scores import agreement
 from napari_nearsets.evaluation.references import read_references
 
 
@@ -52,7 +53,9 @@ def reference_scores(data):
 
     entrants = {
         "rand_score + variation_of_information": peers,
-        "PR, VI and covering": lambda: compare_labels(labels, references),
+        "PR, VI and covering": lambda: [
+            agreement(ContingencyTable.of_pixels(labels, reference)) for reference in references
+        ],
         "Evaluator.score: every score": lambda: evaluator.score(labels),
         "evaluate: the image described too": lambda: ns.evaluate(
             image, labels, references=references

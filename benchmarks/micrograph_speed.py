@@ -32,7 +32,7 @@ def objects(image):
 
 
 def edit(image, truth):
-    """Deleting an object, the new score, the list of problems and the first one's mend."""
+    """Deleting an object, the new score, the list of problems and the first one's correction."""
     evaluator, labels, seconds = ns.Evaluator(image), truth.copy(), []
     evaluator.update(labels)
     for label in range(5, 10):
@@ -40,7 +40,7 @@ def edit(image, truth):
         labels[box][labels[box] == label] = 0
         start = time.perf_counter()
         assert evaluator.update(labels, box).expected_f1
-        evaluator.mend(0)
+        evaluator.correction(0)
         seconds.append(time.perf_counter() - start)
     return {"ours": np.median(seconds)}
 

@@ -147,7 +147,9 @@ def gather(numbered_cases):
                 protocol.rough_segmentations(image if image.ndim == 3 else sign * image).values()
             )
             segmentations += [rough[k] for k in random.permutation(12)[:4]]
-        mask = Signal(np.full(len(intensities), sign / len(intensities), np.float32)).mask(picture, intensities)
+        mask = Signal(np.full(len(intensities), sign / len(intensities), np.float32)).mask(
+            picture, intensities
+        )
         if mask.any():
             fields.append(field_rows(picture, truth, mask, None, random))
         chosen = segmentations[random.integers(len(segmentations))] > 0
@@ -199,7 +201,8 @@ def main() -> None:
             options.rows.write_bytes(pickle.dumps((fields, clicks)))
     probes, outputs = (np.vstack([field[k] for field in fields]) for k in (1, 2))
     arrays = fitted("alone", probes, outputs[:, :1].repeat(2, axis=1), (48,), 8, count=1)
-    np.savez(TARGET, **arrays)  # the scorer needs it, to find each field's typical object
+    # The scorer needs this network to find each field's typical object. The file stays whole.
+    confidence.network = lambda name: confidence.Network.of(arrays, name)
     among = np.vstack([confidence.Scorer.of(every).inputs(own) for every, own, _ in fields])
     arrays |= fitted("among", among, outputs, (96, 64), 14)
     arrays |= fitted("click", *map(np.vstack, zip(*clicks, strict=True)), (64, 48), 16)

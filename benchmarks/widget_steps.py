@@ -194,7 +194,7 @@ def evaluate(viewer, files):
     buttons = widget.proofreader
     yield "first next", buttons.next_button.click
     yield "next", buttons.next_button.click
-    yield "mend", buttons.correct_button.click
+    yield "correct", buttons.correct_button.click
     yield "it is right", buttons.right_button.click
     yield "undo", layer.undo
     yield "segments", lambda: widget.tabs.setCurrentWidget(widget.segments)

@@ -145,7 +145,7 @@ class Results:
 
 
 def remove_layers(viewer: Viewer, unwanted: Collection[Layer]) -> None:
-    """Remove layers, if they are still there, in one batch: napari collects all garbage after each."""
+    """Remove layers in one batch: napari collects all garbage after each."""
     layers = viewer.layers
     if not any(layer in layers for layer in unwanted):
         return

@@ -3,6 +3,7 @@
 `benchmarks/objects_fit.py` fits the networks, which ship as plain arrays.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
@@ -32,6 +33,13 @@ class Network:
     layers: tuple[tuple[Singles, Singles], ...]
     """The weights and biases of each layer, with a first axis for the perceptrons."""
 
+    @classmethod
+    def of(cls, arrays: Mapping[str, Singles], name: str) -> "Network":
+        """Take one network out of the arrays of a file."""
+        count = sum(key.startswith(f"{name}/weights") for key in arrays)
+        layers = ((arrays[f"{name}/weights{k}"], arrays[f"{name}/biases{k}"]) for k in range(count))
+        return cls(arrays[f"{name}/mean"], arrays[f"{name}/spread"], tuple(layers))
+
     def standardised(self, inputs: Singles) -> Singles:
         return np.asarray(((inputs - self.mean) / self.spread).clip(-5, 5), np.float32)
 
@@ -47,11 +55,7 @@ class Network:
 def network(name: str) -> Network:
     """ "alone" scores a candidate by itself, "among" beside the rest, and "click" under a click."""
     with files(__package__).joinpath("confidence.npz").open("rb") as file, np.load(file) as arrays:
-        count = sum(key.startswith(f"{name}/weights") for key in arrays)
-        layers = tuple(
-            (arrays[f"{name}/weights{k}"], arrays[f"{name}/biases{k}"]) for k in range(count)
-        )
-        return Network(arrays[f"{name}/mean"], arrays[f"{name}/spread"], layers)
+        return Network.of(arrays, name)
 
 
 @dataclass(frozen=True, eq=False)

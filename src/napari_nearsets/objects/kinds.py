@@ -73,9 +73,9 @@ def _lies_on_zero(plane: Integers) -> bool:
     pairs = [(plane[1:], plane[:-1]), (plane[:, 1:], plane[:, :-1])]
     sides = np.concatenate([np.stack([a[a != b], b[a != b]]) for a, b in pairs], axis=1)
     lower, higher = np.sort(sides, axis=0)
-    # A margin runs along one label, so the longest outline on 0 is left out of the count.
-    along_zero = np.sort(np.unique(higher[lower == 0], return_counts=True)[1])
-    return bool(along_zero[:-1].sum() >= _ON_BACKGROUND * (len(lower) - along_zero[-1:].sum()))
+    # A margin runs along one label alone, which holds the others.
+    is_margin = len(np.unique(higher[lower == 0])) == 1 and lower.any()
+    return bool(not is_margin and np.count_nonzero(lower == 0) >= _ON_BACKGROUND * len(lower))
 
 
 def _pieces_a_label(plane: Integers) -> float:
