@@ -21,6 +21,7 @@ nav:
       - Python: api.md
       - Command: command.md
       - Definitions: definitions.md
+      - Projects: project.md
       - The classifier file: classifier-file.md
   - Methods:
       - Annotation: methods/annotation.md

@@ -81,6 +81,12 @@ def test_the_table_has_the_objects_on_screen_after_a_rename(viewer, images, tmp_
         viewer.layers["1.ome.tif objects"].data, ns.read_labels(renamed / "1.ome.tif.objects.tif")
     )
 
+    evaluate = settle(open_widget(viewer, "evaluate"))
+    press(viewer, Qt.Key.Key_PageDown)
+    settle(widget, evaluate)
+    assert evaluate.labels.layer.name == "2.ome.tif objects"
+    assert [layer.name for layer in evaluate.image.layers] == ["2.ome.tif spots"]
+
     assert main(["objects", str(images), "-o", str(tmp_path / "copy")]) == 0
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "copy/objects.csv"), table)
     options = ["--channels", "spots", "--spacing", "0.5", "--unit", "um"]

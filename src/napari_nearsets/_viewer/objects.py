@@ -121,6 +121,12 @@ def is_objects_layer(layer: Layer) -> bool:
     return isinstance(layer, Labels) and Proposals.of(layer) is not None
 
 
+def rank_as_objects(layer: Layer) -> int:
+    """Objects that we have found come first, and a folder's strokes are never objects."""
+    is_strokes = layer.metadata.get("nearsets", {}).get("role") == "strokes"
+    return -1 if is_strokes else 1 + is_objects_layer(layer)
+
+
 def objects_layer(image: ImageView, viewer: Viewer) -> Labels:
     """Return the image's layer of objects, which is made if need be, and shown."""
     shape, advice = image.coords.layer_shape, "Use `nearsets objects`, which works block by block."

@@ -12,6 +12,8 @@ from qtpy.QtCore import QObject, Signal
 
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView, edited_box
+from ..._viewer.objects import rank_as_objects
+from ..._viewer.open_image import OpenImage, places
 from ..._viewer.results import is_result
 from ..._viewer.workers import background
 from ...core.boxes import Box, union
@@ -88,7 +90,9 @@ class EvaluateState(QObject):
         self._edited: list[Box | None] = [None]
         """Where the layer was edited since it was scored. None may be anywhere."""
         self.image = ImagePicker(self.viewer)
-        self.labels = LayerPicker(self.viewer, "Labels", is_labels, "The segmentation to score.")
+        help = "The segmentation to score."
+        self.labels = LayerPicker(self.viewer, "Labels", is_labels, help, rank=rank_as_objects)
+        self._followed: OpenImage | None = None
         help = "Tick the layers that hold a right answer, if you have any."
         self.references = LayerList(self.viewer, "", self._may_be_reference, help)
         for control in (self.image, self.labels):
@@ -116,6 +120,14 @@ class EvaluateState(QObject):
             self.image.all_planes.value = all_planes
         self.labels.choose(labels)
         self.viewer.layers.selection.active = labels
+
+    def follow_the_folder(self) -> None:
+        """Score each image that Annotate's folder opens in the channels that were chosen there."""
+        place = places.get(self.viewer)
+        if place and (shown := place.shown) and shown is not self._followed:
+            self._followed = shown
+            if self.image.picker.layer in shown.images:
+                self.image.choose_as(shown.images, place.settings)
 
     def scoring(self) -> Scoring:
         """Return the last one if only the labels have changed, so that a stroke stays cheap."""

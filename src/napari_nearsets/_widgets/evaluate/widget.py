@@ -86,6 +86,7 @@ class EvaluateWidget(Panel):
     async def refresh(
         self, image: object, labels: Labels | None, references: object, overlay: OverlayChoice = ""
     ) -> None:
+        self.state.follow_the_folder()
         scoring = self.state.scoring()
         if labels is None:
             text = "You need a segmentation. Open one, paint one, or “Choose among candidates”."

@@ -12,7 +12,12 @@ from napari.utils.notifications import show_info
 
 from ..._viewer.channels import blended_with
 from ..._viewer.labels import LabelsView
-from ..._viewer.objects import ObjectsView, check_editable, is_objects_layer, show_measurements
+from ..._viewer.objects import (
+    ObjectsView,
+    check_editable,
+    rank_as_objects,
+    show_measurements,
+)
 from ..._viewer.open_image import places
 from ..._viewer.opening import add_labels
 from ..._viewer.results import Results, plain_colours, role_of
@@ -60,7 +65,7 @@ class ObjectsWidget(Panel):
         )
         self.image.all_planes.hide()  # The labels decide.
         help = "The objects to work on."
-        self.labels = LayerPicker(self.viewer, "Labels", _holds_objects, help, rank=_rank)
+        self.labels = LayerPicker(self.viewer, "Labels", _holds_objects, help, rank=rank_as_objects)
         self.tools = ObjectTools(self, self.view)
         for control in (self.image, self.labels, self.tools):
             self.body.add(control)
@@ -86,7 +91,7 @@ class ObjectsWidget(Panel):
         """Unlike other widgets, this one starts on a result too: those are often the objects."""
         self.subscriptions.connect(self.viewer.layers.events, ("inserted",), self._tick_channel)
         active = self.viewer.layers.selection.active
-        if active is not None and _holds_objects(active) and _rank(active) >= 0:
+        if active is not None and _holds_objects(active) and rank_as_objects(active) >= 0:
             self.labels.choose(active)
 
     def choose(self, labels: Labels, images: Sequence[Image]) -> None:
@@ -252,9 +257,3 @@ class ObjectsWidget(Panel):
 
 def _holds_objects(layer: Layer) -> bool:
     return isinstance(layer, Labels) and not (role_of(layer) or "").endswith((_UNWANTED, OUTLINE))
-
-
-def _rank(layer: Layer) -> int:
-    """Objects that we have found come first, and a folder's strokes are never objects."""
-    is_strokes = layer.metadata.get("nearsets", {}).get("role") == "strokes"
-    return -1 if is_strokes else 1 + is_objects_layer(layer)
