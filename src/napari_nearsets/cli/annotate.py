@@ -264,13 +264,14 @@ def _label(
 ) -> None:
     """Label an image, or each image of a folder or of a file with several."""
     from ..folders.labelling import check_settings, label_image
+    from ..folders.pairing import is_folder
     from ..folders.settings import Settings
     from ..folders.work import Work
     from ..io.folders import images_in
     from ..io.sources import as_labels
     from ..io.writing import write_table
 
-    is_many = source.exists() and images_in(source) != [source]
+    is_many = source.exists() and (is_folder(source) or images_in(source) != [source])
     if table and (is_many or given["result"] != "objects"):
         raise InputError("--table is for the objects of one image. A folder gets its own tables.")
     if is_many:

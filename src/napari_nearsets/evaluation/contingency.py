@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.arrays import Integers, Mask
@@ -34,12 +33,16 @@ class ContingencyTable:
     @classmethod
     def of(cls, labels: Longs, others: Longs, sums: Longs) -> "ContingencyTable":
         """Add up entries in any order, with repeats. Those with a negative key are left out."""
-        entries, pairs = pd.factorize(_ranks(labels) << 32 | _ranks(others), sort=True)
-        first = np.empty(len(pairs), np.intp)
-        first[entries] = np.arange(len(entries))
-        totals = np.array([np.bincount(entries, column) for column in sums.T], np.int64).T
-        table = cls(labels[first], others[first], totals)
-        return table[(table.labels >= 0) & (table.others >= 0) & totals.any(axis=1)]
+        pairs = _ranks(labels) << 32 | _ranks(others)
+        order = pairs.argsort()
+        starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+        first, totals = (
+            order[starts],
+            np.add.reduceat(sums.take(order, axis=0), starts, dtype=np.int64),
+        )
+        labels, others = labels[first], others[first]
+        kept = (labels >= 0) & (others >= 0) & totals.any(axis=1)
+        return cls(labels[kept], others[kept], totals[kept])
 
     @classmethod
     def of_pixels(cls, labels: Longs, others: Longs) -> "ContingencyTable":

@@ -56,12 +56,13 @@ class Report:
         -------
         pandas.DataFrame
         """
-        tables = [
-            table.assign(**item.names)[[*item.names, *table]]
-            for item, record in self.records.items()
-            for table in [record.tables[title]]
-        ]
-        return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+        tables = [record.tables[title] for record in self.records.values()]
+        names = pd.DataFrame([item.names for item in self.records])
+        names = names.iloc[names.index.repeat(list(map(len, tables)))].reset_index(drop=True)
+        joined = pd.concat(
+            [table for table in tables if len(table)] or tables[:1], ignore_index=True
+        )
+        return pd.concat([names, joined], axis=1)
 
     def check(self) -> None:
         """Raise the first image's error if no image has a result."""

@@ -3,7 +3,6 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from skimage import measure
 
 from ..core.arrays import AnyArray, Integers, load
@@ -70,12 +69,15 @@ def _busiest_plane(labels: AnyArray) -> tuple[tuple[int, ...], Integers, set[int
 
 def _lies_on_zero(plane: Integers) -> bool:
     """Tell whether 0 is the background, and not a margin of missing pixels or a few gaps."""
-    pairs = [(plane[1:], plane[:-1]), (plane[:, 1:], plane[:, :-1])]
-    sides = np.concatenate([np.stack([a[a != b], b[a != b]]) for a, b in pairs], axis=1)
-    lower, higher = np.sort(sides, axis=0)
+    outlines, along_zero = 0, []
+    for one, other in ((plane[1:], plane[:-1]), (plane[:, 1:], plane[:, :-1])):
+        outlines += np.count_nonzero(one != other)
+        places = np.unravel_index(np.flatnonzero((one == 0) != (other == 0)), one.shape)
+        along_zero.append(one[places] + other[places])
+    labels = np.concatenate(along_zero)
     # A margin runs along one label alone, which holds the others.
-    is_margin = len(np.unique(higher[lower == 0])) == 1 and lower.any()
-    return bool(not is_margin and np.count_nonzero(lower == 0) >= _ON_BACKGROUND * len(lower))
+    is_margin = len(labels) < outlines and (labels == labels[:1]).all()
+    return bool(not is_margin and len(labels) >= _ON_BACKGROUND * outlines)
 
 
 def _pieces_a_label(plane: Integers) -> float:
@@ -99,6 +101,6 @@ def _surrounding_label(plane: AnyArray, sample: Integers, is_fill: bool) -> int:
     """
     border = np.concatenate(load([plane[0], plane[-1], plane[:, 0], plane[:, -1]]))
     # A border that is all 0 is a margin of missing pixels.
-    shares = pd.Series(border if border.any() else sample[sample != 0], dtype=np.uint64)
-    shares = shares.value_counts(normalize=True).drop(0, errors="ignore")
-    return int(shares.index[0]) if is_fill or shares.iloc[0] > 0.5 else 0
+    border = border if border.any() else sample.ravel()
+    labels, counts = np.unique(border[border != 0], return_counts=True)
+    return int(labels[counts.argmax()]) if is_fill or 2 * counts.max(initial=0) > len(border) else 0

@@ -159,13 +159,19 @@ def outside_limits(table: pd.DataFrame, limits: Limits) -> Mask:
 
 def summarise(table: pd.DataFrame, picture: Picture) -> pd.DataFrame:
     """Return a row for each time point, even an empty one, with its objects' count and means."""
-    series, rows = series_columns(picture.geometry), []
-    measured = table.select_dtypes(float).filter(regex="^(?!centroid_)").add_prefix("mean_")
+    series, shape = series_columns(picture.geometry), picture.shape[: picture.geometry.series_ndim]
+    is_measured = [dtype.kind == "f" for dtype in table.dtypes]
+    names = [name for name in table.columns[is_measured] if not name.startswith("centroid_")]
+    values, rows = table[names].to_numpy(float), []
     groups = table.groupby(series).indices if series else {(): slice(None)}
-    for time in np.ndindex(*picture.shape[: len(series)]):
-        objects = measured.iloc[groups.get(time[0] if len(time) == 1 else time, [])]
-        rows.append(dict(zip(series, time, strict=True), count=len(objects), **objects.mean()))
-    return pd.DataFrame(rows).assign(unit=picture.unit or "pixel")
+    for time in np.ndindex(shape):
+        objects = np.ma.masked_invalid(values[groups.get(time[0] if len(time) == 1 else time, [])])
+        rows.append(
+            [*time, len(objects), *objects.mean(axis=0).filled(np.nan), picture.unit or "pixel"]
+        )
+    return pd.DataFrame(
+        rows, columns=[*series, "count", *(f"mean_{name}" for name in names), "unit"]
+    )
 
 
 def _shape_columns(sums: Sums, geometry: Geometry) -> dict[str, Any]:

@@ -177,8 +177,11 @@ class Objects:
         count, frames = parts.max(), parts.reshape(self._times, -1)
         if self.is_mask and count <= self._times and count == frames.any(axis=1).sum():
             return labels, None  # It is one object, which keeps its label.
-        sources = np.zeros(count + 1, np.int64)
-        sources[parts] = labels
+        sources, flat = np.zeros(count + 1, np.int64), parts.ravel()
+        starts = np.r_[
+            0, 1 + np.flatnonzero(flat[1:] != flat[:-1])
+        ]  # Runs are far fewer than pixels.
+        sources[flat[starts]] = labels.flat[starts]
         return parts, sources
 
 
