@@ -173,6 +173,7 @@ class Corrector:
         if self.viewer.dims.ndim > 2:
             self.viewer.dims.set_current_step(0, int(self.random.integers(3, 11)))
             self.viewer.dims.ndisplay = self.any_of([2, 2, 2, 3])
+            hover(self.viewer, self.spot())  # In 3-D, napari's status needs a line of sight.
             if widget := self.any_of(self.widgets.values()):
                 picker = getattr(widget, "image", None) or widget.first
                 picker.all_planes.value = bool(self.random.integers(2))

@@ -1,5 +1,7 @@
 """What all widgets get from the one path between layers and pixels."""
 
+from typing import get_args
+
 import dask.array
 import numpy as np
 import pytest
@@ -11,9 +13,10 @@ from qtpy.QtGui import QOpenGLContext
 from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QPushButton, QWidget
 
 import napari_nearsets as ns
-from napari_nearsets._viewer import cache, opening
+from napari_nearsets._viewer import opening
 from napari_nearsets._viewer.docks import open_widget
 from napari_nearsets.cli.gui import Widget
+from napari_nearsets.core import cache
 
 CONTRIBUTIONS = PluginManifest.from_distribution("napari-nearsets").contributions
 GREY = skimage.data.coins()[:120, :150]
@@ -41,7 +44,8 @@ def test_every_widget_behaves_alike(viewer, name):
     for control in widget.findChildren(QWidget):
         is_control = isinstance(control, QPushButton | QCheckBox | QComboBox | QAbstractSpinBox)
         if is_control and control.isVisible():
-            assert control.toolTip() or control.parent().toolTip(), control
+            tips = {control.toolTip(), control.parent().toolTip()}
+            assert tips - {"", "<qt></qt>"}, control
     counts = []
     for _ in range(3):
         viewer.window.remove_dock_widget(widget)
@@ -197,10 +201,10 @@ def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(viewer, monkeypat
 
 
 def test_the_command_docks_what_the_menu_would(viewer):
-    widgets = [open_widget(viewer, name) for name in Widget]
+    widgets = [open_widget(viewer, name) for name in get_args(Widget)]
     titles = [f"{at.display_name} (Near sets)" for at in CONTRIBUTIONS.widgets]
     assert list(viewer.window.dock_widgets) == titles
-    assert open_widget(viewer, Widget.ANNOTATE) is settle(*widgets)
+    assert open_widget(viewer, "annotate") is settle(*widgets)
     assert [widget.in_front for widget in widgets] == [True] + [False] * len(widgets[1:])
 
 

@@ -1,6 +1,7 @@
 """Scores that follow the brush, and where to look next."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from qtpy.QtWidgets import QFileDialog
 from ..._viewer.coordinates import Coordinates
 from ..._viewer.results import Results
 from ..._viewer.workers import background
+from ...core.errors import InputError
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.references import as_references
 from ..base import Panel
@@ -104,6 +106,8 @@ class EvaluateWidget(Panel):
         self.proofreader.keep_on_top()
 
     def clear(self) -> None:
+        with suppress(InputError):  # If the image has gone, this lets go of its pixels.
+            self.state.scoring()
         self.state.clear()
         self._overlay.clear()
         self.proofreader.goes_on = False
