@@ -64,7 +64,8 @@ def calibrate(layers: Sequence[Layer], spacing: Sequence[float], unit: str | Non
     """Give the last axes of some layers a pixel size. Uncalibrated depth follows the plane's."""
     with warnings.catch_warnings(action="ignore"):  # napari warns while their units differ.
         for layer in layers:
-            scale, units, count = layer.scale.copy(), list(layer.units), len(spacing)
+            units: list[Any] = list(layer.units)
+            scale, count = layer.scale.copy(), len(spacing)
             has_depth = axis_kinds(layer.axis_labels, units).endswith("zzz")
             if has_depth and count == 2 and not units[-3].is_compatible_with("m"):
                 scale[-3], count = scale[-3] * spacing[-1] / scale[-1], 3

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -44,7 +44,7 @@ def go_close(box: Box, coords: Coordinates, viewer: Viewer) -> None:
     point = [*dims.point[: dims.ndim - len(place)], *place]
     for axis in dims.not_displayed:
         dims.set_point(axis, point[axis])
-    camera.center = [point[axis] for axis in dims.displayed]
+    camera.center = tuple(point[axis] for axis in dims.displayed)  # type: ignore[assignment]
     across = max(_SURROUNDINGS * max(box_shape(box)[-2:]), _FEWEST_ACROSS)
     side = coords.in_world((*plane, y, x + min(across, max(coords.shape[-2:]))))
     camera.zoom = min(viewer.canvas.size) / math.dist(place, side)
@@ -65,7 +65,7 @@ def holding_still(viewer: Viewer) -> Iterator[None]:
             owner.mouse_pan = pans
 
 
-def fit(layers: list[Layer], viewer: Viewer) -> None:
+def fit(layers: Sequence[Layer], viewer: Viewer) -> None:
     """Show these whole. napari's own call fails if another layer has more axes."""
     shown = np.subtract(viewer.dims.displayed[-2:], viewer.dims.ndim)
     if viewer.dims.ndisplay == 3 or shown.min() < -min(layer.ndim for layer in layers):

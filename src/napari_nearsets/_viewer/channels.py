@@ -1,5 +1,7 @@
 """How image layers belong together: as channels of one image, or as an image and its labels."""
 
+from typing import TypeGuard
+
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
@@ -10,7 +12,7 @@ from .calibration import extent_of
 from .results import is_result
 
 
-def is_image(layer: Layer) -> bool:
+def is_image(layer: Layer) -> TypeGuard[Image]:
     return isinstance(layer, Image) and not is_result(layer)
 
 
@@ -18,11 +20,10 @@ def aligned_with(layer: Image, viewer: Viewer) -> list[Image]:
     """The layer and, if it is grey, the grey ones that lie pixel on pixel with it, bottom first."""
     return [
         other
-        for other in viewer.layers
+        for other in filter(is_image, viewer.layers)
         if other is layer
         or (
-            is_image(other)
-            and not (other.rgb or layer.rgb)
+            not (other.rgb or layer.rgb)
             and np.array_equal(other.level_shapes, layer.level_shapes)
             and np.allclose(extent_of(other, viewer), extent_of(layer, viewer))
         )
@@ -37,7 +38,7 @@ def is_label_image(layer: Image) -> bool:
     return looks_like_labels(data[..., 0] if layer.rgb else data)
 
 
-def is_segmentation(layer: Layer, viewer: Viewer) -> bool:
+def is_segmentation(layer: Layer, viewer: Viewer) -> TypeGuard[Image]:
     """Whether it is an Image layer that holds the labels of another one."""
     if not is_image(layer) or layer.rgb or not is_label_image(layer):
         return False

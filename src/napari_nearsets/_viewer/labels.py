@@ -42,14 +42,14 @@ class Proposals:
         self._layer, self._of_layer[layer] = weakref.ref(layer), self
         self._searches: list[list[Any]] = [[labels, None, False]]
         """The labels of each, a part of its undo step, and whether that is undone."""
-        layer.events.set_data.connect(self.current)
+        layer.events.set_data.connect(self.current)  # type: ignore[arg-type]
 
     @classmethod
     def of(cls, layer: Labels) -> "Proposals | None":
         return cls._of_layer.get(layer)
 
     def current(self) -> Integers:
-        layer: Labels = self._layer()
+        layer = cast(Labels, self._layer())
         for search in self._searches[1:]:
             for history, is_undone in ((layer._undo_history, False), (layer._redo_history, True)):
                 if any(part is search[1] for step in history for part in step):
@@ -58,7 +58,7 @@ class Proposals:
 
     def add(self, labels: Integers, has_step: bool) -> None:
         """Take on a search, which has just made an undo step if it changed the layer."""
-        layer: Labels = self._layer()
+        layer = cast(Labels, self._layer())
         search = [labels, has_step and layer._undo_history[-1][0], False]
         self._searches = [[self.current(), None, False], search]
 

@@ -58,7 +58,8 @@ def add_labels(viewer: Viewer, labels: AnyArray, name: str, **options: Any) -> L
     """A copy that can be painted on, with room for more labels than a small type would hold."""
     if not is_lazy(labels):
         labels = labels.astype(labels.dtype if labels.dtype.itemsize >= 4 else np.int32)
-    return viewer.add_labels(labels, name=name, **options)
+    viewer.add_layer(layer := Labels(labels, name=name, **options))
+    return layer
 
 
 def files_in(viewer: Viewer) -> list[str]:

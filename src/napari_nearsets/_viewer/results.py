@@ -4,16 +4,19 @@ import weakref
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, cast
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Labels, Layer
 from napari.utils.color import ColorValue
 from napari.utils.colormaps import CyclicLabelColormap
+from typing_extensions import TypeVar
 
 from .cache import checksum
 from .coordinates import Placed, set_transform
+
+Kind = TypeVar("Kind", bound=Layer, default=Labels)
 
 
 @dataclass
@@ -55,7 +58,7 @@ def plain_colours(*colours: Any) -> CyclicLabelColormap:
     return CyclicLabelColormap(colors=np.array([*map(ColorValue, ("transparent", *colours))]))
 
 
-class Results:
+class Results(Generic[Kind]):
     """The result layers of one role, such as "classes": one for each source layer and `part`.
 
     `style` is for a new layer only, since the user may change it. With `single`, showing a result
@@ -66,16 +69,16 @@ class Results:
         self._viewer, self.role, self._single, self._style = viewer, role, single, style
         self.visible = True
 
-    def layers(self, source: Layer | None = None, part: str | None = None) -> list[Layer]:
+    def layers(self, source: Layer | None = None, part: str | None = None) -> list[Kind]:
         records = ((layer, _records[layer]) for layer in filter(is_result, self._viewer.layers))
         return [
-            layer
+            cast(Kind, layer)
             for layer, record in records
             if record.role == self.role and part in (None, record.part) and not record.edited
             if source is None or is_result_of(layer, source)
         ]
 
-    def replaceable(self, source: Layer | None = None, part: str | None = None) -> list[Layer]:
+    def replaceable(self, source: Layer | None = None, part: str | None = None) -> list[Kind]:
         """Return the `layers`, after a slow check for edits that napari was not told of."""
         for layer in self.layers(source, part):
             _records[layer].edited = checksum(layer.data) != _records[layer].checksum
@@ -91,7 +94,7 @@ class Results:
         name: str | None = None,
         style: dict[str, Any] | None = None,
         **properties: Any,
-    ) -> Layer:
+    ) -> Kind:
         """Add or update a layer. `properties` are those that follow the data, as `features`."""
         name = name or f"{source.name} {part or self.role}"
         layer = next(iter(self.replaceable(source, part)), None)
@@ -123,7 +126,7 @@ class Results:
         record.checksum, record.edited = checksum(layer.data), False
         return layer
 
-    def clear(self, source: Layer | None = None, keep: Collection[Layer] = ()) -> None:
+    def clear(self, source: Layer | None = None, keep: Collection[Layer | None] = ()) -> None:
         if any(layer not in keep for layer in self.layers(source)):
             remove_layers(
                 self._viewer, [layer for layer in self.replaceable(source) if layer not in keep]

@@ -187,7 +187,7 @@ class Panel(QWidget):
     def hold_to_pan(self, viewer: Viewer) -> Iterator[None]:
         """Serve the space bar for a tool that takes drags, and for napari's brush as usual."""
         layer = viewer.layers.selection.active
-        mode, self.is_panning = layer and layer.mode, True
+        mode, self.is_panning = layer.mode if layer else "", True
         if layer is not None:
             layer.mode = "pan_zoom"
         yield

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask
 from ..core.boxes import enclosing, grown, union
@@ -62,13 +63,11 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
     wrong = 1.0 * ~is_matched if probabilities is None else 1 - probabilities[:, MATCHES]
     f1 = 2 * (1 - wrong).sum() / max(1, count + targets)
 
-    def by_object(where: Any, weights: Any = 1.0) -> Floats:
-        return 1.0 * np.bincount(rows[where], np.broadcast_to(weights, rows.shape)[where], count)
+    def by_object(where: Any, weights: Any = 1.0) -> NDArray[Any]:
+        return np.bincount(rows[where], np.broadcast_to(weights, rows.shape)[where], count)
 
-    def by_target(where: Any, weights: Any = 1.0) -> Floats:
-        return 1.0 * np.bincount(
-            columns[where], np.broadcast_to(weights, rows.shape)[where], targets
-        )
+    def by_target(where: Any, weights: Any = 1.0) -> NDArray[Any]:
+        return np.bincount(columns[where], np.broadcast_to(weights, rows.shape)[where], targets)
 
     sure = target_probabilities[columns]
     held = matching.holds & (~is_matched[rows] | (shared > _PIECE * matching.areas[rows]))

@@ -71,7 +71,7 @@ def _lies_on_zero(plane: Integers) -> bool:
     """Tell whether 0 is the background, and not a margin of missing pixels or a few gaps."""
     outlines, along_zero = 0, []
     for one, other in ((plane[1:], plane[:-1]), (plane[:, 1:], plane[:, :-1])):
-        outlines += np.count_nonzero(one != other)
+        outlines += int(np.count_nonzero(one != other))
         places = np.unravel_index(np.flatnonzero((one == 0) != (other == 0)), one.shape)
         along_zero.append(one[places] + other[places])
     labels = np.concatenate(along_zero)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QLineEdit
 
@@ -16,7 +17,7 @@ class LabelNames(Form):
 
     changed = Signal()
 
-    def __init__(self, labels: LayerPicker) -> None:
+    def __init__(self, labels: LayerPicker[Labels]) -> None:
         super().__init__()
         self._labels, self._label, self._on_layer = labels, 1, Subscriptions()
         self._names: dict[int, str] = {}

@@ -45,7 +45,10 @@ class ObjectFinder(Form):
         state = self._state
         state.image.take_volume()
         state.update(result="objects")
-        inputs, mode = state.labels.layer and state.inputs(), state.panel.controls.mode.value
+        inputs, mode = (
+            state.inputs() if state.labels.layer else None,
+            state.panel.controls.mode.value,
+        )
         return self._find(state.image.value, state.image.with_all_channels, inputs, mode)
 
     async def _find(

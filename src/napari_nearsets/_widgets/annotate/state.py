@@ -210,5 +210,6 @@ class AnnotateState(QObject):
 def colours_of(layer: Labels) -> Any:
     """Return a layer's colours for one of ours, which shows all labels whatever is selected."""
     colormap = layer.colormap
-    fields = {name: getattr(colormap, name) for name in type(colormap).model_fields}
-    return type(colormap)(**fields | {"use_selection": False})
+    fields: dict[str, Any] = {name: getattr(colormap, name) for name in type(colormap).model_fields}
+    fields["use_selection"] = False
+    return type(colormap)(**fields)

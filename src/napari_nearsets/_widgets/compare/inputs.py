@@ -96,7 +96,7 @@ def pair_pickers(viewer: Viewer) -> tuple[ImagePicker, ImagePicker]:
         ImagePicker(viewer, name, upright=True, rank=prefers, together=together)
         for name, prefers in (("First", prefers_first), ("Second", prefers_second))
     )
-    first.but, second.but = lambda: second.picker.layer, lambda: first.picker.layer
+    first.excluded, second.but = lambda: second.picker.layer, lambda: first.picker.layer
     first.picker.changed.connect(second.channels.update_choices)
     second.picker.changed.connect(first.channels.update_choices)
     first.all_planes.changed.connect(second.all_planes.set_value)

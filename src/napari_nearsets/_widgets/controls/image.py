@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox
@@ -62,7 +62,7 @@ class ImagePicker(Form):
         super().__init__()
         self._viewer, self._upright, self._in_3d = viewer, upright, in_3d
         self._together = together or self._selected_with
-        self.but: Callable[[], Layer | None] = lambda: None
+        self.excluded: Callable[[], Layer | None] = lambda: None
         """A layer that is never offered as a channel."""
         self._key: object = None
         self._ranges: dict[object, ValueRange] | None = None
@@ -196,7 +196,7 @@ class ImagePicker(Form):
         """Add an empty Labels layer over the image, ready to paint in."""
         image = self.value
         blank, name = np.zeros(image.coords.layer_shape, np.uint16), f"{image.layer.name} {role}"
-        layer = self._viewer.add_labels(blank, name=name, **image.coords.transform)
+        self._viewer.add_layer(layer := Labels(blank, name=name, **image.coords.transform))
         layer.brush_size = max(3, min(image.coords.shape[-2:]) // brushes_across)
         layer.mode = "paint"
         return layer
@@ -220,7 +220,7 @@ class ImagePicker(Form):
 
     def _start_layer(self) -> None:
         layer, self._ranges = self.picker.layer, None
-        shapes = layer.level_shapes if layer is not None and layer.multiscale else []
+        shapes: Any = layer.level_shapes if layer is not None and layer.multiscale else []
         with self.level.changed.blocked():
             self.level.choices = [
                 (f"{k}: {shape_text(shape)}", k) for k, shape in enumerate(shapes)
@@ -234,13 +234,13 @@ class ImagePicker(Form):
 
     def _selected_with(self, layer: Image) -> list[Image]:
         selection = self._viewer.layers.selection
-        return list(selection) if layer in selection else []
+        return list(filter(is_image, selection)) if layer in selection else []
 
-    def _is_channel(self, other: Layer) -> bool:
+    def _is_channel(self, other: Layer) -> TypeGuard[Image]:
         layer = self.picker.layer
-        if other is self.but():
+        if layer is None or other in (layer, self.excluded()):
             return False
-        return layer not in (None, other) and other in aligned_with(layer, self._viewer)
+        return other in aligned_with(layer, self._viewer)
 
     def _toggle_range(self) -> None:
         limits = {

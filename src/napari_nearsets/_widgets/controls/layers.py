@@ -1,7 +1,7 @@
 """Choosing one layer or several, and hearing when they change."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Generic, TypeGuard, TypeVar
 
 from napari import Viewer
 from napari.layers import Labels, Layer
@@ -17,12 +17,14 @@ EDIT_EVENTS = (*DATA_EVENTS, "metadata", "axis_labels", *TRANSFORM_EVENTS)
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _ROWS_SHOWN = 4
 
+Kind = TypeVar("Kind", bound=Layer)
 
-def is_labels(layer: Layer) -> bool:
+
+def is_labels(layer: Layer) -> TypeGuard[Labels]:
     return isinstance(layer, Labels)
 
 
-class _LayerChoice(Form):
+class _LayerChoice(Form, Generic[Kind]):
     changed = Signal()
     """Other layers were chosen."""
     edited = Signal(object)
@@ -31,9 +33,9 @@ class _LayerChoice(Form):
     A `paint` from the API comes before the array changes, so read the array later.
     """
 
-    def __init__(self, viewer: Viewer, accepts: Callable[[Layer], bool]) -> None:
+    def __init__(self, viewer: Viewer, accepts: Callable[[Layer], TypeGuard[Kind]]) -> None:
         super().__init__()
-        self.layers: list[Layer] = []
+        self.layers: list[Kind] = []
         self.revision = object()
         """A new one after each change or edit, for cache keys."""
         self._viewer, self._accepts = viewer, accepts
@@ -48,10 +50,10 @@ class _LayerChoice(Form):
     def update_choices(self, *_: object) -> None:
         self._offer([layer for layer in reversed(self._viewer.layers) if self._accepts(layer)])
 
-    def _offer(self, layers: list[Layer]) -> None:
+    def _offer(self, layers: list[Kind]) -> None:
         raise NotImplementedError
 
-    def _set(self, layers: list[Layer]) -> None:
+    def _set(self, layers: list[Kind]) -> None:
         if layers != self.layers:
             self.layers = layers
             self._follow()
@@ -70,7 +72,7 @@ class _LayerChoice(Form):
             self.edited.emit(event)
 
 
-class LayerPicker(_LayerChoice):
+class LayerPicker(_LayerChoice[Kind]):
     """A drop-down of the layers that `accepts` allows. It keeps its layer for as long as it can.
 
     It starts on the layer of the highest `rank`, a selected one first, but never on a result of
@@ -81,31 +83,31 @@ class LayerPicker(_LayerChoice):
         self,
         viewer: Viewer,
         name: str,
-        accepts: Callable[[Layer], bool],
+        accepts: Callable[[Layer], TypeGuard[Kind]],
         help: str,
         *,
         none: str | None = None,
-        rank: Callable[[Layer], int] = lambda layer: 1,
+        rank: Callable[[Kind], int] = lambda layer: 1,
     ) -> None:
         super().__init__(viewer, accepts)
         self.box: QComboBox = tip(QComboBox(), help)
         self.add(self.box, name)
         self._rank, self._none = rank, none
-        self._offered: list[Layer | None] = []
+        self._offered: list[Kind | None] = []
         self._chosen_by_user = False
         self.box.currentIndexChanged.connect(lambda index: self.choose(self._offered[index]))
 
     @property
-    def layer(self) -> Layer | None:
+    def layer(self) -> Kind | None:
         return self.layers[0] if self.layers else None
 
     value = layer
 
-    def choose(self, layer: Layer | None) -> None:
+    def choose(self, layer: Kind | None) -> None:
         self._chosen_by_user = True
         self._select(layer)
 
-    def _offer(self, layers: list[Layer]) -> None:
+    def _offer(self, layers: list[Kind]) -> None:
         self._offered = ([None] if self._none else []) + layers
         with QSignalBlocker(self.box):
             self.box.clear()
@@ -121,31 +123,33 @@ class LayerPicker(_LayerChoice):
             layer = max(fitting, key=lambda layer: (ranks[layer], layer in selection), default=None)
         self._select(layer)
 
-    def _select(self, layer: Layer | None) -> None:
+    def _select(self, layer: Kind | None) -> None:
         with QSignalBlocker(self.box):
             self.box.setCurrentIndex(self._offered.index(layer) if layer in self._offered else -1)
         self._set([] if layer is None else [layer])
 
 
-class LayerList(_LayerChoice):
+class LayerList(_LayerChoice[Kind]):
     """Layers to tick. It is hidden while there are none."""
 
-    def __init__(self, viewer: Viewer, name: str, accepts: Callable[[Layer], bool], help: str):
+    def __init__(
+        self, viewer: Viewer, name: str, accepts: Callable[[Layer], TypeGuard[Kind]], help: str
+    ):
         super().__init__(viewer, accepts)
         self.list = tip(QListWidget(), help)
         self.add(self.list, name)
-        self._offered: list[Layer] = []
+        self._offered: list[Kind] = []
         self.list.itemChanged.connect(self._read_ticks)
 
     @property
-    def value(self) -> list[Layer]:
+    def value(self) -> list[Kind]:
         return self.layers
 
-    def choose(self, layers: list[Layer]) -> None:
+    def choose(self, layers: list[Kind]) -> None:
         self._set([layer for layer in layers if self._accepts(layer)])
         self.update_choices()
 
-    def _offer(self, layers: list[Layer]) -> None:
+    def _offer(self, layers: list[Kind]) -> None:
         self._offered = layers
         with QSignalBlocker(self.list):
             self.list.clear()

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QListWidget
 from ..._viewer.coordinates import Placed
 from ..._viewer.events import Subscriptions
 from ..._viewer.labels import LabelsView
+from ..._viewer.opening import add_labels
 from ..._viewer.results import Results, is_result
 from ..._viewer.workers import streamed
 from ...core.errors import InputError
@@ -98,12 +99,14 @@ class Chooser(Form):
     def keep(self) -> None:
         candidate = self.candidates[self.list.currentRow()]
         layer = candidate.labels
-        if isinstance(layer, Placed) and self._ranked_by is not None:
+        if isinstance(layer, Placed):
             self._shown.clear()
-            layer = self._panel.viewer.add_labels(
-                layer.data.copy(),
-                name=f"{self._ranked_by.image.layer.name} {candidate.name}",
-                metadata={"nearsets": self._ranked_by.image.settings | {"by": candidate.name}},
+            image = self._state.scoring().image
+            layer = add_labels(
+                self._panel.viewer,
+                layer.data,
+                f"{image.layer.name} {candidate.name}",
+                metadata={"nearsets": image.settings | {"by": candidate.name}},
                 **layer.transform,
             )
         self._state.labels.choose(layer)

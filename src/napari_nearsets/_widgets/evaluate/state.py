@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QObject, Signal
@@ -170,7 +170,7 @@ class EvaluateState(QObject):
         self.scored, self._edited = None, [None]
         self.changed.emit(None)
 
-    def _may_be_reference(self, layer: Layer) -> bool:
+    def _may_be_reference(self, layer: Layer) -> TypeGuard[Labels]:
         return is_labels(layer) and not is_result(layer) and layer is not self.labels.layer
 
     def _settings(

@@ -10,6 +10,7 @@ from napari.layers import Image, Labels
 from qtpy.QtWidgets import QFileDialog
 
 from ..._viewer.coordinates import Coordinates
+from ..._viewer.opening import add_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import background
 from ...core.errors import InputError
@@ -119,7 +120,7 @@ class EvaluateWidget(Panel):
         selected = list(self.viewer.layers.selection)
         options = {"name": f"{path.stem} reference", "visible": False, **coords.transform}
         self.labels.choose(self.labels.layer)  # Or a reference could become the segmentation.
-        added = [self.viewer.add_labels(array, **options) for array, _ in arrays]
+        added = [add_labels(self.viewer, array, **options) for array, _ in arrays]
         self.viewer.layers.selection = selected
         self.references.choose([*self.references.layers, *added])
 

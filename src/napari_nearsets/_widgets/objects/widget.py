@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -255,5 +255,5 @@ class ObjectsWidget(Panel):
         )
 
 
-def _holds_objects(layer: Layer) -> bool:
+def _holds_objects(layer: Layer) -> TypeGuard[Labels]:
     return isinstance(layer, Labels) and not (role_of(layer) or "").endswith((_UNWANTED, OUTLINE))
