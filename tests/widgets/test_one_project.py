@@ -161,3 +161,31 @@ def test_the_user_s_own_features_stay(viewer):
     widget.schedule()
     assert settle(widget).measurements.area[0] == (TRUTH == 1).sum()
     assert layer.features["area"].dropna().tolist() == ["north", "south"]
+
+
+@pytest.mark.parametrize("axes", ["ZCYX", "TCYX", "YXS"])
+def test_stacks_and_colours_are_counted_as_on_screen(viewer, tmp_path, axes):
+    image, truth = scenes.balls() if "Z" in axes else (IMAGE, TRUTH)
+    pixels = {
+        "ZCYX": lambda: np.stack([image // 9, image], axis=1),
+        "TCYX": lambda: np.array([[image.T, image], [image, image.T]]),
+        "YXS": lambda: (np.dstack([image.T, image, 0 * image]) // 6).astype(np.uint8),
+    }[axes]()
+    (folder := tmp_path / "images").mkdir()
+    tifffile.imwrite(folder / "a.TIF", pixels, imagej=True, metadata={"axes": axes, "spacing": 2.5})
+    widget = dock(viewer, "Annotate")
+    widget.work_through([folder / "a.TIF"], tmp_path / "work")
+    shown = settle(widget).folder.shown
+    widget.image.choose(shown.images[-1:])
+    widget.image.colour.value = "green" if axes == "YXS" else ""
+    strokes = np.zeros_like(shown.layers["strokes"].data)
+    painted = strokes[0] if "T" in axes else strokes
+    painted[truth == 5], painted[..., :2, :] = 2, 1
+    shown.layers["strokes"].data = strokes
+    push(settle(widget).objects.find_objects, widget)
+    push(widget.status.action, widget)
+    on_screen = settle(open_widget(viewer, "objects")).measurements
+    assert len(on_screen) == truth.max() * (1 + ("T" in axes))
+    assert main(["objects", str(folder), "-o", str(tmp_path / "work")]) == 0
+    table = pd.read_csv(tmp_path / "work/objects.csv")
+    pd.testing.assert_frame_equal(table[on_screen.columns], on_screen, check_dtype=False)
