@@ -6,11 +6,10 @@ import numpy as np
 from common import parser, show
 
 import napari_nearsets as ns
-from napari_nearsets.comparison.estimate import estimate
 from napari_nearsets.comparison.images import QUICK_BUDGET
 from napari_nearsets.comparison.measures import DEFAULT_BUDGET
-from napari_nearsets.comparison.pair import Pair
-from napari_nearsets.comparison.sums import SIZE, TNM, sums_of_sizes
+from napari_nearsets.comparison.matching import Pair
+from napari_nearsets.comparison.sums import SIZE, TNM, ClassSums, sums_of_sizes
 from napari_nearsets.sets.cliques.exhaustive import count_by_size
 from napari_nearsets.sets.cliques.sampling import sample_classes
 from napari_nearsets.sets.graph import conflict_matrix
@@ -33,7 +32,7 @@ def accuracy(wang, wanted, budgets):
         counts.append(table.counts.sum())
         for budget, found in errors.items():
             samples = sample_classes(conflicts, budget, seed=0)
-            figure = estimate(pair, samples, ["tnm"], 0)[0]["tnm"]
+            figure = ClassSums(pair, ["tnm"], 0).estimate(samples)["tnm"]
             low, high = figure.interval
             found.append((abs(figure.value - truth), low <= truth <= high, (high - low) / 2))
     rows = [

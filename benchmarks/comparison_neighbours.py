@@ -4,9 +4,8 @@ import numpy as np
 from common import parser, race, show
 
 import napari_nearsets as ns
-from napari_nearsets.sets.approximate import approximate_conflicts
 from napari_nearsets.sets.cliques.bits import unpack
-from napari_nearsets.sets.graph import conflict_matrix, distinct_rows
+from napari_nearsets.sets.graph import approximate_conflicts, conflict_matrix, distinct_rows
 
 
 def tolerant_pairs(conflicts):

@@ -18,7 +18,7 @@ import napari_nearsets as ns
 from napari_nearsets.core.progress import silent
 from napari_nearsets.retrieval import neighbours
 from napari_nearsets.retrieval.duplicates import copy_groups
-from napari_nearsets.retrieval.outliers import oddness
+from napari_nearsets.retrieval.survey import outlier_scores
 
 
 def timed(work):
@@ -68,10 +68,8 @@ def main() -> None:
     if chosen.pynndescent:
         graphs(large.points)
         return
-    rows["duplicates"] = timed(lambda: copy_groups([large], str, silent))
-    rows["outliers"] = timed(
-        lambda: oddness(large.signatures, large.points, large.qualities, silent)
-    )
+    rows["duplicates"] = timed(lambda: copy_groups([large], None, silent))
+    rows["outliers"] = timed(lambda: outlier_scores(large, silent))
     show(f"{count:,} images", [{"work": name} | row for name, row in rows.items()])
     print(f"Peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 

@@ -12,9 +12,8 @@ from PIL import Image
 
 import napari_nearsets as ns
 from napari_nearsets.io.stamps import stamp_of
-from napari_nearsets.retrieval import places
 from napari_nearsets.retrieval.settings import IndexSettings
-from napari_nearsets.retrieval.store import Entry, Store
+from napari_nearsets.retrieval.store import Entry, Store, delete, index_files
 
 CROP = (96, 64)
 
@@ -24,7 +23,8 @@ def first_index(wang: Path, cache: Path) -> None:
 
     def index(threads: int | None) -> None:
         ns.set_threads(threads)
-        places.clear(wang, cache)
+        for file in index_files(wang, cache):
+            delete(file)
         ns.FolderIndex(wang, cache).update()
 
     seconds = race(
@@ -83,20 +83,23 @@ def make_crops(wang: Path, folder: Path, count: int) -> None:
 
 def multiply(crops: Path, cache: Path, times: int) -> None:
     """Give each crop more names, as hard links, and enter those without describing it again."""
-    (file,) = places.index_files(crops, cache)
-    store = Store(file, IndexSettings.of(None, None).key)
+    (file,) = index_files(crops, cache)
+    store = Store(file, IndexSettings.of().key)
     known = store.catalogue()
     kind = max(known.kinds, key=lambda at: len(known.kinds[at]))
     for start in range(0, len(known.names), 1000):
         names, entries = known.names[start : start + 1000], []
-        for row, (name, jpeg) in enumerate(zip(names, store.thumbnails(names), strict=True), start):
+        for row, (name, jpeg) in enumerate(
+            zip(names, map(store.thumbnail, names), strict=True), start
+        ):
             links = [name.replace(".jpg", f" link {k}.jpg") for k in range(1, times)]
             for link in links:
                 (crops / link).hardlink_to(crops / name)
             vectors = known.signatures, known.shapes, known.layouts, known.qualities
-            kept = *(at[row] for at in vectors), int(known.digests[row]), kind, jpeg
+            kept = "", kind, int(known.digests[row]), np.hstack([at[row] for at in vectors]), jpeg
             entries += [Entry(at, stamp_of(crops / at), *kept) for at in (name, *links)]
         store.write(entries)
+    store.mark_complete()
 
 
 def queries(wang: Path, crops: Path, cache: Path) -> None:
@@ -115,8 +118,7 @@ def queries(wang: Path, crops: Path, cache: Path) -> None:
             "warm query, ms": 1000 * median,
             "ratio": median / warm[0],
             "update, s": race({"": index.update}, 1)[""],
-            "cache, MB": sum(at.stat().st_size for at in places.index_files(index.folder, cache))
-            / 1e6,
+            "cache, MB": sum(at.stat().st_size for at in index_files(index.folder, cache)) / 1e6,
         }
         for index, times, median in zip(indexes, seconds, warm, strict=True)
     ]

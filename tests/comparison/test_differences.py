@@ -1,4 +1,5 @@
 import io
+import pickle
 
 import dask.array
 import numpy as np
@@ -57,7 +58,7 @@ def test_a_dimmed_noisy_shifted_jpeg_has_not_changed():
     ],
     ids=["itself", "crop", "enlarged", "grey", "saturated", "uneven light", "gaps"],
 )
-def test_other_takes_of_the_same_have_not_changed(other):
+def test_other_images_of_the_same_scene_have_not_changed(other):
     assert ns.differences(CUP, other).regions.empty
 
 
@@ -89,7 +90,7 @@ def test_a_volume_is_aligned_in_depth_and_time_points_are_kept_apart():
 def test_blocks_leave_no_seam_and_lazy_images_give_the_same(monkeypatch):
     pair = noisy(CAMERA), noisy(spotted(CAMERA), seed=1)
     whole = ns.differences(*pair)
-    monkeypatch.setattr("napari_nearsets.comparison.differences._BLOCK_SIDE", 100)
+    monkeypatch.setattr("napari_nearsets.comparison.differences.BLOCK_SIDE", 100)
     in_blocks = ns.differences(*map(dask.array.from_array, pair))
     np.testing.assert_allclose(in_blocks.map, whole.map, atol=0.2, rtol=0.02)
 
@@ -101,6 +102,21 @@ def test_blank_and_tiny_images():
     assert ns.differences(spotted(blank, 90), blank).regions["change"].tolist() == ["darker"]
     for side in (1, 2, 9):
         assert ns.differences(*[CAMERA[90 : 90 + side, 90:99]] * 2).regions.empty
+
+
+def test_a_result_pickles_and_one_channel_can_be_chosen():
+    pair = np.stack([CAMERA, CAMERA.T]), np.stack([spotted(CAMERA, 255), CAMERA.T])
+    changed, same = (ns.differences(*pair, axes="cyx", channels=k) for k in (0, 1))
+    assert same.regions.empty
+    copy = pickle.loads(pickle.dumps(changed))
+    assert copy.regions["change"].tolist() == ["brighter"]
+    assert copy.aligned()[1].shape == (1, *CAMERA.shape)
+
+
+def test_a_bright_new_thing_does_not_set_the_exposure():
+    after = noisy(CAMERA * 0.6, seed=1)
+    after[30:46, 190:210] = 600
+    assert ns.differences(noisy(CAMERA), after).regions["change"].tolist() == ["brighter"]
 
 
 def test_what_cannot_be_compared_is_refused():

@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 
 import numpy as np
@@ -108,9 +109,28 @@ def test_grey_images_have_no_colour_among_their_aspects():
 
 def test_a_score_alone_searches_no_classes(monkeypatch):
     pair = COFFEE[::4, ::4], CAT[::4, ::4]
-    eager = ns.compare(*pair, seed=0)
+    eager = ns.compare(*pair, progress=lambda done: None)
     with monkeypatch.context() as patch:
         patch.delattr("napari_nearsets.comparison.measures._over_classes")
         deferred = ns.compare(*pair)
         assert deferred.score == eager.score
     assert pickle.loads(pickle.dumps(deferred)).to_dict() == eager.to_dict()
+
+
+def test_a_result_is_plain_data():
+    first, second = COFFEE[:90, :90].copy(), CAT[:90, :90].copy()
+    known = ns.compare(first, second, measures=["tnm", "thd", "thm"], resize=False)
+    result = ns.compare(first, second, resize=False)
+    first[:] = second
+    assert dataclasses.replace(result) == known
+    assert dataclasses.replace(result, settings={}).classes == known.classes
+
+
+def test_channels_and_axes_can_be_given():
+    stains = [np.moveaxis(image[:90, :90], -1, 0) for image in (COFFEE, CAT)]
+    chosen = score(*stains, axes="cyx", channels=[1], spacing=0.5, unit="µm")
+    assert (
+        chosen
+        == score(stains[0][1], stains[1][1])
+        == score(*(image[:90, :90] for image in (COFFEE, CAT)), channels="green")
+    )

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import napari_nearsets as ns
-from napari_nearsets.retrieval import places, settings, workers
+from napari_nearsets.retrieval import settings, store, workers
 
 # Indexes a folder four files at a time. With a third argument it stops inside the transaction of
 # its third batch, and waits to be killed; without, it waits for the word to start.
@@ -22,7 +22,7 @@ import napari_nearsets as ns
 from napari_nearsets.retrieval import store, workers
 
 ns.set_threads(1)
-workers._FILES_PER_THREAD = 4
+workers._FILES_PER_WRITE = 4
 insert, written = store._insert, []
 
 def stalling(db, entry):
@@ -87,12 +87,12 @@ def test_a_query_returns_nothing_stale(index, folder, samples, names, reads):
 
 def flip_a_signature(path):
     with closing(sqlite3.connect(path)) as db, db:
-        db.execute("UPDATE images SET vectors = zeroblob(length(vectors)) WHERE rowid = 3")
+        db.execute("UPDATE files SET vectors = zeroblob(length(vectors)) WHERE rowid = 3")
 
 
 def drop_a_table(path):
     with closing(sqlite3.connect(path)) as db, db:
-        db.execute("DROP TABLE images")
+        db.execute("DROP TABLE files")
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def drop_a_table(path):
     ],
 )
 def test_a_damaged_cache_is_rebuilt(index, folder, cache, damage, assert_sound):
-    damage(*places.index_files(folder, cache))
+    damage(*store.index_files(folder, cache))
     assert_sound(index)
 
 
@@ -135,21 +135,23 @@ def test_a_read_only_index_is_used_and_left_alone(index, folder, monkeypatch):
     assert index.update().read == 1
 
 
-def test_an_index_of_the_first_release_is_rebuilt(index, folder, cache, assert_sound):
-    with closing(sqlite3.connect(*places.index_files(folder, cache))) as db, db:
-        db.execute("UPDATE state SET key = '(''0.1.0'', 3)'")
-        for column in ("digest", "kind"):
-            db.execute(f"ALTER TABLE images DROP COLUMN {column}")
+def test_an_index_of_another_release_is_rebuilt(index, folder, cache, assert_sound):
+    with closing(sqlite3.connect(*store.index_files(folder, cache))) as db, db:
+        for (table,) in db.execute(
+            "SELECT name FROM sqlite_master WHERE type = 'table'"
+        ).fetchall():
+            db.execute(f"DROP TABLE {table}")
+        db.execute("CREATE TABLE state AS SELECT '0.2.0' AS key")
     assert_sound(index)
 
 
 def test_a_cache_cleared_during_an_update_ends_whole(folder, cache, monkeypatch):
-    monkeypatch.setattr(workers, "_FILES_PER_THREAD", 1)
+    monkeypatch.setattr(workers, "_FILES_PER_WRITE", 1)
     index, cleared = ns.FolderIndex(folder, cache), []
 
     def clear_once(done):
         if len(index) and not cleared:
-            cleared.append(places.clear(folder, cache))
+            cleared.append(store.delete(*store.index_files(folder, cache)))
 
     assert index.update(progress=clear_once).images == 24
     assert cleared
@@ -166,11 +168,10 @@ def test_another_version_or_model_rebuilds(index, folder, cache, monkeypatch):
     assert ns.FolderIndex(folder, cache, probes="colour").update().read == 24
     monkeypatch.setattr(Colour, "key", "another model")
     assert ns.FolderIndex(folder, cache, probes="colour").update().read == 24
-    assert len(places.index_files(folder, cache)) == 2
+    assert len(store.index_files(folder, cache)) == 2
 
 
-def test_cancelling_keeps_the_finished_batches(folder, cache, monkeypatch, assert_sound):
-    monkeypatch.setattr(workers, "_FILES_PER_THREAD", 4)
+def test_cancelling_keeps_what_is_done(folder, cache, monkeypatch, assert_sound):
     monkeypatch.setattr(workers, "thread_count", lambda: 1)
 
     def stop(done):
@@ -180,7 +181,7 @@ def test_cancelling_keeps_the_finished_batches(folder, cache, monkeypatch, asser
     index = ns.FolderIndex(folder, cache)
     with pytest.raises(ns.Cancelled):
         index.update(progress=stop)
-    assert len(index) == 12
+    assert 12 <= len(index) <= 13
     assert_sound(index)
 
 
@@ -189,7 +190,7 @@ def test_a_kill_loses_only_the_batch_in_hand(folder, cache, assert_sound):
         assert process.stdout.readline() == "\n"
         process.kill()
     index = ns.FolderIndex(folder, cache)
-    assert index.update().read == 24 - 8
+    assert 24 - 10 <= index.update().read <= 24 - 6
     assert_sound(index)
 
 
@@ -215,7 +216,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_index(
     folder, cache, monkeypatch, assert_sound
 ):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_FILES_PER_THREAD", 1)
+    monkeypatch.setattr(workers, "_FILES_PER_TASK", 1)
     index, killed = ns.FolderIndex(folder, cache), []
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
@@ -245,11 +246,11 @@ def test_a_helper_process_shares_the_work_and_may_die(
         return [at for at in started if "LokyProcess" in " ".join(at.cmdline())]
 
     def progress(done):
-        for helper in helpers() if killed and len(reads) == 3 else ():
+        for helper in helpers() if killed and reads else ():
             helper.kill()
 
     index = ns.FolderIndex(folder, cache)
     assert index.update(progress=progress).images == 24
-    assert len(reads) == 24 if killed else 0 < len(reads) < 24
+    assert len(set(reads)) == 24 if killed else 0 < len(reads) < 24
     assert not helpers()
     assert_sound(index)

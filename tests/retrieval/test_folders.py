@@ -112,7 +112,7 @@ def test_nothing_is_written_in_a_read_only_folder(folder, cache):
 
 def test_a_large_jpeg_is_decoded_small(tmp_path):
     Image.linear_gradient("L").resize((2400, 1600)).save(tmp_path / "large.jpg")
-    assert settings.IndexSettings.of(None, None).picture(tmp_path / "large.jpg").shape == (200, 300)
+    assert settings.IndexSettings.of().query(tmp_path / "large.jpg").picture.shape == (200, 300)
 
 
 def test_no_folder_no_images_and_one_image(tmp_path, cache, samples):
@@ -165,6 +165,21 @@ def test_a_query_may_have_a_channel_axis(tmp_path, cache, names):
         FolderIndex(folder, cache).query(at, channel_axis=0) for at in (pages, stains)
     )
     assert by_file.equals(by_array)
+
+
+def test_an_index_has_its_own_channels_and_axes(tmp_path, cache, names):
+    (folder := tmp_path / "pages").mkdir()
+    coins, moon = skimage.data.coins()[:90, :90], skimage.data.moon()[:90, :90]
+    for name, pages in {"a": [coins, moon], "b": [moon, coins]}.items():
+        tifffile.imwrite(folder / f"{name}.tif", np.stack(pages))
+    for channel, first in enumerate(["a.tif", "b.tif"]):
+        index = FolderIndex(folder, cache, axes="cyx", channels=[channel], spacing=2, unit="µm")
+        assert index.update().read == 2
+        assert names(index.query(coins, axes="yx", channels=[0]))[0] == first
+        assert names(index.query(folder / "b.tif"))[0] == "b.tif"
+    assert index.duplicates().empty
+    missing = FolderIndex(folder, cache, channels="DAPI").update().skipped
+    assert ["no channel 'DAPI'" in reason for reason in missing.values()] == [True, True]
 
 
 def test_what_is_hidden_is_left_out(tmp_path, cache, names):

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 import napari_nearsets as ns
-from napari_nearsets.retrieval import diffusion, patterns, signatures, store
+from napari_nearsets.retrieval import diffusion, signatures, store
 from napari_nearsets.retrieval.report import summary, write_rankings
 from napari_nearsets.retrieval.settings import IndexSettings
 
@@ -76,20 +76,20 @@ def test_diffusion_follows_a_chain_past_a_nearer_cluster(monkeypatch):
     def products(rows, columns):
         return points[rows] @ (points if columns is None else points[columns]).T
 
-    scores = diffusion.diffused_scores(points[:, 0], products)
+    scores = diffusion.diffused_scores(points[:, 0], products, [], [], [])
     assert points[22, 0] < points[40:, 0].min()
     assert scores[22] > scores[40:].max()
     monkeypatch.setattr(diffusion, "POOL", 12)
-    scores = diffusion.diffused_scores(points[:, 0], products)
+    scores = diffusion.diffused_scores(points[:, 0], products, [], [], [])
     assert np.argsort(-scores)[12:].tolist() == np.argsort(-points[:, 0])[12:].tolist()
 
 
 def test_measures_equal_those_of_each_pair(index, folder):
     settings, query = IndexSettings.of(None, None), folder / "rocket-0.jpg"
     rankings = index.rankings(query, ["tnm", "thd", "thm", "nnm"], top=None, epsilon=0.05)
-    own = settings.tiles(settings.read(query))
+    own = settings.query(query).tiles
     for path in sorted(folder.iterdir())[::5]:
-        pair = ns.nearness(own, settings.tiles(settings.read(path)), epsilon=0.05, exact=True)
+        pair = ns.nearness(own, settings.query(path).tiles, epsilon=0.05, exact=True)
         for name, ranking in rankings.items():
             row = ranking.set_index("path").loc[str(path)]
             assert row["exact"]
@@ -109,7 +109,7 @@ def test_measures_by_chosen_probes_read_only_files_whose_tiles_were_not_kept(
     ranking = index.query(query, None, measure="tnm", shortlist=None, epsilon=0.03)
     assert len(reads) == (24 if room == 1 else 1)
     settings = IndexSettings.of("colour", 32)
-    own, *others = (settings.tiles(settings.read(at)) for at in (query, *ranking["path"]))
+    own, *others = (settings.query(at).tiles for at in (query, *ranking["path"]))
     expected = [ns.nearness(own, at, epsilon=0.03, measures="tnm").tnm for at in others]
     assert ranking["score"].tolist() == expected
 
@@ -155,12 +155,12 @@ def test_counts_equal_plain_loops():
     hsv = np.array([colorsys.rgb_to_hsv(*at) for at in pixels.reshape(-1, 3).tolist()])
     hue, saturation, value = np.minimum(hsv * (16, 4, 1 / 64) + 1e-9, (15, 3, 3)).astype(int).T
     expected = np.bincount(16 * hue + 4 * saturation + value, minlength=256)
-    assert (patterns.colour_counts(pixels, np.ones((12, 14), bool))[0] == expected).all()
+    assert (signatures.colour_counts(pixels, np.ones((12, 14), bool))[0] == expected).all()
     grey = pixels[..., 0].astype(float)
     bits = np.array([[128, 64, 32], [1, 0, 16], [2, 4, 8]])
     windows = np.lib.stride_tricks.sliding_window_view(grey, (3, 3)).reshape(-1, 3, 3)
     codes = [bits[window > window[1, 1] + 10].sum() for window in windows]
-    assert (patterns.pattern_counts(grey, 10.0) == np.bincount(codes, minlength=256)).all()
+    assert (signatures.pattern_counts(grey, 10.0) == np.bincount(codes, minlength=256)).all()
 
 
 def test_waves_give_the_soft_share_of_tolerant_pairs(samples):
@@ -237,6 +237,6 @@ def test_a_crop_finds_its_source_before_images_of_its_shape(tmp_path, cache, sam
     crop = source[100:400, 50:350]
     Image.fromarray(source).save(folder / "source.png")
     grey = np.asarray(Image.fromarray(crop).convert("L"))
-    for k in range(5):  # the same outlines, in other tones
+    for k in range(5):  # the same outlines, in other intensities
         Image.fromarray(255 - grey[k:, k:]).save(folder / f"negative {k}.png")
     assert names(ns.FolderIndex(folder, cache).query(crop, 1)) == ["source.png"]

@@ -1,4 +1,4 @@
-"""Laying one take of a scene on another: a shift, a small turn and scale, and a slight warp.
+"""Laying one image of a scene on another: a shift, a small turn and scale, and a slight warp.
 
 Cross-correlation finds the shift on small copies. Gauss-Newton steps then refine an affine map
 and a smooth warp on larger and larger ones. Each place counts by how well it already agrees, so
@@ -9,32 +9,47 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft, ndimage
-from skimage.registration import phase_cross_correlation
 
-from ..core.arrays import Floats, Mask, Singles
-from ..core.boxes import Box, box_shape, whole
+from ..core.arrays import Floats, Integers, Mask, Singles
+from ..core.boxes import Box, whole
 from ..core.errors import InputError
 from ..core.filters import gaussian
+from ..core.gaps import fill_gaps
 from ..core.picture import Picture
-from ..core.progress import Progress, part, silent
-from .guides import Guide, block_means, pyramid, scaling
+from ..core.progress import Progress, each, part
+from ..core.resampling import resized
 
-_TURNS = (0, -4, 4, -8, 8, -12, 12)  # degrees
-_SCALES = (1, 0.93, 1.07, 0.86, 1.15)
+_COARSEST_PIXELS, _FINEST_PIXELS, _MOST_PIXELS = 2**15, 2**18, 2**22
+_MOST_REDUCTION = 4  # Beyond it, what is left of a misalignment nears a pixel.
+_SHORTEST_HALVED = 32
+_DEGREES, _SCALES = (0, -4, 4, -8, 8, -12, 12), (1, 0.93, 1.07, 0.86, 1.15)
 _SURE, _LEAST_AGREEMENT = 0.8, 0.48
-_LEAST_OVERLAP = 0.3  # of the smaller image
-_CELL = 8  # pixels of a guide between the warp's nodes
-_WARP_SIGMA = 1.1  # in cells
+_LEAST_OVERLAP = 0.3  # This is a share of the smaller image.
+_CELL, _LARGEST_WARP = 8, 4
+"""The distance between the warp's nodes, and the most that one moves, in pixels of a guide."""
+_WARP_SIGMAS = 3.3, 1.1
+"""The warp is smoothed over so many cells: widely for blank areas, and then narrowly."""
 _STIFFNESS = 0.004
-_LARGEST_WARP = 4  # in pixels of a guide
 
 
 class NotAligned(InputError):
-    """The two images do not show one scene."""
+    """The error that `differences` raises for two images that do not show one scene.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> from napari_nearsets import differences
+    >>> try:
+    ...     differences(data.coins(), data.text())
+    ... except NotAligned:
+    ...     print("two scenes")
+    two scenes
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,73 +58,98 @@ class Alignment:
 
     matrix: Floats
     """The affine part, as a homogeneous matrix."""
-    agreement: float = math.nan
+    agreement: float = 0.0
     """The correlation of the two images' detail, once aligned; less if they overlap little."""
     warp: Singles | None = None
-    """What is added to that, as (axes, *nodes), at the centres of cells of the first image."""
-    cell: tuple[float, ...] = ()
+    """What is added to the affine part, as (axes, *nodes), at the centres of cells."""
+    cell: ArrayLike = 1
+    """The size of a cell in the first image's pixels."""
 
-    def places(self, box: Box, step: Any = 1) -> Singles:
-        """As (axes, *box), for a box of the first image reduced `step` times."""
-        steps = np.broadcast_to(step, len(box))
-        along = [
-            (np.arange(span.start, span.stop) + 0.5) * by - 0.5
-            for span, by in zip(box, steps, strict=True)
-        ]
-        places = np.zeros((len(box), *box_shape(box)), np.float32)
-        if self.warp is not None:
-            moves = self.warp
-            for axis, (at, cell) in enumerate(zip(along, self.cell, strict=True), 1):
-                moves = _interpolated(moves, (at + 0.5) / cell - 0.5, axis)
+    def places(self, box: Box, step: ArrayLike = 1) -> Singles:
+        """Give the places, as (axes, *box), for a box of the first image reduced `step` times."""
+        _, steps, cells = np.broadcast_arrays(range(len(box)), step, self.cell)
+        along = [(np.r_[span] + 0.5) * by - 0.5 for span, by in zip(box, steps, strict=True)]
+        grid = np.ix_(*along)
+        places = np.array(
+            [sum(map(np.multiply, row, grid), row[-1]) for row in self.matrix[:-1]], "f"
+        )
+        if (moves := self.warp) is not None:
+            for positions, cell in zip(along, cells, strict=True):
+                # This interpolates along the first axis of nodes, and moves that axis to the end.
+                count = moves.shape[1]
+                nodes = ((positions + 0.5) / cell - 0.5).clip(0, count - 1)
+                shares = (1 - abs(nodes - np.c_[:count])).clip(0).astype("f")
+                moves = np.tensordot(moves, shares, (1, 0))
             places += moves
-        for out, row in zip(places, self.matrix, strict=False):
-            for factor, at in zip(row, np.ix_(*along), strict=False):
-                out += (factor * at + row[-1] / len(box)).astype(np.float32)
         return places
 
 
-def align(a: Picture, b: Picture, progress: Progress = silent) -> Alignment:
-    """Of two planes or two volumes. Raises `NotAligned` if they do not show one scene."""
-    best = None
+@dataclass(frozen=True, eq=False)
+class _Guide:
+    """A small grey copy of an image, without noise and shading, to align it by."""
+
+    detail: Singles
+    present: Mask
+    step: Floats
+    """How many of the image's pixels one of these spans, along each axis."""
+    spacing: Floats
+    """The distance between its pixels, in the finest of a plane's."""
+
+    @classmethod
+    def of(cls, grey: Singles, step: Floats, spacing: Floats) -> "_Guide":
+        gaps = np.isnan(grey)
+        grey, steps = fill_gaps(grey, gaps), spacing.tolist()
+        detail = (gaussian(grey, 0.8, steps) - gaussian(grey, 3, steps)) * ~gaps
+        spread = float(detail.std())
+        # It is compressed, so that one bright thing does not outweigh the rest of the scene.
+        return cls(
+            np.arcsinh(detail / spread) if spread > 1e-6 else 0 * detail, ~gaps, step, spacing
+        )
+
+    @property
+    def to_image(self) -> Floats:
+        """The homogeneous matrix from these pixels to the image's."""
+        return _affine(np.diag(self.step), (self.step - 1) / 2)
+
+
+def align(a: Picture, b: Picture, progress: Progress) -> Alignment:
+    """Align two planes or two volumes, or raise `NotAligned` if they do not show one scene."""
+    best, finer = Alignment(np.eye(len(a.shape) + 1)), []
     for zoom in _zooms(a, b):
-        levels = pyramid(a, b, zoom, part(progress, 0, 0.3))
-        if not all(guide.detail.any() for guide in levels[0]):  # nothing to go by
-            if a.shape == b.shape:
-                return Alignment(np.eye(len(a.shape) + 1))
-            continue
-        found = _search(*levels[0], zoom, a.geometry.steps, part(progress, 0.3, 0.6))
-        if best is None or found.agreement > best[0].agreement:
-            best = found, levels
-        if found.agreement > _SURE:
+        levels = _pyramid(a, b, zoom, part(progress, 0, 0.3))
+        if all(guide.detail.any() for guide in levels[0]):
+            alignment = _search(*levels[0], zoom, a.geometry.steps, part(progress, 0.3, 0.6))
+            if alignment.agreement > best.agreement:
+                best, finer = alignment, levels
+        elif a.shape == b.shape:  # A blank image gives nothing to go by.
+            return best
+        if best.agreement > _SURE:
             break
-    if best is None or best[0].agreement < _LEAST_AGREEMENT:
+    if best.agreement < _LEAST_AGREEMENT:
         raise NotAligned(
             "The two images do not align: they do not seem to show one scene, or one is turned "
             "or scaled too far. Compare what they are made of, or take them as they lie."
         )
-    found, levels = best
-    for done, (fixed, moving) in enumerate(levels[1:]):
-        progress(0.6 + 0.3 * done / len(levels))
-        found = _refined(found, fixed, moving, rounds=2)
-    for _ in range(4):
-        progress(0.9)
-        found = _warped(found, *levels[-1])
-    return replace(found, agreement=best[0].agreement)
+    for guides, _ in each(finer[1:], part(progress, 0.6, 0.8)):
+        best = _refined(best, *guides, rounds=2)
+    for _ in each(range(4), part(progress, 0.8, 1)):
+        best = _warped(best, *finer[-1])
+    return best
 
 
 def inside(places: Singles, shape: Sequence[int]) -> Mask:
-    within = np.ones(places.shape[1:], bool)
-    for at, length in zip(places, shape, strict=True):
-        within &= (at >= -0.5) & (at <= length - 0.5)
-    return within
+    """Mark the places, given as (axes, ...), that lie on an image of that shape."""
+    return np.all(
+        [(row >= -0.5) & (row <= n - 0.5) for row, n in zip(places, shape, strict=True)], 0
+    )
 
 
 def _zooms(a: Picture, b: Picture) -> Iterator[Floats]:
-    """How many of b's pixels one of a's may span: by calibration, one, or by the images' sizes."""
-    zooms = [np.ones(len(a.shape))]
+    """Guess how many of b's pixels one of a's spans: by calibration, one, or by their sizes."""
+    sizes = np.divide(b.shape, a.shape)
+    zooms = [np.ones(len(sizes))]
     if a.unit and a.unit == b.unit:
         zooms.insert(0, np.divide(a.spacing, b.spacing))
-    sizes = np.divide(b.shape, a.shape)
     if abs(math.log(sizes[-1] / sizes[-2])) < 0.05:
         zooms.append(sizes)
     for k, zoom in enumerate(zooms):
@@ -117,127 +157,139 @@ def _zooms(a: Picture, b: Picture) -> Iterator[Floats]:
             yield zoom
 
 
+def _pyramid(a: Picture, b: Picture, zoom: Floats, progress: Progress) -> list[list[_Guide]]:
+    """Make guides to both, the coarsest first. One of a's pixels spans `zoom` of b's."""
+    fewer, more = sorted([math.prod(a.shape), math.prod(b.shape) / zoom.prod()])
+    wanted = min(math.sqrt(fewer / _FINEST_PIXELS), _MOST_REDUCTION)
+    factor = max(1, round(wanted), math.sqrt(more / _MOST_PIXELS), 1 / zoom[-2:].min())
+    greys, steps = [], []
+    for (picture, by), step in each([(a, np.ones(2)), (b, zoom[-2:])], progress):
+        height, width = (max(1, round(length)) for length in picture.shape[-2:] / (factor * by))
+        greys.append(resized(picture, (height, width), step).scaled(np.float32).mean(axis=0))
+        steps.append(np.divide(picture.shape, greys[-1].shape))
+    levels: list[list[_Guide]] = []
+    while True:
+        spacing = steps[0] * a.geometry.steps
+        spacing /= spacing[-2:].min()
+        levels.insert(0, list(map(_Guide.of, greys, steps, [spacing] * 2)))
+        halved = 1 + (spacing < 1.5) * (np.minimum(*map(np.shape, greys)) >= _SHORTEST_HALVED)
+        if min(map(np.size, greys)) <= _COARSEST_PIXELS or halved.max() == 1:
+            return levels
+        greys, steps = [_block_means(grey, halved) for grey in greys], list(steps * halved)
+
+
 def _search(
-    fixed: Guide, moving: Guide, zoom: Floats, steps: Sequence[float], progress: Progress
+    fixed: _Guide, moving: _Guide, zoom: Floats, steps: Sequence[float], progress: Progress
 ) -> Alignment:
-    """The best affine map. Turns and scales are tried only if a shift alone does not do."""
-    tries = list(itertools.product(_TURNS, _SCALES))
-    shifted: list[Alignment] = []
-    for turn, scale in tries:
-        progress(len(shifted) / len(tries))
-        cos, sin = scale * math.cos(math.radians(turn)), scale * math.sin(math.radians(turn))
-        linear, aspect = np.eye(len(zoom)), steps[-1] / steps[-2]
-        linear[-2:, -2:] = [[cos, -sin * aspect], [sin / aspect, cos]]
-        shifted.append(_shifted(zoom[:, None] * linear, fixed, moving))
-        if len(shifted) == 1 and (plain := _refined(shifted[0], fixed, moving)).agreement > _SURE:
+    """Find the best affine map. Turns and scales are tried only if a shift alone does not do."""
+    tries, aspect = [], steps[-1] / steps[-2]
+    for (degrees, scale), _ in each(list(itertools.product(_DEGREES, _SCALES)), progress):
+        turn, linear = scale * np.exp(1j * math.radians(degrees)), np.eye(len(zoom))
+        linear[-2:, -2:] = [turn.real, -turn.imag * aspect], [turn.imag / aspect, turn.real]
+        tries.append(_shifted(zoom[:, None] * linear, fixed, moving))
+        if len(tries) == 1 and (plain := _refined(tries[0], fixed, moving)).agreement > _SURE:
             return plain
-    likeliest = sorted(shifted[1:], key=lambda at: -at.agreement)[:2]
-    refined = [plain, *(_refined(at, fixed, moving) for at in likeliest)]
-    return max(refined, key=lambda at: at.agreement)
+    agreement = attrgetter("agreement")
+    return max(plain, _refined(max(tries[1:], key=agreement), fixed, moving), key=agreement)
 
 
-def _shifted(linear: Floats, fixed: Guide, moving: Guide) -> Alignment:
-    """The linear map, with the shift that suits it best."""
+def _shifted(linear: Floats, fixed: _Guide, moving: _Guide) -> Alignment:
+    """Complete a linear map with the shift that suits it best."""
     sizes = np.array([fixed.detail.shape, moving.detail.shape])
     # With this margin, no shift that leaves half of the smaller image in view wraps round.
-    shape = np.array([fft.next_fast_len(int(at)) for at in sizes.max(0) + sizes.min(0) // 2])
-    corner = (shape - sizes[0]) // 2
-    padded = np.pad(fixed.detail, np.transpose([corner, shape - sizes[0] - corner]))
+    shape = np.array(list(map(fft.next_fast_len, sizes.max(0) + sizes.min(0) // 2)))
     between = linear * fixed.step / moving.step[:, None]
-    offset = (sizes[1] - 1) / 2 - between @ (corner + (sizes[0] - 1) / 2)
+    offset = (sizes[1] - 1) / 2 - between @ (shape // 2)
     turned = ndimage.affine_transform(moving.detail, between, offset, tuple(shape), order=1)
-    shift = np.zeros(len(shape))
-    if turned.any():
-        shift = phase_cross_correlation(padded, turned, normalization=None)[0]
-    matrix = np.eye(len(shape) + 1)
-    matrix[:-1, :-1], matrix[:-1, -1] = between, offset + between @ (corner - shift)
-    found = Alignment(scaling(moving.step) @ matrix @ np.linalg.inv(scaling(fixed.step)))
-    return _refined(found, fixed, moving, rounds=0)
+    products = fft.irfftn(fft.rfftn(turned) * fft.rfftn(fixed.detail, shape).conj(), shape)
+    # The first guide's middle lies at the peak, which tells it only up to a whole period.
+    middle = sizes[0] // 2
+    shift = (np.unravel_index(products.argmax(), shape) + middle) % shape - middle
+    matrix = moving.to_image @ _affine(between, offset + between @ shift)
+    return _refined(Alignment(matrix @ np.linalg.inv(fixed.to_image)), fixed, moving, rounds=0)
 
 
-def _sampled(found: Alignment, fixed: Guide, moving: Guide) -> tuple[Singles, Mask]:
-    """The second guide on the first's pixels, and where both have data."""
-    places = found.places(whole(fixed.detail.shape), fixed.step)
-    for at, step in zip(places, moving.step.tolist(), strict=True):
-        at[:] = (at + 0.5) / step - 0.5
+def _sampled(alignment: Alignment, fixed: _Guide, moving: _Guide) -> tuple[Singles, Mask]:
+    """Give the second guide on the first's pixels, and where both have data."""
+    places = alignment.places(whole(fixed.detail.shape), fixed.step)
+    for row, step in zip(places, moving.step.tolist(), strict=True):
+        row[:] = (row + 0.5) / step - 0.5
     values = ndimage.map_coordinates(moving.detail, places, order=1, mode="nearest")
     return values, inside(places, moving.detail.shape) & fixed.present
 
 
-def _linearised(found: Alignment, fixed: Guide, moving: Guide) -> tuple[Singles, Singles, Singles]:
-    """The slopes along each axis, what is left between the guides, and each pixel's weight."""
-    (b, valid), a = _sampled(found, fixed, moving), fixed.detail
-    # Near a rim, detail depends on what lies beyond it.
-    valid = ndimage.minimum_filter(valid, 5, mode="constant", axes=(-2, -1))
-    shared = np.maximum(a * b, 0) * valid
-    b *= (np.vdot(shared, np.abs(a)) + 1e-9) / (np.vdot(shared, np.abs(b)) + 1e-9)
-    left, both = (a - b) * valid, a + b
+def _linearised(alignment: Alignment, fixed: _Guide, moving: _Guide) -> list[Singles]:
+    """Give the slopes along each axis, the same weighted, and what is left between the guides."""
+    (b, valid), a = _sampled(alignment, fixed, moving), fixed.detail
+    residual, both = (a - b) * valid, a + b
     slopes = np.array(
         [ndimage.correlate1d(both, [-0.25, 0, 0.25], k, mode="nearest") for k in range(a.ndim)]
     )
-    misfit = ndimage.uniform_filter(left * left, 7)
-    usual = float(np.median(misfit[valid][::7])) if valid.any() else 0.0
-    floor = 2 * usual + 0.02
-    return slopes, left, valid * np.float32(floor) / (floor + misfit)
+    misfit = ndimage.uniform_filter(residual**2, 7)
+    floor = 0.02 + (valid.any() and 2 * np.median(misfit[valid][::7]))
+    return [slopes, slopes * (valid * floor / (floor + misfit)), residual]
 
 
-def _refined(found: Alignment, fixed: Guide, moving: Guide, rounds: int = 8) -> Alignment:
-    """After Gauss-Newton steps on the affine map, with its agreement."""
-    shape = np.array(fixed.detail.shape)
-    ndim, centred = len(shape), np.eye(len(shape) + 1)
-    centred[:-1] = np.c_[np.diag(2 / shape), (1 - shape) / shape]
-    some = np.s_[..., :: 1 + int(shape.prod() > 2**16), :: 1 + int(shape.prod() > 2**16)]
-    if rounds:
-        pixels = np.indices(fixed.detail.shape)[some].reshape(ndim, -1)
-        basis = (centred @ np.r_[pixels, np.ones((1, pixels.shape[1]))]).astype(np.float32)
+def _refined(alignment: Alignment, fixed: _Guide, moving: _Guide, rounds: int = 8) -> Alignment:
+    """Take Gauss-Newton steps on the affine map, and measure its agreement."""
+    shape, matrix = np.array(fixed.detail.shape), alignment.matrix
+    ndim, centred = len(shape), _affine(np.diag(2 / shape), 1 / shape - 1)
+    skip = 1 + (fixed.detail.size > 2**16)
     for _ in range(rounds):
-        slopes, left, weights = (at[some] for at in _linearised(found, fixed, moving))
-        terms = (slopes.reshape(ndim, 1, -1) * basis).reshape(-1, left.size)
-        weighted = terms * weights.ravel()
-        normal = (weighted @ terms.T).astype(float)
-        normal += np.eye(len(normal)) * (1e-3 * np.trace(normal) / len(normal) + 1e-9)
-        change = np.linalg.solve(normal, weighted @ left.ravel()).reshape(ndim, -1)
-        move, to_pixels = np.eye(ndim + 1), scaling(fixed.step)
-        move[:-1] += change @ centred
-        found = Alignment(found.matrix @ to_pixels @ move @ np.linalg.inv(to_pixels))
+        *slopes, residual, pixels = (
+            array[..., ::skip, ::skip].reshape(*array.shape[:-ndim], -1)
+            for array in (*_linearised(Alignment(matrix), fixed, moving), np.indices(shape, "f"))
+        )
+        basis = centred.astype("f") @ np.r_[pixels, pixels[:1] ** 0]
+        terms, weighted = (np.concatenate(rows[:, None] * basis) for rows in slopes)
+        normal = weighted @ terms.T
+        ridge = np.eye(len(normal)) * (1e-3 * normal.diagonal().mean() + 1e-9)
+        change = np.linalg.solve(normal + ridge, weighted @ residual).reshape(ndim, -1)
+        move = np.eye(ndim + 1) + np.eye(ndim + 1, ndim) @ change @ centred
+        matrix = matrix @ fixed.to_image @ move @ np.linalg.inv(fixed.to_image)
         if np.abs(change).max() < 0.02:
             break
-    b, valid = _sampled(found, fixed, moving)
-    overlap = min(1.0, float(valid.sum() / min(fixed.present.sum(), moving.present.sum())))
-    if overlap < _LEAST_OVERLAP:
-        return replace(found, agreement=0.0)
-    a, b = fixed.detail[valid], b[valid]
-    correlation = float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9))
+    b, valid = _sampled(Alignment(matrix), fixed, moving)
+    overlap = min(1, valid.sum() / min(fixed.present.sum(), moving.present.sum()))
     # In a small overlap, one cell that happens to lie on another would pass for a match.
-    return replace(found, agreement=correlation * overlap**0.25)
+    weight = overlap**0.25 * (overlap >= _LEAST_OVERLAP)
+    return Alignment(matrix, weight * correlation(fixed.detail[valid], b[valid]))
 
 
-def _warped(found: Alignment, fixed: Guide, moving: Guide) -> Alignment:
-    """After one Lucas-Kanade step on a coarse grid. Blank areas follow their surroundings."""
-    slopes, left, weights = _linearised(found, fixed, moving)
-    ndim, weighted = len(slopes), slopes * weights
-    cell = np.maximum(1, np.round(_CELL * min(fixed.steps) / np.array(fixed.steps))).astype(int)
-    normal = block_means(weighted[:, None] * slopes, cell)
-    pull = block_means(weighted * left, cell)
-    to_second = found.matrix[:-1, :-1] * fixed.step
-    if found.warp is not None:
-        so_far = np.tensordot(np.linalg.inv(to_second), found.warp, 1)
-        pull += np.einsum("ij...,j...->i...", normal, so_far)
-    stiffness = _STIFFNESS * float(np.trace(normal).mean()) + 1e-9
-    moves = np.zeros_like(pull)
-    for sigma in (3 * _WARP_SIGMA, _WARP_SIGMA):
-        matrices = np.moveaxis(gaussian(normal, sigma, (1,) * ndim), (0, 1), (-2, -1))
-        sides = np.moveaxis(gaussian(pull, sigma, (1,) * ndim) + stiffness * moves, 0, -1)
-        solved = np.linalg.solve(matrices + stiffness * np.eye(ndim), sides[..., None])
-        moves = np.moveaxis(solved[..., 0], -1, 0).clip(-_LARGEST_WARP, _LARGEST_WARP)
-    warp = np.tensordot(to_second, moves, 1).astype(np.float32)
-    return replace(found, warp=warp, cell=tuple((cell * fixed.step).tolist()))
+def correlation(a: Singles | Floats, b: Singles | Floats) -> float:
+    """Give the cosine of the angle between two vectors, or 0 if one is all zeros."""
+    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9))
 
 
-def _interpolated(values: Singles, at: Floats, axis: int) -> Singles:
-    at = at.clip(0, values.shape[axis] - 1)
-    below = at.astype(int)
-    share = (at - below).astype(np.float32).reshape(-1, *[1] * (values.ndim - axis - 1))
-    low, high = values.take(below, axis), values.take(below + 1, axis, mode="clip")
-    between: Singles = low + share * (high - low)
-    return between
+def _warped(alignment: Alignment, fixed: _Guide, moving: _Guide) -> Alignment:
+    """Take one Lucas-Kanade step on a coarse grid. Blank areas follow their surroundings."""
+    slopes, weighted, residual = _linearised(alignment, fixed, moving)
+    ndim = len(slopes)
+    cell = (_CELL * min(fixed.spacing) / fixed.spacing).round().clip(1).astype(int)
+    normal = _block_means(weighted[:, None] * slopes, cell)
+    pull = _block_means(weighted * residual, cell)
+    to_second = alignment.matrix[:-1, :-1] * fixed.step
+    if alignment.warp is not None:
+        pull += np.einsum("ij...,jk,k...->i...", normal, np.linalg.inv(to_second), alignment.warp)
+    stiffness, moves = _STIFFNESS * np.trace(normal).mean() + 1e-9, np.zeros_like(pull.T)
+    for sigma in _WARP_SIGMAS:
+        # Transposing puts the small symmetric matrices last, where the solver wants them.
+        matrices, sides = (gaussian(array, sigma, [1] * ndim).T for array in (normal, pull))
+        sides = (sides + stiffness * moves)[..., None]
+        moves = np.linalg.solve(matrices + stiffness * np.eye(ndim), sides)[..., 0]
+        moves = moves.clip(-_LARGEST_WARP, _LARGEST_WARP)
+    return replace(alignment, warp=(moves @ to_second.T).T.astype("f"), cell=cell * fixed.step)
+
+
+def _affine(linear: Floats, offset: Floats) -> Floats:
+    matrix = np.eye(len(linear) + 1)
+    matrix[:-1] = np.c_[linear, offset]
+    return matrix
+
+
+def _block_means(values: Singles, sides: Integers) -> Singles:
+    """Average over blocks of the last axes. The border repeats to fill the last block."""
+    for axis, side in enumerate(sides.tolist(), -len(sides)):
+        starts = np.arange(0, values.shape[axis], side)
+        values = sum(values.take(starts + k, axis, mode="clip") for k in range(side)) / side
+    return values

@@ -1,9 +1,10 @@
-"""What changed between two takes of one scene."""
+"""What changed between two images of one scene."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,72 +12,109 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..core.arrays import Floats, Singles, check_fits, shape_text
-from ..core.boxes import Box, blocks, crop, grown, within
+from ..core.boxes import BLOCK_SIDE, Box, blocks, box_at, corner_of, map_blocks, within
 from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.picture import Picture, on_one_scale
-from ..core.progress import Progress, part, silent
-from ..core.threads import run_each
-from ..io.sources import as_picture
+from ..core.progress import Progress, each, part, silent
+from ..io.sources import ImageLike, ImageOptions, as_picture
 from . import alignment
 from .alignment import Alignment, NotAligned
 from .contrast import FRINGE, MARGIN, Contrast
 from .overlaid import Overlaid
 
 DEFAULT_THRESHOLD = 5.0
-_BLOCK_SIDE, _BLOCK_DEPTH, _SAMPLE_SIDE, _SAMPLES = 512, 32, 128, 24
-_BLUR_REACH = 4  # pixels
-_ONE_WAY = 0.6  # the mean direction from which a region is brighter or darker
+
+_BLOCK_DEPTH, _SAMPLE_SIDE, _SAMPLES = 32, 128, 24
+_BLUR_PIXELS = 4
+_ONE_WAY = 0.6  # From this mean direction on, a region is brighter or darker.
 
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """The result of `differences`. Everything is on the first image's pixels."""
+    """The result of `differences`. Everything is on the first image's pixels.
+
+    Attributes
+    ----------
+    map : ndarray
+        The strength of change in units of the noise; NaN where either image has no data.
+    threshold : float
+        The strength above which a spot has changed.
+    first : Picture
+        The first image, with its geometry.
+
+    Examples
+    --------
+    >>> after = np.zeros((64, 64))
+    >>> after[20:30, 20:30] = 1
+    >>> changes = differences(np.zeros((64, 64)), after)
+    >>> changes.regions["change"].tolist(), int(changes.labels[25, 25])
+    (['brighter'], 1)
+    """
 
     map: Singles
-    """The strength of change in units of the noise; NaN where either image has no data."""
     threshold: float
     first: Picture
     _directions: NDArray[np.int8]
-    _pairs: tuple[Overlaid, ...]
+    _pairs: dict[tuple[int, ...], Overlaid]
+    """The two images at each time point."""
 
     def __post_init__(self) -> None:
-        _check_threshold(self.threshold)
+        if not 0 < self.threshold < math.inf:
+            raise InputError(f"The threshold must be a number above 0, not {self.threshold}.")
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the map, the directions of change and the labels hold."""
+        return 9 * self.map.size
 
     def at(self, threshold: float) -> "Differences":
-        """The same map with another threshold, which is quick."""
+        """Cut the same map at another threshold, which is quick.
+
+        Parameters
+        ----------
+        threshold
+            The strength above which a spot has changed, in units of the noise.
+
+        Returns
+        -------
+        Differences
+            A result with new `labels` and `regions`.
+
+        Examples
+        --------
+        >>> differences(np.eye(32), np.eye(32)).at(3).threshold
+        3
+        """
         return replace(self, threshold=threshold)
 
     @cached_property
     def labels(self) -> NDArray[np.int32]:
         """The changed regions, numbered from the strongest."""
         changed, steps = self.map > self.threshold, self.first.geometry.steps
-        labels = ndimage.label(changed, connectivity(steps, diagonal=True))[0]
-        # Only a region's rim is blur. Deep inside, a weak stretch is part of the change.
-        sides = [2 * round(_BLUR_REACH / step) + 1 for step in steps]
-        changed &= (self._directions != FRINGE) | ndimage.minimum_filter(changed, sides)
-        labels *= changed
-        kept, own = np.unique(labels[changed], return_inverse=True)
-        peaks = np.zeros(len(kept), np.float32)
-        np.maximum.at(peaks, own, self.map[changed])
-        labels[changed] = 1 + np.argsort(np.argsort(-peaks, kind="stable"))[own]
-        return np.asarray(labels, np.int32)
+        labels: NDArray[np.int32] = ndimage.label(changed, connectivity(steps, diagonal=True))[0]
+        # Only a region's border is blur. Deep inside, a weak stretch is part of the change.
+        sides = [2 * round(_BLUR_PIXELS / step) + 1 for step in steps]
+        labels *= (self._directions != FRINGE) | ndimage.minimum_filter(changed, sides)
+        pixels = np.flatnonzero(labels)
+        pixels = pixels[np.argsort(-self.map.flat[pixels], kind="stable")]
+        labels.flat[pixels] = 1 + pd.factorize(labels.flat[pixels])[0]
+        return labels
 
     @cached_property
     def regions(self) -> pd.DataFrame:
-        """A row for each: its `area` or `volume`, `strength`, `change` and centre.
+        """A row for each region: its `area` or `volume`, `strength`, `change` and centre.
 
         `change` says whether the second image is "brighter", "darker" or otherwise "different".
         """
         geometry, where = self.first.geometry, np.nonzero(self.labels)
-        own = self.labels[where] - 1
-        pixels = np.bincount(own)
+        rows, directions = self.labels[where] - 1, self._directions[where]
+        pixels = np.bincount(rows)
         peaks = np.zeros(len(pixels))
-        np.maximum.at(peaks, own, self.map[where])
-        directions = self._directions[where]
-        way = np.bincount(own, directions * (directions != FRINGE)) / pixels
+        np.maximum.at(peaks, rows, self.map[where])
+        way = np.bincount(rows, directions * (directions != FRINGE)) / pixels
         columns = {
-            "label": np.arange(1, len(pixels) + 1),
+            "label": range(1, len(pixels) + 1),
             "area" if geometry.spatial_ndim == 2 else "volume": pixels * geometry.pixel_size,
             "strength": peaks,
             "change": np.select(
@@ -85,29 +123,47 @@ class Differences:
             "pixels": pixels,
         }
         lengths = (1,) * geometry.series_ndim + geometry.spacing
-        for k, (axis, at, length) in enumerate(zip(geometry.axes, where, lengths, strict=True)):
+        for k, axis in enumerate(geometry.axes):
             name = f"centroid_{axis}" + str(k) * (geometry.axes.count(axis) > 1)
-            columns[name] = np.bincount(own, at) / pixels * length
+            columns[name] = np.bincount(rows, where[k]) / pixels * lengths[k]
         return pd.DataFrame(columns).assign(unit=geometry.unit or "pixel")
 
     @property
     def transform(self) -> Floats:
-        """From a pixel of the first image to its place in the second, but for the local warp.
+        """The map from a pixel of the first image to its place in the second, but for the warp.
 
-        A homogeneous matrix, as `scipy.ndimage.affine_transform` takes; one for each time point.
+        It is a homogeneous matrix, as `scipy.ndimage.affine_transform` takes. A time series has
+        one for each time point.
         """
-        matrices = np.array([pair.alignment.matrix for pair in self._pairs])
-        return matrices.reshape(*self._series, *matrices.shape[1:])
+        matrices = np.array([pair.alignment.matrix for pair in self._pairs.values()])
+        return matrices.reshape(_series(self.first) + matrices.shape[1:])
+
+    @property
+    def size_unit(self) -> str:
+        """The unit of the regions' areas or volumes."""
+        return (self.first.unit or "px") + "²³"[self.first.geometry.spatial_ndim - 2]
 
     def summary(self) -> dict[str, Any]:
-        """The figures of the whole. Shift, turn and scale are means over any time points."""
-        matrix = np.mean([pair.alignment.matrix for pair in self._pairs], axis=0)
-        centre = (np.array(self._pairs[0].a.shape) - 1) / 2
+        """Give the figures of the whole pair.
+
+        Returns
+        -------
+        dict
+            The number of `regions`, the `changed_share` and `compared_share` of the pixels, the
+            `threshold`, and the `shift`, `turn` and `scale` as means over any time points.
+
+        Examples
+        --------
+        >>> differences(np.eye(32), np.eye(32)).summary()["regions"]
+        0
+        """
+        matrix = np.mean([pair.alignment.matrix for pair in self._pairs.values()], axis=0)
+        centre = np.subtract(self.map.shape[1 - len(matrix) :], 1) / 2
         (down, skew), (lean, across) = matrix[-3:-1, -3:-1]
         compared = int(np.isfinite(self.map).sum())
         return {
             "regions": len(self.regions),
-            "changed_share": float(self.regions["pixels"].sum() / compared),
+            "changed_share": int(self.regions["pixels"].sum()) / compared,
             "compared_share": compared / self.map.size,
             "threshold": self.threshold,
             "shift": (matrix[:-1] @ [*centre, 1] - centre).tolist(),
@@ -116,66 +172,96 @@ class Differences:
         }
 
     def texts(self) -> dict[str, str]:
-        """The `summary` for a reader."""
-        at = self.summary()
-        count = {0: "No change", 1: "1 region"}.get(at["regions"], f"{at['regions']:,} regions")
-        shift = ", ".join(f"{round(move, 1) + 0:g}" for move in at["shift"])
+        """Write the `summary` for a reader.
+
+        Returns
+        -------
+        dict
+            A sentence on what has "changed", and one on how the two were "aligned".
+
+        Examples
+        --------
+        >>> differences(np.eye(32), np.eye(32)).texts()["changed"]
+        'No change, 0.00% of the image above a strength of 5'
+        """
+        figures, count = self.summary(), len(self.regions)
+        regions = {0: "No change", 1: "1 region"}.get(count, f"{count:,} regions")
+        shift = ", ".join(f"{round(move, 1) + 0:g}" for move in figures["shift"])
         return {
-            "changed": f"{count}, {at['changed_share']:.2%} of the image above a strength of "
-            f"{self.threshold:g}",
-            "aligned": f"shift ({shift}) px, turn {round(at['turn'], 1) + 0:g}°, "
-            f"scale {at['scale']:.3f}; {at['compared_share']:.0%} of the first is compared",
+            "changed": f"{regions}, {figures['changed_share']:.2%} of the image above a strength "
+            f"of {self.threshold:g}",
+            "aligned": f"shift ({shift}) px, turn {round(figures['turn'], 1) + 0:g}°, scale "
+            f"{figures['scale']:.3f}; {figures['compared_share']:.0%} of the first is compared",
         }
 
-    @property
-    def size_unit(self) -> str:
-        return (self.first.unit or "px") + "²³"[self.first.geometry.spatial_ndim - 2]
-
     def aligned(self, index: tuple[int, ...] = ()) -> tuple[Singles, Singles]:
-        """Both images as (bands, ...), at one exposure from about 0 to 1, to look at.
+        """Read both images on the first's pixels and at its exposure, to look at.
 
-        The second is NaN where it has no data. `index` picks along the leading axes.
+        Parameters
+        ----------
+        index
+            Picks a time point or a plane along the leading axes. By default all are read.
+
+        Returns
+        -------
+        first, second : ndarray
+            Each is (bands, ...), from about 0 to 1. The second is NaN where it has no data.
+
+        Examples
+        --------
+        >>> [image.shape for image in differences(np.eye(32), np.eye(32)).aligned()]
+        [(1, 32, 32), (1, 32, 32)]
         """
-        shape, series = self.map.shape[len(index) :], len(self._series)
-        both = np.empty((2, len(self._pairs[0].gains), *shape), np.float32)  # type: ignore[arg-type]
-        for time, pair in zip(np.ndindex(*self._series), self._pairs, strict=True):
-            if time[: len(index)] != index[:series]:
-                continue
-            plane = index[series:]
-            for box in blocks(pair.a.shape[len(plane) :], _BLOCK_SIDE):
-                patch = pair.matched(pair.read((*(slice(at, at + 1) for at in plane), *box)))
-                values = np.array([patch.a, np.where(patch.valid, patch.b, np.nan)])
-                into = crop(both, (*time[len(index) :], *box))
-                into[:] = values.reshape(into.shape)
-        return both[0], both[1]
+        shape, series = self.map.shape[len(index) :], self.first.geometry.series_ndim
+        both = np.empty((2, len(self._pairs[(0,) * series].exposures), *shape), np.float32)
 
-    @property
-    def _series(self) -> tuple[int, ...]:
-        return self.first.shape[: self.first.geometry.series_ndim]
+        def fill(box: Box, _: Box) -> None:
+            full = box_at(index) + box
+            pair = self._pairs[corner_of(full[:series])]
+            a, b, valid, _where = pair.matched(pair.read(full[series:]))
+            into = both[..., *box]
+            into[:] = np.reshape([a, np.where(valid, b, np.nan)], into.shape)
+
+        map_blocks(fill, shape)
+        return both[0], both[1]
 
 
 def differences(
-    a: Any,
-    b: Any,
+    a: ImageLike,
+    b: ImageLike,
     *,
     threshold: float = DEFAULT_THRESHOLD,
     align: bool = True,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[ImageOptions],
 ) -> Differences:
-    """Find what changed between two takes of one scene.
+    """Find what changed between two images of one scene.
 
     It allows for a shift, a small turn or change of scale, a slight warp, exposure and noise.
-    Images that do not show one scene raise `NotAligned`, an `InputError`.
 
     Parameters
     ----------
-    a, b, **options
-        As for `as_picture`. Sizes may differ. Time series are compared point by point.
+    a, b
+        Planes, volumes or time series, as arrays, paths or pictures. Their sizes may differ. Time
+        series are compared point by point.
     threshold
         The strength above which a spot has changed, in units of the noise.
     align
         With False, the images are taken as they lie, from their first pixel.
+    progress
+        Called with the share done.
+    **options
+        How to take both images, such as `channels`, `axes`, `spacing` and `unit`. See `as_picture`.
+
+    Returns
+    -------
+    Differences
+        The `map` of the strength of change, and the changed `labels` with their `regions`.
+
+    Raises
+    ------
+    NotAligned
+        If the images do not show one scene. It is an `InputError`.
 
     Examples
     --------
@@ -186,38 +272,28 @@ def differences(
     >>> differences(before, after).regions["change"].tolist()
     ['darker']
     """
-    _check_threshold(threshold)
     first, second = as_picture(a, **options), as_picture(b, **options)
-    series = _checked_series(first, second)
-    first, second = first.stretched(), second.stretched()
-    strengths, directions = np.empty(first.shape, np.float32), np.empty(first.shape, np.int8)
-    pairs: list[Overlaid] = []
-    for time in np.ndindex(*series):
-        step = part(progress, len(pairs) / math.prod(series), (len(pairs) + 1) / math.prod(series))
-        x, y = first[time], second[time]
-        found = Alignment(np.eye(len(x.shape) + 1))
-        if align:
-            found = alignment.align(x, y, part(step, 0, 0.4))
-        pair = Overlaid(x, y, found)
-        pairs.append(_fill(pair, strengths[time], directions[time], part(step, 0.4, 1)))
-    return Differences(strengths, threshold, first, directions, tuple(pairs))
-
-
-def _check_threshold(threshold: float) -> None:
-    if not 0 < threshold < math.inf:
-        raise InputError(f"The threshold must be a number above 0, not {threshold}.")
-
-
-def _checked_series(a: Picture, b: Picture) -> tuple[int, ...]:
-    on_one_scale(a, b)  # refuses channels that do not match
-    check_fits(a.shape)
-    series, other = (at.shape[: at.geometry.series_ndim] for at in (a, b))
-    if series != other or len(a.shape) != len(b.shape):
+    on_one_scale(first, second)  # This refuses channels that do not match.
+    check_fits(shape := first.shape)
+    if _series(first) != _series(second) or len(shape) != len(second.shape):
         raise InputError(
-            f"The images are {shape_text(a.shape)} ({a.axes}) and {shape_text(b.shape)} "
-            f"({b.axes}). Give two planes, two volumes, or two series of one length."
+            f"The images are {shape_text(shape)} ({first.axes}) and {shape_text(second.shape)} "
+            f"({second.axes}). Give two planes, two volumes, or two series of one length."
         )
-    return series
+    first, second = first.stretched(), second.stretched()
+    result = Differences(np.empty(shape, "f"), threshold, first, np.empty(shape, np.int8), {})
+    for time, step in each(list(np.ndindex(_series(first))), progress):
+        x, y = first[time], second[time]
+        lying = Alignment(np.eye(len(x.shape) + 1))
+        pair = Overlaid(x, y, alignment.align(x, y, part(step, 0, 0.4)) if align else lying)
+        result._pairs[time] = _fill(
+            pair, result.map[time], result._directions[time], part(step, 0.4, 1)
+        )
+    return result
+
+
+def _series(picture: Picture) -> tuple[int, ...]:
+    return picture.shape[: picture.geometry.series_ndim]
 
 
 def _fill(
@@ -225,26 +301,22 @@ def _fill(
 ) -> Overlaid:
     """Fit exposure and noise on samples, then write the map block by block."""
     shape, steps = pair.a.shape, pair.a.geometry.steps
-    depth = (_BLOCK_DEPTH,) * (len(shape) - 2)
+    # The blocks of a volume are deep, so they are fewer and half as wide.
+    depth, shrink = ((_BLOCK_DEPTH,), 2) if len(shape) > 2 else ((), 1)
     boxes = list(blocks(shape, (*depth, _SAMPLE_SIDE, _SAMPLE_SIDE)))
-    samples = []
-    for k in np.random.default_rng(0).permutation(len(boxes)):
-        progress(0.0)
-        if (patch := pair.read(boxes[k])).valid.any():
-            samples.append(patch)
-        if len(samples) == (_SAMPLES // 4 if depth else _SAMPLES):
-            break
+    np.random.default_rng(0).shuffle(boxes)
+    patches = (pair.read(box) for box, _ in each(boxes, part(progress, 0, 0)))
+    samples = list(islice((p for p in patches if p.valid.any()), _SAMPLES // shrink**2))
     if not samples:
         raise NotAligned("The two images have no pixels with data in common.")
     pair = pair.with_exposure(samples)
     is_colour = pair.a.kind == pair.b.kind == "colour"
     contrast = Contrast.fit(list(map(pair.matched, samples)), steps, is_colour)
 
-    def work(box: Box) -> None:
-        outer = grown(box, [math.ceil(MARGIN / step) for step in steps], shape)
-        found = contrast.of(pair.matched(pair.read(outer)))
-        strengths[box], directions[box] = (at[within(box, outer)] for at in found)
+    def work(box: Box, padded: Box) -> None:
+        maps = contrast.of(pair.matched(pair.read(padded)))
+        strengths[box], directions[box] = (values[within(box, padded)] for values in maps)
 
-    side = _BLOCK_SIDE // 2 if depth else _BLOCK_SIDE
-    run_each(work, list(blocks(shape, (*depth, side, side))), progress)
+    halo, side = [math.ceil(MARGIN / step) for step in steps], BLOCK_SIDE // shrink
+    map_blocks(work, shape, halo=halo, side=(*depth, side, side), progress=progress)
     return pair

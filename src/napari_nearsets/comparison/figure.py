@@ -1,54 +1,70 @@
-"""A comparison as one PNG: its pictures in a row, and its numbers below."""
+"""Ways to look at a pair, and a comparison as one PNG: its pictures in a row, its numbers below."""
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
-from ..core.arrays import Floats
+from ..core.intensity import to_rgb
 from ..io.failures import FilePath
 from ..io.writing import replacing
 from .differences import Differences
 from .images import Comparison
-from .result import MEASURES, Nearness
-from .views import Colours, in_colour, two_colours
+from .result import Nearness, readouts
 
-_SIDE, _GAP, _LINE, _LETTER = 640, 16, 24, 9  # pixels
+Colours = NDArray[np.uint8]
+"""An image as (..., height, width, 3)."""
+
+_SIDE, _GAP, _LINE = 640, 16, 24
+_LETTERS_A_TITLE = 71
 _LISTED = 12
-_MARK = (255, 215, 0)
-# Pillow's own font has none of these.
-_PLAIN = str.maketrans({"≈": "~", "µ": "u", "²": "^2", "³": "^3", "°": " deg", "ε": "epsilon"})
+_MARK = "gold"
+# Pillow's own font has none of these signs.
+_PLAIN = str.maketrans({"≈": "~", "µ": "u", "²": "^2", "³": "^3", "°": " deg"})
 
 
-def save_differences(path: FilePath, found: Differences, names: Sequence[str]) -> None:
-    """Of a stack it shows the plane with the strongest change."""
-    peak = np.unravel_index(np.nanargmax(found.map), found.map.shape)
-    plane = tuple(map(int, peak[:-2]))
-    first, second = (in_colour(at, found.first.kind == "channels") for at in found.aligned(plane))
-    panels = list(map(_fitted, (first, second, two_colours(first, second))))
-    labels = found.labels[plane]
-    rows, columns = np.nonzero(labels)
-    # Each changed pixel is carried over, so that small regions survive the reduction.
-    zoom = np.divide(panels[0].size[::-1], labels.shape)
+def two_colours(first: Colours, second: Colours) -> Colours:
+    """Show magenta where the first is brighter, green where the second is, and else grey."""
+    a, b = (image.mean(axis=-1, dtype=np.float32).astype(np.uint8) for image in (first, second))
+    return np.stack([a, b, a], axis=-1)
+
+
+def wiped(first: Colours, second: Colours, share: float) -> Colours:
+    """Show the first up to that share of the width, then a line, and the second beyond."""
+    width, both = first.shape[-2], second.copy()
+    cut = round(share * width)
+    both[..., :cut, :] = first[..., :cut, :]
+    both[..., cut : cut + 1 + width // 400, :] = 86, 180, 233
+    return both
+
+
+def save_differences(path: FilePath, changes: Differences, names: Sequence[str]) -> None:
+    """Save both images with their changes outlined. Of a stack, the most changed plane is shown."""
+    plane = tuple(map(int, np.unravel_index(np.nanargmax(changes.map), changes.map.shape)[:-2]))
+    first, second = map(to_rgb, changes.aligned(plane))
+    panels, labels = (
+        list(map(_fitted, (first, second, two_colours(first, second)))),
+        changes.labels[plane],
+    )
     small = np.array(Image.fromarray(labels).resize(panels[0].size, Image.Resampling.NEAREST))
-    small[(rows * zoom[0]).astype(int), (columns * zoom[1]).astype(int)] = labels[rows, columns]
-    outline = Image.fromarray(find_boundaries(small, mode="outer"))
+    # Each changed pixel is carried over, so that small regions survive the reduction.
+    small[*(np.argwhere(labels) * small.shape // labels.shape).T] = labels[labels > 0]
     for panel in panels[:2]:
-        panel.paste(_MARK, mask=outline)
-        for label in range(1, _LISTED + 1):
-            if len(pixels := np.argwhere(small == label)):
-                place = int(pixels[:, 1].mean()), max(_LINE, int(pixels[:, 0].min()) - 3)
+        panel.paste(_MARK, mask=Image.fromarray(find_boundaries(small, mode="outer")))
+        for label, box in enumerate(ndimage.find_objects(small, _LISTED), 1):
+            if box:
+                place = (box[1].start + box[1].stop) / 2, max(_LINE, box[0].start - 3)
                 _write(panel, place, str(label), _MARK, anchor="mb", stroke_width=2, stroke_fill=0)
-    lines = [*found.texts().values()] + [f"Plane {', '.join(map(str, plane))}"] * bool(plane)
-    lines += [
-        f"{region[0]}: {region[3]}, {region[1]:.4g} {found.size_unit}, strength {region[2]:.1f}"
-        for region in found.regions.head(_LISTED).itertuples(index=False)
-    ]
+    lines = [*changes.texts().values()] + [f"Plane {', '.join(map(str, plane))}"] * bool(plane)
+    for label, size, strength, change, *_ in changes.regions.to_numpy()[:_LISTED]:
+        lines.append(f"{label}: {change}, {size:.4g} {changes.size_unit}, strength {strength:.1f}")
     titles = names[0], f"{names[1]}, aligned", "first in magenta, second in green"
-    _save(path, zip(titles, panels, strict=True), lines)
+    _save(path, titles, panels, lines)
 
 
 def save_nearness(
@@ -58,47 +74,42 @@ def save_nearness(
     aspects: Mapping[str, float],
     names: Sequence[str],
 ) -> None:
-    """Of a stack it shows the plane that is matched worst."""
-    matches: tuple[Floats, Floats] = pair.match(result.settings.get("epsilon"))[1]
+    """Save both images under their heat maps. Of a stack, the worst matched plane is shown."""
+    matches = pair.match(result.settings.get("epsilon"))[1]
     panels = []
-    for side, own in zip(pair.sides, matches, strict=True):
-        lit = np.nan_to_num(1 - np.asarray(side.description.to_pixels(own)))
-        plane = np.unravel_index(lit.mean(axis=(-2, -1)).argmax(), lit.shape[:-2] or (1,))
-        plane = plane[: lit.ndim - 2]
-        bands = side.picture[plane].scaled(np.float32)
-        panel = _fitted(in_colour(bands, side.picture.kind == "channels"))
-        veil = Image.fromarray((170 * lit[plane] ** 2).astype(np.uint8))
-        panel.paste(_MARK, mask=veil.resize(panel.size, Image.Resampling.NEAREST))
-        panels.append(panel)
+    for side, of_tiles in zip(pair.sides, matches, strict=True):
+        heat = np.nan_to_num(1 - of_tiles.reshape(side.description.grid.shape))
+        plane = np.unravel_index(heat.mean(axis=(-2, -1)).argmax(), heat.shape[:-2])
+        panels.append(panel := _fitted(to_rgb(side.picture[plane].scaled())))
+        pixels = np.asarray(side.description.to_pixels(170 * heat**2)[plane], np.uint8)
+        panel.paste(
+            _MARK, mask=Image.fromarray(pixels).resize(panel.size, Image.Resampling.NEAREST)
+        )
     lines = ["Yellow: kinds of tile that one image has more of than the other."]
-    lines += [f"{MEASURES.get(name, name)}: {text}" for name, text in result.texts().items()]
-    lines += [f"by {aspect}: {score:.3f}" for aspect, score in aspects.items()]
-    _save(path, zip(names, panels, strict=True), lines)
+    _save(path, names, panels, lines + [f"{k}: {v}" for k, v in readouts(result, aspects).items()])
 
 
 def _fitted(colours: Colours) -> Image.Image:
-    image = Image.fromarray(np.ascontiguousarray(colours))
-    width, height = (max(1, round(at * _SIDE / max(image.size))) for at in image.size)
-    return image.resize((width, height))
+    image = Image.fromarray(colours)
+    return image.resize([max(1, round(length * _SIDE / max(image.size))) for length in image.size])
 
 
-def _write(image: Image.Image, place: Any, text: str, colour: Any = "black", **how: Any) -> None:
+def _write(image: Image.Image, place: Any, text: str, colour: str = "black", **style: Any) -> None:
     font = ImageFont.load_default(16)
-    ImageDraw.Draw(image).text(place, text.translate(_PLAIN), colour, font, **how)
+    ImageDraw.Draw(image).text(place, text.translate(_PLAIN), colour, font, **style)
 
 
-def _save(path: FilePath, titled: Iterable[tuple[str, Image.Image]], lines: list[str]) -> None:
-    panels = list(titled)
-    top = 2 * _GAP + _LINE + max(panel.height for _, panel in panels)
+def _save(
+    path: FilePath, titles: Sequence[str], panels: list[Image.Image], lines: list[str]
+) -> None:
+    top = 2 * _GAP + _LINE + max(panel.height for panel in panels)
     size = _GAP + len(panels) * (_SIDE + _GAP), top + len(lines) * _LINE + _GAP
-    figure = Image.new("RGB", size, "white")
-    for k, (title, panel) in enumerate(panels):
+    figure, about = Image.new("RGB", size, "white"), PngImagePlugin.PngInfo()
+    for k, panel in enumerate(panels):
         left = _GAP + k * (_SIDE + _GAP)
-        _write(figure, (left, _GAP), textwrap.fill(title, _SIDE // _LETTER, max_lines=1))
+        _write(figure, (left, _GAP), textwrap.fill(titles[k], _LETTERS_A_TITLE, max_lines=1))
         figure.paste(panel, (left, _GAP + _LINE))
-    for k, line in enumerate(lines):
-        _write(figure, (_GAP, top + k * _LINE), line)
-    about = PngImagePlugin.PngInfo()
-    about.add_text("Description", "\n".join(lines))
+    _write(figure, (_GAP, top), text := "\n".join(lines), spacing=8)
+    about.add_text("Description", text)
     with replacing(path) as draft:
         figure.save(draft, "PNG", pnginfo=about)

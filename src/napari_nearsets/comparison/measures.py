@@ -1,33 +1,45 @@
 """`nearness`: exact where a budget of work allows it, and a labelled estimate beyond."""
 
 import math
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..core.progress import Progress, part, silent
-from ..sets.approximate import approximate_conflicts
-from ..sets.cliques.bits import Words, unpack
+from ..sets.cliques.bits import Words
 from ..sets.cliques.exhaustive import count_by_size, walk_everything
 from ..sets.cliques.sampling import sample_classes
 from ..sets.cliques.search import Search
-from ..sets.graph import all_tolerant, conflict_matrix
+from ..sets.graph import all_tolerant, approximate_conflicts, conflict_matrix
 from ..sets.space import Tiles
-from .estimate import estimate
-from .matching import balance, check_size, nnm, vertex_matches
-from .pair import Pair
+from .matching import Pair, balance
 from .relations import shared_classes
 from .result import MEASURES, MeasureValue, Nearness
-from .sums import CLASSES, RATIOS, SIZE, ClassSums, sums_of_sizes
+from .sums import RATIOS, SIZE, ClassSums, exact_figures, sums_of_sizes
 
 DEFAULT_BUDGET = 1_000_000_000
 """Steps for counting the classes, and again for listing them: about a second on one core."""
 MAX_CLASS_TILES = 16_000
 """The most distinct descriptions in a pair, for the measures that need its classes."""
+
+Figures = dict[str, MeasureValue]
+
+
+class NearnessOptions(TypedDict, total=False):
+    """The options of `nearness` that `compare` passes on."""
+
+    epsilon: float | None
+    measures: Iterable[str] | None
+    threshold: float | None
+    levels: int | None
+    exact: bool
+    budget: int
+    seed: int
+    neighbours: Literal["exact", "approximate"]
 
 
 def nearness(
@@ -44,7 +56,7 @@ def nearness(
     neighbours: Literal["exact", "approximate"] = "exact",
     progress: Progress = silent,
 ) -> Nearness:
-    """How near two sets of tiles are, by the measures of Henry and Peters and by nNM.
+    """Measure how near two sets of tiles are, by the measures of Henry and Peters and by nNM.
 
     Parameters
     ----------
@@ -64,7 +76,14 @@ def nearness(
         Past `budget` steps a measure is estimated, from `seed`. Steps are not seconds, so the
         result is the same at any speed and on any number of threads.
     neighbours
-        "approximate" finds tolerant tiles with pynndescent. No result is exact then.
+        "approximate" finds the classes by pynndescent's neighbours. No result is exact then.
+    progress
+        Called with the share done.
+
+    Returns
+    -------
+    Nearness
+        The value of each measure, with an interval if it is an estimate.
 
     Examples
     --------
@@ -72,126 +91,93 @@ def nearness(
     >>> result.tnm, result.classes, result.exact
     (0.3, 3, True)
     """
-    names = checked_measures(measures, levels)
+    names = checked_measures(measures, MEASURES if levels is None else ("tnm", "nnm"))
     if levels is not None:
         if epsilon is not None:
             raise InputError("Give either ε, for tolerance classes, or levels, but not both.")
-        return _over_equivalence_classes(x, y, names, levels)
-    if neighbours not in ("exact", "approximate") or (exact and neighbours != "exact"):
+        return Nearness(_over_equivalence_classes(x, y, names, levels), {"levels": levels})
+    is_approximate = neighbours == "approximate" and not exact
+    if neighbours != "exact" and not is_approximate:
         raise InputError("neighbours must be 'exact', or 'approximate' without exact=True.")
     pair = Pair.of(x, y)
     epsilon = pair.spaces[0].checked_epsilon(epsilon)
     threshold = epsilon / 2 if threshold is None else threshold
     if not (threshold >= 0 and budget >= 1 and seed >= 0):
         raise InputError("The threshold and the seed must be 0 or more, and the budget 1 or more.")
-    settings: dict[str, Any] = {"epsilon": epsilon, "threshold": threshold}
-    by_class = [name for name in names if name in RATIOS]
+    settings = {"epsilon": epsilon, "threshold": threshold, "budget": budget, "seed": seed}
 
-    conflicts = None
-    if neighbours == "approximate" or (by_class and not all_tolerant(pair.points, epsilon)):
-        check_size(pair, MAX_CLASS_TILES, "Use larger tiles, or ask for nNM alone.")
-        if neighbours == "approximate":
-            conflicts = approximate_conflicts(pair.points, epsilon, seed)
+    figures: Figures = {}
+    if by_class := [name for name in names if name in RATIOS]:
+        sums = ClassSums(pair, by_class, threshold)
+        if all_tolerant(pair.points, epsilon):
+            figures = sums.of_one_class()
         else:
-            conflicts = conflict_matrix(pair.points, epsilon, part(progress, 0, 0.02))
-    result = Nearness({})
-    if by_class:
-        limit = math.inf if exact else budget
-        searching = part(progress, 0.02, 0.98)
-        result = _over_classes(pair, conflicts, by_class, threshold, limit, seed, searching)
-    figures = dict(result.figures)
-    if "nnm" in names and conflicts is not None and neighbours == "approximate":
-        totals = [(1 - unpack(row, len(conflicts))) @ pair.weights for row in conflicts]
-        figures["nnm"] = MeasureValue(nnm(pair, balance(pair, np.array(totals))))
-    elif "nnm" in names:
-        ratios = vertex_matches(pair, epsilon, part(progress, 0.98 * bool(by_class), 1))
-        figures["nnm"] = MeasureValue(nnm(pair, ratios))
-    result = replace(result, figures={name: figures[name] for name in names}, settings=settings)
-    if not result.exact:
-        settings |= {"budget": budget, "seed": seed}
+            pair.check_size(MAX_CLASS_TILES, "ask for nNM alone")
+            if is_approximate:
+                conflicts = approximate_conflicts(pair.points, epsilon, seed)
+            else:
+                conflicts = conflict_matrix(pair.points, epsilon, part(progress, 0, 0))
+            figures = _over_classes(sums, conflicts, math.inf if exact else budget, seed, progress)
+    if "nnm" in names:
+        matches = pair.matches(epsilon, part(progress, bool(by_class), 1))
+        figures["nnm"] = MeasureValue(float(sum(map(np.mean, matches)) / 2))
     progress(1.0)
-    return _unbounded(result, pair) if neighbours == "approximate" else result
+    if not is_approximate:
+        return Nearness({name: figures[name] for name in names}, settings)
+    # Missed neighbours change the classes in ways that no interval bounds.
+    for name, figure in figures.items():
+        interval = 0.0, pair.top_of(name)
+        figures[name] = MeasureValue(figure.value, interval, False, float(figure.classes))
+    return Nearness(figures, settings | {"neighbours": neighbours})
 
 
-def checked_measures(measures: Iterable[str] | None, levels: int | None) -> list[str]:
-    known = list(MEASURES) if levels is None else ["tnm", "nnm"]
+def checked_measures(measures: Iterable[str] | None, known: Collection[str]) -> list[str]:
+    """Give the names that were asked for in lower case, once each. None asks for all."""
     asked = [measures] if isinstance(measures, str) else known if measures is None else measures
-    names = list(dict.fromkeys(name.lower() for name in asked))
-    if not names or not set(names) <= set(known):
-        raise InputError(f"Choose measures from {', '.join(known)}; not {names}.")
+    names = list(dict.fromkeys(map(str.lower, asked)))
+    if not names or set(names).difference(known):
+        raise InputError(f"Choose a measure from {', '.join(known)}; not {', '.join(names)}.")
     return names
 
 
 def _over_classes(
-    pair: Pair,
-    conflicts: Words | None,
-    names: list[str],
-    threshold: float,
-    budget: float,
-    seed: int,
-    progress: Progress,
-) -> Nearness:
+    sums: ClassSums, conflicts: Words, budget: float, seed: int, progress: Progress
+) -> Figures:
     """Count the classes for tNM, list them for the others, and sample them for what is left."""
-    with_hausdorff = "thd" in names
-    if conflicts is None:
-        one_class = ClassSums(pair, threshold, with_hausdorff)
-        one_class.add(
-            np.r_[len(pair.points), np.random.default_rng(0).permutation(len(pair.points))]
-        )
-        return _exact(one_class.sums, names)
+    pair, names = sums.pair, sums.measures
 
     def add_up(roots: Words) -> Generator[int, None, Floats]:
-        adder = ClassSums(pair, threshold, with_hausdorff)
+        adder = replace(sums)
         for steps, batch in Search(conflicts, roots).batches():
             yield steps + adder.add(batch)
-        return adder.sums
+        return adder.totals
 
-    known, worth_listing = Nearness({}), budget == math.inf
-    if names == ["tnm"] or not worth_listing:
-        counting = part(progress, 0, 1 if worth_listing else 0.4)
-        if (table := count_by_size(conflicts, pair.weights, budget, counting)) is not None:
-            sums = sums_of_sizes(table.sizes, table.counts)
-            known = _exact(sums, [name for name in names if name == "tnm"])
+    counted: Figures = {}
+    is_unlimited = is_worth_listing = budget == math.inf
+    if names == ["tnm"] or not is_unlimited:
+        counting = part(progress, 0, 1 if is_unlimited else 0.4)
+        if table := count_by_size(conflicts, pair.weights, budget, counting):
+            totals = sums_of_sizes(table.sizes, table.counts)
+            counted = exact_figures(totals, ["tnm"])
             if names == ["tnm"]:
-                return known
+                return counted
             tiles_per_vertex = sum(map(len, pair.vertex_of)) / len(pair.points)
-            worth_listing = 5 * sums[SIZE] / tiles_per_vertex < budget
-    if worth_listing:
-        listing = part(progress, 0 if budget == math.inf else 0.4, 1 if budget == math.inf else 0.7)
-        if (parts := walk_everything(conflicts, add_up, budget, listing)) is not None:
-            return _exact(np.sum(parts, axis=0), names)
-    samples = sample_classes(conflicts, int(budget), seed, part(progress, 0.7, 1))
-    figures, classes = estimate(pair, samples, names, threshold)
-    return Nearness(figures | dict(known.figures), known.classes or classes, bool(known.classes))
+            is_worth_listing = 5 * totals[SIZE] / tiles_per_vertex < budget
+    listing = progress if is_unlimited else part(progress, 0.4, 0.7)
+    if is_worth_listing and (parts := walk_everything(conflicts, add_up, budget, listing)):
+        return exact_figures(np.sum(parts, axis=0), names)
+    figures = sums.estimate(sample_classes(conflicts, int(budget), seed, part(progress, 0.7, 1)))
+    if counted:
+        count = counted["tnm"].classes
+        figures = {name: replace(figure, classes=count) for name, figure in figures.items()}
+    return figures | counted
 
 
-def _exact(sums: Floats, names: list[str]) -> Nearness:
-    ratios = {name: sums[RATIOS[name][0]] / sums[RATIOS[name][1]] for name in names}
-    return Nearness(
-        {name: MeasureValue(float(at)) for name, at in ratios.items()}, round(sums[CLASSES])
-    )
-
-
-def _unbounded(result: Nearness, pair: Pair) -> Nearness:
-    """Missed neighbours change the classes in ways that no interval bounds."""
-    figures = {
-        name: MeasureValue(
-            figure.value, (0.0, pair.spaces[0].diameter if name == "thd" else 1.0), False
-        )
-        for name, figure in result.figures.items()
-    }
-    return Nearness(
-        figures, result.classes, False, {**result.settings, "neighbours": "approximate"}
-    )
-
-
-def _over_equivalence_classes(x: Tiles, y: Tiles, names: list[str], levels: int) -> Nearness:
-    """A tile's class is its neighbourhood too, so both measures follow from the classes' sizes."""
+def _over_equivalence_classes(x: Tiles, y: Tiles, names: list[str], levels: int) -> Figures:
+    """Measure by the classes' sizes alone, since a tile's class is its neighbourhood too."""
     in_x, in_y = shared_classes(x, y, levels)
-    a, b = in_x / in_x.sum(), in_y / in_y.sum()
-    values = {
-        "tnm": np.average(np.minimum(in_x, in_y) / np.maximum(in_x, in_y), weights=in_x + in_y),
-        "nnm": np.average(np.minimum(a, b) / np.maximum(a, b), weights=a + b),
-    }
-    figures = {name: MeasureValue(float(values[name])) for name in names}
-    return Nearness(figures, len(in_x), settings={"levels": levels})
+    figures = {}
+    for name in names:
+        a, b = (in_x, in_y) if name == "tnm" else (in_x / in_x.sum(), in_y / in_y.sum())
+        figures[name] = MeasureValue(float(np.average(balance(a, b), None, a + b)), classes=len(a))
+    return figures

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, Mask
 from ..core.errors import InputError
 from ..probes.description import Description
 from ..sets.graph import count_tolerant, distinct_rows
 from ..sets.quotient import DEFAULT_LEVELS, class_numbers, levels_by_probe
 from ..sets.space import Tiles
-from .pair import spaces_of
+from .matching import spaces_of
 
 NEAR_CAVEAT = "each needs a class of its own, so even an exact copy is not near"
 
 
-def all_relations(x: Tiles, y: Tiles, epsilon: float | None) -> dict[str, bool]:
+def all_relations(x: Tiles, y: Tiles, *, epsilon: float | None) -> dict[str, bool]:
+    """Tell whether each of the three relations holds, by its function's name."""
     return {
         "weakly_near": weakly_near(x, y),
         "near": near(x, y),
@@ -22,60 +23,114 @@ def all_relations(x: Tiles, y: Tiles, epsilon: float | None) -> dict[str, bool]:
 
 
 def weakly_near(x: Tiles, y: Tiles, *, levels: int | None = DEFAULT_LEVELS) -> bool:
-    """Whether some tile of `x` and some tile of `y` are indiscernible under at least one probe."""
-    table, count, steps = _joined(x, y, levels)
-    return _meet_under_one_probe(table[:count], table[count:], steps)
+    """Tell whether a tile of `x` and a tile of `y` are indiscernible under at least one probe.
+
+    Parameters
+    ----------
+    x, y
+        Descriptions by the same probes, or plain (tiles, probes) arrays.
+    levels
+        Into how many steps each probe is cut. None compares the values exactly.
+
+    Returns
+    -------
+    bool
+        Whether the relation holds.
+
+    Examples
+    --------
+    >>> weakly_near([[0.1, 0.5]], [[0.9, 0.5]]), weakly_near([[0.1, 0.5]], [[0.9, 0.8]])
+    (True, False)
+    """
+    return _meet_under_one_probe(*_joined(x, y, levels))
 
 
 def near(x: Tiles, y: Tiles, *, levels: int | None = DEFAULT_LEVELS) -> bool:
-    """Whether each holds a whole class of its own, and one probe cannot tell those two apart.
+    """Tell whether each holds a whole class of its own, and one probe cannot tell those two apart.
 
     It asks for something of each side's own, so a set is not near its exact copy.
 
+    Parameters
+    ----------
+    x, y
+        Descriptions by the same probes, or plain (tiles, probes) arrays.
+    levels
+        Into how many steps each probe is cut. None compares the values exactly.
+
+    Returns
+    -------
+    bool
+        Whether the relation holds.
+
+    Examples
+    --------
     >>> near([[0.1, 0.5]], [[0.9, 0.5]]), near([[0.1, 0.5]], [[0.1, 0.5]])
     (True, False)
     """
-    table, count, steps = _joined(x, y, levels)
-    classes, _ = class_numbers(table, steps)
-    of_x, of_y = classes[:count], classes[count:]
-    own_x, own_y = table[:count][~np.isin(of_x, of_y)], table[count:][~np.isin(of_y, of_x)]
-    return _meet_under_one_probe(own_x, own_y, steps)
+    table, is_x, steps = _joined(x, y, levels)
+    classes, in_x, in_y = _class_sizes(table, is_x, steps)
+    is_unshared = (in_x * in_y == 0)[classes]
+    return _meet_under_one_probe(table[is_unshared], is_x[is_unshared], steps)
 
 
 def tolerance_near(x: Tiles, y: Tiles, *, epsilon: float | None = None) -> bool:
-    """Whether some tile of `x` and some tile of `y` are within `epsilon` of each other."""
+    """Tell whether a tile of `x` and a tile of `y` are within `epsilon` of each other.
+
+    Parameters
+    ----------
+    x, y
+        Descriptions by the same probes, or plain (tiles, probes) arrays.
+    epsilon
+        How far apart alike tiles may be. The default comes from the probes.
+
+    Returns
+    -------
+    bool
+        Whether the relation holds.
+
+    Examples
+    --------
+    >>> tolerance_near([[0.1], [0.5]], [[0.6]], epsilon=0.2)
+    True
+    """
     spaces = spaces_of(x, y)
     epsilon = spaces[0].checked_epsilon(epsilon)
-    own, other = (distinct_rows(space.present_points)[0] for space in spaces)
-    batches = np.array_split(own, 1 + len(own) // 4096)
-    return any(count_tolerant(batch, other, epsilon).any() for batch in batches)
+    first, second = (distinct_rows(space.present_points)[0] for space in spaces)
+    batches = np.array_split(first, 1 + len(first) // 4096)
+    return any(count_tolerant(batch, second, epsilon).any() for batch in batches)
 
 
 def shared_classes(x: Tiles, y: Tiles, levels: int | None) -> tuple[Integers, Integers]:
-    """For each equivalence class of the two together, its tiles from `x` and from `y`."""
-    table, count, steps = _joined(x, y, levels)
-    classes, total = class_numbers(table, steps)
-    in_x, in_y = (np.bincount(side - 1, minlength=total) for side in np.split(classes, [count]))
-    return in_x, in_y
+    """Count the tiles from `x` and from `y` in each equivalence class of the two together."""
+    return _class_sizes(*_joined(x, y, levels))[1:]
 
 
-def _joined(x: Tiles, y: Tiles, levels: int | None) -> tuple[Floats, int, list[int | None]]:
-    """The unweighted rows of both, how many are from `x`, and the levels of each probe."""
-    own, other = (
+def _joined(x: Tiles, y: Tiles, levels: int | None) -> tuple[Floats, Mask, list[int | None]]:
+    """Give the unweighted rows of both, which of them are from `x`, and each probe's levels."""
+    first, second = (
         tiles.table[space.present] if isinstance(tiles, Description) else space.present_points
         for tiles, space in zip((x, y), spaces_of(x, y), strict=True)
     )
-    table = np.concatenate([own, other])
+    table = np.concatenate([first, second])
     if levels is not None and not (table.min() >= 0 and table.max() <= 1):
         raise InputError("Only values from 0 to 1 can be cut into levels. Scale them first.")
-    return table, len(own), levels_by_probe(x if isinstance(x, Description) else own, levels)
+    steps = levels_by_probe(x if isinstance(x, Description) else first, levels)
+    return table, np.arange(len(table)) < len(first), steps
 
 
-def _meet_under_one_probe(own: Floats, other: Floats, steps: list[int | None]) -> bool:
-    for axis, levels in enumerate(steps):
-        if levels == 1 and any(step != 1 for step in steps):
-            continue  # a probe that splits no class is no part of the quotient set
-        classes, _ = class_numbers(np.concatenate([own[:, [axis]], other[:, [axis]]]), [levels])
-        if np.isin(classes[: len(own)], classes[len(own) :]).any():
-            return True
-    return False
+def _class_sizes(
+    table: Floats, is_x: Mask, steps: list[int | None]
+) -> tuple[Integers, Integers, Integers]:
+    """Give each row's class from 0, and each class's rows from X and from Y."""
+    classes, count = class_numbers(table, steps)
+    in_x, in_y = (np.bincount(classes[side] - 1, minlength=count) for side in (is_x, ~is_x))
+    return classes - 1, in_x, in_y
+
+
+def _meet_under_one_probe(table: Floats, is_x: Mask, steps: list[int | None]) -> bool:
+    # A probe that splits no class is no part of the quotient set.
+    return any(
+        np.minimum(*_class_sizes(table[:, [axis]], is_x, [levels])[1:]).any()
+        for axis, levels in enumerate(steps)
+        if levels != 1 or set(steps) == {1}
+    )

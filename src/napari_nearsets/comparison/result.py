@@ -1,9 +1,8 @@
 """The answer to "how near?", which says of each figure whether it is exact."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from ..core.errors import InputError
@@ -13,17 +12,21 @@ MEASURES = {"tnm": "tNM", "thd": "tHD", "thm": "tHM", "nnm": "nNM"}
 
 @dataclass(frozen=True)
 class MeasureValue:
+    """One measure's value, and how it was reached.
+
+    >>> print(MeasureValue(0.4172, (0.409, 0.425)))
+    ≈ 0.417 ± 0.008
+    """
+
     value: float
     interval: tuple[float, float] | None = None
-    """95%, for an estimate; None for an exact value."""
+    """The 95% interval of an estimate, or None for an exact value."""
     reliable: bool = True
-    """False where the error itself could not be judged. The interval is then wide."""
+    """False where the error itself could not be estimated. The interval is then wide."""
+    classes: int | float = 0
+    """How many classes the measure is over: an int if they were counted, a float if estimated."""
 
     def __str__(self) -> str:
-        """
-        >>> print(MeasureValue(0.4172, (0.409, 0.425)))
-        ≈ 0.417 ± 0.008
-        """
         if self.interval is None:
             return f"{self.value:.3f}"
         low, high = self.interval
@@ -36,18 +39,27 @@ class MeasureValue:
 
 @dataclass(frozen=True)
 class Nearness:
-    """Higher is nearer. A measure that was not asked for is None."""
+    """The result of `compare` and `nearness`. Higher is nearer.
+
+    A measure that was not asked for is None.
+
+    Parameters
+    ----------
+    figures
+        The value of each measure that was asked for, by its name in lower case.
+    settings
+        All that decided them, such as ε.
+
+    Examples
+    --------
+    >>> from napari_nearsets import nearness
+    >>> result = nearness([[0.1], [0.9]], [[0.1]], epsilon=0.2, measures="tnm")
+    >>> round(result.tnm, 2), result.thd, result.classes
+    (0.67, None, 2)
+    """
 
     figures: Mapping[str, MeasureValue]
-    classes: int | None = None
-    """The number of classes, if a measure needed them. An estimate unless `classes_exact`."""
-    classes_exact: bool = True
     settings: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def score(self) -> float | None:
-        """The headline, from 0 to 1. It is nNM, which is never estimated by sampling."""
-        return self.nnm
 
     @property
     def tnm(self) -> float | None:
@@ -66,75 +78,113 @@ class Nearness:
 
     @property
     def nnm(self) -> float | None:
-        """How evenly each tile's neighbourhood is shared between the two, from 0 to 1."""
+        """How evenly each tile's neighbourhood is shared between the two, from 0 to 1.
+
+        It is the `score`, since it is never estimated by sampling.
+        """
         return self._value("nnm")
+
+    score = nnm
+
+    @property
+    def classes(self) -> int | None:
+        """The number of classes, if a measure needed them. An estimate unless `classes_exact`."""
+        return round(self._classes) or None
+
+    @property
+    def classes_exact(self) -> bool:
+        """Whether the classes were counted, and not estimated."""
+        return isinstance(self._classes, int)
 
     @property
     def exact(self) -> bool:
         """Whether every figure is exact. Some may be where others are not: see `interval`."""
-        return all(figure.interval is None for figure in self.figures.values())
+        return not any(figure.interval for figure in self.figures.values())
 
     @property
     def reliable(self) -> bool:
+        """Whether the error of every estimate is known."""
         return all(figure.reliable for figure in self.figures.values())
 
     def interval(self, measure: str) -> tuple[float, float]:
-        """The 95% interval of a measure; its value twice if that is exact."""
-        if measure not in self.figures:
+        """Give the 95% interval of a measure.
+
+        Parameters
+        ----------
+        measure
+            "tnm", "thd", "thm" or "nnm".
+
+        Returns
+        -------
+        low, high : float
+            Both are the value itself if that is exact.
+
+        Examples
+        --------
+        >>> Nearness({"tnm": MeasureValue(0.5)}).interval("tnm")
+        (0.5, 0.5)
+        """
+        if not (figure := self.figures.get(measure)):
             raise InputError(f"{measure!r} was not computed. Ask for it in `measures`.")
-        figure = self.figures[measure]
         return figure.interval or (figure.value, figure.value)
 
     def texts(self) -> dict[str, str]:
-        """Each figure and the number of classes for a reader, with ≈ before an estimate."""
+        """Write the figures for a reader, with ≈ before an estimate.
+
+        Returns
+        -------
+        dict
+            A text for each measure, and for "classes" if a measure needed them.
+
+        Examples
+        --------
+        >>> Nearness({"tnm": MeasureValue(0.5, classes=1200)}).texts()
+        {'tnm': '0.500', 'classes': '1,200'}
+        """
         texts = {name: str(figure) for name, figure in self.figures.items()}
-        if self.thd is not None and "probes" in self.settings:  # its range does not end at 1
+        if self.thd is not None and "probes" in self.settings:  # Its range does not end at 1.
             top = math.hypot(*self.settings["probes"].values())
-            about = "≈ " * (self.figures["thd"].interval is not None)
+            about = "≈ " * ("≈" in texts["thd"])
             texts["thd"] += f" ({about}{max(0, top - self.thd):.3f} below its top, {top:.2f})"
-        if self.classes is not None:
-            exact = self.classes_exact and self.classes < 2**53
-            texts["classes"] = f"{self.classes:,}" if exact else f"≈ {self.classes:.2g}"
+        if count := self.classes:
+            is_exact = self.classes_exact and count < 2**53
+            texts["classes"] = f"{count:,}" if is_exact else f"≈ {count:.2g}"
         return texts
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, in a form that JSON can hold."""
-        estimates = {
-            name: {"interval": list(figure.interval), "reliable": figure.reliable}
-            for name, figure in self.figures.items()
-            if figure.interval is not None
-        }
+        """Give the whole result in a form that JSON can hold.
+
+        Returns
+        -------
+        dict
+            Each measure, the number of classes, the intervals of estimates, and the settings.
+
+        Examples
+        --------
+        >>> list(Nearness({"tnm": MeasureValue(0.5)}).to_dict())
+        ['tnm', 'classes', 'classes_exact', 'exact', 'estimates', 'settings']
+        """
         return {name: figure.value for name, figure in self.figures.items()} | {
             "classes": self.classes,
             "classes_exact": self.classes_exact,
             "exact": self.exact,
-            "estimates": estimates,
+            "estimates": {
+                name: {"interval": list(figure.interval), "reliable": figure.reliable}
+                for name, figure in self.figures.items()
+                if figure.interval
+            },
             "settings": dict(self.settings),
         }
+
+    @property
+    def _classes(self) -> int | float:
+        return max(figure.classes for figure in self.figures.values())
 
     def _value(self, measure: str) -> float | None:
         return self.figures[measure].value if measure in self.figures else None
 
 
-class ScoreFirst(Nearness):
-    """All but the score waits until it is read, so that who wants only that compiles no search."""
-
-    def __init__(self, score: float | None, work_out: Callable[[], Nearness]) -> None:
-        vars(self).update(_score=score, _work_out=work_out)
-
-    @cached_property
-    def _whole(self) -> Nearness:
-        whole: Nearness = vars(self)["_work_out"]()
-        return whole
-
-    nnm = property(lambda self: self._score)
-    figures = property(lambda self: self._whole.figures)
-    classes = property(lambda self: self._whole.classes)
-    classes_exact = property(lambda self: self._whole.classes_exact)
-    settings = property(lambda self: self._whole.settings)
-
-    def __eq__(self, other: object) -> bool:
-        return self._whole == other
-
-    def __repr__(self) -> str:
-        return repr(self._whole)
+def readouts(result: Nearness, aspects: Mapping[str, float]) -> dict[str, str]:
+    """Write each measure, and the score by each aspect, under its name for a reader."""
+    texts = {MEASURES.get(name, name): text for name, text in result.texts().items()}
+    return texts | {f"by {aspect}": f"{score:.3f}" for aspect, score in aspects.items()}

@@ -1,54 +1,117 @@
-"""The sums over classes of which tNM, tHD and tHM are ratios."""
+"""The sums over classes of which tNM, tHD and tHM are ratios: exact, or from samples."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.arrays import Floats, Mask
 from ..core.kernels import bare_step, summing_kernel
 from ..sets.cliques.bits import Words, pointer
+from ..sets.cliques.sampling import REPEATS, Sample
 from ..sets.space import squared_reach
-from .pair import Pair, sides
+from .matching import Pair, balance, unpacked
+from .result import MeasureValue
 
 CLASSES, SIZE, TNM, THD, THM = range(5)
-RATIOS = {"tnm": (TNM, SIZE), "thd": (THD, SIZE), "thm": (THM, CLASSES)}
+RATIOS = {"tnm": [TNM, SIZE], "thd": [THD, SIZE], "thm": [THM, CLASSES]}
 """Each measure's numerator and denominator, as positions in an array of sums."""
+
+_NARROWEST_TRUSTED = 16  # A sample with fewer nodes a level says little of its own error.
+_UNSURE_MARGIN = 0.1
 
 
 def sums_of_sizes(sizes: Words, counts: Floats) -> Floats:
-    """The sums that need only how many classes have each number of tiles from X and from Y."""
-    in_x, in_y = sides(sizes)
+    """Give the sums up to `TNM`, from how many classes have each number of tiles from X and Y."""
+    in_x, in_y = unpacked(sizes)
     tiles = counts * (in_x + in_y)
-    balance = np.minimum(in_x, in_y) / np.maximum(in_x, in_y)
-    return np.array([counts.sum(), tiles.sum(), (tiles * balance).sum(), np.nan, np.nan])
+    return np.array([counts.sum(), tiles.sum(), (tiles * balance(in_x, in_y)).sum()])
 
 
+def exact_figures(totals: Floats, measures: Sequence[str]) -> dict[str, MeasureValue]:
+    """Give the measures from the sums over all classes."""
+    count = round(totals[CLASSES])
+    return {
+        name: MeasureValue(float(np.divide(*totals[RATIOS[name]])), classes=count)
+        for name in measures
+    }
+
+
+@dataclass(eq=False)
 class ClassSums:
-    """Adds up batches of classes. One thread may use it at a time."""
+    """Adds up batches of a pair's classes, on one thread. `replace` gives an empty copy."""
 
-    def __init__(self, pair: Pair, threshold: float, with_hausdorff: bool) -> None:
-        self.sums = np.zeros(5)
-        self._points, self._tiles = pair.points, np.array(sides(pair.weights))
-        self._diameter = pair.spaces[0].diameter if with_hausdorff else math.nan
-        self._reach = squared_reach(threshold)
-        self._partners = np.zeros(len(pair.points), np.int64)
-        self._gaps = np.full(len(pair.points), np.inf)
+    pair: Pair
+    measures: list[str]
+    threshold: float
+
+    def __post_init__(self) -> None:
+        self.totals, count = np.zeros(5), len(self.pair.points)
+        self._tiles = np.array(unpacked(self.pair.weights))
+        self._partners, self._gaps = np.zeros(count, np.int64), np.full(count, np.inf)
 
     def add(self, classes: Words, weights: Floats | None = None) -> int:
-        """Add classes, each as its length and then its vertices. Gives the steps spent."""
+        """Add classes, each as its length and then its vertices, and give the steps spent."""
+        points = self.pair.points
         return _add_classes(
             classes,
             np.empty(0) if weights is None else weights,
-            self._points,
+            points,
             self._tiles,
-            self._diameter,
-            self._reach,
+            self.pair.top_of("thd") if "thd" in self.measures else math.nan,
+            squared_reach(self.threshold),
             self._partners,
             self._gaps,
-            np.zeros(len(self._points), bool),
-            np.zeros((2, self._points.shape[1] + 1)),
-            self.sums,
+            np.zeros(len(points), bool),
+            np.zeros((2, points.shape[1] + 1)),
+            self.totals,
         )
+
+    def of_one_class(self) -> dict[str, MeasureValue]:
+        """Give the measures of a pair whose tiles are all tolerant with each other."""
+        count = len(self.pair.points)
+        # The Hausdorff distance is found soonest among vertices in a random order.
+        self.add(np.r_[count, np.random.default_rng(0).permutation(count)])
+        return exact_figures(self.totals, self.measures)
+
+    def estimate(self, samples: Sequence[Sample]) -> dict[str, MeasureValue]:
+        """Estimate the measures, with their intervals, from independent samples of the classes."""
+        log_weights = np.concatenate([sample.log_weights for sample in samples])
+        top, rows = log_weights.max(), []
+        for sample in samples:
+            self.totals = np.zeros(5)
+            self.add(sample.classes, np.exp(sample.log_weights - top))
+            rows.append(self.totals)
+        totals, is_wide = np.transpose(rows), samples[0].width >= _NARROWEST_TRUSTED
+        count = math.exp(min(top, 690)) * totals[CLASSES].mean()
+        return {
+            name: _pooled(
+                totals[RATIOS[name]], self.pair.top_of(name), len(log_weights), is_wide, count
+            )
+            for name in self.measures
+        }
+
+
+def _pooled(ratios: Floats, top: float, drawn: int, is_wide: bool, classes: float) -> MeasureValue:
+    """Pool the samples' numerators and denominators. The error is how far the samples disagree."""
+    from scipy.special import stdtrit  # It is slow to import.
+
+    numerators, denominators = ratios[:, ratios[1] > 0]
+    value = float(numerators.sum() / denominators.sum())
+    shares, errors = denominators / denominators.sum(), numerators / denominators - value
+    effective, freedom = 1 / (shares @ shares), max(len(errors) - 1, 1)
+    # A sample with a huge weight sets the value nearly alone, and so cannot disagree with it.
+    # The plain spread of the samples' own values keeps that from looking like precision.
+    weighted = shares**2 @ errors**2 * effective / max(effective - 1, 1)
+    plain = errors @ errors / freedom / effective
+    margin = max(stdtrit([max(effective - 1, 3), freedom], 0.975) * np.sqrt([weighted, plain]))
+    margin = math.hypot(margin, 3 * top / drawn)  # This allows for a kind that no sample met.
+    reliable = bool(is_wide and effective >= REPEATS / 4)
+    if not reliable:
+        margin = max(margin, _UNSURE_MARGIN * top * (2 - is_wide))
+    interval = max(0.0, value - margin), min(top, value + margin)
+    return MeasureValue(value, interval, reliable, classes)
 
 
 @summing_kernel
@@ -66,9 +129,9 @@ def _add_classes(
     sums: Floats,
 ) -> int:
     axes = points.shape[1]
-    at = before = length_before = number = steps = 0
-    while at < len(classes):
-        start, length = at + 1, classes[at]
+    position = before = length_before = number = steps = 0
+    while position < len(classes):
+        start, length = position + 1, classes[position]
         # The search gives classes that begin alike one after another, so only the ends change.
         same = 0
         while same < min(length, length_before) and classes[start + same] == classes[before + same]:
@@ -93,7 +156,7 @@ def _add_classes(
                 farthest, cost = _hausdorff(members, points, tiles, inside, partners, gaps)
                 sums[THD] += weight * (in_x + in_y) * (diameter - math.sqrt(farthest))
                 steps += cost
-        at, before, length_before, number = start + length, start, length, number + 1
+        position, before, length_before, number = start + length, start, length, number + 1
     return steps
 
 
@@ -117,7 +180,7 @@ def _move(
 def _hausdorff(
     members: Words, points: Floats, tiles: Words, inside: Mask, partners: Words, gaps: Floats
 ) -> tuple[float, int]:
-    """The squared Hausdorff distance between a class's two sides, and the steps spent.
+    """Give the squared Hausdorff distance between a class's two sides, and the steps spent.
 
     Each vertex remembers a near partner on the other side. While that one is in the class, their
     gap bounds the vertex's own distance, and most vertices need no search at all.

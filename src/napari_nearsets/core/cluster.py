@@ -11,7 +11,7 @@ _CONNECT_SECONDS = 10
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
-    """A client for a scheduler's address; a client, or None, as it is."""
+    """Connect to a scheduler's address. A client, or None, is given back as it is."""
     if scheduler is None:
         yield None
         return

@@ -7,14 +7,15 @@ import numpy as np
 from scipy import ndimage
 
 from .arrays import load
-from .intensity import ValueRange, full_scale
+from .intensity import ValueRange, type_factor
 from .picture import Picture
 from .sampling import sampled
 
 Rule = Literal["follow", "keep", "given"]
 
-_EMPTY_AND_FILLED = 7.5, 12  # an image's detail, in standard deviations of its noise
-_LIGHTING_SHARE = 6  # what varies over more than a sixth of the image is lighting, not detail
+_EMPTY_AND_FILLED = 7.5, 12
+"""The detail of an empty and a filled image, in standard deviations of their noise."""
+_LIGHTING_SHARE = 6  # What varies over more than a sixth of the image is lighting, not detail.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Exposure:
             picture.stretched().ranges[: len(spreads)],
             tuple(spread.median for spread in spreads),
             tuple(spread.noise for spread in spreads),
-            full_scale(picture.bands[0].dtype),
+            picture.intensity.full_scale(0),
             "given" if picture.given_ranges else "follow",
         )
 
@@ -43,7 +44,7 @@ class Exposure:
         return replace(self, rule="keep") if self.rule == "follow" else self
 
     def applied_to(self, picture: Picture) -> Picture:
-        """The picture with the ranges that make it look as the first one did."""
+        """Give the picture the ranges that make it look as the first one did."""
         if picture.given_ranges:
             return picture
         ranges = [self._range(picture, group) for group in range(len(self.ranges))]
@@ -53,25 +54,24 @@ class Exposure:
         (low, high), spread = self.ranges[group], picture.intensity.spreads[group]
         if self.rule == "given":
             return low, high
-        # Most of an image is its ground, so that is where the medians are.
-        ground, span = (self.medians[group] - low) / (high - low), high - low
+        # Most of an image is background, so the medians show where that lies in the range.
+        background, span = (self.medians[group] - low) / (high - low), high - low
+        filled = 0.0
         if self.rule == "keep":
-            own = full_scale(picture.bands[0].dtype)
-            changes = (1, own / self.full_scale) if own and self.full_scale else (1,)
-            shown = np.ptp(spread.stretched)
-            span *= min(changes, key=lambda change: abs(np.log(change * span / shown)))
-            return spread.median - ground * span, spread.median + (1 - ground) * span
-        # An empty field has nothing but its noise to tell its gain by.
-        filled = _filled(picture, group)
-        if spread.noise and self.noises[group]:
-            span *= spread.noise / self.noises[group]
-        empty = spread.median + span * (np.array([0, 1]) - ground)
+            full = picture.intensity.full_scale(0)
+            span *= type_factor(full, self.full_scale, np.ptp(spread.stretched), span)
+        else:
+            # An empty field has nothing but its noise to tell its gain by.
+            filled = _filled(picture, group)
+            if spread.noise and self.noises[group]:
+                span *= spread.noise / self.noises[group]
+        empty = spread.median + span * (np.array([0, 1]) - background)
         start, stop = filled * np.array(spread.stretched) + (1 - filled) * empty
         return float(start), float(stop)
 
 
 def _filled(picture: Picture, group: int) -> float:
-    """From 0 for an image of noise and uneven light, to 1 for one that shows something."""
+    """Score from 0 for an image of noise and uneven light, to 1 for one that shows something."""
     spread, details = picture.intensity.spreads[group], []
     if spread.low == spread.high or not spread.noise:
         return float(spread.low < spread.high)
@@ -80,7 +80,7 @@ def _filled(picture: Picture, group: int) -> float:
         plane = np.nan_to_num(sample.reshape(sample.shape[-2:]).astype(float), nan=spread.median)
         plane = plane.clip(spread.low, spread.high)
         width = 1 + 2 * (max(plane.shape) // (2 * _LIGHTING_SHARE) + 1)
-        padded = np.pad(plane, width, "reflect", reflect_type="odd")  # keeps a slope straight
+        padded = np.pad(plane, width, "reflect", reflect_type="odd")  # This keeps a slope straight.
         details.append(
             (padded - ndimage.uniform_filter(padded, width))[width:-width, width:-width].ravel()
         )

@@ -1,10 +1,11 @@
-"""Which raw values count as black and white. This is the only place that decides it.
+"""Which raw values count as black and white, and how bands become grey or colour.
 
 Everything follows from an image's `Spread`, which moves with its gain and offset and ignores
 saturated specks. Where one rule gives way to another it does so gradually, so that a small change
 in the data never makes a result jump.
 """
 
+import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,12 +21,23 @@ from .sampling import inspected, sampled
 
 ValueRange = tuple[float, float]
 
-_TAIL = 0.001  # the share of the pixels that is clipped at each end
-_SPECK_AND_AREA = 0.015, 0.05  # shares of the pixels at one extreme value
-_NOISE_WIDTHS = 12  # a range spans at least so many standard deviations of the noise
-_DIM_AND_BRIGHT = 1 / 16, 1 / 5  # shares of the type's range; 12-bit data has the first
-_FLAT_AND_VARIED = 0.01, 0.03  # the spread as a share of the highest value
-_MOST_OVERSHOOT = 0.25  # how far floats may leave [0, 1] before that range means nothing
+LUMA = 0.299, 0.587, 0.114
+"""The weights of red, green and blue in grey."""
+HEADROOM = 50
+"""How many times its own width `with_headroom` adds at each end of a range."""
+
+_TAIL = 0.001
+"""The share of the pixels that is clipped at each end."""
+_SPECK_AND_AREA = 0.015, 0.05
+"""Pixels at one extreme value are a speck below the first share, and an area above the second."""
+_NOISE_WIDTHS = 12
+"""A range spans at least so many standard deviations of the noise."""
+_DIM_AND_BRIGHT = 1 / 16, 1 / 5
+"""The shares of its type's range that a dim and a bright image use. 12-bit data is dim."""
+_FLAT_AND_VARIED = 0.01, 0.03
+"""The spreads of a flat and a varied image, as shares of their highest values."""
+_MOST_OVERSHOOT = 0.25
+"""How far floats may leave [0, 1] before that range means nothing."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +68,12 @@ class Intensity:
 
     @cached_property
     def spreads(self) -> tuple[Spread, ...]:
-        """One for each group."""
+        """The spread of each group."""
         return tuple(_measure(bands, self.alpha) for bands in self.groups)
 
     @cached_property
     def default(self) -> tuple[ValueRange, ...]:
-        """For `describe`: the type's range for 8-bit data and photographs, and less if dim."""
+        """The ranges for `describe`: the type's for 8-bit data and photographs, and less if dim."""
         ranges = []
         for k, (band, *_) in enumerate(self.groups):
             full = full_scale(band.dtype)
@@ -74,33 +86,78 @@ class Intensity:
 
     @property
     def stretched(self) -> tuple[ValueRange, ...]:
-        """For a job on one image: the same pixels whatever the type, gain and offset."""
+        """The ranges for a job on one image, which undo its type, gain and offset."""
         return self._by_band([spread.stretched for spread in self.spreads])
 
     def shared_with(self, other: "Intensity") -> tuple[tuple[ValueRange, ...], ...]:
-        """For a pair: the ranges of this one and of the other that put both on one scale.
+        """Give the ranges of this image and of the other that put both on one scale.
 
         A pale pair is stretched as a dim one is, or any two such images would look alike.
         """
         ours, theirs = [], []
         for k, (a, b) in enumerate(zip(self.spreads, other.spreads, strict=True)):
-            full_a, full_b = (full_scale(side.groups[k][0].dtype) for side in (self, other))
-            factor = _conversion(a, full_a, b, full_b)
+            factor = self.factor_from(other, k)
             low, high = min(a.low, b.low * factor), max(a.high, b.high * factor)
-            low, high = _blended(low, high, [full_a, full_b * factor], used=high - low)
+            full_scales = self.full_scale(k), other.full_scale(k) * factor
+            low, high = _blended(low, high, full_scales, used=high - low)
             ours.append((low, high))
             theirs.append((low / factor, high / factor))
         return self._by_band(ours), other._by_band(theirs)
 
+    def full_scale(self, group: int) -> float:
+        return full_scale(self.groups[group][0].dtype)
+
+    def factor_from(self, other: "Intensity", group: int) -> float:
+        """Give the factor that takes the other's raw values to ours, if their types differ."""
+        a, b = self.spreads[group], other.spreads[group]
+        tops = max(-a.low, a.high), max(-b.low, b.high)
+        return type_factor(self.full_scale(group), other.full_scale(group), *tops)
+
     def _by_band(self, ranges: Sequence[ValueRange]) -> tuple[ValueRange, ...]:
-        return tuple(own for own, bands in zip(ranges, self.groups, strict=True) for _ in bands)
+        return tuple(ends for ends, bands in zip(ranges, self.groups, strict=True) for _ in bands)
 
 
 def full_scale(dtype: np.dtype[Any]) -> float:
-    """What a photograph of this type has for white, or 0 if photographs do not come in it."""
+    """Give what a photograph of this type has for white, or 0 if photographs do not come in it."""
     if dtype.kind == "u" and dtype.itemsize <= 2:
         return float(np.iinfo(dtype).max)
     return float(dtype.kind in "bf")
+
+
+def type_factor(full_a: float, full_b: float, size_a: float, size_b: float) -> float:
+    """Give the factor from b's values to a's: 1, or that of their types if it brings them closer.
+
+    The two differ at least 255-fold, so no change of exposure is mistaken for one of type.
+    """
+    if not (full_a and full_b and size_a and size_b):
+        return 1.0
+    return min(1.0, full_a / full_b, key=lambda factor: abs(np.log(factor * size_b / size_a)))
+
+
+def with_headroom(ranges: Sequence[ValueRange]) -> list[ValueRange]:
+    """Widen ranges for a job that must not clip what lies beyond them."""
+    return [(a - HEADROOM * (b - a), b + HEADROOM * (b - a)) for a, b in ranges]
+
+
+def saturation_level(dtype: np.dtype[Any], value_range: ValueRange) -> float:
+    """Give the scaled value from which a band counts as saturated. Only camera counts can be."""
+    low, high = value_range
+    return (0.98 * (full_scale(dtype) * (dtype.kind == "u") or np.inf) - low) / (high - low)
+
+
+def to_rgb(bands: NDArray[Any]) -> NDArray[np.uint8]:
+    """Show scaled (bands, ...) as (..., 3) colours in 8 bits. What is missing is black.
+
+    Separate channels go round the hues, and add up to white.
+
+    >>> to_rgb(np.array([[1.0], [0.2]]))
+    array([[255,  51,  51]], dtype=uint8)
+    """
+    count = len(bands)
+    tints = np.array([colorsys.hsv_to_rgb(k / count, count > 1, 1) for k in range(count)])
+    tints = (255 * tints / tints.sum(axis=0)).astype(bands.dtype)
+    colours: NDArray[Any] = np.einsum("b...,bc->...c", np.fmax(bands, 0).clip(max=1), tints) + 0.5
+    return colours.astype(np.uint8, order="C")
 
 
 def checked_range(value_range: Any) -> ValueRange:
@@ -111,7 +168,7 @@ def checked_range(value_range: Any) -> ValueRange:
 
 
 def _blended(low: float, high: float, full_scales: Sequence[float], used: float) -> ValueRange:
-    """From the values shown towards a type's whole range, the more of that is `used`."""
+    """Move from the values shown towards a type's whole range, the more of that is `used`."""
 
     def suitability(full: float) -> float:
         bright = np.interp(used / full, _DIM_AND_BRIGHT, (0, 1))
@@ -119,19 +176,8 @@ def _blended(low: float, high: float, full_scales: Sequence[float], used: float)
         inside = np.interp(max(high - full, -low) / full, (0, _MOST_OVERSHOOT), (1, 0))
         return float(max(bright, flat) * inside)
 
-    weight, full = max(((suitability(at), at) for at in full_scales if at), default=(0, 0))
+    weight, full = max(((suitability(top), top) for top in full_scales if top), default=(0, 0))
     return _never_empty((1 - weight) * low, (1 - weight) * high + weight * full)
-
-
-def _conversion(a: Spread, full_a: float, b: Spread, full_b: float) -> float:
-    """The factor from b's values to a's: 1, or that of their types if it brings them closer.
-
-    The two differ at least 255-fold, so no change of exposure is mistaken for one of type.
-    """
-    top_a, top_b = (max(abs(side.low), abs(side.high)) for side in (a, b))
-    if not (full_a and full_b and top_a and top_b):
-        return 1.0
-    return min((1.0, full_a / full_b), key=lambda factor: abs(np.log(factor * top_b / top_a)))
 
 
 def _never_empty(low: float, high: float) -> ValueRange:
@@ -142,7 +188,7 @@ def _measure(bands: Sequence[AnyArray], alpha: AnyArray | None) -> Spread:
     shape = bands[0].shape
     boxes = sampled(shape)
     neighbours = [shifted(box, (0,) * (len(shape) - 1) + (1,)) for box in boxes]
-    # The noise is judged by one band, on one sampled row in four.
+    # The noise is measured in one band, on one sampled row in four.
     sparse = np.s_[..., ::4, :]
     parts = [band[box] for band in bands for box in boxes]
     parts += [bands[0][box][sparse] for box in neighbours]
@@ -156,22 +202,25 @@ def _measure(bands: Sequence[AnyArray], alpha: AnyArray | None) -> Spread:
     if alpha is not None:
         samples = [part[read[k % count - count] != 0] for k, part in enumerate(samples)]
     values = _finite(np.concatenate([part.ravel() for part in samples]))
-    values.sort(kind="stable" if values.itemsize == 1 else None)  # a radix sort for 8 bits
+    values.sort(kind="stable" if values.itemsize == 1 else None)  # NumPy then sorts by radix.
     low, high = _robust_ends(values) if values.size else (0.0, 0.0)
-    if low == high:  # sparse data can slip through a sample
+    if low == high:  # Sparse data can slip through a sample.
         low, high = _extremes(bands)
     median = float(values[len(values) // 2]) if values.size else low
     return Spread(low, high, median, noise_of(_finite(np.concatenate(steps))))
 
 
 def noise_of(differences: NDArray[Any]) -> float:
-    """A pixel's standard deviation, from its differences with its neighbours."""
-    # A high quantile, since in dim 8-bit data most neighbours are equal.
+    """Estimate a pixel's standard deviation from its differences with its neighbours."""
+    # The quantile is high, since in dim 8-bit data most neighbours are equal.
     return float(np.quantile(np.abs(differences), 0.9)) / 2.33 if differences.size else 0.0
 
 
 def _robust_ends(values: NDArray[Any]) -> ValueRange:
-    """Of sorted values. Specks share one extreme value, while real objects have a range of them."""
+    """Find the ends of sorted values, without their specks.
+
+    Specks, such as hot pixels, share one extreme value, while real objects have a range of them.
+    """
     start, stop = values.searchsorted(values[0], "right"), values.searchsorted(values[-1])
     lowest, highest = np.interp(
         np.array([start, len(values) - stop]) / len(values), _SPECK_AND_AREA, (0, 1)
@@ -181,7 +230,8 @@ def _robust_ends(values: NDArray[Any]) -> ValueRange:
         return float(values[0]), float(values[-1])
     tail = int(_TAIL * len(kept))
     low, high = float(kept[tail]), float(kept[-1 - tail])
-    # A growing speck is let in by equal factors, since it may be a hundred times brighter.
+    # As a speck grows into an area, the range widens towards it geometrically and not linearly,
+    # because the speck may be a hundred times brighter than the rest.
     span = high - low or float(kept[-1]) - float(kept[0])
     below, above = (1 + (low - float(values[0])) / span), (1 + (float(values[-1]) - high) / span)
     return float(low - span * (below**lowest - 1)), float(high + span * (above**highest - 1))

@@ -10,17 +10,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .boxes import Box, blocks, box_shape, whole
+from .boxes import Box, blocks, box_at, box_shape, whole
 
 _FEWEST_PLANES, _MOST_PLANES = 8, 32
-_MOST_READ = 2**27  # pixels, in more than the fewest planes
+_MOST_READ = 2**27  # More than the fewest planes are taken only within so many pixels.
 _PIXELS_A_PLANE = 70_000
-_MOST_INSPECTED = 2**30  # pixels
-_PATCHES, _PATCH_SIDE = 8, 512  # how many along each axis of a plane that has more, and how wide
+_MOST_INSPECTED = 2**30
+_PATCHES, _PATCH_SIDE = 8, 512  # A huge plane is read in 8 × 8 patches of this side.
 
 
 def sampled(shape: tuple[int, ...]) -> list[Box]:
-    """Boxes with steps that take pixels from all over some planes."""
+    """Give boxes with steps that take pixels from all over some planes."""
     patches, planes = _patches(shape), _planes(shape)
     pixels = sum(math.prod(box_shape(patch)) for patch in patches)
     step = math.ceil(math.sqrt(pixels / _PIXELS_A_PLANE * max(1, len(planes) / _FEWEST_PLANES)))
@@ -32,7 +32,7 @@ def sampled(shape: tuple[int, ...]) -> list[Box]:
 
 
 def inspected(shape: tuple[int, ...]) -> Iterator[Box]:
-    """Boxes that hold every pixel or, of a larger image, every pixel round the sampled ones."""
+    """Give boxes that hold every pixel or, of a huge image, those round the sampled ones."""
     if math.prod(shape) <= _MOST_INSPECTED:
         return blocks(shape)
     is_patched = math.prod(shape[-2:]) > _MOST_INSPECTED
@@ -41,16 +41,15 @@ def inspected(shape: tuple[int, ...]) -> Iterator[Box]:
 
 
 def _planes(shape: tuple[int, ...]) -> list[Box]:
-    """Evenly spaced from the first to the last: of a long stack, every other one at most."""
+    """Choose evenly spaced planes: of a long stack, every other one at most."""
     count = math.prod(shape[:-2])
     affordable = min(_MOST_PLANES, count // 2, _MOST_READ // math.prod(shape[-2:]))
     chosen = np.linspace(0, count - 1, min(count, max(_FEWEST_PLANES, affordable))).round()
-    places = (map(int, np.unravel_index(int(number), shape[:-2])) for number in chosen)
-    return [tuple(slice(at, at + 1) for at in place) for place in places]
+    return [box_at(np.unravel_index(int(number), shape[:-2])) for number in chosen]
 
 
 def _patches(shape: tuple[int, ...]) -> list[Box]:
-    """All of a plane, unless even a few pixels from each of its chunks would take long to read."""
+    """Take all of a plane, unless even a few pixels from each of its chunks would take long to read."""
     if math.prod(shape[-2:]) <= _MOST_INSPECTED:
         return [whole(shape[-2:])]
     return list(itertools.product(*map(_spans, shape[-2:])))

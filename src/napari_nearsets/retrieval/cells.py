@@ -1,51 +1,62 @@
 """Where an image has cells like a painted one: the peaks of their correlation, in any direction."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import AnyArray, Floats, Integers
-from ..core.boxes import READ_SIDE, bounding_box, box_shape, grown, read_box
+from ..core.arrays import AnyArray, Floats, Integers, check_fits
+from ..core.boxes import (
+    READ_SIDE,
+    bounding_box,
+    box_at,
+    box_shape,
+    corner_of,
+    grown,
+    read_box,
+    within,
+)
 from ..core.errors import InputError
 from ..core.image_kind import ImageKind
 from ..core.picture import Picture
 from ..core.progress import Progress
 from ..core.resampling import resize, resized
 from ..core.threads import run_each
-from ..io.reading import read_image
-from .channels import channel_order
-from .working import shown_planes
+from .working import channel_order, shown_planes
 
-_LARGEST_SHARE = 0.1  # of its plane; more is a texture or a scene, and no cell
-_LEAST_FILL = 0.15  # of the square round it; less is a stroke
-_RADIUS = 5  # larger cells are shrunk to this, which is quicker and forgives their details
-_REACH = 1.5  # in radii: the cell is known by its contrast with this much of the ground
+_LARGEST_SHARE = 0.1  # A region with more of its plane is a texture or a scene, and no cell.
+_LEAST_FILL = 0.15  # A region that fills less of the square round it is a stroke.
+_RADIUS = 5  # Larger cells are shrunk to this, which is quicker and forgives their details.
+_REACH = 1.5  # A cell is known by its contrast with the background within so many radii.
 _TURNS = 6
 _LEAST_CORRELATION = 0.6
-_LEAST_CONTRAST = 0.3  # of the painted cell's, since a correlation finds cells in any noise
-_MOST_PIXELS = 2**23  # of a plane, once it is shrunk
-_MOST_CHECKED, _CHECKED_PIXELS = 40, 2**24  # the results that are searched for cells, in all
-_SAY_OF_RANK = 0.03
+_LEAST_CONTRAST = 0.3
+"""A cell needs this share of the painted one's contrast, since correlation finds cells in noise."""
+_MOST_PIXELS = 2**23
+_MOST_CHECKED, _CHECKED_PIXELS = 40, 2**24
+"""At most so many results, with so many pixels in all, are searched for cells."""
+_RANK_WEIGHT = 0.03
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """A painted cell, as a template."""
+
     patch: Floats
     """A small square with the cell in its middle: the bands, added up by `weights`."""
     weights: Floats
     """How far it stands out in each band."""
     radius: float
-    """In the pixels of its image."""
+    """Its radius in the pixels of its image."""
     kind: ImageKind
     checked: int
     """How many results can be searched in a few seconds, if they are as large as the query."""
 
     @classmethod
     def painted(cls, picture: Picture, region: AnyArray) -> "Cell | None":
-        """The largest piece of a region, if that is small and compact enough to be one."""
+        """Take the largest piece of a region, if that is small and compact enough to be a cell."""
         planes = shown_planes(picture, region)
         plane = planes[len(planes) // 2]
         box = bounding_box(region[plane])
@@ -57,47 +68,46 @@ class Cell:
         if not _LEAST_FILL * extent**2 <= len(piece) <= _LARGEST_SHARE * area:
             return None
         radius = max(2, math.sqrt(len(piece) / math.pi))
-        middle = (piece.mean(axis=0).round().astype(int) + [at.start for at in box]).tolist()
-        reach = math.ceil(_REACH * radius)
-        around = grown(tuple(slice(at, at + 1) for at in middle), reach, picture.shape)
-        beyond = [
-            (reach - at + span.start, reach + at + 1 - span.stop)
-            for at, span in zip(middle, around, strict=True)
-        ]
+        reach, middle = math.ceil(_REACH * radius), piece.mean(axis=0).round() + corner_of(box)
+        around = grown(box_at(middle), reach, picture.shape)
         bands = np.nan_to_num(picture.stretched()[plane][around].scaled())
-        side = 2 * round(reach * min(1, _RADIUS / radius)) + 1
-        bands = resize(np.pad(bands, [(0, 0), *beyond], "edge"), (side, side)).astype(float)
+        for axis, centre in enumerate(corner_of(within(box_at(middle), around)), 1):
+            bands = bands.take(range(centre - reach, centre + reach + 1), axis, mode="clip")
+        zoom = min(1, _RADIUS / radius)
+        side = 2 * round(reach * zoom) + 1
+        bands = resize(bands, (side, side)).astype(float)
         inside = _distances(side) <= side / 2 / _REACH
         weights = bands[:, inside].mean(axis=1) - bands[:, ~inside].mean(axis=1)
         weights /= np.abs(weights).sum() or 1
-        searched = len(shown_planes(picture)) * area * min(1, _RADIUS / radius) ** 2
+        searched = len(shown_planes(picture)) * area * zoom**2
         checked = min(_MOST_CHECKED, int(_CHECKED_PIXELS / searched))
         return cls(np.tensordot(weights, bands, 1), weights, radius, ImageKind.of(picture), checked)
 
-    def best_first(self, paths: Sequence[str], progress: Progress) -> Integers:
-        """A new order for results: by how well their cells match, and a little by the old one."""
+    def best_first(
+        self, paths: Sequence[str], read: Callable[[str], Picture], progress: Progress
+    ) -> Integers:
+        """Give a new order for results: by how well their cells match, and a little by the old one."""
 
         def match(path: str) -> float:
             try:
-                scores = self.places_in(read_image(path))[:, -1]
+                scores = self.places_in(read(path))[:, -1]
             except InputError:
                 return _LEAST_CORRELATION
             return float(np.append(scores, _LEAST_CORRELATION).mean())
 
-        handicaps = _SAY_OF_RANK * np.log(5 + np.arange(len(paths)))
+        handicaps = _RANK_WEIGHT * np.log(5 + np.arange(len(paths)))
         return np.argsort(handicaps - run_each(match, paths, progress), kind="stable")
 
     def places_in(self, picture: Picture) -> Floats:
-        """A row for each such cell on the `shown_planes`: its index, radius and correlation."""
-        from skimage.feature import peak_local_max  # scikit-image is slow to import
+        """Give a row for each such cell on the `shown_planes`: its index, radius and correlation."""
+        from skimage.feature import peak_local_max  # It is slow to import.
 
         kind, radius = ImageKind.of(picture), self.radius
         if kind.pixel_width and self.kind.pixel_width:
             radius *= self.kind.pixel_width / kind.pixel_width
         small_radius = min(_RADIUS, self.radius)
-        height, width = (max(1, round(at * small_radius / radius)) for at in picture.shape[-2:])
-        if height * width > _MOST_PIXELS:
-            raise InputError("The image is too large to mark such small cells. Search a part.")
+        height, width = (max(1, round(n * small_radius / radius)) for n in picture.shape[-2:])
+        check_fits((height, width), _MOST_PIXELS, "marking such small cells", "Search a part.")
         rows, picture = [], picture.stretched()
         for plane in shown_planes(picture):
             bands = np.nan_to_num(resized(picture[plane], (height, width)).scaled())
@@ -106,8 +116,9 @@ class Cell:
                 scores, round(small_radius), _LEAST_CORRELATION, exclude_border=False
             )
             places = (peaks + 0.5) * np.divide(picture.shape[-2:], scores.shape) - 0.5
-            found = zip(places, scores[*peaks.T], strict=True)
-            rows += [(*plane, *place, radius, score) for place, score in found]
+            rows += [
+                (*plane, *row) for row in np.c_[places, [radius] * len(peaks), scores[*peaks.T]]
+            ]
         return np.reshape(rows, (-1, len(picture.shape) + 2))
 
     def _weights_for(self, kind: ImageKind) -> Floats:
@@ -119,16 +130,16 @@ class Cell:
         return np.full(kind.bands, self.weights.sum() / kind.bands)
 
     def _correlation(self, grey: Floats) -> Floats:
-        """Over a disc, so that turning the cell changes nothing of what is compared."""
-        from scipy.signal import fftconvolve  # which is slow to import too
+        """Correlate over a disc, so that turning the cell changes nothing of what is compared."""
+        from scipy.signal import fftconvolve  # It is slow to import.
 
         side = len(self.patch)
         disc = _distances(side) <= side / 2
         shares, padded = disc / disc.sum(), np.pad(grey, side // 2, "symmetric")
-        mean, square = (fftconvolve(at, shares, "valid") for at in (padded, padded**2))
+        mean, square = (fftconvolve(padded**power, shares, "valid") for power in (1, 2))
         spread = np.sqrt((square - mean**2).clip(1e-12))
         best = np.zeros(grey.shape)
-        for angle in np.arange(_TURNS) * 360 / _TURNS:
+        for angle in range(0, 360, 360 // _TURNS):
             turned = ndimage.rotate(self.patch, angle, reshape=False, order=1, mode="nearest")
             turned = (turned - turned[disc].mean()) / (turned[disc].std() + 1e-9)
             best = np.maximum(best, fftconvolve(padded, turned * shares, "valid") / spread)
@@ -136,5 +147,5 @@ class Cell:
 
 
 def _distances(side: int) -> Floats:
-    """From the middle of a square."""
+    """Give each pixel's distance from the middle of a square."""
     return np.asarray(np.hypot(*(np.indices((side, side)) - side // 2)))

@@ -5,7 +5,7 @@ the query itself. The graph is made for each query, among the images that are ne
 graph of the whole folder is ever built or kept up to date.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -18,47 +18,46 @@ POOL = 1000
 """How many images the graph has. The others follow them, by likeness alone."""
 
 _NEIGHBOURS = 10
-_ONE_SIDED = 0.1  # the weight of an edge that only one of its ends would choose
-_ONWARD = 0.95  # the share that each image passes on
-_FLOOR = 1e-3  # an image that is reached by less is judged by its distance alone
-_SHUNNING = 4  # how strongly lying nearer to the wrong images than to the right ones counts
+_ONE_SIDED = 0.1  # This is the weight of an edge that only one of its ends would choose.
+_ONWARD = 0.95  # Each image passes on this share of what reaches it.
+_FLOOR = 1e-3  # An image that is reached by less is ranked by its distance alone.
+_SHUNNING = 4  # This power punishes lying nearer to the wrong images than to the right ones.
 _TINY = 1e-6
 
 
 def diffused_scores(
     likeness: Vectors,
     products: Callable[[Integers, Integers | None], Vectors],
-    *,
-    right: Sequence[int] = (),
-    wrong: Sequence[int] = (),
-    left_out: Sequence[int] = (),
+    right: list[int],
+    wrong: list[int],
+    left_out: list[int],
 ) -> Floats:
-    """A score from 0 to 1 for each row, given its `likeness` to the query; NaN if left out.
+    """Score each row from 0 to 1, given its `likeness` to the query; NaN if left out.
 
     Rows marked `right` are queries too and score 1. Those marked `wrong` repel, and score 0.
     `products` gives the likeness of some rows to some others, or with None to all.
     """
     to_query = _distances(likeness)
-    marked = np.array([*right, *wrong], np.int64)
+    marked = np.array(right + wrong, int)
     to_marked = _distances(products(marked, None))
     cost = _soft_minimum(np.vstack([to_query, to_marked[: len(right)]]))
 
     priority = cost.copy()
-    priority[marked], priority[list(left_out)] = -1, np.inf
+    priority[marked], priority[left_out] = -1, np.inf
     size = min(POOL + len(marked), int(np.isfinite(priority).sum()))
-    pool = np.sort(np.argpartition(priority, size - 1)[:size]) if size else marked[:0]
-    graph = _graph(products(pool, pool), to_query[pool])
+    pool = np.sort(np.argpartition(priority, size - 1)[:size])
+    system = sparse.eye_array(size + 1) - _ONWARD * _graph(products(pool, pool), to_query[pool])
     liked, disliked = np.full(len(cost), _FLOOR), np.zeros(len(cost))
-    liked[pool] += _spread(graph, np.append(np.isin(pool, right), True))[:-1]
-    if len(wrong):
-        disliked[pool] = _spread(graph, np.append(np.isin(pool, wrong), False))[:-1]
+    liked[pool] += _spread(system, np.append(np.isin(pool, right), True))[:-1]
+    if wrong:
+        disliked[pool] = _spread(system, np.append(np.isin(pool, wrong), False))[:-1]
         cost *= (cost / _soft_minimum(to_marked[len(right) :])) ** _SHUNNING
     cost *= _FLOOR / liked * (1 + disliked / liked)
 
     # Costs span many powers of ten. This only spreads them out: it changes no rank.
-    scores = np.clip(np.exp(-2 * np.cbrt(cost)), 1e-300, 1)
-    scores[list(right)], scores[list(wrong)], scores[list(left_out)] = 1, 0, np.nan
-    return np.asarray(scores)
+    scores: Floats = np.clip(np.exp(-2 * np.cbrt(cost)), 1e-300, 1)
+    scores[right], scores[wrong], scores[left_out] = 1, 0, np.nan
+    return scores
 
 
 def _distances(likeness: Vectors) -> Floats:
@@ -66,12 +65,12 @@ def _distances(likeness: Vectors) -> Floats:
 
 
 def _soft_minimum(distances: Floats) -> Floats:
-    """The harmonic mean down each column."""
+    """Take the harmonic mean down each column."""
     return np.asarray(len(distances) / (1 / distances).sum(axis=0))
 
 
 def _graph(products: Vectors, to_query: Floats) -> sparse.csr_array:
-    """The normalised weights among these images and the query, which is the last vertex."""
+    """Give the normalised weights among these images and the query, which is the last vertex."""
     count = len(products) + 1
     if count == 1:
         return sparse.csr_array((1, 1))
@@ -80,7 +79,7 @@ def _graph(products: Vectors, to_query: Floats) -> sparse.csr_array:
     distances[-1, :-1] = distances[:-1, -1] = to_query
     np.fill_diagonal(distances, np.inf)
     nearest, lengths = _nearest(distances, min(_NEIGHBOURS, count - 1))
-    # Each length is judged by those round its two ends, since images lie thickly in some places.
+    # Each length is relative to those round its two ends, since images lie thickly in some places.
     usual = lengths.mean(axis=1)
     weights = np.exp(-2 * np.minimum(lengths / np.sqrt(usual[:, None] * usual[nearest]), 20))
     weights /= np.sqrt(2 + np.arange(nearest.shape[1]))
@@ -92,7 +91,7 @@ def _graph(products: Vectors, to_query: Floats) -> sparse.csr_array:
 
 
 def _nearest(distances: Vectors, count: int) -> tuple[Integers, Floats]:
-    """Each row's least columns in order, and their values. It spoils `distances`.
+    """Find each row's least columns in order, and their values. It spoils `distances`.
 
     For so few, picking the least again and again is several times quicker than a partition.
     """
@@ -105,8 +104,7 @@ def _nearest(distances: Vectors, count: int) -> tuple[Integers, Floats]:
     return nearest, np.maximum(lengths, _TINY)
 
 
-def _spread(graph: sparse.csr_array, sources: Mask) -> Floats:
-    """How much reaches each vertex, when the sources share one unit and all pass it on."""
-    system = sparse.eye_array(len(sources), format="csr") - _ONWARD * graph
-    reached, _ = cg(system, sources / max(1, sources.sum()), rtol=1e-5)
-    return np.asarray(np.maximum(reached, 0))
+def _spread(system: sparse.csr_array, sources: Mask) -> Floats:
+    """Give how much reaches each vertex, when the sources share one unit and all pass it on."""
+    reached: Floats = cg(system, sources / max(1, sources.sum()), rtol=1e-5)[0].clip(0)
+    return reached

@@ -1,6 +1,6 @@
 """Rankings as tables, in words and as CSV files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import category
@@ -8,8 +8,7 @@ from unicodedata import category
 import numpy as np
 import pandas as pd
 
-from ..comparison.result import MEASURES, MeasureValue
-from ..core.errors import InputError
+from ..comparison.result import MEASURES, Nearness
 from ..io.reading import FilePath
 from ..io.writing import check_output, write_table
 
@@ -18,40 +17,32 @@ RANKINGS = {DEFAULT: "Likeness", **MEASURES}
 """The name of each ranking, and how it is written for a reader."""
 
 
-def checked_rankings(names: str | Iterable[str]) -> list[str]:
-    chosen = list(dict.fromkeys(map(str.lower, [names] if isinstance(names, str) else names)))
-    if not chosen or not set(chosen) <= set(RANKINGS):
-        raise InputError(f"Choose a measure from {', '.join(RANKINGS)}; not {', '.join(chosen)}.")
-    return chosen
-
-
 def path_table(paths: Sequence[str], **columns: Any) -> pd.DataFrame:
     # Arrow's strings could not hold a file name that is no valid Unicode.
     return pd.DataFrame({"path": pd.Series(paths, dtype=object), **columns})
 
 
-def ranking_table(paths: Sequence[str], scores: Any, **columns: Any) -> pd.DataFrame:
-    return path_table(paths, score=scores, **columns)
-
-
-def measure_table(
-    paths: Sequence[str], figures: Sequence[MeasureValue], images: int
-) -> pd.DataFrame:
-    """Best first. Each row says whether it is an estimate, and whether it is from a shortlist."""
-    ends = np.reshape([at.interval or (at.value, at.value) for at in figures], (-1, 2))
-    table = ranking_table(
-        paths,
-        np.array([figure.value for figure in figures]),
-        exact=np.array([figure.interval is None for figure in figures], bool),
-        low=ends[:, 0],
-        high=ends[:, 1],
-        shortlist=len(paths) < images,
-    )
+def best_first(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
+def measure_table(
+    paths: Sequence[str], results: Sequence[Nearness], measure: str, images: int
+) -> pd.DataFrame:
+    """Rank by a measure. Each row says whether it is an estimate, and is from a shortlist."""
+    figures = [result.figures[measure] for result in results]
+    low, high = np.reshape([result.interval(measure) for result in results], (-1, 2)).T
+    scores = [figure.value for figure in figures]
+    exact = np.array([not figure.interval for figure in figures], bool)
+    return best_first(
+        path_table(
+            paths, score=scores, exact=exact, low=low, high=high, shortlist=len(paths) < images
+        )
+    )
+
+
 def summary(ranking: pd.DataFrame) -> str:
-    """What was ranked and how, in a sentence or two."""
+    """Say what was ranked and how, in a sentence or two."""
     name, ranked, images = (ranking.attrs[key] for key in ("measure", "ranked", "images"))
     by = MEASURES.get(name, name)
     if ranked < images:
@@ -62,25 +53,21 @@ def summary(ranking: pd.DataFrame) -> str:
 
 
 def csv_paths(path: FilePath, names: Sequence[str]) -> dict[str, Path]:
-    """`path` for a single ranking; for several, the same with each one's name added."""
+    """Name the file of each ranking: `path` if it is alone, and else with its name added."""
     target = check_output(path, suffixes=(".csv",))
-    if len(names) == 1:
-        return {names[0]: target}
-    return {name: target.with_stem(f"{target.stem}-{name}") for name in names}
+    return {name: target.with_stem(target.stem + f"-{name}" * (len(names) > 1)) for name in names}
 
 
-def write_rankings(
-    path: FilePath, rankings: Mapping[str, pd.DataFrame], *, inputs: Sequence[FilePath] = ()
-) -> list[Path]:
+def write_rankings(path: FilePath, rankings: Mapping[str, pd.DataFrame]) -> list[Path]:
     """Save a CSV for each ranking, best first, with file names from the folder."""
     targets = csv_paths(path, list(rankings))
     for name, ranking in rankings.items():
         folder = Path(ranking.attrs["folder"])
-        files = [Path(at).relative_to(folder).as_posix() for at in ranking["path"]]
+        files = [Path(file).relative_to(folder).as_posix() for file in ranking["path"]]
         table = ranking.drop(columns="path").rename(columns={"score": name})
         table.insert(0, "file", pd.Series(files, table.index, dtype=object))
         table.insert(0, "rank", np.arange(1, len(table) + 1))
-        write_table(targets[name], table, inputs=inputs)
+        write_table(targets[name], table)
     return list(targets.values())
 
 
@@ -90,12 +77,12 @@ def score_text(ranking: pd.DataFrame, row: int) -> str:
 
 
 def printable(text: str) -> str:
-    r"""A file's name for a screen: control codes and bytes that are no text become escapes.
+    r"""Make a file's name fit for a screen, by escaping control codes and bytes that are no text.
 
     >>> print(printable("été\n\udcff.jpg"))
     été\n\udcff.jpg
     """
-    return "".join(repr(at)[1:-1] if category(at) in ("Cc", "Cs") else at for at in text)
+    return "".join(repr(sign)[1:-1] if category(sign) in ("Cc", "Cs") else sign for sign in text)
 
 
 def picks_summary(picks: pd.DataFrame, images: int) -> str:

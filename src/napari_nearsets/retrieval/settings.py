@@ -1,142 +1,153 @@
-"""How one index turns a file into what it keeps. A settings can be sent to another machine."""
+"""How an index turns a file into what it keeps, and an image into a query."""
 
 import math
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy import ndimage
 
+from ..comparison.matching import tile_matches
 from ..core.arrays import Floats, Mask
+from ..core.cache import fingerprint
 from ..core.errors import InputError
 from ..core.grid import TileGrid
 from ..core.image_kind import ImageKind
-from ..core.intensity import ValueRange, checked_range
+from ..core.intensity import checked_range
 from ..core.picture import Picture, picture_from_array
 from ..io.failures import MissingReader
 from ..io.reading import read_image
-from ..io.sources import as_labels, as_picture, segment_of
+from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from ..io.stamps import UNSETTLED
 from ..probes.description import Description, describe
 from ..probes.selection import ProbeChoice, columns_key, select, weights_of
+from ..sets.graph import count_tolerant
 from . import signatures
 from .cells import Cell
-from .channels import arranged_as, with_each_channel
 from .diffusion import diffused_scores
-from .layouts import digest_of, layout_of, with_copies_nearer
-from .quality import quality_of
-from .shapes import CHANCE, say_of_shape, shape_signature
 from .signatures import Vectors
-from .store import Catalogue, Entry, Skipped
-from .working import Pixels, present, thumbnail, working_pixels, working_region, working_sheet
+from .store import Catalogue, Entry, mixed
+from .survey import quality_of
+from .working import Pixels, as_pixels, channel_order, present, sheet_of, thumbnail
 
-_VERSION = 7  # raise it with any change to what is kept of a file
-_RESEMBLING = 0.2  # how much it counts that an image is like a region as a whole, beside holding it
-_SAME = 1e-3  # at less than this distance an image is the query itself, decoded another way
-_STANDING_OUT = 0.95  # the most that the nearest image's distance is of the next one's
-# A region as small as a cell has too few pixels to be known by, so it takes in the ground round it,
-# and the kind of image that it lies in has a say. Both fade as its share of the image grows.
+_VERSION = 8
+"""Raise it with any change to what is kept of a file."""
+_RESEMBLING = 0.2
+"""How much it counts that an image is like a region as a whole, beside holding it."""
+_SAME = 1e-3
+"""At less than this distance an image is the query itself, decoded another way."""
+_STANDING_OUT = 0.95
+"""The nearest image stands out if its distance is under this share of the next one's."""
+_COPY_GAP = 0.02
+"""Layouts that correlate better than 1 less this are taken for one picture."""
+_LEAST_COPY_FACTOR = 0.02
+"""A copy keeps this share of its distance, so that copies are still ordered by their signatures."""
+_SHAPE_WEIGHT_BY_DISTANCE, _MOST_SHAPE_WEIGHT = 2.7, 0.55
+# A region as small as a cell has too few pixels to be known by, so it takes in the background round
+# it, and the kind of image that it lies in counts too. Both fade as its share of the image grows.
 _SMALL_AND_LARGE, _MARGIN, _CONTEXT = (0.02, 0.06), 5, 0.3
+_CHANNEL_SHIFT = 211  # It shares no factor with the signature's length.
 _ROWS_AT_ONCE = 10_000
-_DEFAULT_TILE_PROBES = "balanced"
 
 
 @dataclass(frozen=True)
 class IndexSettings:
+    """All that decides an index's entries. It can be sent to another machine."""
+
     probes: dict[str, float] | None
-    """None for the default histograms."""
+    """The chosen probes, or None for the default histograms."""
     window: int
-    value_range: ValueRange | None = None
-    """None for each image's own."""
+    options: ImageOptions
+    """How every file and query is taken."""
 
     @classmethod
     def of(
-        cls, probes: ProbeChoice, window: int | None, value_range: Any = None
+        cls, probes: ProbeChoice = None, window: int | None = None, **options: Unpack[ImageOptions]
     ) -> "IndexSettings":
         window = (8 if probes is None else 16) if window is None else window
-        TileGrid((1, 1), window)  # refuses a bad window now, and not at the first file
-        return cls(
-            None if probes is None else weights_of(probes),
-            int(window),
-            None if value_range is None else checked_range(value_range),
-        )
+        TileGrid((1, 1), window)  # This refuses a bad window now, and not at the first file.
+        given = _given(options)
+        if "value_range" in given:
+            given["value_range"] = checked_range(given["value_range"])
+        return cls(None if probes is None else weights_of(probes), int(window), given)
 
     @property
     def choice(self) -> str:
         """What the caller chose that changes the entries. Each choice has an index of its own."""
-        chosen = repr(self.probes and (self.probes, self.window))
-        return chosen if self.value_range is None else f"{chosen} {self.value_range}"
+        return fingerprint(self.probes and (list(self.probes.items()), self.window), self.options)
 
     @property
     def area(self) -> int:
         """The working size. Chosen probes get more detail, of which a learned one has need."""
-        return 128 * 192 if self.probes is None else 256 * 384
+        return 256 * 384 if self.probes else 128 * 192
 
     @cached_property
     def key(self) -> str:
-        """Equal keys promise equal entries."""
-        any_colour = picture_from_array(np.eye(3)[None])
-        columns = select(self.probes or signatures.PROBES, any_colour)
-        constants = signatures.constants_key(columns if self.probes else None)
-        window = self.window if self.probes else signatures.WINDOW
-        release = version("napari-nearsets")
-        return repr((release, _VERSION, self.area, window, columns_key(columns), constants))
+        """A text that changes with the code and the models that make the entries."""
+        columns = select(self.probes or signatures.PROBES, picture_from_array(np.eye(3)[None]))
+        return fingerprint(version("napari-nearsets"), _VERSION, columns_key(columns))
 
-    def picture(self, path: str | os.PathLike[str]) -> Picture:
-        shorter_side = round(math.sqrt(self.area / 1.5))  # of the working picture, if it is 3 by 2
-        return as_picture(read_image(path, reduce_to=shorter_side), value_range=self.value_range)
+    def picture(
+        self, image: ImageLike, reduce_to: int | None = None, **options: Unpack[ImageOptions]
+    ) -> Picture:
+        """Take an image by the index's options and these. A JPEG may be decoded at a small size."""
+        options = self.options | _given(options)
+        # The other options describe the file as it is stored.
+        if isinstance(image, str | os.PathLike) and options.keys() <= {"channels", "value_range"}:
+            image = read_image(image, reduce_to=reduce_to)
+        return as_picture(image, **options)
 
-    def read(self, path: str | os.PathLike[str]) -> Pixels:
-        return self.query(path).pixels
-
-    def tiles(self, pixels: Pixels) -> Description:
-        """What the nearness measures and the heat map compare."""
-        return describe(pixels, window=self.window, probes=self.probes or _DEFAULT_TILE_PROBES)
-
-    def query(self, image: Any, region: Any = None, channel_axis: int | None = None) -> "Query":
+    def query(
+        self, image: ImageLike, region: LabelsLike | None = None, **options: Unpack[ImageOptions]
+    ) -> "Query":
         # A region has the file's full size, and a query by file must equal that file's entry.
-        if isinstance(image, str | os.PathLike) and region is None and channel_axis is None:
-            image = self.picture(image)
-        picture = as_picture(image, channel_axis=channel_axis, value_range=self.value_range)
-        mask = None if region is None else segment_of(as_labels(region, picture.shape, "region"))
-        sheet = working_sheet(picture, self.area, mask)
-        pixels = working_pixels(sheet)
-        inside = None if mask is None else working_region(mask, self.area, pixels)
-        channels = sheet if sheet.kind == "channels" else None
-        cell = None if mask is None else Cell.painted(picture, mask)
-        return Query(self, pixels, inside, channels=channels, cell=cell)
+        shorter_side = round(math.sqrt(self.area / 1.5)) if region is None else None
+        picture = self.picture(image, shorter_side, **options)
+        if region is None:
+            return Query(self, picture, sheet_of(picture, self.area))
+        mask = as_labels(region, picture.shape, "region") != 0
+        sheet = sheet_of(picture, self.area, mask)
+        cover = sheet_of(picture_from_array(mask, rgb=False), self.area, mask).scaled()[0]
+        cover *= present(as_pixels(sheet))
+        if not cover.any():
+            raise InputError("The region is empty. Paint over the part of the image to look for.")
+        return Query(self, picture, sheet, cover >= cover.max() / 2, Cell.painted(picture, mask))
 
-    def entry(self, folder: Path, name: str, stamp: str) -> Entry | Skipped:
-        """The stamp is from before the reading, so a file that changes meanwhile is read again."""
-        path = folder / name
+    def entry(self, folder: Path, name: str, stamp: str) -> Entry:
+        """Describe a file. The stamp is from before, so one that changes meanwhile is read again."""
         try:
-            picture = self.picture(path)
-            query = self.query(picture)
-            quality = quality_of(picture, query.pixels)
+            query = self.query(folder / name)
+            quality = quality_of(query.picture, query.pixels)
         except InputError as error:
             cause = error.__cause__
-            may_pass = isinstance(cause, MemoryError | MissingReader) or getattr(
-                cause, "errno", None
-            )
-            reason = str(error).removeprefix(f"Cannot read {path}: ")
-            return Skipped(name, UNSETTLED if may_pass else stamp, reason)
+            if isinstance(cause, MemoryError | MissingReader) or getattr(cause, "errno", None):
+                stamp = UNSETTLED  # The trouble may pass, so the next update tries again.
+            return Entry(name, stamp, str(error).removeprefix(f"Cannot read {folder / name}: "))
         pixels = query.pixels
+        vectors = (
+            query.signature,
+            signatures.shape_of(pixels),
+            signatures.layout_of(pixels),
+            quality,
+        )
         return Entry(
             name,
             stamp,
-            query.signature,
-            shape_signature(pixels),
-            layout_of(pixels),
-            quality,
-            digest_of(pixels),
-            ImageKind.of(picture),
+            "",
+            ImageKind.of(query.picture),
+            signatures.digest_of(pixels),
+            np.concatenate(vectors),
             thumbnail(pixels),
             query.tiles.points if self.probes else None,
         )
+
+
+def _given(options: ImageOptions) -> Any:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,76 +155,128 @@ class Query:
     """An image, or a region of one, in the terms of an index. Its parts are made on demand."""
 
     settings: IndexSettings
-    pixels: Pixels
+    picture: Picture
+    sheet: Picture
+    """The picture at the working size."""
     region: Mask | None = None
+    """The pixels of the sheet that are sought, if not all."""
+    cell: Cell | None = None
+    """What the region shows, if it is as small as one cell."""
     stored: Vectors | None = None
     """Its signature, if the index holds that already."""
-    channels: Picture | None = None
-    """Its separate channels at the working size, of which `pixels` is the blend."""
-    cell: Cell | None = None
-    """What the region shows, if it is as small as one."""
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return as_pixels(self.sheet)
 
     @cached_property
     def tiles(self) -> Description:
-        return self.settings.tiles(self.pixels)
+        """What the nearness measures and the heat map compare."""
+        settings = self.settings
+        return describe(self.pixels, window=settings.window, probes=settings.probes or "balanced")
 
     @property
     def sought_tiles(self) -> Description:
         """The tiles, with those outside the region missing."""
         inside = signatures.tiles_of_region(self.tiles, self.region)
-        table = np.where(inside[:, None], self.tiles.table, np.nan)
-        return replace(self.tiles, values=table.reshape(self.tiles.values.shape))
+        values = np.where(inside.reshape(*self.tiles.grid.shape, 1), self.tiles.values, np.nan)
+        return replace(self.tiles, values=values)
 
     @cached_property
     def signature(self) -> Vectors:
-        if self.settings.probes is None:
-            own = signatures.histogram_signature(self.pixels, self._described)
-            return with_each_channel(own, self.channels, self._described) if self.channels else own
-        if self.stored is not None:  # chosen probes may be slow: a network, or a user's function
+        if self.stored is not None:
             return self.stored
-        return signatures.wave_signature(self.tiles, self.region)
-
-    def _make_up(self, catalogue: Catalogue) -> Vectors:
-        """At most 1 for each image: how like its signature is, or how much of a region it holds."""
-        likeness = self._by_make_up(catalogue.signatures)
-        for names, rows in catalogue.channels.items():
-            if (arranged := self.arranged_as(names)) is not self:
-                for start in range(0, len(rows), _ROWS_AT_ONCE):
-                    some = rows[start : start + _ROWS_AT_ONCE]
-                    likeness[some] = arranged._by_make_up(catalogue.signatures[some])
-        return likeness
+        if self.settings.probes:
+            return signatures.wave_signature(self.tiles, self.region)
+        blend = signatures.histogram_signature(self.pixels, self._described)
+        if self.sheet.kind != "channels":
+            return blend
+        # A blend can hide one channel behind another, so each one's own signature is added. It is
+        # shifted by its own amount, so that it meets only the same channel of another image.
+        shifted = [
+            np.roll(
+                signatures.histogram_signature(as_pixels(self.sheet.channel(k)), self._described),
+                (k + 1) * _CHANNEL_SHIFT,
+            )
+            for k in range(len(self.sheet.bands))
+        ]
+        return signatures.unit(blend + signatures.unit(np.sum(shifted, axis=0)))
 
     def scores(
         self, catalogue: Catalogue, right: list[int], wrong: list[int], left_out: list[int]
     ) -> Floats:
-        """From 0 to 1 for each image, or NaN for the rows left out."""
-        likeness = make_up = self._make_up(catalogue)
-        say = 0.0 if self.region is not None or self.settings.probes else say_of_shape(make_up)
-        if say:
-            by_shape = np.maximum(catalogue.shapes @ shape_signature(self.pixels), CHANCE)
-            likeness = make_up + say * (by_shape - make_up)
-        if self.region is None:
-            both = np.array([likeness, make_up])
-            likeness, make_up = with_copies_nearer(both, catalogue.layouts, layout_of(self.pixels))
-        products = partial(catalogue.products, say=say)
-        scores = diffused_scores(likeness, products, right=right, wrong=wrong, left_out=left_out)
-        if self.region is not None:
+        """Score each image from 0 to 1, or NaN for the rows that are left out."""
+        likeness = make_up = self._by_make_up(catalogue.signatures)
+        arranged = cache(self.arranged_as)
+        for kind, rows in catalogue.kinds.items():
+            if kind.kind == "channels" and (query := arranged(kind.channel_names)) is not self:
+                for some in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
+                    make_up[some] = query._by_make_up(catalogue.signatures[some])
+        weight, is_whole = 0.0, self.region is None
+        if is_whole and not self.settings.probes:
+            # Where some images are of much the same make-up, as micrographs and scenes are, their
+            # shapes agree only by accident. Where none is, shape is the better guide. The very
+            # nearest is left out, since it is often the query itself.
+            distance = 1 - np.sort(make_up)[-4 : -1 if len(make_up) > 1 else None].mean()
+            weight = np.clip(_SHAPE_WEIGHT_BY_DISTANCE * distance, 0, _MOST_SHAPE_WEIGHT)
+            likeness = mixed(make_up, catalogue.shapes @ signatures.shape_of(self.pixels), weight)
+        if is_whole:
+            gaps = (1 - catalogue.layouts @ signatures.layout_of(self.pixels)) / _COPY_GAP
+            likeness, make_up = 1 - np.subtract(1, [likeness, make_up]) * gaps.clip(
+                _LEAST_COPY_FACTOR, 1
+            )
+        products = partial(catalogue.products, shape_weight=weight)
+        scores = diffused_scores(likeness, products, right, wrong, left_out)
+        if not is_whole:
             return scores
         # Diffusion favours an image with many neighbours, even over the query's own copy. And shape
         # hides the source of a crop, which stands out by its make-up alone.
         unmarked = (scores > 0) & (scores < 1)
         distances = np.where(unmarked, 1 - make_up, np.inf)
         nearest, next_nearest = np.partition(np.append(distances, 1), 1)[:2]
-        stands_out = say and not (right or wrong) and nearest < _STANDING_OUT * next_nearest
+        stands_out = weight and not (right or wrong) and nearest < _STANDING_OUT * next_nearest
         if unmarked.any() and (stands_out or nearest < _SAME):
             scores[distances.argmin()] = np.nextafter(scores[unmarked].max(), 1)
-        return np.where(unmarked & (catalogue.digests == digest_of(self.pixels)), 1, scores)
+        scores[unmarked & (catalogue.digests == signatures.digest_of(self.pixels))] = 1
+        return scores
+
+    def matches(self, result: Description, epsilon: float | None = None) -> tuple[Floats, Floats]:
+        """Tell from 0 to 1 how well each tile of the query and of a result is matched; else NaN."""
+        if self.region is None:
+            of_query, of_result = tile_matches(self.tiles, result, epsilon=epsilon)
+        else:
+            # nNM's r would punish a result for holding more than the region, so these look one way.
+            count = partial(count_tolerant, epsilon=result.epsilon if epsilon is None else epsilon)
+            inside = signatures.tiles_of_region(self.tiles, self.region)
+            sought, rest = self.tiles.points[inside], self.tiles.points[~inside]
+            # A tile of the region is matched as far as the result has as many like it.
+            of_query = np.full(len(inside), np.nan)
+            of_query[inside] = count(sought, result.points) / count(sought, sought)
+
+            def share_inside(points: Floats) -> Floats:
+                alike = count(points, sought)
+                return alike / np.maximum(1, alike + count(points, rest))
+
+            # A tile of the result is matched as far as the query's tiles that are like it lie in
+            # the region, so that the grass between a horse's legs does not light the whole field.
+            # That is relative to the region's own tiles, or a foal beside its mare would stay dim.
+            of_result = share_inside(result.points) / np.median(share_inside(sought))
+            of_result[~result.present] = np.nan
+        return (
+            of_query.clip(0, 1).reshape(self.tiles.grid.shape),
+            of_result.clip(0, 1).reshape(result.grid.shape),
+        )
 
     def arranged_as(self, names: tuple[str, ...]) -> "Query":
-        """The query with its channels in the order of a file that has those."""
-        if not (sheet := self.channels and arranged_as(self.channels, names)):
+        """Put the channels in the order of a file's. One that only the file has is black."""
+        if self.sheet.kind != "channels" or not (
+            order := channel_order(self.sheet.channel_names, names)
+        ):
             return self
-        return Query(self.settings, working_pixels(sheet), self.region, channels=sheet)
+        scaled = self.sheet.scaled(np.float32)
+        bands = tuple(scaled[k] * (k >= 0) for k in order)
+        sheet = replace(self.sheet, bands=bands, alpha=None, channel_names=names)
+        return Query(self.settings, self.picture, sheet.with_range((0, 1)), self.region)
 
     @property
     def _smallness(self) -> float:
@@ -227,6 +290,7 @@ class Query:
         return np.asarray(ndimage.binary_dilation(self.region, None, margin, present(self.pixels)))
 
     def _by_make_up(self, others: Vectors) -> Vectors:
+        """Score each image up to 1: how like its signature is, or how much of a region it holds."""
         likeness = others @ self.signature
         if self._described is None or self.settings.probes:
             return likeness
@@ -235,4 +299,4 @@ class Query:
         if self._smallness:
             whole = replace(self, region=None).signature
             held += _CONTEXT * self._smallness * (others @ whole - held)
-        return np.asarray(held, np.float32)
+        return held

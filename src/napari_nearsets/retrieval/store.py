@@ -1,108 +1,85 @@
-"""Signatures and thumbnails in SQLite. It is only a cache: if it is damaged, it goes.
+"""A folder's index in SQLite. It is only a cache: if it is damaged or out of date, it goes.
 
-Each call is one transaction on a connection of its own. So threads and processes can share the
-file, and one that is killed loses only the call in hand.
+Each call has a connection of its own. So threads and processes can share the file, and one that is
+killed loses only the write in hand.
 """
 
 import json
 import os
+import secrets
 import sqlite3
-import time
-import uuid
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..core.arrays import Floats, Integers
+from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.image_kind import ImageKind
-from .layouts import LAYOUT_LENGTH
+from ..io.cache import absolute, cache_folder, digest
+from ..io.reading import FilePath
 from .neighbours import principal_points
-from .quality import QUALITIES
-from .shapes import CHANCE, SHAPE_LENGTH
-from .signatures import LENGTH, Vectors
+from .signatures import LAYOUT_LENGTH, LENGTH, SHAPE_LENGTH, UNRELATED_SHAPES, Vectors
 
 Result = TypeVar("Result")
 
-_PATIENCE_SECONDS = 60
-_ATTEMPTS, _PAUSE_SECONDS = 3, 0.1
+_PATIENCE_SECONDS = 30
 _MOST_FOR_PRODUCTS = 2000
-_ROOM_FOR_TILES = 2**28  # bytes; images that come later are described again when they are needed
-# Names are bytes, since not every file name is valid Unicode.
-_TABLES = {
-    "state": "key TEXT, birth TEXT, revision TEXT, complete INTEGER",
-    "images": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, vectors BLOB, "
-    "digest INTEGER, kind TEXT",
-    "thumbnails": "name BLOB PRIMARY KEY, jpeg BLOB",
-    "tiles": "name BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, probes INTEGER, points BLOB",
-    "skipped": "name BLOB PRIMARY KEY, stamp TEXT, reason BLOB",
-}
+"""Up to so many images, the products of all pairs are kept for the next query."""
+_ROOM_FOR_TILES = 2**28
+"""The bytes of tiles that are kept. Later images are described again when they are needed."""
+_ENDS = np.cumsum([LENGTH, SHAPE_LENGTH, LAYOUT_LENGTH, 4])
 # A missing table gives the plain error. Any other code tells of the surroundings, not of the file.
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_ENDS = np.cumsum([LENGTH, SHAPE_LENGTH, LAYOUT_LENGTH, len(QUALITIES)])
+_DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
+# The table `state` is named for the key, so that an index with another key counts as damaged.
+# The large pages hold more than one image each, and `listing` spares an update reading them.
+_SCHEMA = """
+    PRAGMA page_size = 16384;
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS files (name PRIMARY KEY, stamp, reason, kind, digest, vectors, jpeg);
+    CREATE TABLE IF NOT EXISTS tiles (name, stamp, points, PRIMARY KEY (name));
+    CREATE INDEX IF NOT EXISTS listing ON files (name, stamp, reason);
+    CREATE TABLE IF NOT EXISTS state_{} AS SELECT NULL AS revision;
+    COMMIT;
+"""
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
+class Entry(NamedTuple):
+    """What is kept of one file. A file that cannot be read has a `reason` and nothing more."""
+
     name: str
     stamp: str
-    signature: Vectors
-    shape: Vectors
-    layout: Vectors
-    quality: Vectors
-    digest: int
-    kind: ImageKind
-    thumbnail: bytes
+    reason: str = ""
+    kind: ImageKind | None = None
+    digest: int = 0
+    vectors: Vectors | None = None
+    """Its signature, shape, layout and qualities, end to end."""
+    thumbnail: bytes | None = None
     points: Floats | None = None
-    """Those of its tiles, by chosen probes. They spare the nearness measures reading the file."""
-
-
-@dataclass(frozen=True)
-class Skipped:
-    name: str
-    stamp: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class State:
-    birth: str
-    """New whenever the cache starts afresh."""
-    revision: str
-    """New whenever its images change."""
-    complete: bool
-    """Whether an update has run to its end since the birth."""
+    """Its tiles by chosen probes, which spare the nearness measures reading the file."""
 
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """The images in memory, in the order of their names."""
+    """The readable images in memory, in the order of their names."""
 
-    state: State
+    revision: str | None
     names: list[str]
     stamps: list[str]
+    digests: Integers
+    kinds: dict[ImageKind, list[int]]
+    """The rows of each kind of image."""
     signatures: Vectors
     shapes: Vectors
     layouts: Vectors
     qualities: Vectors
-    digests: Integers
-    kinds: dict[ImageKind, list[int]]
-    """The rows of each."""
-
-    @cached_property
-    def channels(self) -> dict[tuple[str, ...], list[int]]:
-        """The rows that have each list of separate channels."""
-        lists: dict[tuple[str, ...], list[int]] = {}
-        for kind, rows in self.kinds.items():
-            if kind.kind == "channels":
-                lists.setdefault(kind.channel_names, []).extend(rows)
-        return lists
 
     @cached_property
     def points(self) -> Vectors:
@@ -112,203 +89,176 @@ class Catalogue:
     def rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
 
-    def products(self, rows: Integers, columns: Integers | None, say: float) -> Vectors:
-        """The likeness of those images to each other, or to all, when shape has that say."""
+    @cached_property
+    def cache(self) -> Cache:
+        """What has been worked out from these images."""
+        return Cache()
+
+    def products(self, rows: Integers, columns: Integers | None, shape_weight: float) -> Vectors:
+        """Give the likeness of some images to some others or, without `columns`, to all."""
+        both = self.signatures, self.shapes
         if columns is not None and len(self.names) <= _MOST_FOR_PRODUCTS:
-            both = [at[rows].take(columns, axis=1) for at in self._products]
+            known = self.cache.get("products", lambda: [matrix @ matrix.T for matrix in both])
+            make_up, shape = (products[rows].take(columns, axis=1) for products in known)
         else:
             others = slice(None) if columns is None else columns
-            both = [at[rows] @ at[others].T for at in (self.signatures, self.shapes)]
-        return np.asarray((1 - say) * both[0] + say * np.maximum(both[1], CHANCE))
-
-    @cached_property
-    def _products(self) -> list[Vectors]:
-        return [at @ at.T for at in (self.signatures, self.shapes)]
-
-    def signature_of(self, name: str, stamp: str | None) -> Vectors | None:
-        """None unless it is of the file as it is now."""
-        row = self.rows.get(name)
-        return None if row is None or self.stamps[row] != stamp else self.signatures[row].copy()
+            make_up, shape = (matrix[rows] @ matrix[others].T for matrix in both)
+        return mixed(make_up, shape, shape_weight)
 
 
+def mixed(make_up: Vectors, shape: Vectors, shape_weight: float) -> Vectors:
+    """Mix the products of signatures with those of shapes."""
+    return make_up + np.float32(shape_weight) * (np.maximum(shape, UNRELATED_SHAPES) - make_up)
+
+
+@dataclass(frozen=True)
 class Store:
-    def __init__(self, path: Path, key: str) -> None:
-        """What was stored under another `key` is dropped."""
-        self.path = path
-        self._key = key
+    """An index file. Names are kept as bytes, since not every file name is valid Unicode."""
 
-    def state(self) -> State:
-        return self._transact(_state)
+    path: Path
+    key: str
+    """What was stored under another key is dropped."""
+
+    def revision(self) -> str | None:
+        """Give a text that is new after each change, or None until an update has run to its end."""
+        revision: str | None = self._select(f"revision FROM state_{self.key}")[0][0]
+        return revision
+
+    def mark_complete(self) -> None:
+        if not self.revision():  # An index that is read-only can then still be used.
+            self._run(lambda db: self._set_revision(db, secrets.token_hex()))
 
     def stamps(self) -> dict[str, str]:
-        """Of every file that is known, whether it was described or skipped."""
-        both = "SELECT name, stamp FROM images UNION ALL SELECT name, stamp FROM skipped"
-        return self._transact(lambda db: {os.fsdecode(name): at for name, at in db.execute(both)})
+        """Give the stamp of every file that is known, whether it was described or skipped."""
+        return {os.fsdecode(name): stamp for name, stamp in self._select("name, stamp FROM files")}
 
     def skipped(self) -> dict[str, str]:
-        select = "SELECT name, reason FROM skipped ORDER BY name"
-        return self._transact(
-            lambda db: {os.fsdecode(name): os.fsdecode(why) for name, why in db.execute(select)}
-        )
+        """Give the reason for each file that cannot be read."""
+        rows = self._select("name, reason FROM files WHERE length(reason) ORDER BY name")
+        return {os.fsdecode(name): os.fsdecode(reason) for name, reason in rows}
 
     def count(self) -> int:
-        return self._transact(_count)
+        return int(self._select("count(*) FROM files WHERE NOT length(reason)")[0][0])
 
-    def catalogue(self) -> Catalogue:
-        return self._transact(_catalogue)
-
-    def thumbnails(self, names: Sequence[str]) -> list[bytes | None]:
-        def read(db: sqlite3.Connection) -> list[bytes | None]:
-            select = "SELECT jpeg FROM thumbnails WHERE name = ?"
-            rows = (db.execute(select, [os.fsencode(name)]).fetchone() for name in names)
-            return [row and row[0] for row in rows]
-
-        return self._transact(read)
+    def thumbnail(self, name: str) -> bytes | None:
+        rows = self._select("max(jpeg) FROM files WHERE name = ?", os.fsencode(name))
+        jpeg: bytes | None = rows[0][0]
+        return jpeg
 
     def points(self, name: str, stamp: str | None) -> Floats | None:
-        """Those of a file's tiles, if they were kept, and are of the file as it is now."""
-        select = "SELECT checksum, probes, points FROM tiles WHERE name = ? AND stamp = ?"
-        row = self._transact(lambda db: db.execute(select, [os.fsencode(name), stamp]).fetchone())
-        if row is None or row[0] != _checksum(os.fsencode(name), row[2], str(row[1])):
-            return None
-        return np.frombuffer(row[2], "<f8").reshape(-1, row[1]).copy()
+        """Give a file's tile values in one row, if they are kept for the file as it is now."""
+        select = "SELECT points FROM tiles WHERE name = ? AND stamp = ?"
 
-    def write(self, entries: Sequence[Entry | Skipped] = (), gone: Iterable[str] = ()) -> None:
+        def read(db: sqlite3.Connection) -> Floats | None:
+            row = db.execute(select, [os.fsencode(name), stamp]).fetchone()
+            return row and _unpacked(row[0], "<f8").copy()
+
+        return self._run(read)
+
+    def catalogue(self) -> Catalogue:
+        return self._run(self._catalogue)
+
+    def write(self, entries: Sequence[Entry] = (), gone: Iterable[str] = ()) -> None:
+        """Add or replace some entries, and drop the files that have gone."""
         outdated = [[os.fsencode(name)] for name in (*gone, *(entry.name for entry in entries))]
 
         def change(db: sqlite3.Connection) -> None:
-            dropped = db.executemany("DELETE FROM images WHERE name = ?", outdated).rowcount
-            for table in ("thumbnails", "tiles", "skipped"):
+            self._set_revision(db, None)
+            for table in ("files", "tiles"):
                 db.executemany(f"DELETE FROM {table} WHERE name = ?", outdated)
             for entry in entries:
                 _insert(db, entry)
-            if dropped or any(isinstance(entry, Entry) for entry in entries):
-                db.execute("UPDATE state SET revision = ?", [uuid.uuid4().hex])
 
         if outdated:
-            self._transact(change, writing=True)
+            self._run(change)
 
-    def finish(self, birth: str) -> bool:
-        """Note that an update has ended; or say no, if the cache started afresh during it."""
-        if (state := self.state()).complete:  # so an index that is read-only can still be used
-            return state.birth == birth
-        mark = "UPDATE state SET complete = 1 WHERE birth = ?"
-        return self._transact(lambda db: db.execute(mark, [birth]).rowcount > 0, writing=True)
+    def _set_revision(self, db: sqlite3.Connection, revision: str | None) -> None:
+        db.execute(f"UPDATE state_{self.key} SET revision = ?", [revision])
 
-    def _transact(
-        self, work: Callable[[sqlite3.Connection], Result], writing: bool = False
-    ) -> Result:
-        for attempt in range(1, _ATTEMPTS + 1):
-            try:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                with closing(sqlite3.connect(self.path, _PATIENCE_SECONDS)) as db, db:
-                    self._begin(db, writing)
-                    return work(db)
-            # Damaged bytes can also come out as text that is no UTF-8, or as the wrong type.
-            except (sqlite3.DatabaseError, OSError, UnicodeError, TypeError) as error:
-                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-                if attempt == _ATTEMPTS or code == sqlite3.SQLITE_BUSY:  # which has waited already
-                    raise InputError(
-                        f"Cannot use the index in {self.path.parent}: {error}. "
-                        "Try again, or choose another cache folder."
-                    ) from error
-                if code in _DAMAGE and not isinstance(error, OSError):
-                    delete(self.path)
-                else:
-                    time.sleep(_PAUSE_SECONDS)
-        raise AssertionError
+    def _select(self, query: str, *values: object) -> list[Any]:
+        return self._run(lambda db: db.execute(f"SELECT {query}", values).fetchall())
 
-    def _begin(self, db: sqlite3.Connection, writing: bool) -> None:
-        # Only a power cut can then damage the file, and a damaged file is rebuilt.
-        db.execute("PRAGMA synchronous = OFF")
-        db.execute("PRAGMA page_size = 16384")  # a smaller page holds only one signature
-        db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-        if self._is_ours(db):
-            return
-        db.rollback()
-        db.execute("BEGIN IMMEDIATE")
-        if not self._is_ours(db):  # unless another process has just done the same
-            for table, columns in _TABLES.items():
-                db.execute(f"DROP TABLE IF EXISTS {table}")
-                db.execute(f"CREATE TABLE {table} ({columns})")
-            birth = uuid.uuid4().hex
-            db.execute("INSERT INTO state VALUES (?, ?, ?, 0)", [self._key, birth, birth])
+    def _run(self, work: Callable[[sqlite3.Connection], Result], may_retry: bool = True) -> Result:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, _PATIENCE_SECONDS)) as db, db:
+                if db.execute("PRAGMA schema_version").fetchone() == (0,):
+                    db.executescript(_SCHEMA.format(self.key))
+                # Without syncing, only a power cut can damage the file, and it is then rebuilt.
+                db.executescript(f"PRAGMA synchronous = OFF; SELECT * FROM state_{self.key}")
+                return work(db)
+        # Damaged bytes can also come out as text that is no UTF-8, or as the wrong type.
+        except (sqlite3.DatabaseError, OSError, UnicodeError, TypeError, zlib.error) as error:
+            if not may_retry:
+                raise InputError(
+                    f"Cannot use the index in {self.path.parent}: {error}. "
+                    "Try again, or choose another cache folder."
+                ) from error
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            if code in _DAMAGE and not isinstance(error, OSError):
+                delete(self.path)
+        return self._run(work, may_retry=False)
 
-    def _is_ours(self, db: sqlite3.Connection) -> bool:
-        if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone() is None:
-            return False
-        return db.execute("SELECT key FROM state").fetchall() == [(self._key,)]
+    def _catalogue(self, db: sqlite3.Connection) -> Catalogue:
+        db.execute("BEGIN")  # The count, the rows and the revision must be of one moment.
+        revision, count = db.execute(
+            f"SELECT revision, (SELECT count(*) FROM files WHERE NOT length(reason)) "
+            f"FROM state_{self.key}"
+        ).fetchone()
+        matrix, digests = np.empty((count, _ENDS[-1]), np.float32), np.empty(count, np.int64)
+        names, stamps, rows_of = [], [], defaultdict(list)
+        select = "SELECT name, stamp, kind, digest, vectors FROM files WHERE kind > '' ORDER BY 1"
+        for row, (name, stamp, kind, pixels, vectors) in enumerate(db.execute(select)):
+            matrix[row], digests[row] = _unpacked(vectors, "<f2"), pixels
+            names.append(os.fsdecode(name))
+            stamps.append(stamp)
+            rows_of[kind].append(row)
+        signatures, *others = np.split(matrix, _ENDS[:-1], axis=1)
+        # Half precision has changed their lengths a little.
+        signatures /= np.sqrt(np.vecdot(signatures, signatures))[:, None]
+        kinds = {}
+        for text, rows in rows_of.items():
+            kind, bands, channels, *rest = json.loads(text)
+            kinds[ImageKind(kind, bands, tuple(channels), *rest)] = rows
+        return Catalogue(revision, names, stamps, digests, kinds, signatures, *others)
+
+
+def index_file(folder: Path, cache: FilePath | None, choice: str) -> Path:
+    """Name the file of a folder's index. Each `choice` of settings has its own."""
+    if cache_folder(cache) == folder:
+        raise InputError("The index is never kept among the images. Choose another cache folder.")
+    return cache_folder(cache) / f"index-{digest(folder)}-{choice}.sqlite"
+
+
+def index_files(folder: FilePath | None = None, cache: FilePath | None = None) -> list[Path]:
+    """List the indexes of one folder, which need not exist any more, or of all folders."""
+    pattern = digest(absolute(folder)) if folder else "?" * 16
+    return sorted(cache_folder(cache).glob(f"index-{pattern}-*.sqlite"))
 
 
 def delete(path: Path) -> None:
-    """Remove a store's file, and the journal that a killed process may have left."""
+    """Remove an index file, and the journal that a killed process may have left."""
     try:
-        for leftover in (path.with_name(f"{path.name}-journal"), path):
+        for leftover in (Path(f"{path}-journal"), path):
             leftover.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot remove the index {path}: {error.strerror}.") from error
 
 
-def _state(db: sqlite3.Connection) -> State:
-    birth, revision, complete = db.execute("SELECT birth, revision, complete FROM state").fetchone()
-    return State(birth, revision, bool(complete))
+def _insert(db: sqlite3.Connection, entry: Entry) -> None:
+    name, stamp, reason, kind, pixels, vectors, jpeg, points = entry
+    key = os.fsencode(name), stamp
+    row = os.fsencode(reason), kind and json.dumps(astuple(kind)), pixels, _packed(vectors, "<f2")
+    db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, *row, jpeg))
+    if blob := _packed(points, "<f8"):
+        insert = "INSERT INTO tiles SELECT ?, ?, ? WHERE (SELECT count(*) FROM tiles) < ?"
+        db.execute(insert, (*key, blob, _ROOM_FOR_TILES / len(blob)))
 
 
-def _count(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT count(*) FROM images").fetchone()[0])
+def _packed(values: Floats | Vectors | None, dtype: str) -> bytes | None:
+    """Give an array's bytes with zlib's checksum, since SQLite does not check what a row holds."""
+    return None if values is None else zlib.compress(values.astype(dtype).tobytes(), level=0)
 
 
-def _insert(db: sqlite3.Connection, entry: Entry | Skipped) -> None:
-    name = os.fsencode(entry.name)
-    if isinstance(entry, Skipped):
-        reason = os.fsencode(entry.reason)
-        db.execute("INSERT INTO skipped VALUES (?, ?, ?)", [name, entry.stamp, reason])
-        return
-    vectors = (
-        np.concatenate([entry.signature, entry.shape, entry.layout, entry.quality])
-        .astype("<f2")
-        .tobytes()
-    )
-    kind = json.dumps(astuple(entry.kind))
-    row = name, entry.stamp, _checksum(name, vectors, kind), vectors, entry.digest, kind
-    db.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?, ?)", row)
-    db.execute("INSERT INTO thumbnails VALUES (?, ?)", [name, entry.thumbnail])
-    (kept,) = db.execute("SELECT count(*) FROM tiles").fetchone()
-    if entry.points is not None and kept * entry.points.nbytes < _ROOM_FOR_TILES:
-        probes, points = entry.points.shape[1], entry.points.astype("<f8").tobytes()
-        tiles = name, entry.stamp, _checksum(name, points, str(probes)), probes, points
-        db.execute("INSERT INTO tiles VALUES (?, ?, ?, ?, ?)", tiles)
-
-
-def _checksum(name: bytes, vectors: bytes, kind: str) -> int:
-    return zlib.crc32(name + vectors + bytes(kind, "utf-8"))
-
-
-def _catalogue(db: sqlite3.Connection) -> Catalogue:
-    matrix = np.empty((_count(db), _ENDS[-1]), np.float32)
-    names, stamps = [], []
-    digests: list[int] = []
-    of_kind: dict[str, list[int]] = {}
-    rows = db.execute("SELECT * FROM images ORDER BY name")
-    for out, (name, stamp, checksum, vectors, digest, kind) in zip(matrix, rows, strict=False):
-        if _checksum(name, vectors, kind) != checksum:  # SQLite does not check what a row holds
-            break
-        out[:] = np.frombuffer(vectors, "<f2")
-        of_kind.setdefault(kind, []).append(len(digests))
-        names.append(os.fsdecode(name))
-        stamps.append(stamp)
-        digests.append(digest)
-    if len(names) != len(matrix):
-        raise sqlite3.DatabaseError("a signature is damaged")
-    signatures, shapes, layouts, qualities = np.split(matrix, _ENDS[:-1], axis=1)
-    # Half precision has changed their lengths a little.
-    signatures /= np.sqrt(np.einsum("ij,ij->i", signatures, signatures))[:, None]
-    kinds = {_kind(text): at for text, at in of_kind.items()}
-    return Catalogue(
-        _state(db), names, stamps, signatures, shapes, layouts, qualities, np.array(digests), kinds
-    )
-
-
-def _kind(text: str) -> ImageKind:
-    kind, bands, names, *rest = json.loads(text)
-    return ImageKind(kind, bands, tuple(names), *rest)
+def _unpacked(blob: bytes, dtype: str) -> Floats:
+    return np.frombuffer(zlib.decompress(blob), dtype)

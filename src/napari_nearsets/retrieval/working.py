@@ -1,10 +1,9 @@
 """Any picture as 8-bit colour at one size, so that the files of a mixed folder compare."""
 
-import colorsys
 import io
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,8 @@ from PIL import Image
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask, load
 from ..core.errors import InputError
-from ..core.picture import Picture, picture_from_array
+from ..core.intensity import LUMA, to_rgb
+from ..core.picture import Picture
 from ..core.resampling import resized, shape_with_area
 
 Pixels = NDArray[np.uint8]
@@ -20,90 +20,40 @@ Pixels = NDArray[np.uint8]
 
 THUMBNAIL_SIDE = 112
 
-_SHOWN_PLANES = 4
-_EMPTY_REGION = "The region is empty. Paint over the part of the image to look for."
+_LAYOUTS = {1: (1, 1), 2: (1, 2), 3: (1, 3), 4: (2, 2)}
+"""The rows and columns of a sheet of so many planes."""
 
 
 def shown_planes(picture: Picture, region: AnyArray | None = None) -> list[tuple[int, ...]]:
-    """Up to four that stand for a stack, evenly spaced among all or among those with the region."""
+    """Choose up to four planes of a stack, evenly spaced among all or those with the region."""
     shape = picture.shape[:-2]
-    if region is None:
-        numbers: Any = range(math.prod(shape))
-    elif not len(numbers := np.flatnonzero(load([region.any(axis=(-2, -1))])[0])):
-        raise InputError(_EMPTY_REGION)
-    count = min(len(numbers), _SHOWN_PLANES)
+    numbers: Sequence[int] = range(math.prod(shape))
+    if region is not None:
+        numbers = np.flatnonzero(*load([region.any(axis=(-2, -1))])).tolist() or numbers
+    count = min(len(numbers), 4)
     chosen = (numbers[(2 * k + 1) * len(numbers) // (2 * count)] for k in range(count))
     return [tuple(map(int, np.unravel_index(number, shape))) for number in chosen]
 
 
-def working_sheet(picture: Picture, area: int, region: AnyArray | None = None) -> Picture:
-    """The picture at about that area. A stack becomes a sheet of its `shown_planes`."""
-    return _sheet(picture, shown_planes(picture, region), shape_with_area(picture.shape, area))
-
-
-def working_pixels(sheet: Picture) -> Pixels:
-    pixels = as_pixels(sheet)
-    if not present(pixels).any():
-        raise InputError("The image is empty: its pixels are transparent or not numbers.")
-    return pixels
-
-
-def display_pixels(picture: Picture, most: int) -> Pixels:
-    """The same view of it with its own pixels, unless they are more than `most`."""
-    planes = shown_planes(picture)
-    area = min(most / len(planes), math.prod(picture.shape[-2:]))
-    return as_pixels(_sheet(picture, planes, shape_with_area(picture.shape, area)))
-
-
-def working_region(region: AnyArray, area: int, pixels: Pixels) -> Mask:
-    """Which working pixels show a region of the picture. Even the smallest region keeps one."""
-    painted = picture_from_array(region, rgb=False)
-    shape = shape_with_area(painted.shape, area)
-    cover = _sheet(painted, shown_planes(painted, region), shape).scaled()[0] * present(pixels)
-    if not cover.any():
-        raise InputError(_EMPTY_REGION)
-    return np.asarray(cover >= cover.max() / 2)
-
-
-def present(pixels: Pixels) -> Mask:
-    return pixels[..., 3] > 0 if pixels.shape[-1] == 4 else np.ones(pixels.shape[:2], bool)
-
-
-def grey_of(pixels: Pixels) -> Floats:
-    return np.asarray(0.299 * pixels[..., 0] + 0.587 * pixels[..., 1] + 0.114 * pixels[..., 2])
-
-
-def thumbnail(pixels: Pixels) -> bytes:
-    """A small JPEG."""
-    image = Image.fromarray(pixels).convert("RGB")
-    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
-    encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=80)
-    return encoded.getvalue()
+def sheet_of(picture: Picture, area: float, region: AnyArray | None = None) -> Picture:
+    """Resize a picture to about that area. A stack becomes a sheet of its `shown_planes`."""
+    shape = shape_with_area(picture.shape, area)
+    small = [resized(picture[plane], shape) for plane in shown_planes(picture, region)]
+    if len(small) == 1:
+        return small[0]
+    rows = np.split(np.array([plane.scaled() for plane in small]), _LAYOUTS[len(small)][0])
+    bands = tuple(np.block(list(map(list, rows))))
+    return replace(small[0], bands=bands, alpha=None).with_range((0, 1))
 
 
 def on_sheet(picture: Picture, places: Floats, sheet: tuple[int, ...]) -> tuple[Integers, float]:
-    """Where places on the `shown_planes` lie on a sheet of that shape, and its pixels to one's."""
+    """Give where places on the `shown_planes` lie on a sheet of that shape, and the sheet's zoom."""
     planes = shown_planes(picture)
-    layout = _layout(len(planes))
-    numbers = np.array([planes.index(tuple(at)) for at in places[:, :-2].tolist()], int)
-    corners = np.transpose(np.divmod(numbers, layout[1]))
-    shares = corners + (places[:, -2:] + 0.5) / picture.shape[-2:]
-    return (shares * sheet / layout).astype(int), sheet[1] / layout[1] / picture.shape[-1]
-
-
-def _layout(planes: int) -> tuple[int, int]:
-    """Side by side; four of them in two rows."""
-    return (2, 2) if planes == 4 else (1, planes)
-
-
-def _sheet(picture: Picture, planes: list[tuple[int, ...]], shape: tuple[int, int]) -> Picture:
-    small = [resized(picture[plane], shape) for plane in planes]
-    if len(small) == 1:
-        return small[0]
-    rows = np.split(np.array([one.scaled() for one in small]), _layout(len(small))[0])
-    bands = tuple(np.block([list(row) for row in rows]))
-    return replace(small[0], bands=bands, alpha=None).with_range((0, 1))
+    layout = _LAYOUTS[len(planes)]
+    numbers = np.array([planes.index(tuple(plane)) for plane in places[:, :-2].tolist()], int)
+    zoom = np.divide(sheet, layout) / picture.shape[-2:]
+    corners = np.transpose(np.divmod(numbers, layout[1])) * picture.shape[-2:]
+    return ((corners + places[:, -2:] + 0.5) * zoom).astype(int), zoom[1]
 
 
 def as_pixels(picture: Picture) -> Pixels:
@@ -111,15 +61,38 @@ def as_pixels(picture: Picture) -> Pixels:
     if is_plain and picture.kind != "channels" and picture.alpha is None:
         return np.stack((picture.bands * 3)[:3], axis=-1)
     bands = picture.scaled()
-    gaps = np.isnan(bands[0])
-    colour = np.einsum("byx,bc->yxc", np.nan_to_num(bands), _tints(len(bands)))
-    pixels: Pixels = (colour * 255 + 0.5).astype(np.uint8)
+    gaps, pixels = np.isnan(bands[0]), to_rgb(bands)
+    if gaps.all():
+        raise InputError("The image is empty: its pixels are transparent or not numbers.")
     return np.dstack([pixels, np.uint8(255) * ~gaps]) if gaps.any() else pixels
 
 
-def _tints(count: int) -> NDArray[np.float64]:
-    """The colour of each band. Separate channels go round the hues, and add up to white."""
-    if count == 1:
-        return np.ones((1, 3))
-    tints = np.array([colorsys.hsv_to_rgb(k / count, 1, 1) for k in range(count)])
-    return np.asarray(tints / tints.sum(axis=0))
+def present(pixels: Pixels) -> Mask:
+    mask: Mask = pixels[..., 3:].all(axis=-1)
+    return mask
+
+
+def grey_of(pixels: Pixels) -> Floats:
+    grey: Floats = sum(weight * pixels[..., k] for k, weight in enumerate(LUMA))  # type: ignore[assignment]
+    return grey
+
+
+def thumbnail(pixels: Pixels) -> bytes:
+    """Encode the pixels as a small JPEG."""
+    image, encoded = Image.fromarray(pixels).convert("RGB"), io.BytesIO()
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
+    image.save(encoded, "JPEG", quality=80)
+    return encoded.getvalue()
+
+
+def channel_order(ours: Sequence[str], theirs: Sequence[str]) -> list[int]:
+    """Give the place of each of their channels among ours, or -1. Empty if the order stays.
+
+    Unlike `Picture.with_channels` it refuses nothing, since every file of a folder must be ranked.
+    """
+    places = {name.casefold(): k for k, name in enumerate(ours) if not name.isdigit()}
+    named = [places.get(name.casefold(), -1) for name in theirs]
+    # Channels without a namesake may be one stain under two names, so they pair off in order.
+    spare = (k for k in range(len(ours)) if k not in named)
+    order = [k if k >= 0 else next(spare, -1) for k in named]
+    return order if set(named) - {-1} and order != list(range(len(ours))) else []

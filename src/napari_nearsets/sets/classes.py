@@ -13,7 +13,7 @@ from .graph import all_tolerant, conflict_matrix, distinct_rows
 from .neighbourhood import neighbourhood, squared_distances
 from .space import Space, Tiles, squared_reach
 
-_MOST_COUNTED = 9000  # vertices
+_MOST_COUNTED_VERTICES = 9000
 _COUNTING_BUDGET = 300_000_000
 
 
@@ -24,12 +24,27 @@ def tolerance_classes(
     containing: int | None = None,
     progress: Progress = silent,
 ) -> Iterator[Integers]:
-    """Each maximal set of tiles that are all within `epsilon` of one another, as sorted numbers.
+    """List the maximal sets of tiles that are all within `epsilon` of one another.
 
-    There may be billions, so take only as many as you need. With `containing`, only the classes
-    that hold that tile, the one centred on it first.
-    `progress` is there to cancel: the share done is not known.
+    Parameters
+    ----------
+    tiles
+        A description, or a plain (tiles, probes) array.
+    epsilon
+        How far apart alike tiles may be. The default comes from the probes.
+    containing
+        A tile's number, for only the classes that hold it.
+    progress
+        Called now and then so that it can cancel. The share done is not known.
 
+    Returns
+    -------
+    iterator of ndarray
+        Each class's sorted tile numbers. There may be billions, so take only as many as you need.
+        With `containing`, the class that is centred on that tile comes first.
+
+    Examples
+    --------
     >>> sorted(c.tolist() for c in tolerance_classes([[0.1], [0.2], [0.3], [0.5]], epsilon=0.1))
     [[0, 1], [1, 2], [3]]
     """
@@ -39,16 +54,16 @@ def tolerance_classes(
         if not len(numbers):
             return
         vertices, vertex_of = distinct_rows(points)
-        by_vertex = numbers[np.argsort(vertex_of, kind="stable")]
-        sizes = np.bincount(vertex_of)
-        starts = np.cumsum(sizes) - sizes
         cliques = list_cliques(vertices, epsilon, progress)
         if containing is not None:
             centre = points[np.searchsorted(numbers, containing)]
             cliques = _with_first(_centred_clique(vertices, centre, epsilon), cliques)
+        by_vertex = numbers[np.argsort(vertex_of, kind="stable")]
+        sizes = np.bincount(vertex_of)
+        starts = np.cumsum(sizes) - sizes
         for clique in cliques:
-            own = sizes[clique]
-            offsets = np.repeat(starts[clique] - (np.cumsum(own) - own), own)
+            lengths = sizes[clique]
+            offsets = np.repeat(starts[clique] - (np.cumsum(lengths) - lengths), lengths)
             yield np.sort(by_vertex[offsets + np.arange(len(offsets))])
 
     return classes()
@@ -61,14 +76,36 @@ def count_classes(
     containing: int | None = None,
     progress: Progress = silent,
 ) -> int | None:
-    """How many `tolerance_classes` would give, or None if they cannot be counted in a moment."""
+    """Count the tolerance classes without listing them.
+
+    Parameters
+    ----------
+    tiles
+        A description, or a plain (tiles, probes) array.
+    epsilon
+        How far apart alike tiles may be. The default comes from the probes.
+    containing
+        A tile's number, for only the classes that hold it.
+    progress
+        Called now and then so that it can cancel. The share done is not known.
+
+    Returns
+    -------
+    int or None
+        How many classes `tolerance_classes` would give, or None if they cannot be counted quickly.
+
+    Examples
+    --------
+    >>> count_classes([[0.1], [0.2], [0.3], [0.5]], epsilon=0.1)
+    3
+    """
     numbers, epsilon, points = _members(tiles, epsilon, containing)
     if not len(numbers):
         return 0
     vertices, _ = distinct_rows(points)
     if all_tolerant(vertices, epsilon):
         return 1
-    if len(vertices) > _MOST_COUNTED:
+    if len(vertices) > _MOST_COUNTED_VERTICES:
         return None
     conflicts = conflict_matrix(vertices, epsilon, progress)
     no_weights = np.zeros(len(vertices), np.int64)
@@ -79,7 +116,7 @@ def count_classes(
 def _members(
     tiles: Tiles, epsilon: float | None, containing: int | None
 ) -> tuple[Integers, float, Floats]:
-    """A tile's classes are just the classes of its neighbourhood, since it is in each of those."""
+    """Give the tiles to search, ε and their points. A tile's classes are its neighbourhood's."""
     space = Space.of(tiles)
     epsilon = space.checked_epsilon(epsilon)
     if containing is None:
@@ -91,11 +128,11 @@ def _members(
 
 def _with_first(first: Integers, cliques: Iterator[Integers]) -> Iterator[Integers]:
     yield first
-    yield from (at for at in cliques if len(at) != len(first) or not np.isin(at, first).all())
+    yield from (clique for clique in cliques if not np.isin(clique, first).all())
 
 
 def _centred_clique(points: Floats, centre: Floats, epsilon: float) -> Integers:
-    """The class that a click means. The search's first one can be a neighbourhood's rim."""
+    """Find the class that a click means. The search's first can lie at a neighbourhood's edge."""
     radii = np.sqrt(squared_distances(points, centre))
     order = radii.argsort(kind="stable")
     taken = np.empty_like(order)
@@ -107,7 +144,7 @@ def _centred_clique(points: Floats, centre: Floats, epsilon: float) -> Integers:
 def _take_all_that_fit(
     points: Floats, radii: Floats, epsilon: float, reach: float, taken: Integers
 ) -> int:
-    """Each point that is left out conflicts with one that is taken, so the result is maximal."""
+    """Take each point in turn that is tolerant with all taken so far, which gives a whole class."""
     count = 0
     for new in range(len(points)):
         k, squared = count - 1, 0.0

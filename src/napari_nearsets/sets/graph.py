@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers
 from ..core.kernels import bare_kernel, bare_step, summing_kernel
 from ..core.progress import Progress, silent
-from ..core.threads import run_each
-from .cliques.bits import Pointer, Words, pointer
+from ..core.threads import run_each, thread_count
+from .cliques.bits import Pointer, Words, pack, pointer
+from .neighbourhood import squared_distances
 from .space import squared_reach
 
-_PRODUCTS_PER_TASK = 200_000_000  # a few hundredths of a second
+_PRODUCTS_PER_TASK = 200_000_000  # This takes a few hundredths of a second.
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 16, 256
 _MIXER = np.uint64(0x2545F4914F6CDD1D)
 
 
 def distinct_rows(points: Floats) -> tuple[Floats, Integers]:
-    """The distinct rows, and for each of `points` which of them it is.
+    """Give the distinct rows, and for each of `points` which of them it is.
 
     Equal tiles are in all the same classes, so a flat region is one vertex. The rows rise along
     their widest axis, so that most blocks of 64 are wholly apart when ε is small.
@@ -36,14 +38,14 @@ def distinct_rows(points: Floats) -> tuple[Floats, Integers]:
 
 
 def all_tolerant(points: Floats, epsilon: float) -> bool:
-    """Whether even the corners of the points' bounding box are within `epsilon`."""
+    """Tell whether even the corners of the points' bounding box are within `epsilon`."""
     if math.dist(points[0], points[-1]) ** 2 > squared_reach(epsilon):
         return False
     return bool((np.ptp(points, axis=0) ** 2).sum() <= squared_reach(epsilon))
 
 
 def conflict_matrix(points: Floats, epsilon: float, progress: Progress = silent) -> Words:
-    """A row of bits for each point, set for the points farther than `epsilon` from it."""
+    """Give a row of bits for each point, set for the points farther than `epsilon` from it."""
     blocks, boxes = _as_blocks(points)
     conflicts = np.full((64 * len(blocks), len(blocks)), -1, np.int64)
     reach = squared_reach(epsilon)
@@ -56,6 +58,26 @@ def conflict_matrix(points: Floats, epsilon: float, progress: Progress = silent)
     return conflicts[: len(points)]
 
 
+def approximate_conflicts(points: Floats, epsilon: float, seed: int) -> Words:
+    """Make the `conflict_matrix` from approximate nearest neighbours, as the NEAR system did.
+
+    Tolerant pairs that the search misses count as conflicts.
+    """
+    count = len(points)
+    largest = count_tolerant(points[:: max(1, count // 64)], points, epsilon).max()
+    wanted = int(np.clip(2 * largest, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
+    if wanted >= count:
+        return conflict_matrix(points, epsilon)
+    from pynndescent import NNDescent  # Importing it takes many seconds.
+
+    index = NNDescent(points, n_neighbors=wanted, random_state=seed, n_jobs=thread_count())
+    apart = ~np.eye(count, dtype=bool)
+    for vertex, others in enumerate(index.neighbor_graph[0]):
+        near = others[squared_distances(points[others], points[vertex]) <= squared_reach(epsilon)]
+        apart[vertex, near] = apart[near, vertex] = False
+    return pack(apart, -(-count // 64))
+
+
 def count_tolerant(
     points: Floats,
     others: Floats,
@@ -63,7 +85,7 @@ def count_tolerant(
     weights: Integers | None = None,
     progress: Progress = silent,
 ) -> Words:
-    """For each point, how many `others` are within `epsilon`, or their summed `weights`.
+    """Count the `others` within `epsilon` of each point, or sum their `weights`.
 
     It stores no graph, and is quickest on `distinct_rows`. A row of NaN is tolerant with nothing.
 
@@ -72,7 +94,7 @@ def count_tolerant(
     """
     if not (len(points) and len(others)):
         return np.zeros(len(points), np.int64)
-    ours, theirs = (_as_blocks(np.ascontiguousarray(at)) for at in (points, others))
+    ours, theirs = (_as_blocks(np.ascontiguousarray(rows)) for rows in (points, others))
     padded, totals = np.zeros(64 * len(theirs[0]), np.int64), np.zeros(64 * len(ours[0]), np.int64)
     padded[: len(others)] = 1 if weights is None else weights
     reach, tasks = squared_reach(epsilon), _tasks(ours[0], theirs[0])
@@ -90,7 +112,7 @@ def _tasks(blocks: Floats, others: Floats) -> list[tuple[int, int]]:
 
 
 def _as_blocks(points: Floats) -> tuple[Floats, Floats]:
-    """(blocks, axes, 64) with the last point repeated, and each block's bounding box.
+    """Give the points as (blocks, axes, 64), the last one repeated, and each block's bounding box.
 
     Blank axes make their number a multiple of three, which `_distances` takes at a time.
     """
@@ -118,7 +140,7 @@ def _fill_blocks(points: Floats, blocks: Floats, boxes: Floats) -> None:
 def _group_equal(
     points: Floats, bits: NDArray[np.uint64], slots: Words, firsts: Words, group_of: Words
 ) -> int:
-    """By hashing: sorting rows would take longer than the whole search for an easy pair."""
+    """Group equal rows by hashing. Sorting them would take longer than an easy pair's search."""
     (count, axes), groups = points.shape, 0
     for row in range(count):
         code = np.uint64(0)
@@ -151,13 +173,13 @@ def _wholly_apart(ours: Floats, first: int, theirs: Floats, second: int, reach: 
 
 @bare_step
 def _distances(blocks: Floats, point: int, theirs: Floats, block: int, out: Pointer) -> None:
-    """The squared distances from a point to the 64 of a block."""
+    """Write the squared distances from a point to the 64 of a block."""
     axes = blocks.shape[1]
-    own = pointer(blocks, (point >> 6) * axes * 64 + (point & 63))
+    origin = pointer(blocks, (point >> 6) * axes * 64 + (point & 63))
     for k in range(64):
         out[k] = 0.0
     for axis in range(0, axes, 3):
-        a, b, c = own[64 * axis], own[64 * axis + 64], own[64 * axis + 128]
+        a, b, c = origin[64 * axis], origin[64 * axis + 64], origin[64 * axis + 128]
         others = pointer(theirs, (block * axes + axis) * 64)
         for k in range(64):
             da, db, dc = others[k] - a, others[k + 64] - b, others[k + 128] - c

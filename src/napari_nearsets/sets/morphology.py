@@ -1,13 +1,13 @@
 """Perceptual dilation and erosion, and the Near Set Index (Henry and Peters, 2010)."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ..core.arrays import AnyArray, Floats, Integers
 from ..core.errors import InputError
 from ..core.grid import choose_window
-from ..io.sources import as_labels, segment_of
+from ..io.sources import LabelsLike, as_labels
 from .quotient import QuotientSet
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _MOST_TILES = 16_000_000
 
 
 def default_window(shape: tuple[int, ...]) -> int:
-    """The paper's 2 pixels, unless that would make gigabytes of tiles.
+    """Choose the paper's 2 pixels, unless that would make gigabytes of tiles.
 
     >>> default_window((3000, 4000)), default_window((20_000, 20_000))
     (2, 5)
@@ -30,9 +30,9 @@ def default_window(shape: tuple[int, ...]) -> int:
 class Makeup:
     """The classes that a segment is made of. An empty segment is an error."""
 
-    def __init__(self, quotient: QuotientSet, mask: Any) -> None:
+    def __init__(self, quotient: QuotientSet, mask: LabelsLike) -> None:
         self.quotient = quotient
-        self.segment = segment_of(as_labels(mask, quotient.description.grid.image_shape))
+        self.segment = as_labels(mask, quotient.description.grid.image_shape) != 0
         self.inside, self.overall = quotient.count_pixels(self.segment), quotient.count_pixels()
         """Each class's pixels in the segment, and in the image."""
         if not self.inside.any():
@@ -45,7 +45,7 @@ class Makeup:
         return float(entropy_terms(shares, entropy).sum()) + 0.0
 
     def reached(self, enrichment: float) -> Integers:
-        """Each class's pixels in the dilation: all of them, or none."""
+        """Count each class's pixels in the dilation: all of them, or none."""
         if not enrichment >= 0:
             raise InputError(f"The enrichment must be 0 or more, not {enrichment}.")
         least = enrichment * (self.overall / self.overall.sum()) * (1 - 1e-12)
@@ -61,28 +61,83 @@ class Makeup:
         return self.quotient.labels * self.segment
 
     def table(self, pixels: Integers) -> "pd.DataFrame":
-        """A row for each class, with its `pixels` in a result and those in the segment."""
+        """Give a row for each class, with its `pixels` in a result and those in the segment."""
         table = self.quotient.table().drop(columns="tiles")
         return table.assign(pixels=pixels, in_segment=self.inside)
 
 
-def dilate(quotient: QuotientSet, mask: Any, *, enrichment: float = 0.0) -> AnyArray:
-    """Every class that meets the segment, whole, under its own number; 0 elsewhere.
+def dilate(quotient: QuotientSet, mask: LabelsLike, *, enrichment: float = 0.0) -> AnyArray:
+    """Dilate a segment perceptually: take every class that meets it, wherever that class is.
 
-    On a photograph that is nearly everything. With `enrichment`, a class must be at least that
-    many times as common in the segment as in the image: 1 keeps the over-represented ones.
+    Parameters
+    ----------
+    quotient
+        The classes of an image, from `quotient_set`.
+    mask
+        The segment: all that is not 0 in an array, or a file, of the image's shape.
+    enrichment
+        A class must be at least so many times as common in the segment as in the image. With 0,
+        a photograph's dilation is nearly everything; 1 keeps the over-represented classes.
+
+    Returns
+    -------
+    array of int
+        Each pixel's class where that is taken, and 0 elsewhere. It is lazy if the image was.
+
+    Examples
+    --------
+    >>> from napari_nearsets import describe, quotient_set
+    >>> quotient = quotient_set(describe(np.array([[0.1, 0.1, 0.9, 0.9]]), window=1))
+    >>> dilate(quotient, [[0, 0, 1, 0]]).tolist()
+    [[0, 0, 2, 2]]
     """
     return quotient.description.to_pixels(Makeup(quotient, mask).dilated_tiles(enrichment))
 
 
-def erode(quotient: QuotientSet, mask: Any) -> AnyArray:
-    """Each class cut down to the segment: it has the segment's outline, and shows its make-up."""
+def erode(quotient: QuotientSet, mask: LabelsLike) -> AnyArray:
+    """Erode a segment perceptually: cut each class down to it, which shows its make-up.
+
+    Parameters
+    ----------
+    quotient
+        The classes of an image, from `quotient_set`.
+    mask
+        The segment: all that is not 0 in an array, or a file, of the image's shape.
+
+    Returns
+    -------
+    array of int
+        Each pixel's class within the segment, and 0 elsewhere. It is lazy if the image was.
+
+    Examples
+    --------
+    >>> from napari_nearsets import describe, quotient_set
+    >>> quotient = quotient_set(describe(np.array([[0.1, 0.1, 0.9, 0.9]]), window=1))
+    >>> erode(quotient, [[0, 1, 1, 0]]).tolist()
+    [[0, 1, 2, 0]]
+    """
     return Makeup(quotient, mask).eroded()
 
 
-def nsi(quotient: QuotientSet, mask: Any, *, entropy: Entropy = "shannon") -> float:
-    """The Near Set Index: the entropy of the classes within a segment. Lower is purer.
+def nsi(quotient: QuotientSet, mask: LabelsLike, *, entropy: Entropy = "shannon") -> float:
+    """Measure the Near Set Index: the entropy of the classes within a segment.
 
+    Parameters
+    ----------
+    quotient
+        The classes of an image, from `quotient_set`.
+    mask
+        The segment: all that is not 0 in an array, or a file, of the image's shape.
+    entropy
+        "shannon", in bits, or "pal".
+
+    Returns
+    -------
+    float
+        Lower is purer.
+
+    Examples
+    --------
     >>> from napari_nearsets import describe, quotient_set
     >>> quotient = quotient_set(describe(np.array([[0.1, 0.1, 0.9, 0.9]]), window=1))
     >>> nsi(quotient, [[1, 1, 0, 0]]), nsi(quotient, [[0, 1, 1, 0]])
@@ -92,7 +147,7 @@ def nsi(quotient: QuotientSet, mask: Any, *, entropy: Entropy = "shannon") -> fl
 
 
 def entropy_terms(shares: Floats, entropy: Entropy) -> Floats:
-    """What each class, by its share of a segment (above 0), adds to the segment's NSI."""
+    """Give what each class, by its share of a segment (above 0), adds to the segment's NSI."""
     if entropy not in ("shannon", "pal"):
         raise InputError(f"The entropy must be 'shannon' or 'pal', not {entropy!r}.")
     terms: Floats = shares * (np.exp(1 - shares) if entropy == "pal" else -np.log2(shares))

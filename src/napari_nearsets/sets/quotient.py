@@ -22,12 +22,27 @@ _ROWS_IN_CACHE = 4096
 
 @dataclass(frozen=True, eq=False)
 class QuotientSet:
-    """Classes numbered from 1, in lexicographic order of their cut descriptions."""
+    """The result of `quotient_set`: classes from 1, in the order of their cut descriptions.
+
+    Parameters
+    ----------
+    description, levels
+        What the classes were made from.
+    tile_labels
+        Each tile's class, in the shape of the tile grid; 0 for a missing tile.
+    count
+        The number of classes.
+
+    Examples
+    --------
+    >>> from napari_nearsets import describe
+    >>> quotient_set(describe(np.eye(2), window=1)).count
+    2
+    """
 
     description: Description
     levels: int | None
     tile_labels: NDArray[np.int32]
-    """Each tile's class, in the shape of the tile grid; 0 for a missing tile."""
     count: int
 
     @cached_property
@@ -36,20 +51,61 @@ class QuotientSet:
         return self.description.to_pixels(self.tile_labels)
 
     def count_pixels(self, mask: AnyArray | None = None) -> Integers:
-        """How many pixels, of `mask` or of the image, each class has. Entry 0 is for no class."""
+        """Count the pixels of each class.
+
+        Parameters
+        ----------
+        mask
+            The pixels to count. By default all are.
+
+        Returns
+        -------
+        ndarray of int
+            A count for each label. The first is for the pixels that have no class.
+
+        Examples
+        --------
+        >>> from napari_nearsets import describe
+        >>> quotient_set(describe(np.eye(2), window=1)).count_pixels().tolist()
+        [0, 2, 2]
+        """
         per_tile = self.description.count_pixels(mask)
         return np.bincount(self.tile_labels.ravel(), per_tile, self.count + 1).astype(np.int64)
 
     def table(self) -> "pd.DataFrame":
-        """A row for each label from 0: its tiles, its pixels and the mean of each probe."""
+        """Sum up the classes in a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each label from 0: its tiles, its pixels and the mean of each probe.
+
+        Examples
+        --------
+        >>> from napari_nearsets import describe
+        >>> quotient_set(describe(np.eye(2), window=1)).table()["tiles"].tolist()
+        [0, 2, 2]
+        """
         return self.description.summary(self.tile_labels, self.count)
 
 
 def quotient_set(description: Description, *, levels: int | None = DEFAULT_LEVELS) -> QuotientSet:
     """Group the tiles whose probe values are equal once each is cut into `levels` steps.
 
-    `levels=None` compares the values exactly. Weights play no part.
+    Parameters
+    ----------
+    description
+        The tiles of an image, from `describe`. Their weights play no part.
+    levels
+        Into how many steps each probe is cut. None compares the values exactly.
 
+    Returns
+    -------
+    QuotientSet
+        The class of each tile and pixel.
+
+    Examples
+    --------
     >>> from napari_nearsets import describe
     >>> image = np.array([[0.91, 0.12, 0.15, 0.98]])
     >>> quotient_set(describe(image, window=1)).labels
@@ -61,7 +117,7 @@ def quotient_set(description: Description, *, levels: int | None = DEFAULT_LEVEL
 
 
 def levels_by_probe(source: Description | Floats, levels: int | None) -> list[int | None]:
-    """Into how many steps each probe is cut."""
+    """Tell into how many steps each probe is cut."""
     if levels is not None and not (levels == int(levels) and 1 <= levels <= _MAX_LEVELS):
         raise InputError(f"Levels must be a whole number from 1 to {_MAX_LEVELS:,}, not {levels}.")
     if isinstance(source, Description):
@@ -74,7 +130,7 @@ def levels_by_probe(source: Description | Floats, levels: int | None) -> list[in
 def class_numbers(
     table: Floats | Singles, steps: list[int | None]
 ) -> tuple[NDArray[np.int32], int]:
-    """The class of each row of `table` (0 for a row of NaN), and the number of classes."""
+    """Give the class of each row of `table` (0 for a row of NaN), and the number of classes."""
     present = ~np.isnan(table[:, 0])
     rows = table if present.all() else table[present]
     # Reading the cut values as the digits of one number keeps their order, and needs no row sort.
@@ -93,7 +149,7 @@ def class_numbers(
 
 
 def _digits(rows: Floats | Singles, steps: list[int | None]) -> tuple[Integers, list[int]]:
-    """The cut values as (probes, rows), and how many values each probe can have."""
+    """Give the cut values as (probes, rows), and how many values each probe can have."""
     if None in steps:
         exact = np.array([np.unique(values, return_inverse=True)[1] for values in rows.T])
         return exact, (exact.max(axis=1, initial=0) + 1).tolist()

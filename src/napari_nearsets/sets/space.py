@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
@@ -14,7 +15,7 @@ from ..probes.description import Description
 SLACK = 1e-6
 """Added to every bound on a distance, for rounding."""
 
-Tiles = Description | Any
+Tiles: TypeAlias = "Description | Space | ArrayLike"
 """A `Description`, or a plain (tiles, probes) array."""
 
 _SAMPLED_PAIRS = 4096
@@ -22,6 +23,8 @@ _SAMPLED_PAIRS = 4096
 
 @dataclass(frozen=True, eq=False)
 class Space:
+    """Tiles as points, with the greatest distance that two can have and their default ε."""
+
     points: Floats
     """A weighted row for each tile; NaN for a missing one."""
     diameter: float
@@ -39,8 +42,7 @@ class Space:
                 f"Expected a Description or an array of shape (tiles, probes), not {points.shape}. "
                 "Pass an image through describe() first."
             )
-        if not np.isfinite(points).all():
-            points = np.where(np.isfinite(points).all(axis=1, keepdims=True), points, np.nan)
+        points = np.where(np.isfinite(points).all(axis=1, keepdims=True), points, np.nan)
         diameter = math.sqrt(points.shape[1])
         return cls(points, diameter, diameter / 10)
 
@@ -54,6 +56,12 @@ class Space:
         gaps = np.isnan(self.points[:, 0])
         return self.points[~gaps] if gaps.any() else self.points
 
+    def scattered(self, values: Floats) -> Floats:
+        """Spread the values of the tiles that are present over all tiles, with NaN for the rest."""
+        spread = np.full(len(self.points), np.nan)
+        spread[self.present] = values
+        return spread
+
     def checked_epsilon(self, epsilon: float | None) -> float:
         if epsilon is None:
             return self.default_epsilon
@@ -61,20 +69,15 @@ class Space:
             raise InputError(f"ε must be a number from 0 to {self.diameter:.4g}, not {epsilon}.")
         return float(epsilon)
 
-    def checked_tile(self, tile: int) -> int:
-        if not (isinstance(tile, int | np.integer) and 0 <= tile < len(self.points)):
-            raise InputError(f"There is no tile {tile}: they run from 0 to {len(self.points) - 1}.")
-        return int(tile)
-
 
 def squared_reach(epsilon: float) -> float:
-    """Tiles are tolerant if their squared distance is no more than this."""
+    """Give the greatest squared distance at which two tiles are tolerant."""
     return (epsilon + SLACK) ** 2
 
 
 def epsilon_stops(*tiles: Tiles, count: int = 41) -> Floats:
-    """Rising values of ε from 0 to √l, placed where the distances between these tiles are."""
-    spaces = [Space.of(part) for part in tiles]
+    """Choose rising values of ε from 0 to √l, placed where the distances between these tiles are."""
+    spaces = list(map(Space.of, tiles))
     random = np.random.default_rng(0)
     drawn = [
         space.points[random.integers(len(space.points), size=(2, _SAMPLED_PAIRS))]

@@ -25,7 +25,7 @@ class _Node:
 
 
 def list_cliques(points: Floats, epsilon: float, progress: Progress) -> Iterator[Integers]:
-    """The same search as the kernel's, from distances alone until a node is small enough for it."""
+    """Search as the kernel does, but from distances alone until a node is small enough for it."""
     if all_tolerant(points, epsilon):
         yield np.arange(len(points))
         return
@@ -47,10 +47,10 @@ def list_cliques(points: Floats, epsilon: float, progress: Progress) -> Iterator
             conflicts = conflict_matrix(points[vertices], epsilon)
             for _, batch in Search(conflicts, root_nodes(conflicts, len(node.excluded))).batches():
                 progress(0.0)
-                at = 0
-                while at < len(batch):
-                    start, at = at + 1, at + 1 + batch[at]
-                    yield np.concatenate([*node.members, vertices[batch[start:at]]])
+                end = 0
+                while end < len(batch):
+                    start, end = end + 1, end + 1 + batch[end]
+                    yield np.concatenate([*node.members, vertices[batch[start:end]]])
 
 
 def _unconnected_groups(points: Floats, epsilon: float) -> list[Integers]:
@@ -78,9 +78,9 @@ def _children(points: Floats, epsilon: float, node: _Node) -> Iterator[_Node]:
         near[position] = False
         return near
 
-    branches = min((np.flatnonzero(~tolerant_with(at)[:count]) for at in pivots), key=len)
+    branches = min((np.flatnonzero(~tolerant_with(pivot)[:count]) for pivot in pivots), key=len)
     is_candidate = np.arange(len(vertices)) < count
-    for position in [at for at in pivots if at in branches] + [*np.setdiff1d(branches, pivots)]:
+    for position in [k for k in pivots if k in branches] + [*np.setdiff1d(branches, pivots)]:
         near = tolerant_with(position)
         members = (*node.members, vertices[position : position + 1])
         yield _Node(vertices[near & is_candidate], vertices[near & ~is_candidate], members)
@@ -90,7 +90,7 @@ def _children(points: Floats, epsilon: float, node: _Node) -> Iterator[_Node]:
 def _pivots(points: Floats, candidates: int, epsilon: float) -> tuple[list[int], Mask]:
     """Vertices to try as the pivot, and those that the triangle inequality shows to fit with all.
 
-    A class is about a ball of diameter ε, so a candidate on such a ball's rim cuts off the most.
+    A class is about a ball of diameter ε, so a candidate on such a ball's border cuts off the most.
     """
     radii = np.sqrt(squared_distances(points, points[:candidates].mean(axis=0)))
     pivots = [int(np.abs(radii[:candidates] - epsilon / 2).argmin())]
