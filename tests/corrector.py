@@ -242,7 +242,7 @@ def fresh_scores(user, widget):
 
 
 def fresh_changes(user, widget):
-    if found := widget.changes.found:
+    if found := widget.state.changes:
         pair = (
             user.picture(at, widget.first.value.coords.plane) for at in (user.image, user.second)
         )

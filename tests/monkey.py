@@ -200,18 +200,18 @@ def fresh_scores(widget):
 
 
 def fresh_comparison(widget):
-    if widget.answers.record and widget.first.picker.layer is not widget.second.picker.layer:
+    if widget.state.record and widget.first.picker.layer is not widget.second.picker.layer:
         pair = map(pixels, (widget.first, widget.second))
         fresh = ns.compare(*pair, measures="nnm", **settings(widget))
-        assert widget.answers.record["score"] == pytest.approx(fresh.score)
-    return bool(widget.answers.record)
+        assert widget.state.record["score"] == pytest.approx(fresh.score)
+    return bool(widget.state.record)
 
 
 def fresh_ranking(widget):
-    if widget.found is not None:
+    if widget.state.search is not None:
         index = ns.FolderIndex(widget.folder.value, probes=widget.controls.probes.value)
         assert widget.gallery.rows.ranking.equals(index.query(pixels(widget.image), None))
-    return widget.found is not None
+    return widget.state.search is not None
 
 
 FRESH = {

@@ -1,13 +1,14 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import skimage.data
 from gui import click, dock, press, settle
 from PIL import ExifTags, Image
 from qtpy.QtCore import QPointF, Qt
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QPushButton
 
 import napari_nearsets as ns
 
@@ -61,7 +62,7 @@ def test_estimates_are_marked_until_made_exact_and_can_be_copied(viewer, tmp_pat
     assert settle(widget).answers.figures["tnm"].startswith("≈")
     widget.answers.copy()
     assert "tnm" in json.loads(QApplication.clipboard().text())["estimates"]
-    widget.exact.click()
+    widget.answers.exact.click()
     known = ns.compare(CUP, CAT, window=10, exact=True)
     assert settle(widget).answers.figures["tnm"] == f"{known.tnm:.3f}"
     widget.answers.save(tmp_path / "a.json")
@@ -69,7 +70,7 @@ def test_estimates_are_marked_until_made_exact_and_can_be_copied(viewer, tmp_pat
     assert (saved["exact"], saved["settings"]["window"]) == (True, 10)
     assert saved["inputs"][0]["image"] == ["<b>cup"]
     widget.answers.details.toggle.click()
-    epsilons, scores = settle(widget).answers.plot.lines["nNM"].getData()
+    epsilons, scores = settle(widget).answers.details.plot.lines["nNM"].getData()
     assert scores[5] == ns.compare(CUP, CAT, window=10, epsilon=epsilons[5], measures="nnm").score
 
 
@@ -80,7 +81,7 @@ def test_a_long_job_shows_progress_and_cancels(viewer, qtbot):
     widget.controls.probes.value = "all"
     widget.controls.window.value = 4
     widget.epsilon.value = 0.3
-    settle(widget).exact.click()
+    settle(widget).answers.exact.click()
     qtbot.waitUntil(widget.status.cancel.isVisible, timeout=20_000)
     widget.status.cancel.click()
     assert (widget.busy, widget.status.text()) == (False, "Cancelled.")
@@ -98,7 +99,7 @@ def test_two_regions_of_one_image(viewer):
         getattr(widget.controls, f"of_{side}").choose(layer)
         getattr(widget.controls, f"{side}_label").value = label
     known = ns.compare(CUP, CUP, regions=(labels == 1, labels == 2), measures="nnm")
-    assert settle(widget).answers.record["score"] == known.score
+    assert settle(widget).state.record["score"] == known.score
     click(viewer, image.data_to_world((36, 72)))
     settle(widget)
     assert value_at(viewer.layers["cup shared class 1"], image.data_to_world((36, 72))) == 1
@@ -113,7 +114,7 @@ def test_a_photograph_matches_its_twin_that_only_a_tag_turns_upright(viewer, tmp
     viewer.add_image(CUP, name="cup")
     (layer,) = viewer.open(tmp_path / "twin.png", plugin="napari")
     assert layer.data.shape[:2] == (150, 100)
-    assert kinds(viewer).answers.record["score"] == 1
+    assert kinds(viewer).state.record["score"] == 1
     assert viewer.layers["twin heat map"].data.shape == (150, 100)
     Image.fromarray(CUP).save(tmp_path / "twin.png")
     (replaced,) = viewer.open(tmp_path / "twin.png", plugin="napari")
@@ -127,7 +128,7 @@ def test_two_selected_grey_images_are_two_images_and_not_channels(viewer):
     pair = skimage.data.coins()[:90, :120], skimage.data.moon()[:90, :120]
     viewer.layers.selection = [viewer.add_image(image) for image in pair]
     widget = dock(viewer, "Compare images")
-    assert widget.answers.record["score"] == pytest.approx(ns.compare(*pair).score)
+    assert widget.state.record["score"] == pytest.approx(ns.compare(*pair).score)
 
 
 def test_two_images_of_several_channels_are_compared_channel_by_channel(viewer):
@@ -135,7 +136,7 @@ def test_two_images_of_several_channels_are_compared_channel_by_channel(viewer):
     second = np.stack([skimage.data.coins()[60:150, :120], skimage.data.camera()[:90, :120]])
     for name, image in (("a", first), ("b", second)):
         viewer.add_image(image, channel_axis=0, name=[f"{name}0", f"{name}1"])
-    record = kinds(viewer).answers.record
+    record = kinds(viewer).state.record
     assert [side["image"] for side in record["inputs"]] == [["a0", "a1"], ["b0", "b1"]]
     assert record["score"] == pytest.approx(ns.compare(first, second, channel_axis=0).score)
     assert [layer.name for layer in viewer.layers][:3] == ["a0", "a1", "a0 heat map"]
@@ -147,9 +148,9 @@ def test_all_planes_of_two_stacks(viewer):
     viewer.add_image(first, name="first")
     viewer.add_image(second, name="second")
     widget = kinds(viewer)
-    assert widget.answers.record["score"] == 1
+    assert widget.state.record["score"] == 1
     widget.first.all_planes.native.click()
-    assert settle(widget).answers.record["score"] == pytest.approx(ns.compare(first, second).score)
+    assert settle(widget).state.record["score"] == pytest.approx(ns.compare(first, second).score)
     assert viewer.layers["second heat map"].data.mean(axis=(1, 2)).argmin() == 2
     click(viewer, (40, 50), viewbox=(0, 0))
     assert settle(widget).viewer.layers["second shared class"].data.shape[0] == 3
@@ -168,7 +169,7 @@ def test_a_heat_map_that_the_user_hid_stays_hidden_until_the_widget_reopens(view
     assert all(layer.visible for layer in viewer.layers)
 
 
-def test_two_takes_show_what_changed_and_leave_the_layers_as_they_were(
+def test_two_images_of_one_scene_show_what_changed_and_leave_the_layers_as_they_were(
     viewer, tmp_path, monkeypatch
 ):
     before = skimage.data.camera()[::3, ::3]
@@ -188,6 +189,7 @@ def test_two_takes_show_what_changed_and_leave_the_layers_as_they_were(
     for _ in range(value_at(regions, spot)):
         changes.next.click()
     assert settle(widget).viewer.scene.camera.center[-2:] == pytest.approx(spot, abs=4)
+    assert value_at(viewer.layers["before change outline"], spot) == 1
 
     top, seen = viewer.layers["before second, aligned"], []
     for _ in range(3):
@@ -205,14 +207,17 @@ def test_two_takes_show_what_changed_and_leave_the_layers_as_they_were(
     assert green < 50 < red == blue
 
     path = tmp_path / "figure.png"
-    monkeypatch.setattr(
-        "napari_nearsets._widgets.compare.widget.ask_where_to_save", lambda *_: path
-    )
-    widget.act(widget._figure)
+    monkeypatch.setattr("napari_nearsets._widgets.base.ask_where_to_save", lambda *_: path)
+    save_buttons = {button.text(): button for button in widget.findChildren(QPushButton)}
+    save_buttons["Save figure…"].click()
     settle(widget)
     assert "2 regions" in Image.open(path).text["Description"]
+    path = tmp_path / "regions.csv"
+    save_buttons["Save CSV…"].click()
+    settle(widget)
+    assert pd.read_csv(path)["label"].tolist() == [1, 2]
     changes.threshold.value = 50
-    assert settle(widget).changes.found.threshold == 50
+    assert settle(widget).state.changes.threshold == 50
     changes.look.value = "sides"
     viewer.window.remove_dock_widget(settle(widget))
     assert list(viewer.layers)[:3] == own
@@ -236,6 +241,6 @@ def test_the_planes_of_one_stack(viewer):
     QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=dip)
     assert settle(widget).viewer.dims.current_step[0] == 3
     assert viewer.layers["film changes"].data[3, 50, 65] == 1
-    widget.controls.first_plane.box.setValue(5)
+    widget.controls.first_plane.native.setValue(5)
     assert settle(widget).changes.headline.text() == "No change"
     assert (plot.lines["score"].getData()[1] == 1).tolist() == [False] * 3 + [True] * 3

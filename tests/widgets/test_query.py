@@ -65,7 +65,7 @@ def test_clicks_and_keys_show_results_beside_the_query(viewer, widget, folder):
     index = ns.FolderIndex(folder)
     paths = index.query(QUERY)["path"].tolist()
     assert widget.gallery.rows.paths == paths
-    assert not widget.gallery.thumbnail(paths[0]).isNull()
+    assert not widget.gallery.rows.thumbnail(paths[0]).isNull()
     query, result, heat = viewer.layers
     pick(widget, 1)
     np.testing.assert_array_equal(result.data, Image.open(paths[1]))
@@ -155,7 +155,7 @@ def test_measures_are_plotted_and_saved(widget, folder, tmp_path):
     assert "shortlist of 3 of the 6 images, ranked by tHM" in settle(widget).status.text()
     assert "<b>bad.png: it is not an image" in widget.browser.skipped.toPlainText()
     assert len(widget.browser.plot.lines) == 5
-    widget.act(widget.save, tmp_path / "out.csv")
+    widget.act(widget.browser.save, tmp_path / "out.csv")
     settle(widget)
     table = pd.read_csv(tmp_path / "out-thm.csv")
     assert table["file"].tolist() == [Path(path).name for path in widget.gallery.rows.paths]
@@ -196,7 +196,7 @@ def test_a_huge_gallery_fetches_only_what_is_in_view(qtbot):
     gallery.resize(380, 400)
     gallery.show()
     ranking = pd.DataFrame({"path": [f"{k}.jpg" for k in range(100_000)], "score": 0.5})
-    gallery.show_ranking(ranking, lambda paths: fetched.extend(paths) or [None] * len(paths))
+    gallery.rows.show(ranking, lambda paths: fetched.extend(paths) or [None] * len(paths))
     qtbot.waitUntil(lambda: "0.jpg" in fetched, timeout=60_000)
     qtbot.waitUntil(
         lambda: gallery.visualRect(gallery.rows.index(99_999)).isValid(), timeout=60_000
@@ -225,7 +225,7 @@ def test_the_overview_maps_lists_and_hands_over(viewer, widget, folder, tmp_path
     settle(widget)
     assert [Path(at).name for at in overview.gallery.rows.paths] == ["rocket0.png", "turned.png"]
 
-    plot, points = overview.map, overview.survey.points.set_index("path")
+    plot, points = overview.map, widget.state.survey.points.set_index("path")
     port, cat = plot.viewport(), str(folder / "chelsea0.png")
     spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(*points.loc[cat])))
 
@@ -237,7 +237,7 @@ def test_the_overview_maps_lists_and_hands_over(viewer, widget, folder, tmp_path
     move(spot, Qt.MouseButton.NoButton)
     settle(widget)
     assert plot.preview.isVisible()
-    assert plot.preview.pixmap().toImage() == overview.gallery.thumbnail(cat).toImage()
+    assert plot.preview.pixmap().toImage() == overview.gallery.rows.thumbnail(cat).toImage()
     QTest.mouseClick(port, LEFT, pos=spot)
     settle(widget)
     np.testing.assert_array_equal(widget.image.layers[0].data, Image.open(cat))
@@ -247,7 +247,7 @@ def test_the_overview_maps_lists_and_hands_over(viewer, widget, folder, tmp_path
     for corner in corners:
         move(corner, LEFT)
     QTest.mouseRelease(port, LEFT, pos=corners[-1])
-    widget.act(widget.save_list, tmp_path / "list.csv")
+    widget.act(overview.save, tmp_path / "list.csv")
     settle(widget)
     assert pd.read_csv(tmp_path / "list.csv")["path"].tolist() == [cat, cat.replace("0.p", "1.p")]
 

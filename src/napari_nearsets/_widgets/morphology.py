@@ -79,7 +79,7 @@ class MorphologyWidget(Panel):
         levels: Levels = DEFAULT_LEVELS,
         entropy: Entropy = "shannon",
     ) -> None:
-        dilates, enrichment = operation == "dilation", ((100 - reach) / 50) ** 2  # from 4 to 0
+        dilates, enrichment = operation == "dilation", ((100 - reach) / 50) ** 2
         self.controls.reach.enabled = dilates
         reach_text = _REACHES.get(enrichment, f"classes {enrichment:.2g}× as common in it")
         self.reach_text.setText(reach_text if dilates else "")
@@ -111,7 +111,7 @@ class MorphologyWidget(Panel):
         name = f"{segment.name} {operation}"
         self.results.show(segment, placed, settings, name=name, features=table)
         self.image.show_range(image.whole_picture())
-        result, inside = (at.sum() / makeup.overall.sum() for at in (table.pixels, makeup.inside))
+        result, inside = (n.sum() / makeup.overall.sum() for n in (table.pixels, makeup.inside))
         self.readouts.set_texts(
             {
                 "nsi": f"{nsi:.3f}" + " bits" * (entropy == "shannon"),

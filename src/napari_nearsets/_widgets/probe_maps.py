@@ -43,12 +43,14 @@ class ProbeMapsWidget(Panel):
         if probes == {}:
             self.results.clear(image.layer)
             raise InputError("Tick a probe.")
-        found = await image.describe(window, probes)
+        description = await image.describe(window, probes)
         maps = await background(
-            lambda _: [image.place_tiles(found, at) for at in found.table.astype("float32").T]
+            lambda _: [
+                image.place_tiles(description, column) for column in description.table.astype("f").T
+            ]
         )
         shown = []
-        for name, placed, limits in zip(found.probes, maps, found.limits, strict=True):
+        for name, placed, limits in zip(description.probes, maps, description.limits, strict=True):
             settings = image.settings | {"probe": name, "window": window}
             shown.append(
                 self.results.show(
@@ -62,4 +64,4 @@ class ProbeMapsWidget(Panel):
             )
         self.results.clear(image.layer, keep=shown)
         self.image.show_range(image.whole_picture())
-        self.status.say(f"{found.grid.count:,} tiles. Select a map and hover to read it.")
+        self.status.say(f"{description.grid.count:,} tiles. Select a map and hover to read it.")

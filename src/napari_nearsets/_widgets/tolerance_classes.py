@@ -7,12 +7,13 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer, Points
 from napari.utils import DirectLabelColormap
+from numpy.typing import NDArray
 
 from .._viewer.coordinates import Placed
 from .._viewer.images import ImageView, tile_with_data
 from .._viewer.results import Results
 from .._viewer.workers import background
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats
 from ..core.progress import Progress
 from ..io.figures import swatch
 from ..probes.description import DEFAULT_WINDOW, describe
@@ -29,11 +30,11 @@ _CROSS_STYLE: dict[str, Any] = {
     "symbol": "x",
     "face_color": "yellow",
     "border_width": 0,
-    "canvas_size_limits": (0, 24),  # with a least size, napari draws a thick border
+    "canvas_size_limits": (0, 24),  # With a least size, napari draws a thick border.
 }
 _CROSSES_ACROSS = 35
 _CLEAR = (0, 0, 0, 0)
-_LOOKS = {  # the colours of the class, and of the rest
+_LOOKS = {  # Each has the colour of the class, and that of the rest.
     "dimmed": (_CLEAR, (0, 0, 0, 0.72)),
     "whitened": (_CLEAR, (1, 1, 1, 1)),
     "blackened": (_CLEAR, (0, 0, 0, 1)),
@@ -83,28 +84,28 @@ class ToleranceClassesWidget(Panel):
             return
         tile = tile_with_data(description, pixel)
 
-        async def show(tiles: Integers, number: int | None) -> None:
-            members = np.zeros(description.grid.count, np.uint8)
-            members[tiles] = 1
+        async def show(members: NDArray[np.uint8], kind: str) -> None:
             placed, table = await background(
                 lambda _: (image.place_tiles(description, members), description.summary(members, 1))
             )
-            kind = "neighbourhood" if number is None else "tolerance class"
             settings = image.settings | description.settings | {"epsilon": epsilon, "tile": tile}
-            settings |= {"shows": kind, "class": None if number is None else number + 1}
+            settings |= {
+                "shows": kind,
+                "class": None if kind == "neighbourhood" else self.stepper.number + 1,
+            }
             name, table = f"{image.layer.name} {kind}", image.with_areas(table)
             layer = self._classes.show(image.layer, placed, settings, name=name, features=table)
-            if layer.colormap.name != f"the rest {rest}":  # a new one makes napari rebuild shaders
+            if layer.colormap.name != f"the rest {rest}":  # A new one makes napari rebuild shaders.
                 # The rest is dimmed by giving label 0 a colour, so saved labels stay a plain mask.
                 colours = {0: _LOOKS[rest][1], 1: _LOOKS[rest][0], None: (1, 0.5, 0, 0.6)}
                 layer.colormap = DirectLabelColormap(color_dict=colours, name=f"the rest {rest}")
             centre = image.coords.in_layer(description.grid.centre(tile))
             size = max(window, max(image.coords.shape[-2:]) / _CROSSES_ACROSS)
             self._cross.show(image.layer, Placed(centre[None], image.coords.transform), size=size)
-            self.status.say(f"The {kind} has {len(tiles):,} tiles ({members.mean():.1%}).")
+            self.status.say(f"The {kind} has {members.sum():,} tiles ({members.mean():.1%}).")
 
-        key = image.key, window, repr(probes), epsilon, tile
-        await self.stepper.browse(key, lambda: ClassBrowser(description, tile, epsilon), show)
+        key = image.key, window, repr(probes)
+        await self.stepper.browse(key, description.points, tile, epsilon, show)
 
     def clear(self) -> None:
         self.stepper.clear()
@@ -117,7 +118,7 @@ class ToleranceClassesWidget(Panel):
 
     @staticmethod
     def warm_up(progress: Progress) -> None:
-        numba.typed.Dict()[np.uint8(0)] = np.uint8(0)  # napari's colours by label need this
+        numba.typed.Dict()[np.uint8(0)] = np.uint8(0)  # napari's colours by label need this.
         browser = ClassBrowser(describe(swatch(), window=4), 0, None)
         browser.get(0, progress)
         browser.try_counting(progress)

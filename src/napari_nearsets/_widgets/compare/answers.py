@@ -1,22 +1,29 @@
-"""The figures of a comparison: on screen, on the clipboard and in a file."""
+"""The figures and plots of a comparison: on screen, on the clipboard and in a file."""
 
-import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from qtpy.QtWidgets import QApplication
 
-from ..._viewer.workers import Runner, streamed
-from ...comparison.images import Comparison
+from ..._viewer.images import ImageView
+from ..._viewer.workers import background, streamed
+from ...comparison.images import Comparison, compare
 from ...comparison.relations import NEAR_CAVEAT
-from ...comparison.result import MEASURES, Nearness
+from ...comparison.result import MEASURES
 from ...core.errors import InputError
+from ...core.progress import Progress, each
 from ...io.writing import replacing
-from ..controls.forms import Fold, Form, text_label, tip
+from ..base import Panel
+from ..controls.forms import Fold, Form, row
 from ..controls.readouts import Plot, Readouts
-from .inputs import Input
+from .state import CompareState, at_plane, length_of
 
+Lines = Iterator[tuple[Sequence[float], dict[str, Any]]]
+"""A plot's x values and named lines, again each time that they have grown."""
+
+_PLANES_AT_ONCE = 8
 _ROWS = {
     "nnm": (
         "Score (nNM)",
@@ -26,6 +33,7 @@ _ROWS = {
     "thd": ("tHD", "Near its top when both images' tiles in each class look much the same."),
     "thm": ("tHM", "From 0 to 1: the share of classes whose two sides look the same on average."),
     "classes": ("Classes", "How many classes of alike tiles the two have together."),
+    "why": ("Why", "The score by one kind of probe alone."),
 }
 _RELATIONS = {
     "weakly_near": ("Weakly near", "Some tile of each is the same under at least one probe."),
@@ -34,86 +42,147 @@ _RELATIONS = {
 }
 
 
-class Answers(Form):
-    def __init__(self, sweep_runner: Runner) -> None:
-        super().__init__()
-        self._runner = sweep_runner
-        self._plotted: Comparison | None = None
-        self._plot_is_complete = False
-        self.record: dict[str, Any] = {}
-        self.figures = Readouts(_ROWS, headline="nnm")
-        self.aspects = tip(text_label(), "The score by one kind of probe alone.")
-        self.relations = Readouts(_RELATIONS)
-        help = "The measures as ε grows. ≈ marks rough estimates; tHD is divided by √l."
-        self.plot = Plot("ε", help, 170)
-        self.details = Fold("As ε grows, and yes-or-no relations", self.plot, self.relations)
-        self.add(self.figures)
-        self.add(self.aspects, "Why")
+class StreamedPlot(Fold):
+    """A folded plot that is drawn point by point, and only while it can be seen."""
 
-    def clear(self) -> None:
-        self.record = {}
-        self.figures.set_texts({})
-        self.relations.set_texts({})
-        self.aspects.setText("–")
+    def __init__(self, panel: Panel, title: str, plot: Plot) -> None:
+        super().__init__(title, plot)
+        self.plot, self._runner = plot, panel.new_runner()
+        self.follow(None)
+        self.toggled.connect(self._start)
 
-    def show_classes(self, shown: bool) -> None:
-        """The measures over tolerance classes say little about two takes of one scene."""
-        self.details.setVisible(shown)
-        for name, label in self.figures.labels.items():
-            self.figures.show_row(label, shown or name == "nnm")
-
-    def show_nearness(self, result: Nearness, inputs: list[Input]) -> None:
-        """Measures that are still to come show as dots."""
-        texts = result.texts()
-        self.figures.set_texts(dict.fromkeys(_ROWS, "…") | texts)
-        self.record |= {
-            "score": result.score,
-            **result.to_dict(),
-            "inputs": [at.settings for at in inputs],
-        }
-
-    def show_reasons(self, aspects: dict[str, float], relations: dict[str, bool]) -> None:
-        self.aspects.setText(",  ".join(f"{name}\u00a0{at:.2f}" for name, at in aspects.items()))
-        texts = {name: "yes" if holds else "no" for name, holds in relations.items()}
-        if not relations["near"]:
-            texts["near"] += f" ({NEAR_CAVEAT})"
-        self.relations.set_texts(texts)
-        self.record |= {"aspects": aspects, **relations}
-
-    def keep_plot_for(self, pair: Comparison | None) -> None:
-        """The plot holds for every ε, so it is blanked only for another comparison."""
-        if pair is not self._plotted:
+    def follow(self, key: object, work: Callable[[Progress], Lines] | None = None) -> None:
+        """Draw what `work` yields, unless the plot is of this `key` already. None hides it."""
+        if key is None or key != self._key:
             self._runner.cancel()
-            self._plotted = None
+            self._key: object = key
+            self._work = key and work
             self.plot.set_lines([], {})
+        self.setHidden(key is None)
+        self._start()
 
-    def plot_sweep(self, pair: Comparison) -> None:
-        if pair is not self._plotted or not (self._runner.busy or self._plot_is_complete):
-            self._runner.start(self._sweep(pair))
+    def _start(self) -> None:
+        if self._work and self.isExpanded() and not self._runner.busy:
+            self._runner.start(self._draw())
 
-    async def _sweep(self, pair: Comparison) -> None:
-        self._plotted, self._plot_is_complete = pair, False
-        results = []
-        async for result in streamed(pair.sweep):
-            results.append(result)
-            lines = {}
-            for name, title in MEASURES.items():
-                figures = [at.figures[name] for at in results]
-                top = pair.x.description.diameter if name == "thd" else 1
-                estimated = any(at.interval for at in figures)
-                lines["≈ " * estimated + title] = np.divide([at.value for at in figures], top)
-            self.plot.set_lines([at.settings["epsilon"] for at in results], lines)
-        self._plot_is_complete = True
+    async def _draw(self) -> None:
+        async for x, lines in streamed(self._work):  # type: ignore[arg-type]
+            self.plot.set_lines(x, lines)
+        self._work = None
 
-    def as_text(self) -> str:
-        if not self.record:
-            raise InputError("There is no result yet.")
-        return json.dumps(self.record, indent=2, ensure_ascii=False)
+
+class StackPlot(StreamedPlot):
+    """The score along a stack. A click goes to that plane."""
+
+    def __init__(self, panel: Panel) -> None:
+        help = (
+            "Each plane's score against the one before, or against the first plane if you chose "
+            "one. A dip is a change. Click to go there."
+        )
+        super().__init__(panel, "Along the stack", Plot("plane", help))
+        self._dims = panel.viewer.dims
+        self.plot.scene().sigMouseClicked.connect(self._go_there)
+
+    def show_stack(self, stack: ImageView, against: ImageView | None, **settings: Any) -> None:
+        self._stack, planes = stack, range(not against, length_of(stack))
+
+        def work(progress: Progress) -> Lines:
+            scores = []
+            for k, step in each(planes, progress):
+                pair = (against or at_plane(stack, k - 1)).picture(), at_plane(stack, k).picture()
+                scores.append(compare(*pair, measures="nnm", progress=step, **settings).score)
+                if k % _PLANES_AT_ONCE == 0 or k == planes[-1]:
+                    yield list(planes[: len(scores)]), {"score": scores.copy()}
+
+        key = at_plane(stack, 0).key, against and against.key, repr(settings)
+        self.follow(key if planes.stop > 1 else None, work)
+
+    def _go_there(self, event: Any) -> None:
+        plane = round(self.plot.getViewBox().mapSceneToView(event.scenePos()).x())
+        coords = at_plane(self._stack, min(max(plane, 0), length_of(self._stack) - 1)).coords
+        place, axis = coords.in_world((0, 0)), coords.order[0]
+        self._dims.set_point(axis - len(place), place[axis])
+
+
+class Answers(Form):
+    """Shows the state's figures, and completes them with the measures over classes."""
+
+    def __init__(self, panel: Panel, state: CompareState) -> None:
+        self.figures, self.relations = Readouts(_ROWS, headline="nnm"), Readouts(_RELATIONS)
+        self.exact = panel.button(
+            "Exact",
+            "Replace estimates (≈). It may take very long.",
+            lambda: panel.runner.start(self.measure(exact=True)),
+        )
+        self.buttons = row(
+            self.exact,
+            panel.button("Copy", "Copy the figures and their settings.", self.copy),
+            panel.save_button(
+                "Save JSON…", "Save the figures and their settings.", "comparison.json", self.save
+            ),
+            panel.save_button(
+                "Save figure…",
+                "Save the pictures and numbers.",
+                "comparison.png",
+                state.save_figure,
+            ),
+        )
+        super().__init__(self.figures, self.buttons)
+        self._state, self._status = state, panel.status
+        help = "The measures as ε grows. ≈ marks rough estimates; tHD is divided by √l."
+        title = "As ε grows, and yes-or-no relations"
+        self.details = StreamedPlot(panel, title, Plot("ε", help, 170))
+        self.details.form.add(self.relations)
+
+    def display(self) -> None:
+        """Show the state. Measures that are still to come show as dots."""
+        state, nearness = self._state, self._state.nearness
+        why = ",  ".join(f"{name}\u00a0{score:.2f}" for name, score in state.aspects.items())
+        texts = dict.fromkeys(_ROWS, "…") | nearness.texts() if nearness else {}
+        self.figures.set_texts(texts | {"why": why or "–"})
+        self.relations.set_texts(
+            {
+                name: "yes" if holds else "no" + f" ({NEAR_CAVEAT})" * (name == "near")
+                for name, holds in state.relations.items()
+            }
+        )
+        self.buttons.setEnabled(bool(nearness))
+        self.exact.setEnabled(bool(nearness and not nearness.exact))
+        # The measures over tolerance classes say little about two images of one scene.
+        for name, label in self.figures.labels.items():
+            self.figures.show_row(label, not state.aligned or name in ("nnm", "why"))
+        self.exact.setHidden(bool(state.aligned))
+        self.details.follow(None if state.aligned else state.pair, partial(_sweep, state.pair))  # type: ignore[arg-type]
+
+    async def measure(self, exact: bool = False) -> None:
+        """Add the measures over classes to the score."""
+        state = self._state
+        if state.pair and state.nearness:
+            epsilon = state.nearness.settings["epsilon"]
+            work = partial(state.pair.nearness, epsilon=epsilon, exact=exact)
+            try:
+                state.nearness = await background(lambda progress: work(progress=progress))
+            except InputError as error:  # With too many tiles for classes, the score still holds.
+                self._status.warn(str(error))
+            self.display()
 
     def copy(self) -> None:
-        if clipboard := QApplication.clipboard():
-            clipboard.setText(self.as_text())
+        QApplication.clipboard().setText(self._state.as_json())  # type: ignore[union-attr]
+        self._status.say("Copied.")
 
     def save(self, path: Path) -> None:
         with replacing(path) as draft:
-            draft.write_text(self.as_text(), encoding="utf-8", errors="backslashreplace")
+            draft.write_text(self._state.as_json(), "utf-8", "backslashreplace")
+
+
+def _sweep(pair: Comparison, progress: Progress) -> Lines:
+    results = []
+    for result in pair.sweep(progress):
+        results.append(result)
+        lines = {}
+        for name, title in MEASURES.items():
+            figures = [result.figures[name] for result in results]
+            top = pair.x.description.diameter if name == "thd" else 1
+            is_estimate = any(figure.interval for figure in figures)
+            lines["≈ " * is_estimate + title] = [figure.value / top for figure in figures]
+        yield [result.settings["epsilon"] for result in results], lines

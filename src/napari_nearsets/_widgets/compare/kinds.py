@@ -1,88 +1,115 @@
-"""What a comparison draws over its two images: the heat maps, and a class that both share."""
+"""The map of kinds: a heat map over each image, and a class of alike tiles in both."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from napari import Viewer
 from napari.layers import Layer
 from numpy.typing import NDArray
+from qtpy.QtCore import Signal
 
-from ..._viewer.calibration import extent_of
 from ..._viewer.coordinates import Placed
 from ..._viewer.results import Results, plain_colours
-from ..._viewer.side_by_side import SideBySide, reorder
 from ..._viewer.workers import background, pause
-from ...comparison.images import Comparison
-from ...comparison.sides import Side
-from ..controls.heat import heat_style
-from .inputs import Input
+from ...comparison.images import Comparison, Side
+from ...core.boxes import corner_of
+from ...core.errors import InputError
+from ..base import Panel
+from ..controls.forms import Form
+from ..controls.heat import heat_style, legend
+from ..controls.stepper import ClassStepper
+from .state import CompareState, Input
 
 
-class Overlays:
-    def __init__(self, viewer: Viewer) -> None:
-        self._viewer, self._grid = viewer, SideBySide(viewer)
-        self._inputs: list[Input] = []
-        self.heat = Results(viewer, "heat map", **heat_style("differences"))
-        self.shared = Results(viewer, "shared class", colormap=plain_colours("cyan"))
+class Kinds(Form):
+    drawn = Signal()
+    """Its layers have changed."""
 
-    def follow(self, inputs: list[Input]) -> None:
-        """The overlays belong to a pair, so they go when either image is replaced."""
-        if [at.image.layer for at in inputs] != [at.image.layer for at in self._inputs]:
-            self._grid.restore()
-            self.heat.clear()
-            self.shared.clear()
-        self._inputs = inputs
+    def __init__(self, panel: Panel, state: CompareState) -> None:
+        self.stepper = ClassStepper()
+        super().__init__(legend("differences"), self.stepper)
+        self._state, self._layers, self._runner = state, panel.viewer.layers, panel.new_runner()
+        self._clicked: tuple[Comparison, int] | None = None
+        self.heat = Results(panel.viewer, "heat map", **heat_style("differences"))
+        self._shared = Results(panel.viewer, "shared class", colormap=plain_colours("cyan"))
+        panel.only_in_front += self.heat, self._shared
+        self.cancel = self._runner.cancel
+        self.stepper.changed.connect(self.show_class)
 
-    async def show(
-        self, results: Results, pair: Comparison, values: list[Any], settings: dict[str, Any]
-    ) -> None:
-        """`values` holds an array for each side, with a value for each of its tiles."""
-        inputs = self._inputs
-        placed = await background(lambda _: list(map(_placed, inputs, pair.sides, values)))
-        for k, side in enumerate(pair.sides):
-            properties: dict[str, Any] = {}
-            if results is self.shared:
-                properties["features"] = side.description.summary(values[k], 1).drop(
-                    columns="pixels"
-                )
+    def clear(self) -> None:
+        self._clicked = None
+        self.heat.clear()
+        self._shared.clear()
+        self.stepper.clear()
+
+    def layers(self) -> list[list[Layer]]:
+        """List the overlays of each side, bottom first."""
+        return [
+            self.heat.layers(side.image.layer, self._part(self.heat, k))
+            + self._shared.layers(side.image.layer, self._part(self._shared, k))
+            for k, side in enumerate(self._state.inputs)
+        ]
+
+    async def draw(self, results: Results, values: Sequence[NDArray[Any]], **settings: Any) -> None:
+        """Show an array for each side, with a value for each of its tiles."""
+        state = self._state
+        assert state.pair
+        assert state.nearness
+        inputs, sides, settings = (
+            state.inputs,
+            state.pair.sides,
+            {**state.nearness.settings, **settings},
+        )
+        placed = await background(lambda _: list(map(_placed, inputs, sides, values)))
+        for k, side in enumerate(sides):
             part = self._part(results, k)
-            results.show(inputs[k].image.layer, placed[k], settings, part=part, **properties)
+            layer = results.show(inputs[k].image.layer, placed[k], settings, part=part)
+            if results is self._shared:
+                layer.features = side.description.summary(values[k], 1).drop(columns="pixels")
             await pause()
+        self.drawn.emit()
 
-    def arrange(self, side_by_side: bool) -> None:
-        groups = [[at for at in one.layers if at in self._viewer.layers] for one in self._inputs]
-        if not (side_by_side and groups and all(groups)) or self._cannot_share_grid(*groups):
-            self._grid.restore()
+    def click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
+        """Show a class of the tile that was clicked, in the topmost image that has one there."""
+        if not (pair := self._state.pair):
             return
-        for k, group in enumerate(groups):
-            for results in (self.heat, self.shared):
-                group += results.layers(self._inputs[k].image.layer, self._part(results, k))
-        self._grid.arrange(*groups)
+        hits = []
+        for k, (image, *_) in enumerate(self._state.inputs):
+            with suppress(InputError):
+                if (
+                    tile := pair.sides[k].tile_at(*image.pixel_clicked(position, layers))
+                ) is not None:
+                    tile += k * pair.x.description.grid.count
+                    hits.append((image.layer.visible, self._layers.index(image.layer), tile))
+        if not hits:
+            raise InputError("That click was outside what is compared.")
+        self._clicked = pair, max(hits)[2]
+        self.show_class()
 
-    def arrange_changes(self, ours: tuple[list[Layer], list[Layer]], side_by_side: bool) -> None:
-        """Each side's aligned layers go over its own image, or else all over everything."""
-        layers = self._viewer.layers
-        if side_by_side and self._inputs:
-            first, second = ([at for at in one.layers if at in layers] for one in self._inputs)
-            self._grid.arrange(first + ours[0], [at for at in second if at not in first] + ours[1])
-        else:
-            self._grid.restore()
-            top = ours[0][:1] + ours[1][:1] + ours[0][1:] + ours[1][1:]
-            reorder(self._viewer, [at for at in layers if at not in top] + top)
+    def show_class(self) -> None:
+        """Show a class of the clicked tile, for as long as the same pair is compared."""
+        if not (nearness := self._state.nearness):
+            return
+        if not self._clicked or self._clicked[0] is not self._state.pair:
+            self.stepper.clear()
+            self._shared.clear()
+            self.drawn.emit()
+            return
+        (pair, tile), epsilon = self._clicked, nearness.settings["epsilon"]
+        x, y = (description.points for description in pair.descriptions)
 
-    def _cannot_share_grid(self, first: list[Layer], second: list[Layer]) -> bool:
-        """The grid's cells share a camera, so it is no help with images that lie apart."""
-        extents = [extent_of(group[0], self._viewer)[:, -2:] for group in (first, second)]
-        apart = np.max(extents, axis=0)[0] > np.min(extents, axis=0)[1]
-        return bool(set(first) & set(second) or apart.any())
+        async def show(members: NDArray[np.uint8], kind: str) -> None:
+            await self.draw(self._shared, np.split(members, [len(x)]), shows=kind)
+
+        self._runner.start(self.stepper.browse(pair, np.r_[x, y], tile, epsilon, show))
 
     def _part(self, results: Results, side: int) -> str:
-        """Two regions of one image each need a layer of their own."""
-        first, second = (at.image.layer for at in self._inputs)
-        return f"{results.role} {side + 1}" if first is second else ""
+        """Name a side's layer apart, if both sides are regions of one image."""
+        first, second = (side.image.layer for side in self._state.inputs)
+        return f"{results.role} {side + 1}" * (first is second)
 
 
 def _placed(given: Input, side: Side, per_tile: NDArray[Any]) -> Placed:
-    corner = side.box[0].start, side.box[1].start
     pixels = side.description.to_pixels(per_tile)
-    return given.image.coords.place(pixels, covers=side.covers, corner=corner)
+    return given.image.coords.place(pixels, covers=side.covers, corner=corner_of(side.box))  # type: ignore[arg-type]

@@ -1,36 +1,36 @@
-"""What is compared: two images, or a labelled region of each, and how."""
+"""What the Compare dock compares, and what it has found out."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+import json
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from napari import Viewer
-from napari.layers import Image, Layer
+from napari.layers import Layer
 
 from ..._viewer.cache import cached
-from ..._viewer.channels import blended_with, is_image
 from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
+from ..._viewer.workers import background
+from ...comparison.alignment import NotAligned
+from ...comparison.differences import Differences, differences
+from ...comparison.figure import Colours, save_differences, save_nearness
 from ...comparison.images import Comparison
-from ...core.arrays import AnyArray
+from ...comparison.result import Nearness
+from ...core.errors import InputError
+from ...core.intensity import to_rgb
 from ...core.progress import Progress
 from ...io.sources import segment_of
 from ...probes.selection import columns_key, select
-from ..controls.image import ImagePicker
 
 
-@dataclass(frozen=True, eq=False)
-class Input:
+class Input(NamedTuple):
     """A snapshot of one side, which any thread may read."""
 
     image: ImageView
     labels: LabelsView | None
     label: int | None
     revision: Hashable
-
-    @property
-    def key(self) -> Hashable:
-        return self.image.key, self.labels and (self.revision, self.label)
 
     @property
     def layers(self) -> list[Layer]:
@@ -41,64 +41,103 @@ class Input:
         region = {"region": self.labels.layer.name, "label": self.label} if self.labels else {}
         return self.image.settings | region
 
-    @property
-    def title(self) -> str:
-        plane = self.image.coords.plane
-        return ", ".join([*self.image.names, *(f"plane {at}" for at in plane or ())])
 
-    def region(self) -> AnyArray | None:
-        return self.labels and segment_of(self.labels.read(), self.label)
+class Aligned(NamedTuple):
+    """Two images of one scene: their differences, and both on the first's pixels."""
+
+    differences: Differences
+    first: Colours
+    second: Colours
+
+
+@dataclass
+class CompareState:
+    """The dock fills this in as results come, and its controls show it."""
+
+    inputs: list[Input] = field(default_factory=list)
+    aligned: Aligned | None = None
+    """It is None while the map of kinds is shown."""
+    changes: Differences | None = None
+    """The differences at the present threshold."""
+    pair: Comparison | None = None
+    nearness: Nearness | None = None
+    """The score comes first, and the measures over classes join it later."""
+    aspects: Mapping[str, float] = field(default_factory=dict)
+    relations: Mapping[str, bool] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"inputs": [side.settings for side in self.inputs]}
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """Every figure with its settings, or nothing before there is a score."""
+        if not (nearness := self.nearness):
+            return {}
+        record = {"score": nearness.score, **nearness.to_dict(), **self.settings}
+        record |= {"aspects": self.aspects, **self.relations}
+        if changes := self.changes:
+            rows = changes.regions.to_dict("records")
+            record["differences"] = changes.summary() | {"table": rows}
+        return record
+
+    def as_json(self) -> str:
+        return json.dumps(self.record, indent=2, ensure_ascii=False)
+
+    async def save_figure(self, path: Path) -> None:
+        state = replace(self)  # The worker must not see the next result arrive.
+        names = [
+            ", ".join([*image.names, *(f"plane {k}" for k in image.coords.plane or ())])
+            for image, *_ in self.inputs
+        ]
+
+        def save(_: Progress) -> None:
+            if state.changes:
+                save_differences(path, state.changes, names)
+            elif state.pair and state.nearness:
+                save_nearness(path, state.pair, state.nearness, state.aspects, names)
+            else:
+                raise InputError("There is no result yet.")
+
+        await background(save)
 
 
 def comparison_of(inputs: list[Input], settings: dict[str, Any], progress: Progress) -> Comparison:
-    """Cached, so that moving ε describes nothing again."""
-    x, y = inputs
+    """Describe both sides. It is cached, so that moving ε describes nothing again."""
+    x, y = (side.image for side in inputs)
 
     def make() -> Comparison:
-        planes = x.image.picture(), y.image.picture()
-        return Comparison(*planes, regions=(x.region(), y.region()), progress=progress, **settings)
+        regions = [labels and segment_of(labels.read(), label) for _, labels, label, _ in inputs]
+        return Comparison(x.picture(), y.picture(), regions=regions, progress=progress, **settings)
 
-    revisions = x.image.revisions + y.image.revisions
-    probes = columns_key(select(settings["probes"], x.image.whole_picture()))
-    return cached(revisions, (x.key, y.key, repr(settings), probes), make)
-
-
-def _bytes_held(comparison: Comparison) -> int:
-    return sum(
-        2 * side.description.values.nbytes + sum(band.nbytes for band in side.picture.bands)
-        for side in comparison.sides
-    )
+    keys = (side.labels and (side.label, side.revision) for side in inputs)
+    probes = columns_key(select(settings["probes"], x.whole_picture()))
+    return cached(x.revisions + y.revisions, (x.key, y.key, *keys, repr(settings), probes), make)
 
 
-def pair_pickers(viewer: Viewer) -> tuple[ImagePicker, ImagePicker]:
-    """They start on the two selected images, or else the top two, each with its channels."""
+def aligned_of(inputs: list[Input], align: bool, progress: Progress) -> Aligned | None:
+    """Find what changed, or None if the two do not align. Either answer is cached."""
+    x, y = (side.image for side in inputs)
 
-    def images() -> list[list[Image]]:
-        layers = [layer for layer in viewer.layers if is_image(layer)]
-        for among in ([layer for layer in layers if layer in viewer.layers.selection], layers):
-            pictures = {(run := blended_with(layer, viewer))[0]: run for layer in among}
-            if len(pictures) > 1:
-                return list(pictures.values())
-            if len(among) == 2:  # two channels of one image
-                return [[layer] for layer in among]
-        return [[layer] for layer in layers]
+    def make() -> Aligned | None:
+        try:
+            changes = differences(x.picture(), y.picture(), align=align, progress=progress)
+        except NotAligned:
+            return None
+        return Aligned(changes, *map(to_rgb, changes.aligned()))
 
-    def together(layer: Image) -> list[Image]:
-        return next((run for run in images() if layer in run), blended_with(layer, viewer))
+    return cached(x.revisions + y.revisions, ("aligned", x.key, y.key, align), make)
 
-    def prefers_first(layer: Layer) -> bool:
-        return layer is first.picker.layer or layer is images()[-2:][0][0]
 
-    def prefers_second(layer: Layer) -> bool:
-        return layer not in first.layers and layer is together(layer)[0]
+def length_of(image: ImageView) -> int:
+    """Count the planes along the first axis that is not in view, which is time if there is any."""
+    return image.coords.layer_shape[image.coords.order[0]] if image.coords.plane else 0
 
-    first, second = (
-        ImagePicker(viewer, name, upright=True, rank=prefers, together=together)
-        for name, prefers in (("First", prefers_first), ("Second", prefers_second))
-    )
-    first.excluded, second.but = lambda: second.picker.layer, lambda: first.picker.layer
-    first.picker.changed.connect(second.channels.update_choices)
-    second.picker.changed.connect(first.channels.update_choices)
-    first.all_planes.changed.connect(second.all_planes.set_value)
-    second.all_planes.changed.connect(first.all_planes.set_value)
-    return first, second
+
+def at_plane(image: ImageView, number: int | None) -> ImageView:
+    """Move a view along the axis that `length_of` counts."""
+    if number is None or not image.coords.plane:
+        return image
+    if number >= length_of(image):
+        raise InputError(f"The last plane of “{image.names[0]}” is {length_of(image) - 1}.")
+    return replace(image, coords=replace(image.coords, plane=(number, *image.coords.plane[1:])))

@@ -16,11 +16,11 @@ _COLOURS = {
     "differences": [(255, 225, 40, 165), (235, 40, 130, 100), (130, 20, 170, 30), (60, 0, 110, 0)],
     "matches": [(20, 0, 50, 225), (30, 0, 70, 160), (40, 0, 90, 55), (40, 0, 90, 0)],
 }
-_UNDER = 170  # the grey that stands for the image in the legend
+_UNDER = 170  # This grey stands for the image in the legend.
 
 
 def heat_style(lit: Lit = "matches") -> dict[str, Any]:
-    """The style of `Results` that show matches."""
+    """Give the style of `Results` that show matches."""
     colormap = Colormap(np.divide(_COLOURS[lit], 255), name=f"nearsets {lit}")
     return {"kind": Image, "colormap": colormap, "contrast_limits": (0, 1), "rgb": False}
 
@@ -28,7 +28,7 @@ def heat_style(lit: Lit = "matches") -> dict[str, Any]:
 def legend(lit: Lit = "matches") -> QWidget:
     rgba = np.array(_COLOURS[lit])
     colours = (_UNDER + (rgba[:, :3] - _UNDER) * rgba[:, 3:] // 255).tolist()
-    stops = [f"stop:{k / (len(colours) - 1)} rgb{tuple(at)}" for k, at in enumerate(colours)]
+    stops = [f"stop:{k / (len(colours) - 1)} rgb{tuple(rgb)}" for k, rgb in enumerate(colours)]
     bar = QLabel()
     bar.setFixedHeight(12)
     bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

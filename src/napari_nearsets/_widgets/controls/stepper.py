@@ -1,16 +1,19 @@
 """Stepping through the tolerance classes of a clicked tile, or showing their union."""
 
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
+from functools import partial
 
+import numpy as np
 from magicgui.widgets import CheckBox
+from numpy.typing import NDArray
 from qtpy.QtCore import Qt, Signal
 
 from ..._viewer.workers import background
-from ...core.arrays import Integers
+from ...core.arrays import Floats, Integers
 from ...sets.browsing import ClassBrowser
 from .forms import Form, button, row, text_label
 
-_QUICK_TILES = 1500  # among more, a class takes so long that the neighbourhood is shown first
+_QUICK_TILES = 1500  # Among more, a class takes so long that the neighbourhood is shown first.
 
 
 class ClassStepper(Form):
@@ -19,9 +22,9 @@ class ClassStepper(Form):
     def __init__(self) -> None:
         super().__init__()
         self.number = 0
-        self._kept: tuple[Hashable, ClassBrowser] | None = None
-        self.previous = button("◀", "The class before.", lambda: self._step(-1))
-        self.next = button("▶", "Another class that holds the same tile.", lambda: self._step(1))
+        """The class that is shown or asked for, from 0."""
+        self.previous = button("◀", "The class before.", partial(self._step, -1))
+        self.next = button("▶", "Another class that holds the same tile.", partial(self._step, 1))
         self.position = text_label()
         self.position.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.union = CheckBox(
@@ -37,38 +40,43 @@ class ClassStepper(Form):
 
     async def browse(
         self,
-        key: Hashable,
-        make: Callable[[], ClassBrowser],
-        show: Callable[[Integers, int | None], Awaitable[None]],
+        source: object,
+        points: Floats,
+        tile: int,
+        epsilon: float,
+        show: Callable[[NDArray[np.uint8], str], Awaitable[None]],
     ) -> None:
-        """Call `show` with the tiles and the number of a class, or None for the neighbourhood.
+        """Await `show` with a 1 for each tile of a class or the neighbourhood, and which it is.
 
-        `key` stands for the tile, its description and ε. Always await this in the same runner.
+        `source` stands for the points. Always await this in the same runner.
         """
-        is_new = self._kept is None or self._kept[0] != key
-        if self._kept is None or is_new:
-            self._kept, self.number = (key, await background(lambda _: make())), 0
-        browser, number, union = self._kept[1], self.number, self.union.value
+
+        async def show_tiles(tiles: Integers, kind: str) -> None:
+            await show(np.bincount(tiles, minlength=len(points)).astype(np.uint8), kind)
+
+        if is_new := self._key != (key := (source, tile, epsilon)):
+            self._browser = await background(lambda _: ClassBrowser(points, tile, epsilon))
+            self._key, self.number = key, 0
+        browser, union = self._browser, self.union.value
         if union or (is_new and len(browser.neighbourhood) > _QUICK_TILES):
-            await show(browser.neighbourhood, None)
+            await show_tiles(browser.neighbourhood, "neighbourhood")
             self._display("all" if union else "all, for now…")
         if not union:
-            number, tiles = await background(lambda progress: browser.get(number, progress))
-            await show(tiles, number)
-            self._display("many" if number else "…", number, browser.count)
+            self.number, tiles = await background(partial(browser.get, self.number))
+            await show_tiles(tiles, "tolerance class")
+            self._display(browser.count or ("many" if self.number else "…"), is_class=True)
             await background(browser.try_counting)
-            self._display("many", number, browser.count)
+            self._display(browser.count or "many", is_class=True)
 
     def clear(self) -> None:
-        self._kept = None
+        self._key: object = None
         self._display("–")
 
-    def _display(self, text: str, number: int | None = None, count: int | None = None) -> None:
-        if number is not None:
-            self.number, text = number, f"{number + 1:,} of {f'{count:,}' if count else text}"
-        self.position.setText(text)
-        self.previous.setEnabled(bool(number))
-        self.next.setEnabled(number is not None)
+    def _display(self, text: str | int, is_class: bool = False) -> None:
+        text = f"{text:,}" if isinstance(text, int) else text
+        self.position.setText(f"{self.number + 1:,} of " * is_class + text)
+        self.previous.setEnabled(is_class and self.number > 0)
+        self.next.setEnabled(is_class)
 
     def _step(self, change: int) -> None:
         self.number = max(0, self.number + change)

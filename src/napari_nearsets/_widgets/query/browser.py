@@ -1,106 +1,123 @@
-"""The results: their gallery, what can be done with one, and their plot."""
+"""The results of a search: their gallery, what can be done with one, and their plot."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from magicgui.widgets import CheckBox
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QAction, QMenu, QPlainTextEdit, QPushButton
+from qtpy.QtWidgets import QApplication, QMenu, QPlainTextEdit, QPushButton
 
-from ...retrieval.report import RANKINGS, printable
+from ..._viewer.workers import background
+from ...core.errors import InputError
+from ...retrieval.report import RANKINGS, csv_paths, printable, write_rankings
+from ..base import Panel
+from ..controls.files import reveal
 from ..controls.forms import Fold, Form, button, row, tip
 from ..controls.heat import legend
 from ..controls.readouts import Plot
 from .gallery import Gallery
-from .search import SearchResult
+from .state import QueryState
 
-_PLOTTED_RANKS = 400
+_PLOTTED_RANKS = 2500
+"""The ranks are spaced geometrically, since a line through a hundred thousand points is slow."""
 
 
 class Browser(Form):
-    rerank = Signal()
-    save = Signal()
-
-    def __init__(self, actions: dict[str, Callable[[str], None]]) -> None:
-        """`actions` are the menu's texts, each with what it does to the current result's path."""
-        super().__init__()
-        self.marks: dict[str, bool] = {}
-        self.gallery: Gallery = tip(
-            Gallery(self.marks),
-            "Click a result, or step with the arrow keys. Right-click for more.",
-        )
+    def __init__(
+        self, panel: Panel, state: QueryState, actions: dict[str, Callable[[str], object]]
+    ) -> None:
+        """`actions` are the menu's first texts, each with what it does to a result's path."""
+        help = "Click a result, or step with the arrow keys. Right-click for more."
+        self.gallery: Gallery = tip(Gallery(state.marks), help)
         several = " Shift or Ctrl selects several; pressing again takes the mark off."
         self.right = button("✓ Right", "More like this." + several, lambda: self._mark(True))
         self.wrong = button("✗ Wrong", "Fewer like this." + several, lambda: self._mark(False))
-        self.again = button("Rank again", "Rank the folder with your marks.", self.rerank.emit)
-        self.this: QPushButton = tip(QPushButton("More"), "What to do with the selected result.")
-        self.menu = QMenu(self)
-        self.this.setMenu(self.menu)
-        for text, act in actions.items():
-            self._offer(text, lambda act=act: self.gallery.current and act(self.gallery.current))  # type: ignore[misc]
-        self._offer("Clear all marks", self._clear_marks)
+        self.again = button("Rank again", "Rank the folder with your marks.", panel.schedule)
+        more: QPushButton = tip(QPushButton("More"), "What to do with the selected result.")
         help = "Darken the parts of the result that do not match the query, and ring such cells."
         self.heat = CheckBox(text="Light up matches", tooltip=help, value=True)
         self.plot = Plot("rank", "Each ranking's scores, from its best image to its worst.", 170)
-        self.save_button = button("Save CSV…", "Save each ranking, best first.", self.save.emit)
-        self.scores = Fold("Plot and CSV", self.plot, self.save_button)
+        help = "Save each ranking, best first."
+        save = panel.save_button("Save CSV…", help, "ranking.csv", self.save)
         self.skipped: QPlainTextEdit = tip(
-            QPlainTextEdit(), "Files that could not be read, and why."
+            QPlainTextEdit(readOnly=True, maximumHeight=90),  # type: ignore[call-overload]
+            "Files that could not be read, and why.",
         )
-        self.skipped.setReadOnly(True)
-        self.skipped.setFixedHeight(90)
         self.unread = Fold("Skipped files", self.skipped)
-        self.add(self.gallery)
-        self.grid.setRowStretch(self.grid.rowCount() - 1, 1)
-        buttons = row(self.right, self.wrong, self.again, self.this)
-        for part in (buttons, row(self.heat), legend("matches"), self.scores, self.unread):
-            self.add(part)
+        super().__init__(
+            self.gallery,
+            row(self.right, self.wrong, self.again, more),
+            row(self.heat),
+            legend("matches"),
+            Fold("Plot and CSV", self.plot, save),
+            self.unread,
+        )
+        self.grid.setRowStretch(1, 1)
+        self._state, self._act, self.menu = state, panel.act, QMenu(self)
+        more.setMenu(self.menu)
+        for text, action in {
+            **actions,
+            "Copy path": self._copy,
+            "Show in file manager": reveal,
+            "Clear all marks": lambda _: state.marks.clear() or panel.schedule(),  # type: ignore[func-returns-value]
+        }.items():
+            self.gallery.addAction(self.menu.addAction(text, partial(self._on_current, action)))
         self.clear()
 
-    def show_found(self, found: SearchResult, measure: str) -> None:
+    def display(self, measure: str) -> None:
+        """Show one of the state's rankings, and go to its first result."""
+        search = self._state.search
+        assert search
         self.setEnabled(True)
-        self.gallery.show_ranking(found.rankings[measure], found.index.thumbnails)
-        count = len(found.rankings[measure])
-        # The best ranks matter most, and a line through a hundred thousand points is slow.
-        ranks = np.unique(np.geomspace(1, max(1, count), _PLOTTED_RANKS).round().astype(int))
-        ranks = np.arange(1, count + 1) if count <= _PLOTTED_RANKS else ranks
+        self.again.setEnabled(False)
+        self.gallery.rows.show(search.rankings[measure], search.index.thumbnails)
+        self.gallery.go_to(0)
+        count = len(search.rankings[measure])
+        ranks = np.unique(np.geomspace(1, count + 1, _PLOTTED_RANKS, False).astype(int))[:count]
         lines = {
             RANKINGS[name]: ranking["score"].to_numpy()[ranks - 1]
-            for name, ranking in found.rankings.items()
+            for name, ranking in search.rankings.items()
             if len(ranking) >= count
         }
-        if "tHD" in lines:  # it runs to √l, and would flatten the others
-            lines["tHD ÷ √l"] = lines.pop("tHD") / found.query.tiles.diameter
+        if "tHD" in lines:  # It runs to √l, and would flatten the others.
+            lines["tHD ÷ √l"] = lines.pop("tHD") / search.query.tiles.diameter
         self.plot.set_lines(ranks, lines)
         self.skipped.setPlainText(
-            "\n".join(printable(f"{path}: {why}") for path, why in found.skipped.items())
+            "\n".join(printable(f"{path}: {why}") for path, why in search.skipped.items())
         )
-        self.unread.setVisible(bool(found.skipped))
-        self.again.setEnabled(False)
+        self.unread.setVisible(bool(search.skipped))
 
     def clear(self) -> None:
-        self.gallery.show_ranking(pd.DataFrame(), None)
+        self._state.search = None
+        self.gallery.rows.show(pd.DataFrame())
         self.plot.set_lines([], {})
         self.unread.hide()
         self.setEnabled(False)
 
-    def _offer(self, text: str, act: Callable[[], object]) -> None:
-        action = QAction(text, self)
-        action.triggered.connect(lambda: act())
-        self.menu.addAction(action)
-        self.gallery.addAction(action)
+    async def save(self, path: Path) -> None:
+        """Save a CSV for each ranking that was computed."""
+        if not (search := self._state.search):
+            raise InputError("There is no ranking yet.")
+        for target in csv_paths(path, list(search.rankings)).values():
+            if target != path and target.exists():  # The dialog has only asked about `path`.
+                raise InputError(f"{target.name} exists already. Choose another name.")
+        await background(lambda _: write_rankings(path, search.rankings))
+
+    def _on_current(self, action: Callable[[str], object]) -> None:
+        if path := self.gallery.current:
+            self._act(action, path)
 
     def _mark(self, is_right: bool) -> None:
-        paths = self.gallery.selected
-        if all(self.marks.get(path) == is_right for path in paths):
-            for path in paths:
-                del self.marks[path]
-        else:
-            self.marks.update(dict.fromkeys(paths, is_right))
+        paths, marks = self.gallery.selected, self._state.marks
+        is_marked = all(marks.get(path) == is_right for path in paths)
+        for path in paths:
+            marks[path] = is_right
+            if is_marked:
+                del marks[path]
         self.again.setEnabled(True)
         self.gallery.repaint_cells()
 
-    def _clear_marks(self) -> None:
-        self.marks.clear()
-        self.rerank.emit()
+    def _copy(self, path: str) -> None:
+        QApplication.clipboard().setText("\n".join(self.gallery.selected or [path]))  # type: ignore[union-attr]

@@ -1,38 +1,40 @@
 """What the folder query puts in the viewer: a result beside the query, and the files it opens."""
 
-from dataclasses import dataclass
+import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer, Points
+from numpy.typing import NDArray
 
-from ..._viewer.calibration import extent_of, unit_lengths_of
+from ..._viewer.calibration import unit_lengths_of
 from ..._viewer.camera import fit
-from ..._viewer.coordinates import Placed
+from ..._viewer.coordinates import Coordinates, Placed
 from ..._viewer.opening import add_picture
-from ..._viewer.results import Results, remove_layers
-from ...core.arrays import AnyArray, Floats, Singles
+from ..._viewer.results import Results
+from ..._viewer.side_by_side import place_in_view
+from ..._viewer.workers import background
+from ...core.errors import InputError
 from ...core.picture import Picture
+from ...io.reading import read_image
 from ...retrieval.report import printable
-from ...retrieval.working import Pixels
+from ...retrieval.working import as_pixels, on_sheet, sheet_of, shown_planes
 from ..controls.heat import heat_style
+from .state import Search
 
-_GAP = 0.04  # between two images, as a share of the height of the first
-
-
-@dataclass(frozen=True, eq=False)
-class ResultView:
-    pixels: Pixels
-    heat: Floats
-    radii: Singles
-    """At the middle pixel of each cell that is like the painted one, its radius; elsewhere 0."""
+GAP = 0.04
+"""The room between two images, as a share of the height of the first."""
+_SHOWN_SIDE = 1500
 
 
 class ResultDisplay:
+    """One result and its heat map, to the right of the query and as high."""
+
     def __init__(self, viewer: Viewer) -> None:
-        self._viewer = viewer
+        self._viewer, self._is_lit = viewer, True
         style: dict[str, Any] = {"single": True, "interpolation2d": "linear"}
         self._heat = Results(viewer, "result's matches", **heat_style("matches"), **style)
         self._picture = Results(
@@ -40,93 +42,75 @@ class ResultDisplay:
         )
         rings = {"face_color": "transparent", "border_color": "yellow", "border_width": 0.08}
         self._cells = Results(viewer, "result's cells", single=True, kind=Points, **rings)
-        self._opened: list[Image] = []
         self.path: str | None = None
         """The result in view."""
 
-    def show(self, query: Layer, path: str, view: ResultView, lit: bool) -> None:
-        """A result and its heat map, to the right of the query and as high."""
-        before, pixels, heat = self._picture.layers(), view.pixels, view.heat
-        self.path, aspect = path, pixels.shape[1] / pixels.shape[0]
-        placed, name = self._placed(query, pixels[..., :3], aspect), printable(Path(path).name)
-        picture = self._picture.show(query, placed, {"path": path}, name=f"result: {name}")
-        self._heat.show(
-            query, self._placed(query, np.nan_to_num(heat), aspect), name="result heat map"
-        )
-        self._ring(query, self._placed(query, view.radii, aspect))
-        self._picture.set_visible(True)
-        self.light(lit)
+    async def show(self, search: Search, path: str) -> None:
+        query, before = search.image.layer, self._picture.layers()
+        coords = Coordinates.of(query, self._viewer)
+        pixels, heat, radii = await background(lambda _: _beside(coords, *_view(search, path)))
+        name = f"result: {printable(Path(path).name)}"
+        picture = self._picture.show(query, pixels, {"path": path}, name=name)
+        self._heat.show(query, heat, name="result heat map")
+        if radius := float(radii.data.max()):
+            middles = Placed(np.argwhere(radii.data), radii.transform)
+            self._cells.show(query, middles, name="such cells", size=3 * radius)
+        else:
+            self._cells.clear()
+        self.set_path(path)
         if picture not in before:
             fit([query, picture], self._viewer)
 
-    def light(self, lit: bool) -> None:
-        for marks in (self._heat, self._cells):
-            marks.set_visible(lit and self.path is not None)
+    def light(self, is_lit: bool) -> None:
+        self._is_lit = is_lit
+        self.set_path(self.path)
 
-    def hide(self) -> None:
-        """While a new ranking is made. Removing the layers would move the camera."""
-        self.path = None
-        self.light(False)
-        self._picture.set_visible(False)
+    def set_path(self, path: str | None) -> None:
+        """Note which result is in view. None hides the layers: removing them moves the camera."""
+        self.path = path
+        self._picture.set_visible(bool(path))
+        for marks in (self._heat, self._cells):
+            marks.set_visible(bool(path) and self._is_lit)
 
     def clear(self) -> None:
         self.path = None
-        self._heat.clear()
-        self._cells.clear()
-        self._picture.clear()
-        self._opened = [layer for layer in self._opened if layer in self._viewer.layers]
+        for results in (self._heat, self._cells, self._picture):
+            results.clear()
 
-    def close_query(self) -> None:
-        self.clear()
-        remove_layers(self._viewer, self._opened)
 
-    def open_query(self, picture: Picture, path: str) -> Image:
-        """Add a file as a layer, below the user's own, in place of the last file added so."""
-        self.close_query()
-        layers = self._viewer.layers
-        top, bottom = layers.extent.world[:, -2] if len(layers) else (0, 0)
-        self._opened = self._add(picture, path, (bottom + _GAP * (bottom - top), 0))
-        fit(self._opened, self._viewer)
-        return self._opened[0]
+def add_file(viewer: Viewer, picture: Picture, path: str | Path, corner: Any) -> list[Image]:
+    """Add a file's picture as layers, with their corner at that place in the world."""
+    units = viewer.layers.units  # One layer without them would make napari ignore all.
+    added = add_picture(viewer, picture, printable(Path(path).stem))
+    for layer in added:
+        if picture.unit is None:
+            layer.units = (*layer.units, *(units or ()))[-layer.ndim :]
+        layer.translate = *layer.translate[:-2], *corner / unit_lengths_of(layer, viewer)[-2:]
+    return added
 
-    def open_to_compare(self, picture: Picture, path: str, query: Image) -> Image:
-        """Add a file as a layer that the user keeps, at the query's corner."""
-        self.clear()
-        self._opened = []  # the comparison needs the query's layer too
-        return self._add(picture, path, tuple(extent_of(query, self._viewer)[0, -2:]))[0]
 
-    def _ring(self, query: Layer, radii: Placed) -> None:
-        if radii.data.any():
-            middles = Placed(np.argwhere(radii.data), radii.transform)
-            self._cells.show(query, middles, name="such cells", size=3 * float(radii.data.max()))
-        else:
-            self._cells.clear()
+def _beside(coords: Coordinates, *images: NDArray[Any]) -> list[Placed]:
+    """Place some images over each other, to the right of a plane and as high."""
+    (height, width), (down, across) = coords.shape, coords.geometry.spacing
+    size = np.array([1, images[0].shape[1] / images[0].shape[0] * down / across]) * height
+    corner = 0, width + GAP * height * down / across
+    return [
+        place_in_view(coords, image, covers=size / image.shape[:2], corner=corner)
+        for image in images
+    ]
 
-    def _add(self, picture: Picture, path: str, corner: tuple[float, ...]) -> list[Image]:
-        units = self._viewer.layers.units  # a layer without them would make napari ignore all
-        added = add_picture(self._viewer, picture, printable(Path(path).stem))
-        for layer in added:
-            if picture.unit is None:
-                layer.units = (*layer.units, *(units or ()))[-layer.ndim :]
-            own_corner = corner / unit_lengths_of(layer, self._viewer)[-2:]
-            layer.translate = (*layer.translate[:-2], *own_corner)
-        return added
 
-    def _placed(self, query: Layer, data: AnyArray, aspect: float) -> Placed:
-        """Upright on the screen and on the plane in view, however the axes are rolled."""
-        dims = self._viewer.dims
-        down, across = (axis - dims.ndim for axis in dims.displayed)
-        axes = -min(down, across)
-        extent = query.extent
-        low, high = extent.world[0] - extent.step / 2, extent.world[1] + extent.step / 2
-        height = high[down] - low[down]
-        scale = np.array(extent.step[-axes:], float)
-        translate = dims.point[-axes:] / unit_lengths_of(query, self._viewer)[-axes:]
-        scale[[down, across]] = height / data.shape[0], height * aspect / data.shape[1]
-        translate[[down, across]] = low[down], high[across] + _GAP * height
-        translate[[down, across]] += scale[[down, across]] / 2
-        # Axes of length one stand for the planes; colour stays last.
-        flat = data.reshape((1,) * (axes - 2) + data.shape)
-        placed = np.moveaxis(flat, (axes - 2, axes - 1), (axes + down, axes + across))
-        transform: dict[str, Any] = {"scale": scale, "translate": translate}
-        return Placed(np.ascontiguousarray(placed), transform | {"units": query.units[-axes:]})
+def _view(search: Search, path: str) -> list[Any]:
+    """Give a result's pixels, its heat map, and the radius of each such cell at its middle."""
+    cell = search.query.cell
+    picture = read_image(path, reduce_to=None if cell else _SHOWN_SIDE // 2)
+    area = min(_SHOWN_SIDE**2 / len(shown_planes(picture)), math.prod(picture.shape[-2:]))
+    pixels = as_pixels(sheet_of(picture, area))[..., :3]
+    heat = search.index.matches(search.query, path, epsilon=search.epsilon)[1]
+    radii = np.zeros(pixels.shape[:2], np.float32)
+    if cell:
+        with suppress(InputError):  # An image that is too large for that keeps its heat map.
+            cells = cell.places_in(picture)
+            places, zoom = on_sheet(picture, cells[:, :-2], radii.shape)
+            radii[*places.T] = zoom * cells[:, -2]
+    return [pixels, np.nan_to_num(heat), radii]

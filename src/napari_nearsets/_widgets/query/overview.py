@@ -1,130 +1,155 @@
 """The folder as a whole: its map, and the lists of its outliers, copies and images to annotate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyqtgraph
 from magicgui.widgets import ComboBox, SpinBox
-from qtpy.QtCore import Signal
+from qtpy.QtCore import QEvent, QPoint, Qt, Signal
+from qtpy.QtGui import QMouseEvent, QPixmap
+from qtpy.QtWidgets import QApplication, QLabel
+from skimage.measure import points_in_poly
 
-from ...core.progress import Progress, part
-from ...retrieval.index import FolderIndex
-from ...retrieval.outliers import USUAL
-from ...retrieval.report import path_table, picks_summary
+from ..._viewer.workers import background
+from ...core.arrays import Floats
+from ...io.writing import write_table
+from ...retrieval.report import path_table
+from ..base import Panel
 from ..controls.files import FolderPicker
-from ..controls.forms import Form, button, row, text_label, tip
-from .folder_map import FolderMap
+from ..controls.forms import Form, row, text_label, tip
+from ..controls.readouts import LINE_COLOURS, Plot
 from .gallery import Gallery
+from .state import COPIES, OUTLIERS, PICKS, QueryState
 
-OUTLIERS, COPIES, PICKS = "outliers", "copies", "to annotate"
-_NAMED = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Survey:
-    points: pd.DataFrame
-    table: pd.DataFrame
-    captions: list[str]
-    summary: str
-    thumbnails: Callable[[list[str]], list[bytes | None]]
+_REACH = QPoint(8, 0)  # A point is under the pointer within so many pixels.
+_NO_POINTS = path_table([], x=[], y=[])
 
 
-def survey(index: FolderIndex, listing: str, count: int, other: str, progress: Progress) -> Survey:
-    """It runs off the main thread."""
-    points, rest = index.map(progress=part(progress, 0, 0.2)), part(progress, 0.2, 1)
-    second = FolderIndex(other) if other and listing == COPIES else None
-    if listing == COPIES:
-        table = index.duplicates(second, progress=rest)
-        captions = [f"group {group:,}" for group in table["group"]]
-        summary = f"Groups of copies{' across the two folders' * (second is not None)}: "
-        summary += f"{table['group'].nunique():,}. Nothing is deleted."
-    elif listing == PICKS:
-        table = index.pick(count, progress=rest)
-        captions = [f"stands for {size:,}" for size in table["stands_for"]]
-        summary = picks_summary(table, len(points))
-    else:
-        table = index.outliers(progress=rest)
-        table = table[table["reason"] != USUAL]
-        captions = [reason.removesuffix(" of image") for reason in table["reason"]]
-        summary = f"Unlike the rest: {len(table):,} of {len(points):,} images."
-    own = set(points["path"])
+class FolderMap(Plot):
+    """A point for each image: hover for its thumbnail, click to open it, or drag round several."""
 
-    def thumbnails(paths: list[str]) -> list[bytes | None]:
-        return [
-            (index if second is None or at in own else second).thumbnails([at])[0] for at in paths
-        ]
+    clicked = Signal(str)
+    lassoed = Signal(list)
 
-    if skipped := [Path(at).name for at in index.skipped]:
-        more = f" and {len(skipped) - _NAMED:,} more" * (len(skipped) > _NAMED)
-        summary += f" Could not be read: {', '.join(skipped[:_NAMED])}{more}."
-    return Survey(points, table, captions, summary, thumbnails)
+    def __init__(self, thumbnail: Callable[[str], QPixmap]) -> None:
+        super().__init__("", "", 180)
+        self.setToolTip("")  # It would cover the thumbnail.
+        self.getPlotItem().showAxes(False)
+        self.setAspectLocked(True)
+        self._thumbnail, self._hovered = thumbnail, ""
+        self._drag: list[QPoint] = []
+        self._all = self.scatterPlot(
+            symbolSize=6, symbolPen=None, symbolBrush=LINE_COLOURS[1] + "a0"
+        )
+        self._listed = self.scatterPlot(symbolSize=9, symbolPen=None, symbolBrush=LINE_COLOURS[0])
+        self._lasso = pyqtgraph.PlotCurveItem(pen=LINE_COLOURS[0])
+        self.addItem(self._lasso, ignoreBounds=True)
+        self.preview = QLabel(self)
+        self.preview.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def show_points(self, table: pd.DataFrame, listed: pd.DataFrame) -> None:
+        """Show the rows of a table with `path`, `x` and `y`, and enlarge those that are listed."""
+        self._paths, self._points = table["path"], table[["x", "y"]].to_numpy(float)
+        self._all.setData(*self._points.T)
+        self._listed.setData(*self._points[self._paths.isin(listed["path"])].T)
+
+    def show_preview(self) -> None:
+        """Show the thumbnail under the pointer. Call it again when thumbnails have come."""
+        picture = self._thumbnail(self._hovered) if self._hovered else QPixmap()
+        self.preview.setPixmap(picture)
+        self.preview.resize(picture.size())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._drag = [event.pos()] * (event.button() == Qt.MouseButton.LeftButton)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._drag:
+            self._drag.append(event.pos())
+            self._lasso.setData(*self._in_map(*self._drag, self._drag[0]).T)
+        self._hovered = "" if self._drag else self._path_at(event.pos())
+        self.show_preview()
+        self.preview.move(self.width() * 2 // 3 * (event.pos().x() < self.width() / 2), 0)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag, self._drag = self._drag, []
+        self._lasso.setData([], [])
+        if any((to - drag[0]).manhattanLength() > QApplication.startDragDistance() for to in drag):
+            self.lassoed.emit(list(self._paths[points_in_poly(self._points, self._in_map(*drag))]))
+        elif drag and (path := self._path_at(drag[0])):
+            self.clicked.emit(path)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hovered = ""
+        self.show_preview()
+
+    def _in_map(self, *places: QPoint) -> Floats:
+        points = map(self.getViewBox().mapSceneToView, map(self.mapToScene, places))
+        return np.array([(point.x(), point.y()) for point in points])
+
+    def _path_at(self, place: QPoint) -> str:
+        here, beside = self._in_map(place, place + _REACH)
+        # The point beside the pointer comes last, and is the nearest if no image is within reach.
+        nearest = np.linalg.norm(np.r_[self._points, [beside]] - here, axis=1).argmin()
+        return str(self._paths.get(nearest, ""))
 
 
 class Overview(Form):
-    changed = Signal()
-    open = Signal(str)
-    annotate = Signal(list)
-    save = Signal()
-
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        panel: Panel,
+        state: QueryState,
+        open_file: Callable[[str], object],
+        annotate: Callable[[list[str]], object],
+    ) -> None:
         super().__init__()
-        self.survey: Survey | None = None
-        self.table = path_table([])
-        """What is listed: the survey's table, or what was lassoed."""
+        self._state = state
         help = "Images unlike the rest, groups of copies, or a few that together cover the folder."
         self.listing = ComboBox(label="List", choices=[OUTLIERS, COPIES, PICKS], tooltip=help)
         self.count = SpinBox(value=10, min=1, max=1000, tooltip="How many images to pick.")
         help = "List only the copies between the two folders, as of a training and a test set."
         self.other = FolderPicker("Also in", help)
-        self.gallery: Gallery = tip(Gallery({}), "Click to open. Shift or Ctrl selects several.")
-        self.gallery.setMinimumHeight(self.gallery.minimumHeight() // 2)
-        self.map = FolderMap(self.gallery.thumbnail)
-        help = "Step through the listed images in Annotate, or through those selected if several."
-        self.hand_over = button("Annotate these", help, self._hand_over)
-        self.save_button = button("Save CSV…", "Save this list.", self.save.emit)
+        gallery = self.gallery = Gallery({}, rows_high=1)
+        tip(gallery, "Click to open. Shift or Ctrl selects several.")
+        self.map = FolderMap(gallery.rows.thumbnail)
+        self.hand_over = panel.button(
+            "Annotate these",
+            "Step through the listed images in Annotate, or through those selected if several.",
+            lambda: annotate(gallery.selected if gallery.selected[1:] else gallery.rows.paths),
+        )
+        save = panel.save_button("Save CSV…", "Save this list.", "images.csv", self.save)
+        self._buttons = row(self.hand_over, save)
         self.add(row(self.listing, self.count), "List")
-        hint = "Click an image, or drag round several."
-        for control in (self.other, self.map, text_label(hint, "font-style: italic"), self.gallery):
+        hint = text_label("Click an image, or drag round several.", "font-style: italic")
+        for control in (self.other, self.map, hint, gallery, self._buttons):
             self.add(control)
-        self.grid.setRowStretch(self.grid.rowCount() - 1, 1)
-        self.add(row(self.hand_over, self.save_button))
+        self.grid.setRowStretch(self.grid.rowCount() - 2, 1)
         for setting in (self.listing, self.count, self.other):
-            setting.changed.connect(self._announce)
-        self.gallery.loaded.connect(self.map.show_preview)
-        self.gallery.stepped.connect(self._open_current)
-        self.map.clicked.connect(self.open)
-        self.map.lassoed.connect(self._list_lassoed)
-        self.show_survey(None)
+            setting.changed.connect(panel.schedule)
+        gallery.rows.loaded.connect(self.map.show_preview)
+        gallery.stepped.connect(lambda: gallery.current and open_file(gallery.current))
+        self.map.clicked.connect(open_file)
+        self.map.lassoed.connect(self.display)
+        self.clear()
 
-    def show_survey(self, found: Survey | None) -> None:
-        self.survey = found
+    def display(self, lassoed: list[str]) -> None:
+        """Show the state's survey, and list what was lassoed or else the survey's own list."""
+        if survey := self._state.survey:
+            self._listed = path_table(lassoed) if lassoed else survey.table
+            captioned = self._listed.assign(caption="lassoed" if lassoed else survey.captions)
+            self.gallery.rows.show(captioned, survey.thumbnails)
+            self.map.show_points(survey.points, self._listed)
+            self._buttons.setEnabled(len(self._listed) > 0)
+
+    def clear(self) -> None:
+        self._state.survey = None
         self.count.enabled = self.listing.value == PICKS
         self.other.setEnabled(self.listing.value == COPIES)
-        self.map.show_points(found.points if found else path_table([], x=[], y=[]))
-        self._list_lassoed([])
+        self.gallery.rows.show(_NO_POINTS)
+        self.map.show_points(_NO_POINTS, _NO_POINTS)
+        self._buttons.setEnabled(False)
 
-    def _list_lassoed(self, paths: list[str]) -> None:
-        """An empty lasso brings the survey's own list back."""
-        found = self.survey
-        if found and not paths:
-            self.table, captions = found.table, found.captions
-        else:
-            self.table, captions = path_table(paths), ["lassoed"] * len(paths)
-        self.gallery.show_ranking(
-            self.table.assign(caption=captions), found.thumbnails if found else None
-        )
-        self.map.highlight(self.table["path"])
-        for control in (self.hand_over, self.save_button):
-            control.setEnabled(len(self.table) > 0)
-
-    def _announce(self, *_: object) -> None:
-        self.changed.emit()
-
-    def _open_current(self) -> None:
-        if path := self.gallery.current:
-            self.open.emit(path)
-
-    def _hand_over(self) -> None:
-        selected = self.gallery.selected
-        self.annotate.emit(selected if len(selected) > 1 else self.gallery.rows.paths)
+    async def save(self, path: Path) -> None:
+        table = self._listed
+        await background(lambda _: write_table(path, table))

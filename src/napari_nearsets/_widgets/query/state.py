@@ -1,31 +1,35 @@
-"""One search, as the controls asked for it. It runs off the main thread."""
+"""What the Folder query dock has found: a search, and a survey of the whole folder."""
 
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ..._viewer.images import ImageView
-from ..._viewer.labels import LabelsView
-from ...core.errors import InputError
-from ...core.progress import Progress
-from ...io.reading import read_image
-from ...io.sources import segment_of
+from ..._viewer.workers import background
+from ...core.progress import Progress, part
 from ...probes.selection import ProbeChoice
 from ...retrieval.index import FolderIndex
-from ...retrieval.report import DEFAULT, RANKINGS
+from ...retrieval.report import picks_summary
 from ...retrieval.settings import Query
-from ...retrieval.working import display_pixels, on_sheet
-from .display import ResultView
+from ...retrieval.survey import USUAL
 
-_ALWAYS_RESCANNED = 5000  # looking at so few files again is too quick to notice
-_SHOWN_SIDE = 1500
+Fetch = Callable[[list[str]], list[bytes | None]]
+"""Gives the thumbnails of some files."""
+
+OUTLIERS, COPIES, PICKS = "outliers", "copies", "to annotate"
+
+_ALWAYS_RESCANNED = 5000  # Looking at so few files again is too quick to notice.
+_NAMED = 3
 
 
-@dataclass(frozen=True, eq=False)
-class SearchResult:
+class Search(NamedTuple):
+    """The rankings of a folder for one query."""
+
+    key: object
+    """All that was asked for."""
     index: FolderIndex
     image: ImageView
     query: Query
@@ -33,56 +37,81 @@ class SearchResult:
     rankings: dict[str, pd.DataFrame]
     skipped: dict[str, str]
 
-    def view_of(self, path: str) -> ResultView:
-        cell = self.query.cell
-        picture = read_image(path, reduce_to=None if cell else _SHOWN_SIDE // 2)
-        pixels = display_pixels(picture, _SHOWN_SIDE**2)
-        heat = self.index.matches(self.query, path, epsilon=self.epsilon)[1]
-        radii = np.zeros(pixels.shape[:2], np.float32)
-        if cell:
-            with suppress(InputError):  # an image that is too large for that keeps its heat map
-                found = cell.places_in(picture)
-                places, zoom = on_sheet(picture, found[:, :-2], radii.shape)
-                radii[*places.T] = zoom * found[:, -2]
-        return ResultView(pixels, heat, radii)
+
+class Survey(NamedTuple):
+    """A folder's map, and one list of its images."""
+
+    key: object
+    points: pd.DataFrame
+    table: pd.DataFrame
+    captions: list[str]
+    summary: str
+    thumbnails: Fetch
 
 
-def search(
-    index: FolderIndex,
-    image: ImageView,
-    region: LabelsView | None,
-    measure: str,
-    progress: Progress,
-    *,
-    tolerance: float,
-    **options: Any,
-) -> SearchResult:
-    """`tolerance` is ε as a multiple of the probes' default. `options` are for `rankings`."""
-    query = index.prepare(image.picture(), region and segment_of(region.read()))
-    epsilon = tolerance * query.tiles.epsilon
-    # One search of a pair's classes gives the three measures that need them.
-    names = {DEFAULT: [DEFAULT], "nnm": [DEFAULT, "nnm"]}.get(measure, list(RANKINGS))
-    rankings = index.rankings(query, names, top=None, epsilon=epsilon, progress=progress, **options)
-    return SearchResult(index, image, query, epsilon, rankings, index.skipped)
+@dataclass
+class QueryState:
+    """The dock fills this in as results come, and its controls show it."""
+
+    search: Search | None = None
+    survey: Survey | None = None
+    marks: dict[str, bool] = field(default_factory=dict)
+    """Whether each marked result is right or wrong."""
+    marked_for: object = None
+    """The query that the marks belong to."""
+    _index: tuple[object, FolderIndex] | None = None
+
+    def forget(self) -> None:
+        """Drop all results, so that the folder is read again."""
+        self.search = self.survey = self._index = None
+
+    async def index(self, folder: str, probes: ProbeChoice) -> FolderIndex:
+        """Give the folder's index. The last one stays in memory, and is updated if it is small."""
+        key = folder, probes
+        kept = self._index[1] if self._index and self._index[0] == key else None
+
+        def work(progress: Progress) -> FolderIndex:
+            index = kept or FolderIndex(folder, probes=probes)
+            if index is not kept or len(index) <= _ALWAYS_RESCANNED:
+                index.update(progress=progress)
+            return index
+
+        self._index = key, await background(work)
+        return self._index[1]
 
 
-class Indexes:
-    """Keeps the last index in memory, and updates it when needed."""
+def survey(
+    key: object, index: FolderIndex, listing: str, count: int, other: str, progress: Progress
+) -> Survey:
+    """Map a folder and make one of its lists, off the main thread."""
+    points, rest = index.map(progress=part(progress, 0, 0.2)), part(progress, 0.2, 1)
+    second = FolderIndex(other) if other and listing == COPIES else None
+    if listing == COPIES:
+        table = index.duplicates(second, progress=rest)
+        captions = [f"group {group:,}" for group in table["group"]]
+        summary = (
+            f"Groups of copies{' across the two folders' * bool(other)}: "
+            f"{table['group'].nunique():,}. Nothing is deleted."
+        )
+    elif listing == PICKS:
+        table = index.pick(count, progress=rest)
+        captions = [f"stands for {size:,}" for size in table["stands_for"]]
+        summary = picks_summary(table, len(points))
+    else:
+        table = index.outliers(progress=rest)
+        table = table[table["reason"] != USUAL]
+        captions = [reason.removesuffix(" of image") for reason in table["reason"]]
+        summary = f"Unlike the rest: {len(table):,} of {len(points):,} images."
 
-    def __init__(self) -> None:
-        self._last: tuple[object, FolderIndex] | None = None
+    def thumbnails(paths: list[str]) -> list[bytes | None]:
+        return [
+            (second if second and second.folder in Path(path).parents else index).thumbnails(
+                [path]
+            )[0]
+            for path in paths
+        ]
 
-    def current(
-        self, folder: str, probes: ProbeChoice, rescans: int, progress: Progress
-    ) -> FolderIndex:
-        """`rescans` counts the times that the user has asked to look for new files."""
-        key = folder, probes, rescans
-        if self._last is not None and self._last[0] == key:
-            index = self._last[1]
-            if len(index) > _ALWAYS_RESCANNED:
-                return index
-        else:
-            self._last, index = None, FolderIndex(folder, probes=probes)
-        index.update(progress=progress)
-        self._last = key, index
-        return index
+    if skipped := [Path(path).name for path in index.skipped]:
+        more = f" and {len(skipped) - _NAMED:,} more" * (len(skipped) > _NAMED)
+        summary += f" Could not be read: {', '.join(skipped[:_NAMED])}{more}."
+    return Survey(key, points, table, captions, summary, thumbnails)

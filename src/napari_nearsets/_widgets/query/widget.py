@@ -6,34 +6,34 @@ from typing import Annotated, Any
 
 from napari import Viewer
 from napari.layers import Labels, Layer
-from qtpy.QtWidgets import QApplication
 
 from ..._viewer.cache import checksum
+from ..._viewer.calibration import extent_of
+from ..._viewer.camera import fit
 from ..._viewer.docks import open_widget
 from ..._viewer.labels import LabelsView
+from ..._viewer.results import remove_layers
 from ..._viewer.workers import Offer, background
 from ...core.errors import InputError
 from ...core.progress import Progress
 from ...io.figures import swatch
 from ...io.reading import read_image
-from ...io.writing import write_table
 from ...probes.selection import ProbeChoice
 from ...retrieval.index import SHORTLIST
-from ...retrieval.matches import match_maps
-from ...retrieval.report import DEFAULT, RANKINGS, csv_paths, summary, write_rankings
+from ...retrieval.report import DEFAULT, RANKINGS, summary
 from ...retrieval.settings import IndexSettings
 from ...retrieval.signatures import histogram_signature
 from ..base import Panel
 from ..controls.arguments import choice, number
-from ..controls.files import FolderPicker, ask_for_image, ask_where_to_save, reveal
+from ..controls.files import FolderPicker, ask_for_image
 from ..controls.forms import Tabs, row
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
 from .browser import Browser
-from .display import ResultDisplay
-from .overview import Overview, survey
-from .search import Indexes, SearchResult, search
+from .display import GAP, ResultDisplay, add_file
+from .overview import Overview
+from .state import QueryState, Search, survey
 
 _MEASURES = choice(
     "Rank by",
@@ -56,13 +56,9 @@ class FolderQueryWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         introduction = "Searches a folder, and finds its copies and outliers."
         super().__init__(napari_viewer, "Folder query", introduction)
-        self.found: SearchResult | None = None
-        self._indexes, self._rescans = Indexes(), 0
-        self._shown_key: object = None
-        self._marked_for: object = None
-        self._surveyed_key: object = None
-        self._opened_query: Layer | None = None
-        self._its_region: Labels | None = None
+        self.state = state = QueryState()
+        self._opened: list[Layer] = []
+        """The layers of the file that is the query, and any region painted on it."""
         self._display, self._views = ResultDisplay(self.viewer), self.new_runner()
 
         help = "The folder to search, with its subfolders. Nothing is written there."
@@ -71,7 +67,9 @@ class FolderQueryWidget(Panel):
         help = "Look for images that contain what is painted in this layer."
         self.region = LayerPicker(self.viewer, "Region", is_labels, help, none="the whole image")
         open_file = self.button(
-            "Query by file…", "Search for an image on disk.", self._ask_for_file
+            "Query by file…",
+            "Search for an image on disk.",
+            lambda: (path := ask_for_image(self)) and self.use_file(path),
         )
         self.paint = self.button("Paint a region", "Paint the part to search for.", self._paint)
         for control in (self.folder, self.image, self.region):
@@ -83,37 +81,26 @@ class FolderQueryWidget(Panel):
         self.more.form.add(
             self.button("Look for new files", "Read the folder again.", self._rescan)
         )
-        actions = {
-            "Use as the query": self.use_file,
-            "Compare with the query": self._compare,
-            "Copy path": self._copy,
-            "Show in file manager": reveal,
-        }
-        self.browser = Browser({text: partial(self.act, act) for text, act in actions.items()})
-        self.gallery, self.controls.heat = self.browser.gallery, self.browser.heat
-        for signal in (self.image.changed, self.region.edited, self.browser.rerank):
+        actions = {"Use as the query": self.use_file, "Compare with the query": self._compare}
+        self.browser = browser = Browser(self, state, actions)
+        opening = self.new_runner()  # Each click replaces the last.
+        self.overview = overview = Overview(
+            self, state, lambda path: opening.start(self.use_file(path)), self._annotate
+        )
+        self.tabs = tabs = Tabs({"Search": browser, "Overview": overview})
+        tabs.setTabToolTip(0, "The images that are most like the query.")
+        tabs.setTabToolTip(1, "A map of the folder, its outliers and copies, and what to annotate.")
+        self.gallery = browser.gallery
+        vars(self.controls).update(
+            heat=browser.heat, listing=overview.listing, count=overview.count
+        )
+        for signal in (self.image.changed, self.region.edited, tabs.currentChanged):
             signal.connect(self.schedule)
         self.gallery.stepped.connect(self._view_current)
-        self.browser.heat.changed.connect(self._display.light)
-        self.browser.save.connect(lambda: self.act(self._ask_and_save))
-        self.overview = Overview()
-        self.tabs = Tabs({"Search": self.browser, "Overview": self.overview})
-        self.tabs.setTabToolTip(0, "The images that are most like the query.")
-        self.tabs.setTabToolTip(
-            1, "A map of the folder, its outliers and copies, and what to annotate."
-        )
-        self.controls.listing, self.controls.count = self.overview.listing, self.overview.count
-        for signal in (self.tabs.currentChanged, self.overview.changed):
-            signal.connect(self.schedule)
+        browser.heat.changed.connect(self._display.light)
         for part in (self.image, self.region, buttons, self.controls.measure):
-            self.tabs.currentChanged.connect(
-                lambda tab, part=part: self.body.show_row(part, not tab)
-            )
-        opening = self.new_runner()  # each click replaces the last
-        self.overview.open.connect(lambda path: opening.start(self.use_file(path)))
-        self.overview.annotate.connect(partial(self.act, self._annotate))
-        self.overview.save.connect(lambda: self.act(self._save_list))
-        self.start(self.tabs, stretching=self.tabs)
+            tabs.currentChanged.connect(lambda tab, part=part: self.body.show_row(part, not tab))
+        self.start(tabs, stretching=tabs)
 
     async def refresh(
         self,
@@ -126,153 +113,126 @@ class FolderQueryWidget(Panel):
         tolerance: Annotated[int, _TOLERANCE] = 100,
     ) -> None:
         if not folder:
-            self.overview.show_survey(None)
+            self.overview.clear()
             raise InputError("Choose a folder of images to search.")
-        if self.tabs.currentWidget() is self.overview:
+        if self.tabs.value:
             await self._survey(folder, probes)
             return
         if not self.image.layers:
             raise Offer(
                 "Open an image to search for, or press “Query by file…”.",
                 "Or look for copies and outliers",
-                lambda: self.tabs.setCurrentWidget(self.overview),
+                partial(self.tabs.setCurrentWidget, self.overview),
             )
-        image, rescans = self.image.value, self._rescans
+        state, image = self.state, self.image.value
         view = region and LabelsView.of(region, image, self.viewer)
-        if self._marked_for != (query := (folder, image.key, region and region.unique_id)):
-            self._marked_for = query
-            self.browser.marks.clear()
-        options: dict[str, Any] = {"shortlist": shortlist, "tolerance": tolerance / 100}
-        for name, mark in (("right", True), ("wrong", False)):
-            options[name] = [path for path, at in self.browser.marks.items() if at is mark]
-        # A Labels layer reports an edit at each redraw, so compare its pixels.
+        if state.marked_for != (subject := (folder, image.key, region and region.unique_id)):
+            state.marked_for = subject
+            state.marks.clear()
+        options: dict[str, Any] = {"top": None, "shortlist": shortlist}
+        for name, wanted in (("right", True), ("wrong", False)):
+            options[name] = [path for path, mark in state.marks.items() if mark is wanted]
+        # A Labels layer reports an edit at each redraw, so its pixels are compared.
         painted = view and (checksum(view.array) or object(), view.coords.key)
-        key = folder, probes, rescans, image.key, painted, options
-        if not (self.found and key == self._shown_key and measure in self.found.rankings):
-            self.found = None
+        key = subject, probes, painted, options, tolerance
+        if not (state.search and state.search.key == key and measure in state.search.rankings):
             self.browser.clear()
-            self._display.hide()
-            index = await background(partial(self._indexes.current, folder, probes, rescans))
-            self.found = await background(partial(search, index, image, view, measure, **options))
-            self._shown_key = key
-        ranking, skipped = self.found.rankings[measure], len(self.found.skipped)
+            self._display.set_path(None)
+            index = await state.index(folder, probes)
+            # One search of a pair's classes gives the three measures that need them.
+            names = [DEFAULT, measure] if measure in (DEFAULT, "nnm") else RANKINGS
+
+            def work(progress: Progress) -> Search:
+                query = index.prepare(image.picture(), view and view.read())
+                epsilon = tolerance / 100 * query.tiles.epsilon
+                tables = index.rankings(query, names, epsilon=epsilon, progress=progress, **options)
+                return Search(key, index, image, query, epsilon, tables, index.skipped)
+
+            state.search = await background(work)
+        ranking, skipped = state.search.rankings[measure], len(state.search.skipped)
         self.status.say(summary(ranking) + f" {skipped:,} skipped: see below." * bool(skipped))
         if self.gallery.rows.ranking is not ranking:
             self.image.show_range(image.whole_picture())
-            self.browser.show_found(self.found, measure)
-            self.gallery.go_to(0)
+            self.browser.display(measure)
         elif self._display.path != self.gallery.current:
             self._view_current()
 
     async def use_file(self, path: str | Path) -> None:
-        """Open a file, in the folder or not, and make it the query."""
-        picture = await background(lambda _: read_image(path))
+        """Make a file the query. It opens below the user's layers, in place of the last such."""
+        picture, layers = await background(lambda _: read_image(path)), self.viewer.layers
         self.region.choose(None)
-        if self._its_region is not None and self._its_region in self.viewer.layers:
-            self.viewer.layers.remove(self._its_region)  # the image under it is about to go
-        layer = self._opened_query = self._display.open_query(picture, str(path))
-        self.image.picker.choose(None)  # it may have taken a first channel without the rest
-        self.image.picker.choose(layer)
-
-    async def save(self, path: Path) -> None:
-        """A CSV for each ranking that was computed."""
-        if (found := self.found) is not None:
-            saved = await background(lambda _: write_rankings(path, found.rankings))
-            self.status.say(f"Saved {', '.join(at.name for at in saved)}.")
-
-    async def save_list(self, path: Path) -> None:
-        """A CSV of what the overview lists."""
-        table = self.overview.table
-        await background(lambda _: write_table(path, table))
-        self.status.say(f"Saved {path.name}.")
+        self._close_file()
+        top, bottom = layers.extent.world[:, -2] if layers else (0, 0)
+        self._opened = add_file(self.viewer, picture, path, (bottom + GAP * (bottom - top), 0))
+        fit(self._opened, self.viewer)
+        self.image.picker.choose(None)  # It may have taken a first channel without the rest.
+        self.image.picker.choose(self._opened[0])
 
     def on_shown_or_hidden(self) -> None:
-        if self.in_front:
-            self._view_current()
-        else:
-            self._views.cancel()
-            self._display.hide()
+        self._view_current()
 
     @staticmethod
     def warm_up(progress: Progress) -> None:
-        query = IndexSettings.of(None, None).query(swatch())
+        query = IndexSettings.of().query(swatch())
         histogram_signature(query.pixels)
         progress(0.5)
-        match_maps(query, query.tiles)
+        query.matches(query.tiles)
 
     def clear(self) -> None:
-        self.found = None
         self._views.cancel()
         self.browser.clear()
         self._display.clear()
+        self._opened = [layer for layer in self._opened if layer in self.viewer.layers]
 
     def schedule(self, *_: object) -> None:
         self._views.cancel()
         super().schedule()
 
     async def _survey(self, folder: str, probes: ProbeChoice) -> None:
-        self._display.hide()
-        overview, rescans = self.overview, self._rescans
+        self._display.set_path(None)
+        state, overview = self.state, self.overview
         asked = overview.listing.value, overview.count.value, overview.other.value
-        found = overview.survey
-        if found is None or self._surveyed_key != (folder, probes, rescans, asked):
-            overview.show_survey(None)
-            index = await background(partial(self._indexes.current, folder, probes, rescans))
-            found = await background(partial(survey, index, *asked))
-            overview.show_survey(found)
-            self._surveyed_key = folder, probes, rescans, asked
-        self.status.say(found.summary)
+        key = folder, probes, asked
+        if not (state.survey and state.survey.key == key):
+            overview.clear()
+            index = await state.index(folder, probes)
+            state.survey = await background(partial(survey, key, index, *asked))
+            overview.display([])
+        self.status.say(state.survey.summary)
+
+    def _close_file(self) -> None:
+        self._display.clear()
+        remove_layers(self.viewer, self._opened)
 
     def _annotate(self, paths: list[str]) -> None:
-        self._display.close_query()
+        self._close_file()
         open_widget(self.viewer, "annotate").work_through(paths)
 
-    def _save_list(self) -> None:
-        if path := ask_where_to_save(self, "Save CSV", "images.csv"):
-            self.act(self.save_list, path)
-
     def _view_current(self) -> None:
-        is_shown = self.in_front and self.tabs.currentWidget() is self.browser
-        if self.found is not None and self.gallery.current is not None and is_shown:
-            self._views.start(self._view(self.found, self.gallery.current))
-
-    async def _view(self, found: SearchResult, path: str) -> None:
-        view = await background(lambda _: found.view_of(path))
-        self._display.show(found.image.layer, path, view, self.browser.heat.value)
-
-    def _ask_for_file(self) -> None:
-        if path := ask_for_image(self):
-            self.act(self.use_file, path)
+        search, path = self.state.search, self.gallery.current
+        if search and path and self.in_front and not self.tabs.value:
+            self._views.start(self._display.show(search, path))
+        else:
+            self._views.cancel()
+            self._display.set_path(None)
 
     def _paint(self) -> None:
         if (layer := self.region.layer) is None:
             layer = self.image.add_blank_labels("region", brushes_across=12)
-            if self._opened_query in self.image.layers:
-                self._its_region = layer
+            if self.image.picker.layer in self._opened:
+                self._opened.append(layer)
         self.region.choose(layer)
         self.viewer.layers.selection.active, layer.mode = layer, "paint"
 
     def _rescan(self) -> None:
-        self._rescans += 1
+        self.state.forget()
         self.schedule()
 
     async def _compare(self, path: str) -> None:
-        picture = await background(lambda _: read_image(path))
-        query = self.image.value.layer
+        picture, query = await background(lambda _: read_image(path)), self.image.value.layer
         self._views.cancel()
-        self._opened_query = self._its_region = None  # they are the user's from now on
-        other = self._display.open_to_compare(picture, path, query)
+        self._display.clear()
+        self._opened = []  # The comparison needs them, so they are the user's from now on.
+        other = add_file(self.viewer, picture, path, extent_of(query, self.viewer)[0, -2:])[0]
         self.viewer.layers.selection = [query, other]
         open_widget(self.viewer, "compare").use(query, other)
-
-    def _copy(self, path: str) -> None:
-        if clipboard := QApplication.clipboard():
-            clipboard.setText("\n".join(self.gallery.selected or [path]))
-
-    def _ask_and_save(self) -> None:
-        if self.found is None or not (path := ask_where_to_save(self, "Save CSV", "ranking.csv")):
-            return
-        for target in csv_paths(path, list(self.found.rankings)).values():
-            if target != path and target.exists():  # the dialog has only asked about `path`
-                raise InputError(f"{target.name} exists already. Choose another name.")
-        self.act(self.save, path)
