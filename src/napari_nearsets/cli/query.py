@@ -1,6 +1,5 @@
 """`nearsets query` and `nearsets index`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,12 +8,19 @@ from typer import Argument, Option
 
 from ..core.errors import InputError
 from .console import print_json, progress_bar, report
-from .options import Epsilon, ImageFile, Json, OptionalWindow, Probes, Range, parse_probes
+from .options import (
+    Epsilon,
+    ImageFile,
+    Json,
+    OptionalWindow,
+    Probes,
+    check_outputs,
+    parse_probes,
+    takes_image,
+)
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from ..retrieval.index import FolderIndex, Update
+    from ..io.sources import ImageOptions
 
 FOLDER_HELP = "A folder of images. Its subfolders count too."
 Cache = Annotated[
@@ -23,6 +29,7 @@ Cache = Annotated[
 ]
 
 
+@takes_image
 def query(
     image: ImageFile,
     folder: Annotated[Path, Argument(help=FOLDER_HELP, show_default=False)],
@@ -51,30 +58,27 @@ def query(
     window: OptionalWindow = None,
     epsilon: Epsilon = None,
     update: Annotated[bool, Option(help="Look for new files first.")] = True,
-    value_range: Range = None,
     cache: Cache = None,
     json: Json = False,
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """Rank the images of a folder by how near they are to an image."""
-    from ..io.reading import read_image
+    from ..comparison.measures import checked_measures
     from ..io.sources import read_segment
     from ..retrieval.index import FolderIndex
-    from ..retrieval.report import DEFAULT, RANKINGS, checked_rankings, csv_paths, write_rankings
+    from ..retrieval.report import DEFAULT, RANKINGS, printable, score_text, summary, write_rankings
 
     asked = ",".join(measure or [DEFAULT]).replace(" ", "").split(",")
-    names = checked_rankings(RANKINGS if asked == ["all"] else asked)
-    if output:
-        csv_paths(output, names)  # refuses a bad name before the work
-    chosen = parse_probes(probes)
-    found = FolderIndex(folder, cache, probes=chosen, window=window, value_range=value_range)
-    with progress_bar("Describing the query"):
-        picture = read_image(image) if region else None
-        mask = read_segment(region, picture.shape) if region and picture else None
-        sought = found.prepare(picture or image, mask)
-    if update:
-        _update(found)
-    with progress_bar("Ranking") as progress:
-        rankings = found.rankings(
+    names = checked_measures(None if asked == ["all"] else asked, RANKINGS)
+    check_outputs([], (output, ".csv"))
+    index = FolderIndex(folder, cache, probes=parse_probes(probes), window=window, **image_options)
+    with progress_bar("Searching") as progress:
+        mask = region and read_segment(region, index.settings.picture(image).shape)
+        sought = index.prepare(image, mask)
+        if update:
+            index.update(progress=progress)
+        rankings = index.rankings(
             sought,
             names,
             top=top or None,
@@ -85,16 +89,22 @@ def query(
             progress=progress,
         )
     if output:
-        write_rankings(output, rankings, inputs=[image, *filter(None, [region])])
+        write_rankings(output, rankings)
     if json:
-        listed = {k: at.attrs | {"results": at.to_dict("records")} for k, at in rankings.items()}
-        print_json({"query": image, "rankings": listed, "skipped": found.skipped})
+        listed = {
+            name: table.attrs | {"results": table.to_dict("records")}
+            for name, table in rankings.items()
+        }
+        print_json({"query": image, "rankings": listed, "skipped": index.skipped})
         return
-    for ranking in rankings.values():
-        _print_ranking(ranking)
-    print_skipped(found.skipped)
+    for table in rankings.values():
+        typer.echo(summary(table))
+        for row, path in enumerate(table["path"]):
+            typer.echo(f"{row + 1:>5}  {score_text(table, row):>7}  {printable(path)}")
+    print_skipped(index.skipped)
 
 
+@takes_image
 def index(
     folder: Annotated[Path | None, Argument(help=FOLDER_HELP, show_default=False)] = None,
     size: Annotated[
@@ -109,51 +119,39 @@ def index(
     ] = None,
     probes: Probes = None,
     window: OptionalWindow = None,
-    value_range: Range = None,
     cache: Cache = None,
     json: Json = False,
+    *,
+    image_options: "ImageOptions",
 ) -> None:
     """Describe what is new in a folder, so that queries are instant; or look after the cache."""
     from ..io.cache import cache_folder
-    from ..retrieval import places
     from ..retrieval.index import FolderIndex
+    from ..retrieval.store import delete, index_files
 
-    def usage() -> dict[str, object]:
-        sizes = [path.stat().st_size for path in places.index_files(folder, cache)]
-        amount = {"bytes": sum(sizes)} if json else {"size": f"{sum(sizes) / 1e6:,.1f} MB"}
-        return {"cache": cache_folder(cache), "indexes": len(sizes), **amount}
-
-    if size or clear:
-        before = usage()
-        if clear:
-            places.clear(folder, cache)
-        report(before | {"cleared": clear or None}, json)
-        return
-    if folder is None:
-        raise InputError("Name a folder to index, or ask for --size or --clear.")
-    chosen = parse_probes(probes)
-    found = FolderIndex(folder, cache, probes=chosen, window=window, value_range=value_range)
-    done = _update(found, scheduler)
-    counts = {"images": done.images, "read": done.read, "dropped": done.dropped}
-    report(counts | {"skipped": done.skipped if json else len(done.skipped)} | usage(), json)
-    if not json:
-        print_skipped(done.skipped)
-
-
-def _update(found: "FolderIndex", scheduler: str | None = None) -> "Update":
-    with progress_bar("Indexing") as progress:
-        return found.update(scheduler=scheduler, progress=progress)
+    fields: dict[str, object] = {}
+    if not (size or clear):
+        if folder is None:
+            raise InputError("Name a folder to index, or ask for --size or --clear.")
+        chosen = FolderIndex(
+            folder, cache, probes=parse_probes(probes), window=window, **image_options
+        )
+        with progress_bar("Indexing") as progress:
+            done = chosen.update(scheduler=scheduler, progress=progress)
+        fields |= vars(done)
+        if not json:
+            fields["skipped"] = len(done.skipped)
+            print_skipped(done.skipped)
+    files = index_files(folder, cache)
+    total = sum(path.stat().st_size for path in files)
+    fields |= {"cache": cache_folder(cache), "indexes": len(files)}
+    fields |= {"bytes": total} if json else {"size": f"{total / 1e6:,.1f} MB"}
+    for path in files * clear:
+        delete(path)
+    report(fields | {"cleared": clear or None}, json)
 
 
-def _print_ranking(ranking: "pd.DataFrame") -> None:
-    from ..retrieval.report import printable, score_text, summary
-
-    typer.echo(summary(ranking))
-    for row, path in enumerate(ranking["path"]):
-        typer.echo(f"{row + 1:>5}  {score_text(ranking, row):>7}  {printable(path)}")
-
-
-def print_skipped(skipped: Mapping[str, str]) -> None:
+def print_skipped(skipped: dict[str, str]) -> None:
     from ..retrieval.report import printable
 
     for path, reason in skipped.items():
