@@ -92,7 +92,7 @@ def found(a, b):
 
 
 def precisions(a, b, changed):
-    """Over all but a rim of 12 px. A pair that is refused gets a blank map."""
+    """Over all but a border of 12 px. A pair that is refused gets a blank map."""
     ours = found(a, b)
     maps = {"differences": np.nan_to_num(ours.map) if ours else changed * 0.0} | peers(a, b)
     inner = np.s_[12:-12, 12:-12]

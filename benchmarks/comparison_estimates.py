@@ -7,8 +7,8 @@ from common import parser, show
 
 import napari_nearsets as ns
 from napari_nearsets.comparison.images import QUICK_BUDGET
-from napari_nearsets.comparison.measures import DEFAULT_BUDGET
 from napari_nearsets.comparison.matching import Pair
+from napari_nearsets.comparison.measures import DEFAULT_BUDGET
 from napari_nearsets.comparison.sums import SIZE, TNM, ClassSums, sums_of_sizes
 from napari_nearsets.sets.cliques.exhaustive import count_by_size
 from napari_nearsets.sets.cliques.sampling import sample_classes

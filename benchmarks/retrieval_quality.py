@@ -29,7 +29,7 @@ def numbers(ranking) -> np.ndarray:
     return np.array([int(Path(path).stem) for path in ranking["path"]])
 
 
-def judged(ranked: dict[int, np.ndarray], group: int) -> dict[str, float]:
+def scored(ranked: dict[int, np.ndarray], group: int) -> dict[str, float]:
     """File N is in group N // `group`. A match that is not ranked at all adds nothing."""
     at_20, precisions = [], []
     for query, order in ranked.items():
@@ -59,7 +59,7 @@ def wang(index: ns.FolderIndex, paths: list[Path], step: int) -> None:
         "likeness, queries not tuned on": {at: first[at] for at in first if at % 2},
         "after simulated marks on the first 20": marked,
     }
-    show("Wang", [{"ranking": name} | judged(at, 100) for name, at in rankings.items() if at])
+    show("Wang", [{"ranking": name} | scored(at, 100) for name, at in rankings.items() if at])
 
 
 def siblings(data: Path, scratch: Path, index_of: Callable[[Path], ns.FolderIndex]) -> None:
@@ -74,7 +74,7 @@ def siblings(data: Path, scratch: Path, index_of: Callable[[Path], ns.FolderInde
     index = index_of(folder)
     ours = {k: numbers(index.query(at, None, leave_out=[at])) for k, at in enumerate(paths)}
     rankings = {"HSV histogram": by_histogram(paths, range(len(paths))), "likeness": ours}
-    rows = [{"ranking": name, "mAP": judged(at, 4)["mAP"]} for name, at in rankings.items()]
+    rows = [{"ranking": name, "mAP": scored(at, 4)["mAP"]} for name, at in rankings.items()]
     show("Siblings among quartered BSDS images", rows)
 
 
@@ -128,7 +128,7 @@ def regions(index: ns.FolderIndex, paths: list[Path], step: int) -> None:
         as_region[query], as_crop[query] = (order[order != query] for order in found)
         own.append([order[0] == query for order in found])
     rankings = zip(("region", "cropped image"), (as_region, as_crop), np.mean(own, 0), strict=True)
-    show("Regions", [{"query": a} | judged(b, 100) | {"source first": c} for a, b, c in rankings])
+    show("Regions", [{"query": a} | scored(b, 100) | {"source first": c} for a, b, c in rankings])
 
 
 def measures(index: ns.FolderIndex, paths: list[Path], step: int, title: str, **options) -> None:
@@ -136,11 +136,11 @@ def measures(index: ns.FolderIndex, paths: list[Path], step: int, title: str, **
     found = {
         at: index.rankings(paths[at], names, leave_out=[paths[at]], **options) for at in queries
     }
-    rows = [{"ranking": "HSV histogram"} | judged(by_histogram(paths, queries), 100)]
+    rows = [{"ranking": "HSV histogram"} | scored(by_histogram(paths, queries), 100)]
     for name in names:
         exact = np.mean([np.mean(tables[name].get("exact", True)) for tables in found.values()])
         ranked = {query: numbers(tables[name]) for query, tables in found.items()}
-        rows.append({"ranking": name} | judged(ranked, 100) | {"exact": exact})
+        rows.append({"ranking": name} | scored(ranked, 100) | {"exact": exact})
     show(title, rows)
 
 

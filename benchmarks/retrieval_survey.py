@@ -144,7 +144,7 @@ def cells(data, scratch, held_out):
             found = index.query(path, 10, region=truths[path][3], leave_out=[path])["path"]
             marked = np.mean([marks(path, at) for at in found[:3]], axis=0)
             scores.append([right(path, found), right(path, truths), *marked])
-        titles = "P@10", "by chance", "marks on a nucleus", "nuclei marked"
+        titles = "P@10", "at random", "marks on a nucleus", "nuclei marked"
         rows.append({"painted in": name, "queries": len(scores)})
         rows[-1] |= dict(zip(titles, np.mean(scores, axis=0), strict=True))
     show(f"A painted cell, among {len(index)} mixed images", rows)

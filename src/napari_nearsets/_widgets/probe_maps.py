@@ -46,7 +46,8 @@ class ProbeMapsWidget(Panel):
         description = await image.describe(window, probes)
         maps = await background(
             lambda _: [
-                image.place_tiles(description, column) for column in description.table.astype("f").T
+                image.place_tiles(description, column)
+                for column in description.table.astype("float32").T
             ]
         )
         shown = []

@@ -49,8 +49,8 @@ def compare(
 ) -> None:
     """Tell how near two images are, from 0 to 1. An estimate is marked with ≈."""
     from ..comparison.images import Comparison
-    from ..comparison.result import readouts
     from ..comparison.relations import NEAR_CAVEAT, all_relations
+    from ..comparison.result import readouts
     from ..io.sources import as_picture, read_segment
 
     check_outputs([first, second, *(regions or ())], (figure, ".png"))

@@ -146,8 +146,9 @@ def index(
     total = sum(path.stat().st_size for path in files)
     fields |= {"cache": cache_folder(cache), "indexes": len(files)}
     fields |= {"bytes": total} if json else {"size": f"{total / 1e6:,.1f} MB"}
-    for path in files * clear:
-        delete(path)
+    if clear:
+        for path in files:
+            delete(path)
     report(fields | {"cleared": clear or None}, json)
 
 

@@ -71,14 +71,14 @@ class Alignment:
         along = [(np.r_[span] + 0.5) * by - 0.5 for span, by in zip(box, steps, strict=True)]
         grid = np.ix_(*along)
         places = np.array(
-            [sum(map(np.multiply, row, grid), row[-1]) for row in self.matrix[:-1]], "f"
+            [sum(map(np.multiply, row, grid), row[-1]) for row in self.matrix[:-1]], np.float32
         )
         if (moves := self.warp) is not None:
             for positions, cell in zip(along, cells, strict=True):
                 # This interpolates along the first axis of nodes, and moves that axis to the end.
                 count = moves.shape[1]
                 nodes = ((positions + 0.5) / cell - 0.5).clip(0, count - 1)
-                shares = (1 - abs(nodes - np.c_[:count])).clip(0).astype("f")
+                shares = (1 - abs(nodes - np.c_[:count])).clip(0).astype(np.float32)
                 moves = np.tensordot(moves, shares, (1, 0))
             places += moves
         return places
@@ -139,9 +139,8 @@ def align(a: Picture, b: Picture, progress: Progress) -> Alignment:
 
 def inside(places: Singles, shape: Sequence[int]) -> Mask:
     """Mark the places, given as (axes, ...), that lie on an image of that shape."""
-    return np.all(
-        [(row >= -0.5) & (row <= n - 0.5) for row, n in zip(places, shape, strict=True)], 0
-    )
+    limits = zip(places, shape, strict=True)
+    return np.asarray(np.all([(row >= -0.5) & (row <= n - 0.5) for row, n in limits], axis=0))
 
 
 def _zooms(a: Picture, b: Picture) -> Iterator[Floats]:
@@ -157,7 +156,9 @@ def _zooms(a: Picture, b: Picture) -> Iterator[Floats]:
             yield zoom
 
 
-def _pyramid(a: Picture, b: Picture, zoom: Floats, progress: Progress) -> list[list[_Guide]]:
+def _pyramid(
+    a: Picture, b: Picture, zoom: Floats, progress: Progress
+) -> list[tuple[_Guide, _Guide]]:
     """Make guides to both, the coarsest first. One of a's pixels spans `zoom` of b's."""
     fewer, more = sorted([math.prod(a.shape), math.prod(b.shape) / zoom.prod()])
     wanted = min(math.sqrt(fewer / _FINEST_PIXELS), _MOST_REDUCTION)
@@ -167,11 +168,12 @@ def _pyramid(a: Picture, b: Picture, zoom: Floats, progress: Progress) -> list[l
         height, width = (max(1, round(length)) for length in picture.shape[-2:] / (factor * by))
         greys.append(resized(picture, (height, width), step).scaled(np.float32).mean(axis=0))
         steps.append(np.divide(picture.shape, greys[-1].shape))
-    levels: list[list[_Guide]] = []
+    levels: list[tuple[_Guide, _Guide]] = []
     while True:
         spacing = steps[0] * a.geometry.steps
         spacing /= spacing[-2:].min()
-        levels.insert(0, list(map(_Guide.of, greys, steps, [spacing] * 2)))
+        fixed, moving = map(_Guide.of, greys, steps, [spacing] * 2)
+        levels.insert(0, (fixed, moving))
         halved = 1 + (spacing < 1.5) * (np.minimum(*map(np.shape, greys)) >= _SHORTEST_HALVED)
         if min(map(np.size, greys)) <= _COARSEST_PIXELS or halved.max() == 1:
             return levels
@@ -206,7 +208,7 @@ def _shifted(linear: Floats, fixed: _Guide, moving: _Guide) -> Alignment:
     middle = sizes[0] // 2
     shift = (np.unravel_index(products.argmax(), shape) + middle) % shape - middle
     matrix = moving.to_image @ _affine(between, offset + between @ shift)
-    return _refined(Alignment(matrix @ np.linalg.inv(fixed.to_image)), fixed, moving, rounds=0)
+    return _scored(matrix @ np.linalg.inv(fixed.to_image), fixed, moving)
 
 
 def _sampled(alignment: Alignment, fixed: _Guide, moving: _Guide) -> tuple[Singles, Mask]:
@@ -226,29 +228,34 @@ def _linearised(alignment: Alignment, fixed: _Guide, moving: _Guide) -> list[Sin
         [ndimage.correlate1d(both, [-0.25, 0, 0.25], k, mode="nearest") for k in range(a.ndim)]
     )
     misfit = ndimage.uniform_filter(residual**2, 7)
-    floor = 0.02 + (valid.any() and 2 * np.median(misfit[valid][::7]))
+    floor = 0.02 + 2 * np.median(misfit[valid][::7]) if valid.any() else 1
     return [slopes, slopes * (valid * floor / (floor + misfit)), residual]
 
 
 def _refined(alignment: Alignment, fixed: _Guide, moving: _Guide, rounds: int = 8) -> Alignment:
-    """Take Gauss-Newton steps on the affine map, and measure its agreement."""
+    """Take Gauss-Newton steps on the affine map."""
     shape, matrix = np.array(fixed.detail.shape), alignment.matrix
     ndim, centred = len(shape), _affine(np.diag(2 / shape), 1 / shape - 1)
-    skip = 1 + (fixed.detail.size > 2**16)
+    # In a large guide, every other row and column is enough.
+    skip = 2 if fixed.detail.size > 2**16 else 1
+    some = np.s_[..., ::skip, ::skip]
+    pixels = np.indices(fixed.detail.shape)[some].reshape(ndim, -1)
+    basis = (centred @ np.insert(pixels, ndim, 1, axis=0)).astype(np.float32)
     for _ in range(rounds):
-        *slopes, residual, pixels = (
-            array[..., ::skip, ::skip].reshape(*array.shape[:-ndim], -1)
-            for array in (*_linearised(Alignment(matrix), fixed, moving), np.indices(shape, "f"))
-        )
-        basis = centred.astype("f") @ np.r_[pixels, pixels[:1] ** 0]
-        terms, weighted = (np.concatenate(rows[:, None] * basis) for rows in slopes)
+        *slopes, residual = (maps[some] for maps in _linearised(Alignment(matrix), fixed, moving))
+        terms, weighted = (np.concatenate(rows.reshape(ndim, 1, -1) * basis) for rows in slopes)
         normal = weighted @ terms.T
         ridge = np.eye(len(normal)) * (1e-3 * normal.diagonal().mean() + 1e-9)
-        change = np.linalg.solve(normal + ridge, weighted @ residual).reshape(ndim, -1)
+        change = np.linalg.solve(normal + ridge, weighted @ residual.ravel()).reshape(ndim, -1)
         move = np.eye(ndim + 1) + np.eye(ndim + 1, ndim) @ change @ centred
         matrix = matrix @ fixed.to_image @ move @ np.linalg.inv(fixed.to_image)
         if np.abs(change).max() < 0.02:
             break
+    return _scored(matrix, fixed, moving)
+
+
+def _scored(matrix: Floats, fixed: _Guide, moving: _Guide) -> Alignment:
+    """Give an affine map with its agreement."""
     b, valid = _sampled(Alignment(matrix), fixed, moving)
     overlap = min(1, valid.sum() / min(fixed.present.sum(), moving.present.sum()))
     # In a small overlap, one cell that happens to lie on another would pass for a match.
@@ -278,7 +285,9 @@ def _warped(alignment: Alignment, fixed: _Guide, moving: _Guide) -> Alignment:
         sides = (sides + stiffness * moves)[..., None]
         moves = np.linalg.solve(matrices + stiffness * np.eye(ndim), sides)[..., 0]
         moves = moves.clip(-_LARGEST_WARP, _LARGEST_WARP)
-    return replace(alignment, warp=(moves @ to_second.T).T.astype("f"), cell=cell * fixed.step)
+    return replace(
+        alignment, warp=(moves @ to_second.T).T.astype(np.float32), cell=cell * fixed.step
+    )
 
 
 def _affine(linear: Floats, offset: Floats) -> Floats:

@@ -54,7 +54,7 @@ class Contrast:
             fine, coarse = (a - b for a, b in sizes)
             maps = [_levels(sizes[0], is_colour), raw[0] - raw[1] - fine, fine, coarse]
             maps += chain(*(_excess(both, steps, is_colour) for both in sizes))
-            some = np.argwhere(patch.valid)[:: len(patches) | 1].T
+            some = np.argwhere(patch.valid)[:: 1 + 2 * (len(patches) // 2)].T
             samples.append([values[:, *some] for values in maps])
         levels, grain, *rest = np.abs(np.concatenate(samples, -1))
         residuals, excesses, textures = rest[:2], rest[2::2], rest[3::2]
@@ -67,7 +67,7 @@ class Contrast:
         return cls(steps, is_colour, np.hypot(noise, ragged[..., None]).astype(np.float32))
 
     def of(self, patch: Patch) -> tuple[Singles, NDArray[np.int8]]:
-        """Give the strength of change, and if the second is brighter (1), darker (-1) or neither."""
+        """Give the strength of change, and whether the second is brighter (1) or darker (-1)."""
         beyond, plain = np.zeros((2, *patch.valid.shape), np.float32)
         _, *sizes = _sizes(patch, self.steps, self.is_colour)
         levels = _levels(sizes[0], self.is_colour)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..core.arrays import Floats, Singles, check_fits, shape_text
-from ..core.boxes import BLOCK_SIDE, Box, blocks, box_at, corner_of, map_blocks, within
+from ..core.boxes import BLOCK_SIDE, Box, blocks, box_at, corner_of, crop, map_blocks, within
 from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.picture import Picture, on_one_scale
@@ -219,7 +219,7 @@ class Differences:
             full = box_at(index) + box
             pair = self._pairs[corner_of(full[:series])]
             a, b, valid, _where = pair.matched(pair.read(full[series:]))
-            into = both[..., *box]
+            into = crop(both, box)
             into[:] = np.reshape([a, np.where(valid, b, np.nan)], into.shape)
 
         map_blocks(fill, shape)
@@ -281,7 +281,9 @@ def differences(
             f"({second.axes}). Give two planes, two volumes, or two series of one length."
         )
     first, second = first.stretched(), second.stretched()
-    result = Differences(np.empty(shape, "f"), threshold, first, np.empty(shape, np.int8), {})
+    result = Differences(
+        np.empty(shape, np.float32), threshold, first, np.empty(shape, np.int8), {}
+    )
     for time, step in each(list(np.ndindex(_series(first))), progress):
         x, y = first[time], second[time]
         lying = Alignment(np.eye(len(x.shape) + 1))

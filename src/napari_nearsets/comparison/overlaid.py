@@ -56,7 +56,7 @@ class Overlaid:
         if holes.any():
             valid &= ~ndimage.map_coordinates(holes, places, order=0, mode="nearest")
         spans = zip(box[-2:], self.a.shape[-2:], strict=True)
-        where = np.ix_(*(np.r_[span].astype("f") * 2 / length - 1 for span, length in spans))
+        where = np.ix_(*(np.r_[span].astype(np.float32) * 2 / length - 1 for span, length in spans))
         return Patch(a, b, valid & ~gaps, where)
 
     def matched(self, patch: Patch) -> Patch:
@@ -98,7 +98,7 @@ class Overlaid:
         values = crop.with_range(with_headroom(crop.ranges)).scaled(np.float32)
         values = values * (2 * HEADROOM + 1) - HEADROOM
         if crop.kind == "colour" and self.a.kind != self.b.kind:
-            values = np.tensordot(np.array([LUMA], "f"), values, 1)
+            values = np.tensordot(np.array([LUMA], np.float32), values, 1)
         gaps = np.isnan(values[0])
         return fill_gaps(values, gaps), gaps
 
@@ -113,7 +113,7 @@ class Overlaid:
 
 def _terms(b: Any, y: Any, x: Any) -> list[Any]:
     """List the terms for an offset, uneven light and a bend in the response, the small first."""
-    return [y**0, y, y * y, x, x * x, b, y * b, x * b, b.clip(-0.2, 1.2) ** 2]
+    return [np.ones_like(y), y, y * y, x, x * x, b, y * b, x * b, b.clip(-0.2, 1.2) ** 2]
 
 
 def _shading(a: Floats, b: Floats, y: Floats, x: Floats) -> list[float]:

@@ -153,11 +153,12 @@ def to_rgb(bands: NDArray[Any]) -> NDArray[np.uint8]:
     >>> to_rgb(np.array([[1.0], [0.2]]))
     array([[255,  51,  51]], dtype=uint8)
     """
-    count = len(bands)
-    tints = np.array([colorsys.hsv_to_rgb(k / count, count > 1, 1) for k in range(count)])
-    tints = (255 * tints / tints.sum(axis=0)).astype(bands.dtype)
-    colours: NDArray[Any] = np.einsum("b...,bc->...c", np.fmax(bands, 0).clip(max=1), tints) + 0.5
-    return colours.astype(np.uint8, order="C")
+    count, values = len(bands), np.fmax(bands, 0).clip(max=1)
+    if count not in (1, 3):
+        tints = np.array([colorsys.hsv_to_rgb(k / count, 1, 1) for k in range(count)], bands.dtype)
+        values = np.einsum("bc,b...->c...", tints / tints.sum(axis=0), values)
+    levels = list((values * 255 + 0.5).astype(np.uint8))
+    return np.stack((levels * 3)[:3], axis=-1)
 
 
 def checked_range(value_range: Any) -> ValueRange:

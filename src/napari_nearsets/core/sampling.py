@@ -45,11 +45,11 @@ def _planes(shape: tuple[int, ...]) -> list[Box]:
     count = math.prod(shape[:-2])
     affordable = min(_MOST_PLANES, count // 2, _MOST_READ // math.prod(shape[-2:]))
     chosen = np.linspace(0, count - 1, min(count, max(_FEWEST_PLANES, affordable))).round()
-    return [box_at(np.unravel_index(int(number), shape[:-2])) for number in chosen]
+    return [box_at([*map(int, np.unravel_index(int(k), shape[:-2]))]) for k in chosen]
 
 
 def _patches(shape: tuple[int, ...]) -> list[Box]:
-    """Take all of a plane, unless even a few pixels from each of its chunks would take long to read."""
+    """Take all of a plane, unless even a few pixels from each chunk would take long to read."""
     if math.prod(shape[-2:]) <= _MOST_INSPECTED:
         return [whole(shape[-2:])]
     return list(itertools.product(*map(_spans, shape[-2:])))

@@ -86,7 +86,7 @@ class Cell:
     def best_first(
         self, paths: Sequence[str], read: Callable[[str], Picture], progress: Progress
     ) -> Integers:
-        """Give a new order for results: by how well their cells match, and a little by the old one."""
+        """Reorder results by how well their cells match, and a little by their old order."""
 
         def match(path: str) -> float:
             try:
@@ -99,7 +99,7 @@ class Cell:
         return np.argsort(handicaps - run_each(match, paths, progress), kind="stable")
 
     def places_in(self, picture: Picture) -> Floats:
-        """Give a row for each such cell on the `shown_planes`: its index, radius and correlation."""
+        """List the place, radius and correlation of each such cell on the `shown_planes`."""
         from skimage.feature import peak_local_max  # It is slow to import.
 
         kind, radius = ImageKind.of(picture), self.radius

@@ -1,10 +1,9 @@
 """Copies: proposed by their layouts, however they are turned, and confirmed on their pixels."""
 
 import math
-from contextlib import suppress
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray

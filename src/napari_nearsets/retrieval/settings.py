@@ -89,7 +89,8 @@ class IndexSettings:
     def key(self) -> str:
         """A text that changes with the code and the models that make the entries."""
         columns = select(self.probes or signatures.PROBES, picture_from_array(np.eye(3)[None]))
-        return fingerprint(version("napari-nearsets"), _VERSION, columns_key(columns))
+        constants = signatures.constants()
+        return fingerprint(version("napari-nearsets"), _VERSION, columns_key(columns), constants)
 
     def picture(
         self, image: ImageLike, reduce_to: int | None = None, **options: Unpack[ImageOptions]
@@ -118,7 +119,7 @@ class IndexSettings:
         return Query(self, picture, sheet, cover >= cover.max() / 2, Cell.painted(picture, mask))
 
     def entry(self, folder: Path, name: str, stamp: str) -> Entry:
-        """Describe a file. The stamp is from before, so one that changes meanwhile is read again."""
+        """Describe a file. The stamp is from before, so a change meanwhile is seen later."""
         try:
             query = self.query(folder / name)
             quality = quality_of(query.picture, query.pixels)
@@ -222,9 +223,8 @@ class Query:
             likeness = mixed(make_up, catalogue.shapes @ signatures.shape_of(self.pixels), weight)
         if is_whole:
             gaps = (1 - catalogue.layouts @ signatures.layout_of(self.pixels)) / _COPY_GAP
-            likeness, make_up = 1 - np.subtract(1, [likeness, make_up]) * gaps.clip(
-                _LEAST_COPY_FACTOR, 1
-            )
+            factors = gaps.clip(_LEAST_COPY_FACTOR, 1)
+            likeness, make_up = 1 - (1 - np.array([likeness, make_up])) * factors
         products = partial(catalogue.products, shape_weight=weight)
         scores = diffused_scores(likeness, products, right, wrong, left_out)
         if not is_whole:
@@ -255,7 +255,7 @@ class Query:
 
             def share_inside(points: Floats) -> Floats:
                 alike = count(points, sought)
-                return alike / np.maximum(1, alike + count(points, rest))
+                return np.asarray(alike / np.maximum(1, alike + count(points, rest)))
 
             # A tile of the result is matched as far as the query's tiles that are like it lie in
             # the region, so that the grass between a horse's legs does not light the whole field.

@@ -101,7 +101,7 @@ def tiles_within(description: Description, region: Mask | None) -> Floats:
 
 
 def shape_of(pixels: Pixels) -> Vectors:
-    """Make histograms of oriented gradients in 8 × 8 cells, less their mean; zeros if it is flat."""
+    """Make histograms of oriented gradients in 8 × 8 cells, less their mean."""
     down, across = np.gradient(resize(grey_of(pixels), (_SHAPE_SIDE, _SHAPE_SIDE)).round(2))
     strength = np.sqrt(down**2 + across**2)
     direction = (np.arctan2(down, across) / np.pi + 1) * _DIRECTIONS
@@ -130,6 +130,11 @@ def digest_of(pixels: Pixels) -> int:
     """Give a number that is the same only for equal pixels."""
     digest = hashlib.sha1(pixels.tobytes(), usedforsecurity=False).digest()
     return int.from_bytes(digest[:7]) ^ len(pixels)
+
+
+def constants() -> list[object]:
+    """List the numbers that come from a file or from NumPy's generator, for an index's key."""
+    return [_landmarks(), _directions(1)]
 
 
 @cache

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from multiprocessing import current_process
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..core.cluster import connected
 from ..core.errors import InputError
@@ -59,7 +59,8 @@ def describe_files(
                     executor = idle.pop()
                     # A thread takes one file at a time, so that cancelling waits for no more.
                     key = None if isinstance(executor, ThreadPoolExecutor) else settings.key
-                    batch = [waiting.pop() for _ in waiting[: _FILES_PER_TASK if key else 1]]
+                    size = min(_FILES_PER_TASK if key else 1, len(waiting))
+                    batch = [waiting.pop() for _ in range(size)]
                     running[executor.submit(_describe, batch, folder, settings, key)] = executor
                 for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
                     idle.append(running.pop(future))
@@ -87,7 +88,7 @@ def _executors(scheduler: "str | Client | None", helpers: int) -> Iterator[list[
             yield 2 * [thread, *[processes] * helpers]
     else:
         with ThreadPoolExecutor(thread_count()) as threads:
-            yield 2 * [threads] * thread_count()
+            yield 2 * thread_count() * cast(list[Executor], [threads])
 
 
 def _describe(files: Files, folder: Path, settings: IndexSettings, key: str | None) -> list[Entry]:

@@ -47,7 +47,7 @@ def sheet_of(picture: Picture, area: float, region: AnyArray | None = None) -> P
 
 
 def on_sheet(picture: Picture, places: Floats, sheet: tuple[int, ...]) -> tuple[Integers, float]:
-    """Give where places on the `shown_planes` lie on a sheet of that shape, and the sheet's zoom."""
+    """Give where places on the `shown_planes` lie on a sheet of that shape, and its zoom."""
     planes = shown_planes(picture)
     layout = _LAYOUTS[len(planes)]
     numbers = np.array([planes.index(tuple(plane)) for plane in places[:, :-2].tolist()], int)
@@ -68,13 +68,11 @@ def as_pixels(picture: Picture) -> Pixels:
 
 
 def present(pixels: Pixels) -> Mask:
-    mask: Mask = pixels[..., 3:].all(axis=-1)
-    return mask
+    return pixels[..., 3] > 0 if pixels.shape[-1] == 4 else np.ones(pixels.shape[:2], bool)
 
 
 def grey_of(pixels: Pixels) -> Floats:
-    grey: Floats = sum(weight * pixels[..., k] for k, weight in enumerate(LUMA))  # type: ignore[assignment]
-    return grey
+    return np.asarray(sum(map(np.multiply, LUMA, np.moveaxis(pixels, -1, 0))))
 
 
 def thumbnail(pixels: Pixels) -> bytes:

@@ -76,7 +76,7 @@ def squared_reach(epsilon: float) -> float:
 
 
 def epsilon_stops(*tiles: Tiles, count: int = 41) -> Floats:
-    """Choose rising values of ε from 0 to √l, placed where the distances between these tiles are."""
+    """Choose rising values of ε from 0 to √l, where the distances between these tiles are."""
     spaces = list(map(Space.of, tiles))
     random = np.random.default_rng(0)
     drawn = [

@@ -56,17 +56,17 @@ class StreamedPlot(Fold):
         if key is None or key != self._key:
             self._runner.cancel()
             self._key: object = key
-            self._work = key and work
+            self._work = None if key is None else work
             self.plot.set_lines([], {})
         self.setHidden(key is None)
         self._start()
 
     def _start(self) -> None:
         if self._work and self.isExpanded() and not self._runner.busy:
-            self._runner.start(self._draw())
+            self._runner.start(self._draw(self._work))
 
-    async def _draw(self) -> None:
-        async for x, lines in streamed(self._work):  # type: ignore[arg-type]
+    async def _draw(self, work: Callable[[Progress], Lines]) -> None:
+        async for x, lines in streamed(work):
             self.plot.set_lines(x, lines)
         self._work = None
 
@@ -84,7 +84,7 @@ class StackPlot(StreamedPlot):
         self.plot.scene().sigMouseClicked.connect(self._go_there)
 
     def show_stack(self, stack: ImageView, against: ImageView | None, **settings: Any) -> None:
-        self._stack, planes = stack, range(not against, length_of(stack))
+        self._stack, planes = stack, range(0 if against else 1, length_of(stack))
 
         def work(progress: Progress) -> Lines:
             scores = []

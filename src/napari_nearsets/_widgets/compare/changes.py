@@ -96,8 +96,8 @@ class Changes(Form):
         self.add(self.placement, "Aligned")
         self._runners = views, regions = panel.new_runner(), panel.new_runner()
         self.wipe.changed.connect(lambda: self.look.set_value("wipe"))
-        for control in (self.look, self.wipe):
-            control.changed.connect(lambda: views.start(self._draw_views()))
+        for signal in (self.look.changed, self.wipe.changed):
+            signal.connect(lambda: views.start(self._draw_views()))
         self.threshold.changed.connect(lambda: regions.start(self._draw_regions()))
         table.arrived.connect(self.drawn)
 

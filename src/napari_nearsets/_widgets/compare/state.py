@@ -107,7 +107,9 @@ def comparison_of(inputs: list[Input], settings: dict[str, Any], progress: Progr
     x, y = (side.image for side in inputs)
 
     def make() -> Comparison:
-        regions = [labels and segment_of(labels.read(), label) for _, labels, label, _ in inputs]
+        regions = [
+            segment_of(labels.read(), label) if labels else None for _, labels, label, _ in inputs
+        ]
         return Comparison(x.picture(), y.picture(), regions=regions, progress=progress, **settings)
 
     keys = (side.labels and (side.label, side.revision) for side in inputs)

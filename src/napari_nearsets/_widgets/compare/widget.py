@@ -46,7 +46,8 @@ class PlaneChoice(SpinBox):
     """A plane's number, or None for the plane in view."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"value": -1, "min": -1})
+        options |= {"value": -1, "min": -1}
+        super().__init__(**options)
         self.native.setSpecialValueText("follows the slider")
         self.native.setKeyboardTracking(False)
 

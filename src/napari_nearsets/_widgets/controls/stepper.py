@@ -21,6 +21,7 @@ class ClassStepper(Form):
 
     def __init__(self) -> None:
         super().__init__()
+        self._key: object
         self.number = 0
         """The class that is shown or asked for, from 0."""
         self.previous = button("◀", "The class before.", partial(self._step, -1))
@@ -69,7 +70,7 @@ class ClassStepper(Form):
             self._display(browser.count or "many", is_class=True)
 
     def clear(self) -> None:
-        self._key: object = None
+        self._key = None
         self._display("–")
 
     def _display(self, text: str | int, is_class: bool = False) -> None:

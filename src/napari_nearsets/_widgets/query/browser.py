@@ -1,6 +1,6 @@
 """The results of a search: their gallery, what can be done with one, and their plot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +26,7 @@ _PLOTTED_RANKS = 2500
 
 class Browser(Form):
     def __init__(
-        self, panel: Panel, state: QueryState, actions: dict[str, Callable[[str], object]]
+        self, panel: Panel, state: QueryState, actions: Mapping[str, Callable[[str], object]]
     ) -> None:
         """`actions` are the menu's first texts, each with what it does to a result's path."""
         help = "Click a result, or step with the arrow keys. Right-click for more."
@@ -57,11 +57,16 @@ class Browser(Form):
         self.grid.setRowStretch(1, 1)
         self._state, self._act, self.menu = state, panel.act, QMenu(self)
         more.setMenu(self.menu)
+
+        def clear_marks(_: str) -> None:
+            state.marks.clear()
+            panel.schedule()
+
         for text, action in {
             **actions,
             "Copy path": self._copy,
             "Show in file manager": reveal,
-            "Clear all marks": lambda _: state.marks.clear() or panel.schedule(),  # type: ignore[func-returns-value]
+            "Clear all marks": clear_marks,
         }.items():
             self.gallery.addAction(self.menu.addAction(text, partial(self._on_current, action)))
         self.clear()

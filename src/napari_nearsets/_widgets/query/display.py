@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image, Layer, Points
+from napari.layers import Image, Points
 from numpy.typing import NDArray
 
 from ..._viewer.calibration import unit_lengths_of

@@ -25,7 +25,8 @@ _ALWAYS_RESCANNED = 5000  # Looking at so few files again is too quick to notice
 _NAMED = 3
 
 
-class Search(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Search:
     """The rankings of a folder for one query."""
 
     key: object

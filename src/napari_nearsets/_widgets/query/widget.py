@@ -143,7 +143,7 @@ class FolderQueryWidget(Panel):
             names = [DEFAULT, measure] if measure in (DEFAULT, "nnm") else RANKINGS
 
             def work(progress: Progress) -> Search:
-                query = index.prepare(image.picture(), view and view.read())
+                query = index.prepare(image.picture(), view.read() if view else None)
                 epsilon = tolerance / 100 * query.tiles.epsilon
                 tables = index.rankings(query, names, epsilon=epsilon, progress=progress, **options)
                 return Search(key, index, image, query, epsilon, tables, index.skipped)

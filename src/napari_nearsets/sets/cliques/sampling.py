@@ -45,7 +45,7 @@ def sample_classes(
 
     def draw(width: int, count: int, progress: Progress) -> list[Sample]:
         seeds = np.random.SeedSequence([seed, width]).spawn(count)
-        return run_in_slices(lambda own: _walk(conflicts, width, own), seeds, progress)
+        return run_in_slices(lambda one_seed: _walk(conflicts, width, one_seed), seeds, progress)
 
     # Narrow trials, each wider than the last, find the width that the budget affords.
     width, trial_progress = 1, part(progress, 0, 0)
@@ -70,24 +70,24 @@ def _walk(
 ) -> Generator[None, None, Sample]:
     random = np.random.default_rng(seed)
     nodes, log_weights, steps = root_nodes(conflicts), np.zeros(1), 0
-    found, found_weights = nodes[:0, MEMBERS], log_weights[:0]
+    finished, finished_weights = nodes[:0, MEMBERS], log_weights[:0]
     while len(nodes):
         pivots, guesses, cost = _assess_all(conflicts, nodes)
         if (complete := pivots == COMPLETE).any():
-            found = np.concatenate([found, nodes[complete, MEMBERS]])
-            found_weights = np.concatenate([found_weights, log_weights[complete]])
-            if len(found) > 4 * width:
-                kept, found_weights = _thin(
-                    found_weights, found_weights, 2 * width, random.random()
+            finished = np.concatenate([finished, nodes[complete, MEMBERS]])
+            finished_weights = np.concatenate([finished_weights, log_weights[complete]])
+            if len(finished) > 4 * width:
+                kept, finished_weights = _thin(
+                    finished_weights, finished_weights, 2 * width, random.random()
                 )
-                found = found[kept]
+                finished = finished[kept]
         nodes, log_weights, more = _next_level(
             conflicts, nodes, log_weights, pivots, guesses, width, random.random(2)
         )
         steps += cost + more
         yield
-    classes = _as_lists(found)
-    return Sample(classes, found_weights, width, steps + 40 * len(classes))
+    classes = _as_lists(finished)
+    return Sample(classes, finished_weights, width, steps + 40 * len(classes))
 
 
 @kernel
@@ -104,7 +104,7 @@ def _assess_all(conflicts: Words, nodes: Words) -> tuple[Words, Floats, int]:
 def _thin(
     log_weights: Floats, log_masses: Floats, most: int, offset: float
 ) -> tuple[Words, Floats]:
-    """Keep about `most`, each with a chance that follows its mass: which, and their new weights."""
+    """Keep about `most` nodes, each as likely as its mass is large, and give their new weights."""
     count, top = len(log_masses), -np.inf
     for k in range(count):
         top = max(top, log_masses[k])
@@ -124,11 +124,11 @@ def _thin(
         cut, certain = below / (most - above), above
     kept, new_weights, length = np.empty(count, np.int64), np.empty(count), 0
     for k in range(count):
-        chance = min(1.0, masses[k] / cut)
-        offset += chance
+        probability = min(1.0, masses[k] / cut)
+        offset += probability
         if offset >= 1:
             offset -= 1
-            kept[length], new_weights[length] = k, log_weights[k] - math.log(chance)
+            kept[length], new_weights[length] = k, log_weights[k] - math.log(probability)
             length += 1
     return kept[:length], new_weights[:length]
 
@@ -194,8 +194,8 @@ def _as_lists(classes: Words) -> Words:
     length = len(classes)
     for word in classes.ravel():
         length += count_bits(word)
-    lists, at = np.empty(length, np.int64), 0
+    lists, position = np.empty(length, np.int64), 0
     for k in range(len(classes)):
-        lists[at] = vertices_of(classes[k], lists[at + 1 :])
-        at += lists[at] + 1
+        lists[position] = vertices_of(classes[k], lists[position + 1 :])
+        position += lists[position] + 1
     return lists
