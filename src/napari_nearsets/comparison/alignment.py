@@ -69,10 +69,9 @@ class Alignment:
         """Give the places, as (axes, *box), for a box of the first image reduced `step` times."""
         _, steps, cells = np.broadcast_arrays(range(len(box)), step, self.cell)
         along = [(np.r_[span] + 0.5) * by - 0.5 for span, by in zip(box, steps, strict=True)]
-        grid = np.ix_(*along)
-        places = np.array(
-            [sum(map(np.multiply, row, grid), row[-1]) for row in self.matrix[:-1]], np.float32
-        )
+        grid = np.ix_(*(positions.astype(np.float32) for positions in along))
+        rows = self.matrix[:-1].astype(np.float32)
+        places = np.array([sum(map(np.multiply, row, grid), row[-1]) for row in rows])
         if (moves := self.warp) is not None:
             for positions, cell in zip(along, cells, strict=True):
                 # This interpolates along the first axis of nodes, and moves that axis to the end.

@@ -81,6 +81,7 @@ class StackPlot(StreamedPlot):
         )
         super().__init__(panel, "Along the stack", Plot("plane", help))
         self._dims = panel.viewer.dims
+        self._stack: ImageView | None = None
         self.plot.scene().sigMouseClicked.connect(self._go_there)
 
     def show_stack(self, stack: ImageView, against: ImageView | None, **settings: Any) -> None:
@@ -97,7 +98,12 @@ class StackPlot(StreamedPlot):
         key = at_plane(stack, 0).key, against and against.key, repr(settings)
         self.follow(key if planes.stop > 1 else None, work)
 
+    def clear(self) -> None:
+        self._stack = None
+        self.follow(None)
+
     def _go_there(self, event: Any) -> None:
+        assert self._stack  # Without one, the plot is hidden.
         plane = round(self.plot.getViewBox().mapSceneToView(event.scenePos()).x())
         coords = at_plane(self._stack, min(max(plane, 0), length_of(self._stack) - 1)).coords
         place, axis = coords.in_world((0, 0)), coords.order[0]

@@ -51,8 +51,6 @@ class Changes(Form):
         super().__init__()
         viewer = self._viewer = panel.viewer
         self._state = state
-        self._anchor: ImageView
-        """The first image at the plane in view, on which all results lie."""
         self._views = Results(viewer, "aligned", kind=Image, rgb=True)
         self._map = Results(
             viewer,
@@ -106,7 +104,7 @@ class Changes(Form):
         aligned = self._state.aligned
         assert aligned
         self._cancel()
-        self._anchor = anchor
+        self._state.anchor = anchor
         await self._draw_views()
         placed = await background(lambda _: place_in_view(anchor.coords, aligned.differences.map))
         self._map.show(anchor.layer, placed, self._state.settings)
@@ -114,7 +112,7 @@ class Changes(Form):
 
     def clear(self) -> None:
         self._cancel()
-        self._state.aligned = self._state.changes = None
+        self._state.aligned = self._state.anchor = self._state.changes = None
         self.hide()
         self.table.clear()
         every = self._views, self._outlines, self._regions, self._map
@@ -137,10 +135,10 @@ class Changes(Form):
             runner.cancel()
 
     async def _draw_views(self) -> None:
-        if not (aligned := self._state.aligned):
+        if not ((aligned := self._state.aligned) and (anchor := self._state.anchor)):
             return
         _, first, second = aligned
-        anchor, look, share = self._anchor, self.look.value, self.wipe.value / 100
+        look, share = self.look.value, self.wipe.value / 100
 
         def work(_: Progress) -> list[Placed]:
             top = wiped(first, second, share) if look == "wipe" else second
@@ -156,9 +154,9 @@ class Changes(Form):
             self.drawn.emit()
 
     async def _draw_regions(self) -> None:
-        if not (aligned := self._state.aligned):
+        if not ((aligned := self._state.aligned) and (anchor := self._state.anchor)):
             return
-        anchor, changes = self._anchor, aligned.differences.at(self.threshold.value)
+        changes = aligned.differences.at(self.threshold.value)
 
         def work(_: Progress) -> tuple[Any, ...]:
             # napari shows 16 bits as they are, and converts wider labels on the main thread.
@@ -191,8 +189,8 @@ class Changes(Form):
         self.drawn.emit()
 
     async def _locate(self, region: pd.Series) -> Highlight | None:
-        if not (changes := self._state.changes):
+        if not ((changes := self._state.changes) and (anchor := self._state.anchor)):
             return None
         box = await background(lambda _: bounding_box(changes.labels == region["label"]))
         marks = changes.labels[box] == region["label"]
-        return Highlight(self._anchor.layer, self._anchor.coords, box, marks)
+        return Highlight(anchor.layer, anchor.coords, box, marks)

@@ -57,6 +57,8 @@ class CompareState:
     inputs: list[Input] = field(default_factory=list)
     aligned: Aligned | None = None
     """It is None while the map of kinds is shown."""
+    anchor: ImageView | None = None
+    """The first image at the plane in view, on which the aligned pair and its changes lie."""
     changes: Differences | None = None
     """The differences at the present threshold."""
     pair: Comparison | None = None

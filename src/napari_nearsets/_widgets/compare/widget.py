@@ -167,7 +167,7 @@ class CompareWidget(Panel):
         self._follow([])
         self.state.pair = None
         self._clear_answers()
-        self.stack.follow(None)
+        self.stack.clear()
         self.verdict.setText("")
 
     def on_shown_or_hidden(self) -> None:

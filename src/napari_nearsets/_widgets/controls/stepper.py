@@ -21,7 +21,7 @@ class ClassStepper(Form):
 
     def __init__(self) -> None:
         super().__init__()
-        self._key: object
+        self._kept: tuple[object, ClassBrowser] | None
         self.number = 0
         """The class that is shown or asked for, from 0."""
         self.previous = button("◀", "The class before.", partial(self._step, -1))
@@ -55,10 +55,12 @@ class ClassStepper(Form):
         async def show_tiles(tiles: Integers, kind: str) -> None:
             await show(np.bincount(tiles, minlength=len(points)).astype(np.uint8), kind)
 
-        if is_new := self._key != (key := (source, tile, epsilon)):
-            self._browser = await background(lambda _: ClassBrowser(points, tile, epsilon))
-            self._key, self.number = key, 0
-        browser, union = self._browser, self.union.value
+        key = source, tile, epsilon
+        is_new = not (self._kept and self._kept[0] == key)
+        if not self._kept or is_new:
+            self._kept = key, await background(lambda _: ClassBrowser(points, tile, epsilon))
+            self.number = 0
+        browser, union = self._kept[1], self.union.value
         if union or (is_new and len(browser.neighbourhood) > _QUICK_TILES):
             await show_tiles(browser.neighbourhood, "neighbourhood")
             self._display("all" if union else "all, for now…")
@@ -70,7 +72,7 @@ class ClassStepper(Form):
             self._display(browser.count or "many", is_class=True)
 
     def clear(self) -> None:
-        self._key = None
+        self._kept = None
         self._display("–")
 
     def _display(self, text: str | int, is_class: bool = False) -> None:
