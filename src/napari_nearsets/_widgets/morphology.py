@@ -1,9 +1,9 @@
 """Perceptual erosion and dilation of a segment, with its Near Set Index."""
 
-from typing import Annotated
+from typing import Annotated, TypeGuard, cast
 
 from napari import Viewer
-from napari.layers import Layer
+from napari.layers import Image, Labels, Layer
 
 from .._viewer.channels import is_image, is_label_image
 from .._viewer.images import ImageView
@@ -50,12 +50,14 @@ class MorphologyWidget(Panel):
         super().__init__(napari_viewer, "Perceptual morphology", introduction)
         self.results = Results(self.viewer, "morphology")
         self.image = ImagePicker(self.viewer)
-        self.segment = LayerPicker(
+        self.segment: LayerPicker[Image | Labels] = LayerPicker(
             self.viewer,
             "Segment",
-            lambda layer: is_labels(layer) or (is_image(layer) and layer not in self.image.layers),
+            self._may_be_segment,
             "A Labels layer, or a black-and-white image whose white part is the segment.",
-            rank=lambda layer: 1 if is_labels(layer) else 0 if is_label_image(layer) else -1,
+            rank=lambda layer: (
+                1 if is_labels(layer) else 0 if is_label_image(cast(Image, layer)) else -1
+            ),
         )
         self.image.changed.connect(self.segment.update_choices)
         self.segment.edited.connect(self.schedule)
@@ -69,7 +71,7 @@ class MorphologyWidget(Panel):
     async def refresh(
         self,
         image: ImageView,
-        segment: Layer | None,
+        segment: Image | Labels | None,
         label: Label = None,
         probes: ProbeChoice = None,
         window: AutoTileSize = None,
@@ -87,8 +89,8 @@ class MorphologyWidget(Panel):
             text = "You need a segment. Paint one, or open a black-and-white mask."
             raise self.image.offer_labels(text, self.segment.choose)
         self.controls.label.enabled = is_labels(segment)
-        mask_image = None if is_labels(segment) else ImageView.of([segment], self.viewer)
-        view = LabelsView.of(segment, image, self.viewer)
+        mask_image = ImageView.of([segment], self.viewer) if is_image(segment) else None
+        view = LabelsView.of(cast(Labels, segment), image, self.viewer)
         description = await image.describe(window or default_window(image.coords.shape), probes)
 
         def analyse(progress: Progress) -> Makeup:
@@ -122,3 +124,6 @@ class MorphologyWidget(Panel):
 
     def clear(self) -> None:
         self.readouts.set_texts({})
+
+    def _may_be_segment(self, layer: Layer) -> TypeGuard[Image | Labels]:
+        return is_labels(layer) or (is_image(layer) and layer not in self.image.layers)

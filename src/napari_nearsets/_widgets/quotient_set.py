@@ -1,7 +1,7 @@
 """The equivalence classes of an image, as a Labels layer."""
 
 from napari import Viewer
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
 from .._viewer.images import ImageView, tile_with_data
 from .._viewer.results import Results
@@ -19,7 +19,7 @@ class QuotientSetWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         introduction = "Tiles that look the same share a colour. Click one to see its class."
         super().__init__(napari_viewer, "Quotient set", introduction)
-        self._shown: tuple[ImageView, QuotientSet, Layer] | None = None
+        self._shown: tuple[ImageView, QuotientSet, Labels] | None = None
         self.results = Results(self.viewer, "classes")
         self.image = ImagePicker(self.viewer)
         self.show_all = self.button("Show all classes", "Undo the click.", self._show_all)

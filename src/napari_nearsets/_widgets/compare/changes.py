@@ -122,7 +122,7 @@ class Changes(Form):
         """List the layers of each side, bottom first."""
         first, second = (self._views.layers(part=f"aligned {k}") for k in _SIDES)
         first += self._map.layers() + self._regions.layers() + self.table.outline.layers()
-        return [first, second + self._outlines.layers()]
+        return [[*first], [*second, *self._outlines.layers()]]
 
     def blink(self) -> None:
         for layer in self._views.layers(part="aligned second"):

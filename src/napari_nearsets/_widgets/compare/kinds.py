@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 from numpy.typing import NDArray
 from qtpy.QtCore import Signal
 
@@ -31,9 +31,11 @@ class Kinds(Form):
         super().__init__(legend("differences"), self.stepper)
         self._state, self._layers, self._runner = state, panel.viewer.layers, panel.new_runner()
         self._clicked: tuple[Comparison, int] | None = None
-        self.heat = Results(panel.viewer, "heat map", **heat_style("differences"))
-        self._shared = Results(panel.viewer, "shared class", colormap=plain_colours("cyan"))
-        panel.only_in_front += self.heat, self._shared
+        self.heat: Results[Layer] = Results(panel.viewer, "heat map", **heat_style("differences"))
+        self._shared: Results[Layer] = Results(
+            panel.viewer, "shared class", colormap=plain_colours("cyan")
+        )
+        panel.only_in_front += cast(list[Results], [self.heat, self._shared])
         self.cancel = self._runner.cancel
         self.stepper.changed.connect(self.show_class)
 
@@ -51,7 +53,9 @@ class Kinds(Form):
             for k, side in enumerate(self._state.inputs)
         ]
 
-    async def draw(self, results: Results, values: Sequence[NDArray[Any]], **settings: Any) -> None:
+    async def draw(
+        self, results: Results[Layer], values: Sequence[NDArray[Any]], **settings: Any
+    ) -> None:
         """Show an array for each side, with a value for each of its tiles."""
         state = self._state
         assert state.pair
@@ -66,7 +70,9 @@ class Kinds(Form):
             part = self._part(results, k)
             layer = results.show(inputs[k].image.layer, placed[k], settings, part=part)
             if results is self._shared:
-                layer.features = side.description.summary(values[k], 1).drop(columns="pixels")
+                cast(Labels, layer).features = side.description.summary(values[k], 1).drop(
+                    columns="pixels"
+                )
             await pause()
         self.drawn.emit()
 
@@ -104,7 +110,7 @@ class Kinds(Form):
 
         self._runner.start(self.stepper.browse(pair, np.r_[x, y], tile, epsilon, show))
 
-    def _part(self, results: Results, side: int) -> str:
+    def _part(self, results: Results[Layer], side: int) -> str:
         """Name a side's layer apart, if both sides are regions of one image."""
         first, second = (side.image.layer for side in self._state.inputs)
         return f"{results.role} {side + 1}" * (first is second)

@@ -189,7 +189,12 @@ class CompareWidget(Panel):
         second_label: Label,
     ) -> list[Input]:
         return [
-            Input(image, layer and LabelsView.of(layer, image, self.viewer), label, picker.revision)
+            Input(
+                image,
+                LabelsView.of(layer, image, self.viewer) if layer else None,
+                label,
+                picker.revision,
+            )
             for image, layer, label, picker in (
                 (first, of_first, first_label, self.controls.of_first),
                 (second, of_second, second_label, self.controls.of_second),
@@ -282,7 +287,7 @@ def _pair_pickers(viewer: Viewer) -> tuple[ImagePicker, ImagePicker]:
         return layer in (first.picker.layer, images()[-2:][0][0])
 
     def prefers_second(layer: Layer) -> bool:
-        return layer not in first.layers and layer is together(layer)[0]
+        return is_image(layer) and layer not in first.layers and layer is together(layer)[0]
 
     first, second = (
         ImagePicker(viewer, name, upright=True, rank=prefers, together=together)

@@ -163,10 +163,11 @@ class FolderQueryWidget(Panel):
         self.region.choose(None)
         self._close_file()
         top, bottom = layers.extent.world[:, -2] if layers else (0, 0)
-        self._opened = add_file(self.viewer, picture, path, (bottom + GAP * (bottom - top), 0))
+        added = add_file(self.viewer, picture, path, (bottom + GAP * (bottom - top), 0))
+        self._opened = [*added]
         fit(self._opened, self.viewer)
         self.image.picker.choose(None)  # It may have taken a first channel without the rest.
-        self.image.picker.choose(self._opened[0])
+        self.image.picker.choose(added[0])
 
     def on_shown_or_hidden(self) -> None:
         self._view_current()
