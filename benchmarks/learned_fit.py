@@ -14,7 +14,7 @@ from sklearn.cluster import KMeans
 
 from napari_nearsets import as_picture
 from napari_nearsets.probes.learned.basis import FILE, unit
-from napari_nearsets.probes.learned.network import WIDTH, network_in
+from napari_nearsets.probes.learned.network import WIDTH, patch_tokens
 from napari_nearsets.probes.learned.patches import network_input
 from napari_nearsets.probes.learned.store import find_model
 
@@ -32,8 +32,8 @@ def fitting_images(data: Path) -> list:
 
 
 def unit_tokens(images: list, patches: int = 256) -> np.ndarray:
-    network = network_in(find_model())
-    tokens = [network.tokens(network_input(as_picture(image), patches)) for image in images]
+    folder = find_model()
+    tokens = [patch_tokens(folder, network_input(as_picture(image), patches)) for image in images]
     return unit(np.concatenate([own.reshape(-1, WIDTH) for own in tokens]), axis=1)
 
 

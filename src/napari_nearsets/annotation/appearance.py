@@ -11,8 +11,8 @@ from ..core.filters import edge_strength, gaussian
 from ..core.grid import TileGrid, choose_window
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
+from ..probes.derivatives import Roughness
 from ..probes.description import Description, describe
-from ..probes.roughness import Roughness
 from ..probes.selection import ProbeChoice, default_set
 from .edge_costs import EdgeCosts
 

@@ -18,9 +18,9 @@ from ..core.grid import tile_means
 from ..core.picture import Picture, picture_from_bands
 from ..core.progress import Progress, silent
 from ..probes.custom import UNVERSIONED
+from ..probes.derivatives import Ridges
 from ..probes.description import describe
-from ..probes.ridges import Ridges
-from ..probes.selection import ProbeChoice, family_keys, with_weights
+from ..probes.selection import ProbeChoice, family_keys, weights_of, with_weights
 from ..sets.quotient import class_numbers
 from .edge_costs import EdgeCosts
 from .outlines import LocalIntensities
@@ -51,9 +51,12 @@ class FeatureSettings:
 
     @classmethod
     def of(cls, window: int | None, probes: ProbeChoice, plain: bool) -> "FeatureSettings":
-        if probes is None and not plain:
+        weights = None if probes is None else with_weights(probes)
+        if weights is not None:
+            weights_of(weights)  # This refuses unknown names now, and not at the first stroke.
+        elif not plain:
             raise InputError("Without the plain description, choose probes to describe by.")
-        return cls(window and int(window), None if probes is None else with_weights(probes), plain)
+        return cls(window and int(window), weights, plain)
 
     @property
     def keys(self) -> tuple[str, ...]:

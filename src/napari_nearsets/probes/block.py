@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers
 from ..core.boxes import Box, box_shape, grown, within
 from ..core.gaps import fill_gaps
 from ..core.grid import TileGrid, tile_means
@@ -27,21 +27,21 @@ class Block:
     region: Box
     window: int
 
-    @property
+    @cached_property
     def grid(self) -> TileGrid:
         return TileGrid(box_shape(self.region), self.window)
 
     @cached_property
     def pixels(self) -> Floats:
-        """(1 or 3, height, width) in [0, 1], NaN where missing."""
-        return self._own.scaled()
+        """The pixels as (1 or 3, height, width) in [0, 1], with NaN where they are missing."""
+        return self._cropped.scaled()
 
     @cached_property
     def means(self) -> Floats:
         """The mean of `pixels` over each tile."""
         if "pixels" in vars(self):
             return tile_means(self.pixels, self.window)
-        return self._own.tile_means(self.window)
+        return self._cropped.tile_means(self.window)
 
     @property
     def rgb(self) -> tuple[Floats, Floats, Floats]:
@@ -61,11 +61,16 @@ class Block:
 
     @cached_property
     def has_gaps(self) -> bool:
-        missing = self._own.loaded().missing()
+        missing = self._cropped.loaded().missing()
         return missing is not None and bool(missing.any())
 
+    @property
+    def areas(self) -> Integers:
+        """How many pixels of each tile are not missing."""
+        return self.grid.count_pixels(self.levels >= 0) if self.has_gaps else self.grid.areas()
+
     def filled_grey(self, margin: int, reach: int) -> Floats:
-        """Grey with `margin` more pixels on each side, mirrored at the image's border.
+        """Give grey with `margin` more pixels on each side, mirrored at the image's border.
 
         Missing pixels take the value of the nearest one within `reach` of the block.
         """
@@ -82,11 +87,11 @@ class Block:
         return np.pad(grey, short, "symmetric") if np.any(short) else np.ascontiguousarray(grey)
 
     @cached_property
-    def _own(self) -> Picture:
+    def _cropped(self) -> Picture:
         return self.picture[self.region]
 
     def _grey_over(self, wide: Box) -> Floats:
-        """The block's own grey is at hand, so only the rim round it is scaled."""
+        """Give the grey of a wider box. The block's own is at hand, so only the rest is scaled."""
         (rows, columns), (all_rows, all_columns) = self.region, wide
         grey = np.empty(box_shape(wide))
         grey[within(self.region, wide)] = self.grey
@@ -96,7 +101,7 @@ class Block:
             (rows, slice(all_columns.start, columns.start)),
             (rows, slice(columns.stop, all_columns.stop)),
         ):
-            if all(span.stop > span.start for span in strip):
+            if all(box_shape(strip)):
                 grey[within(strip, wide)] = _grey(self.picture[strip].scaled())
         return grey
 
@@ -105,16 +110,10 @@ class Block:
 
 
 def reach_for(distance: int, margin: int = 0) -> int:
-    """The overlap that fills a gap rightly, if some pixel within `distance` a side is present."""
+    """Give the overlap that fills a gap rightly, if some pixel within `distance` a side is present."""
     return margin + math.ceil(distance * math.sqrt(2))
 
 
-def cropped_block(picture: Picture, region: Box, window: int, overlap: int) -> Block:
-    """A block that holds only its own part of a picture, read into memory."""
-    wide = grown(region, overlap, picture.shape)
-    return Block(picture[wide].loaded(), within(region, wide), window)
-
-
 def _grey(pixels: Floats) -> Floats:
-    grey: Floats = pixels[0] if len(pixels) == 1 else np.einsum("b,byx->yx", LUMA, pixels)
+    grey: Floats = pixels[0] if len(pixels) == 1 else LUMA @ pixels.swapaxes(0, 1)
     return grey

@@ -24,13 +24,9 @@ class Colour(ProbeFamily):
     )
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
-        means = list(block.means)
-        red, green, blue = (means * 3)[:3]
-        values = {"red": red, "green": green, "blue": blue}
-        if "grey" in names:
-            values["grey"] = 0.299 * red + 0.587 * green + 0.114 * blue
-        total = red + green + blue
-        for name, mean in (("norm_r", red), ("norm_g", green), ("norm_b", blue)):
-            if name in names:
-                values[name] = np.divide(mean, total, np.full_like(mean, 1 / 3), where=total > 0)
-        return values
+        red, green, blue = bands = ([*block.means] * 3)[:3]
+        values = [0.299 * red + 0.587 * green + 0.114 * blue, *bands]
+        if any(name.startswith("norm") for name in names):
+            total = red + green + blue
+            values += [*np.divide(bands, total, np.full(np.shape(bands), 1 / 3), where=total > 0)]
+        return self.by_name(values)

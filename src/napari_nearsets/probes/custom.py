@@ -60,11 +60,18 @@ def register_probe(
 
     Parameters
     ----------
+    name, help
+        What users choose it by, and a few words on what it tells.
     function
         Takes a tile's pixels in [0, 1], (height, width) if grey and (height, width, 3) if in
         colour, with NaN where they are missing. Its result is clipped to [0, 1].
     version
-        Change it whenever the function changes. Without one, no cache outlives this registration.
+        Change it whenever the function changes. Without one, no cache outlives this registration,
+        and a saved classifier cannot tell that the function has changed.
+
+    Examples
+    --------
+    >>> register_probe("contrast", np.ptp, version="1")  # doctest: +SKIP
     """
     probe = Probe(name, help or name, "custom")
     register_family(

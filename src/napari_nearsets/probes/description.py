@@ -1,7 +1,6 @@
-"""Pixels become a `Description` once. Every other job is a function of descriptions."""
+"""Pixels become a `Description` once, and the near-set jobs are functions of descriptions."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,15 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask, Singles, shape_text
-from ..core.boxes import READ_SIDE, Box, plane_of, shifted, whole
+from ..core.boxes import (
+    READ_SIDE,
+    Box,
+    blocks,
+    box_shape,
+    corner_of,
+    map_blocks,
+    plane_of,
+    shifted,
+    within,
+)
 from ..core.errors import InputError
 from ..core.gaps import fill_gaps
 from ..core.geometry import Geometry
 from ..core.grid import TileGrid
 from ..core.progress import Progress, part, silent
-from ..core.threads import run_each
 from ..io.sources import ImageLike, ImageOptions, as_picture
-from .block import Block, cropped_block
+from .block import Block
 from .family import ProbeFamily
 from .selection import Column, Parameters, ProbeChoice, default_epsilon, select
 
@@ -30,19 +38,26 @@ DEFAULT_WINDOW = 10
 MAX_VALUES = 500_000_000
 """The most tiles × probes in one description, which is 4 GB."""
 
-_BLOCK_SIDE = 400  # smaller blocks spend their time in Python, and larger ones leave the cache
+_BLOCK_SIDE = 400  # Smaller blocks spend their time in Python, and larger ones leave the cache.
 
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """The probe values of every tile of an image."""
+    """The probe values of every tile of an image. `describe` makes one.
+
+    Examples
+    --------
+    >>> description = describe(np.zeros((20, 30, 3)))
+    >>> description.probes, description.values.shape
+    (('grey',), (2, 3, 1))
+    """
 
     values: Floats
     """(..., rows, columns, probes), unweighted; NaN for a tile whose pixels are all missing."""
     grid: TileGrid
     columns: tuple[Column, ...]
     geometry: Geometry
-    """That of the image."""
+    """The image's axes and spacing."""
     missing: AnyArray | None = None
     """Which pixels are NaN, infinite or transparent, if any is."""
     lazy: bool = False
@@ -103,30 +118,97 @@ class Description:
         return {"window": self.window, "probes": {c.name: c.weight for c in self.columns}}
 
     def maps(self) -> Singles:
-        """The weighted values as (probes, ..., rows, columns). Gaps take the nearest values."""
+        """Arrange the weighted values as images. Gaps take the nearest values.
+
+        Returns
+        -------
+        ndarray
+            Of shape (probes, ..., rows, columns).
+
+        Examples
+        --------
+        >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
+        >>> description.maps().shape
+        (1, 1, 2)
+        """
         maps = np.ascontiguousarray(self.points.T, np.float32).reshape(-1, *self.grid.shape)
         return fill_gaps(maps, np.isnan(maps[0]))
 
     def tile_at(self, *position: float) -> int:
-        """The number of the tile that holds the pixel at (y, x), or (..., y, x) in a stack."""
+        """Find the tile that holds a pixel.
+
+        Parameters
+        ----------
+        *position
+            The pixel, as (y, x), or (..., y, x) in a stack.
+
+        Returns
+        -------
+        int
+            The tile's number, counted row by row from 0.
+
+        Examples
+        --------
+        >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
+        >>> description.tile_at(1, 2)
+        1
+        """
         return self.grid.tile_at(*position)
 
     def count_pixels(self, mask: AnyArray | None = None) -> Integers:
-        """For each tile, its pixels that are not missing, and are in `mask` if one is given."""
+        """Count each tile's pixels that are not missing.
+
+        Parameters
+        ----------
+        mask
+            If it is given, only its pixels count.
+
+        Returns
+        -------
+        ndarray
+            A count for each tile, by its number.
+
+        Examples
+        --------
+        >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
+        >>> description.count_pixels()
+        array([4, 2])
+        """
         if mask is None:
             return self._areas
-        return self.grid.count_pixels(
-            mask if self.missing is None else ~self.missing & mask
-        ).ravel()
+        present = mask if self.missing is None else ~self.missing & mask
+        return self.grid.count_pixels(present).ravel()
 
     @cached_property
     def _areas(self) -> Integers:
-        if self.missing is None:
-            return self.grid.areas().ravel()
-        return self.grid.count_pixels(~self.missing).ravel()
+        return (
+            self.grid.areas().ravel()
+            if self.missing is None
+            else self.grid.count_pixels(~self.missing).ravel()
+        )
 
     def to_pixels(self, per_tile: NDArray[Any], *, lazy: bool = False) -> AnyArray:
-        """A value for each tile as an image, with 0 at missing pixels (NaN for real values)."""
+        """Paint each tile with a value.
+
+        Parameters
+        ----------
+        per_tile
+            A value for each tile.
+        lazy
+            Whether to give a dask array even if the image is in memory.
+
+        Returns
+        -------
+        array
+            Of the image's shape, with 0 at missing pixels, or NaN for real values.
+
+        Examples
+        --------
+        >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
+        >>> description.to_pixels(np.array([5, 7]))
+        array([[5, 5, 7],
+               [5, 5, 7]])
+        """
         image = self.grid.expand(per_tile, lazy=lazy or self.lazy)
         if self.missing is None:
             return image
@@ -134,7 +216,19 @@ class Description:
         return np.where(self.missing, blank, image)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each tile: its number, its place in the grid, and its unweighted values."""
+        """Tabulate the tiles.
+
+        Returns
+        -------
+        DataFrame
+            A row for each: its number, its place in the grid, and its unweighted values.
+
+        Examples
+        --------
+        >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
+        >>> description.to_frame().columns.tolist()
+        ['tile', 'row', 'column', 'grey']
+        """
         import pandas as pd
 
         axes = [f"plane_{k}" for k in range(len(self.grid.shape) - 2)] + ["row", "column"]
@@ -144,7 +238,26 @@ class Description:
         return pd.DataFrame({"tile": tiles, **places, **values})
 
     def summary(self, tile_labels: NDArray[Any], highest: int) -> "pd.DataFrame":
-        """A row for each label from 0 to `highest`: its tiles, pixels and mean probe values."""
+        """Tabulate groups of tiles.
+
+        Parameters
+        ----------
+        tile_labels
+            A label for each tile.
+        highest
+            The last label to give a row.
+
+        Returns
+        -------
+        DataFrame
+            A row for each label from 0: its tiles, pixels and mean probe values.
+
+        Examples
+        --------
+        >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
+        >>> description.summary(np.array([1, 1]), 1).pixels.tolist()
+        [0, 6]
+        """
         import pandas as pd
 
         labels, length = tile_labels.ravel().astype(np.intp), highest + 1
@@ -158,11 +271,26 @@ class Description:
 
     @property
     def nbytes(self) -> int:
-        """Weighted values are a second copy, which is made when distances are first needed."""
+        """Its memory, with the weighted copy that is made when distances are first needed."""
         return self.values.nbytes * (1 + bool((self.weights != 1).any()))
 
     def subset(self, keep: Sequence[int]) -> "Description":
-        """The description by some of its columns."""
+        """Keep some of the probes.
+
+        Parameters
+        ----------
+        keep
+            Their numbers among `probes`.
+
+        Returns
+        -------
+        Description
+
+        Examples
+        --------
+        >>> describe(np.eye(4), probes=["grey", "shannon"]).subset([1]).probes
+        ('shannon',)
+        """
         columns = tuple(self.columns[k] for k in keep)
         return replace(self, values=self.values[..., list(keep)], columns=columns)
 
@@ -189,6 +317,12 @@ def describe(
         or the mean brightness of each channel.
     parameters
         Parameters by family, such as `{"edge": {"scale": 2}, "glcm": {"angle": 90}}`.
+    progress
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Description
 
     Examples
     --------
@@ -198,75 +332,64 @@ def describe(
             [1. ]]])
     """
     picture = as_picture(image, **options)
-    picture = picture.with_range(picture.ranges)  # found once, and not by each thread
-    columns = select(probes, picture, parameters)
-    grid = TileGrid(picture.shape, window)
-    _check_size(grid, len(columns))
+    picture = picture.with_range(picture.ranges)  # Otherwise each thread would find the ranges.
+    columns, grid = select(probes, picture, parameters), TileGrid(picture.shape, window)
+    if (excess := grid.count * len(columns) / MAX_VALUES) > 1:
+        raise InputError(
+            f"An image of {shape_text(grid.image_shape)} has {grid.count:,} tiles at window "
+            f"{window}, and the limit is {MAX_VALUES // len(columns):,} for these probes. "
+            f"Use a window (tile size) of {math.ceil(window * excess**0.5) + 1} or more, fewer "
+            "probes, or a part of the image."
+        )
     values = np.empty((*grid.shape, len(columns)))
     overlaps = [column.family.overlap(window) for column in columns]
-    by_plane = {k: column for k, column in enumerate(columns) if overlaps[k] is None}
-    by_block = {k: column for k, column in enumerate(columns) if overlaps[k] is not None}
-    overlap = max(reach or 0 for reach in overlaps)
+    by_plane = [k for k, overlap in enumerate(overlaps) if overlap is None]
+    by_block = [k for k, overlap in enumerate(overlaps) if overlap is not None]
 
-    def describe_plane(plane: tuple[int, ...]) -> None:
-        _probe_block(
-            Block(picture[plane], whole(picture.shape[-2:]), window), by_plane, values[plane]
-        )
+    def describe_plane(box: Box, _: Box) -> None:
+        block = Block(picture[plane_of(box)], box[-2:], window)
+        _probe(block, columns, by_plane, values[plane_of(box)])
 
-    def describe_piece(box: Box) -> bool:
-        plane, tiles = plane_of(box), grid.tiles_of(box[-2:])
-        block = cropped_block(picture[plane], box[-2:], window, overlap)
-        return _describe_in_memory(block, by_block, values[plane][tiles])
+    def describe_piece(box: Box, padded: Box) -> bool:
+        plane, has_gaps = plane_of(box), False
+        piece = picture[plane + padded[-2:]].loaded()
+        for inner in blocks(box_shape(box[-2:]), side):
+            pixels = shifted(inner, corner_of(box[-2:]))
+            block = Block(piece, within(pixels, padded[-2:]), window)
+            out = values[plane][grid.tiles_of(pixels)]
+            _probe(block, columns, by_block, out)
+            # Rounding hides the order of summing, so that tiles which are equal compare equal.
+            out.clip(0, 1, out).round(12, out)
+            if block.has_gaps:
+                has_gaps, out[block.areas == 0] = True, np.nan
+        return has_gaps
 
-    halfway = 0.9 if by_plane else 0.0
+    halfway, shape = 0.9 * bool(by_plane), picture.shape
     if by_plane:
-        run_each(describe_plane, list(np.ndindex(*picture.shape[:-2])), part(progress, 0, halfway))
+        map_blocks(describe_plane, shape, side=max(shape), progress=part(progress, 0, halfway))
     # A lazy piece is a whole number of blocks, so that it gets the very values of a loaded image.
     side = max(1, _BLOCK_SIDE // window) * window
-    side *= max(1, 2 * READ_SIDE // side) if picture.is_lazy else 1
-    gaps = run_each(describe_piece, list(grid.blocks(side)), part(progress, halfway, 1))
+    gaps = map_blocks(
+        describe_piece,
+        shape,
+        halo=max(overlap or 0 for overlap in overlaps),
+        side=side * max(1, 2 * READ_SIDE // side * picture.is_lazy),
+        progress=part(progress, halfway, 1),
+    )
     missing = picture.missing() if any(gaps) else None
     return Description(values, grid, columns, picture.geometry, missing, picture.is_lazy)
 
 
-def _check_size(grid: TileGrid, probes: int) -> None:
-    if grid.count * probes > MAX_VALUES:
-        needed = math.ceil(grid.window * math.sqrt(grid.count * probes / MAX_VALUES)) + 1
-        raise InputError(
-            f"An image of {shape_text(grid.image_shape)} has {grid.count:,} tiles at window "
-            f"{grid.window}, and the limit is {MAX_VALUES // probes:,} for these probes. "
-            f"Use a window (tile size) of {needed} or more, fewer probes, "
-            "or a part of the image."
-        )
-
-
-def _describe_in_memory(piece: Block, columns: dict[int, Column], out: Floats) -> bool:
-    """Fill `out` for a piece, block by block, and tell whether it has missing pixels."""
-    has_gaps = False
-    for pixels in piece.grid.blocks(_BLOCK_SIDE):
-        region = shifted(pixels, [span.start for span in piece.region])
-        block = Block(piece.picture, region, piece.window)
-        values = out[piece.grid.tiles_of(pixels)]
-        _probe_block(block, columns, values)
-        # Rounding hides the order of summing, so that tiles which are equal compare equal.
-        values.clip(0, 1, values).round(12, values)
-        if block.has_gaps:
-            has_gaps = True
-            gaps = block.grid.count_pixels(block.picture[region].missing())
-            values[gaps == block.grid.areas()] = np.nan
-    return has_gaps
-
-
-def _probe_block(block: Block, columns: dict[int, Column], out: Floats) -> None:
-    groups: dict[int | None, dict[ProbeFamily, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for k, column in columns.items():
-        groups[column.channel][column.family].append(k)
+def _probe(block: Block, columns: Sequence[Column], chosen: Sequence[int], out: Floats) -> None:
+    """Write the values of the `chosen` columns for a block's tiles into `out`."""
+    groups: dict[int | None, dict[ProbeFamily, dict[int, str]]] = {}
+    # Mean colours are last, as they are quick once another family has scaled the pixels.
+    for k in sorted(chosen, key=lambda k: columns[k].family.name == "colour"):
+        column = columns[k]
+        groups.setdefault(column.channel, {}).setdefault(column.family, {})[k] = column.probe.name
     for channel, families in groups.items():
-        source = (
-            block if channel is None else replace(block, picture=block.picture.channel(channel))
-        )
-        # Mean colours are last, as they are quick once another family has scaled the pixels.
-        for family, members in sorted(families.items(), key=lambda at: at[0].name == "colour"):
-            values = family.describe(source, [columns[k].probe.name for k in members])
-            for k in members:
-                out[..., k] = values[columns[k].probe.name]
+        band = block if channel is None else replace(block, picture=block.picture.channel(channel))
+        for family, names in families.items():
+            values = family.describe(band, [*names.values()])
+            for k, name in names.items():
+                out[..., k] = values[name]

@@ -1,4 +1,4 @@
-"""Edges as Mallat's wavelet modulus maxima, found across tile borders."""
+"""Edges as Mallat's wavelet modulus maxima, columns across tile borders."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -52,21 +52,14 @@ class Edges(ProbeFamily):
         _fill_gradient(grey, smooth, slope, lines[0], lines[1], gradient)
         scratch = np.empty(width), np.empty(width, np.int64)
         _sum_maxima(gradient, self.threshold, block.grey, block.window, *scratch, edges, turn)
-        pixels = (
-            block.grid.count_pixels(block.levels >= 0) if block.has_gaps else block.grid.areas()
-        )
-        return {
-            "edge_present": np.sign(edges),
-            "edge_count": edges / np.maximum(pixels, 1),
-            "edge_orientation": turn / np.maximum(edges, 1),
-        }
+        return self.by_name([np.sign(edges), edges / block.areas.clip(1), turn / edges.clip(1)])
 
 
 @summing_kernel
 def _fill_gradient(
     grey: Floats, smooth: Floats, slope: Floats, smoothed: Floats, sloped: Floats, out: Floats
 ) -> None:
-    """gy, gx and their length, wherever the filters fit: one row at a time, to stay in cache.
+    """Compute gy, gx and their length wherever the filters fit, by rows to stay in the cache.
 
     One filter is even and the other odd, so each pass takes a tap from either side.
     """
@@ -100,11 +93,11 @@ def _sum_maxima(
     grey: Floats,
     window: int,
     is_edge: Floats,
-    found: Integers,
+    columns: Integers,
     edges: Floats,
     turn: Floats,
 ) -> None:
-    """Each tile's edge pixels, and their summed orientations. `gradient` has a rim of one pixel."""
+    """Count each tile's edge pixels, and sum their orientations. `gradient` has a margin of 1."""
     height, width = grey.shape
     for y in range(height):
         gy, gx = gradient[0, y + 1, 1:], gradient[1, y + 1, 1:]
@@ -124,11 +117,11 @@ def _sum_maxima(
             here = level[x + 1]
             is_edge[x] = (here > threshold + _TIE) & (here >= ahead - _TIE) & (here > behind + _TIE)
         count = 0
-        for x in range(width):  # listing the edge pixels first spares a branch that often misses
-            found[count] = x
+        for x in range(width):  # Listing the edge pixels first spares a branch that often misses.
+            columns[count] = x
             count += is_edge[x] > 0
         for k in range(count):
-            x = found[k]
+            x = columns[k]
             if not math.isnan(grey[y, x]):
                 edges[y // window, x // window] += 1
                 turn[y // window, x // window] += math.atan(abs(gy[x] / gx[x])) * (2 / math.pi)

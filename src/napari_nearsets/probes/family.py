@@ -1,9 +1,9 @@
 """What a probe is, and what a family of them must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ..core.arrays import Floats
 from .block import Block
@@ -11,7 +11,20 @@ from .block import Block
 
 @dataclass(frozen=True)
 class Probe:
-    """One number in [0, 1] for each tile."""
+    """One number in [0, 1] for each tile, as a `ProbeFamily` declares it.
+
+    Parameters
+    ----------
+    name, help
+        What users choose it by, and a few words on what it tells.
+    aspect, spread, tolerance, resolution, needs_colour, part_of
+        See the attributes of those names.
+
+    Examples
+    --------
+    >>> Probe("shine", "The share of bright pixels", aspect="colour", spread=0.2).tolerance
+    0.4
+    """
 
     name: str
     help: str
@@ -24,6 +37,7 @@ class Probe:
     resolution: float = 1.0
     """The share of a quotient set's levels that it is cut into. At 0 it splits no class."""
     needs_colour: bool = False
+    """Whether it means nothing for separate channels."""
     part_of: str | None = None
     """The set that stands for it in lists, if it means little alone."""
 
@@ -32,7 +46,21 @@ class Probe:
 class ProbeFamily(ABC):
     """Probes that are computed together. Subclass it as a frozen dataclass.
 
-    Its fields are its parameters. With `name` and `version` they key every cache.
+    Its fields are its parameters. With `name` and `version` they key every cache, and a saved
+    classifier remembers them.
+
+    Examples
+    --------
+    >>> from napari_nearsets.images.grid import tile_means
+    >>> @dataclass(frozen=True)
+    ... class Darkness(ProbeFamily):
+    ...     name = "darkness"
+    ...     probes = (Probe("dark", "How dark it is", "colour"),)
+    ...
+    ...     def describe(self, block, names):
+    ...         return {"dark": tile_means(1 - block.grey, block.window)}
+    >>> Darkness().key
+    'Darkness() v1'
     """
 
     name: ClassVar[str]
@@ -44,11 +72,39 @@ class ProbeFamily(ABC):
 
     @abstractmethod
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
-        """A (rows, columns) array for at least each probe in `names`. Called on many threads."""
+        """Compute the values of a block's tiles. It is called on many threads.
+
+        Parameters
+        ----------
+        block
+            Whole tiles of a plane, with their `pixels`, `grey`, `window` and `grid`.
+        names
+            The probes that are wanted. It may compute others too.
+
+        Returns
+        -------
+        mapping
+            A (rows, columns) array for each probe's name.
+        """
 
     def overlap(self, window: int) -> int | None:
-        """How many pixels round a block it looks at, or None if it needs the whole plane."""
+        """Tell how far beyond a block it looks.
+
+        Parameters
+        ----------
+        window
+            The side of a tile in pixels.
+
+        Returns
+        -------
+        int or None
+            A number of pixels, or None if it needs the whole plane.
+        """
         return 0
+
+    def by_name(self, maps: Iterable[Any]) -> dict[str, Floats]:
+        """Name some maps for the probes, in order from the first."""
+        return {probe.name: values for probe, values in zip(self.probes, maps, strict=False)}
 
     @property
     def key(self) -> str:

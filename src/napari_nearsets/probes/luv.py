@@ -15,9 +15,9 @@ from .family import Probe, ProbeFamily
 
 
 def _polynomial(function: Callable[[Floats], Floats], low: float) -> tuple[float, ...]:
-    """The factors, highest power first, that follow `function` from `low` to 1."""
+    """Fit the factors, highest power first, that follow `function` from `low` to 1."""
     fitted = Chebyshev.interpolate(function, 8, (low, 1)).convert(kind=Polynomial)
-    return tuple(map(float, fitted.coef[::-1]))
+    return tuple(fitted.coef[::-1])
 
 
 # A power or a cube root at each pixel would take longer than all other probes together. Polynomials
@@ -44,9 +44,11 @@ class Luv(ProbeFamily):
 
 
 @inlined
-def _horner(c: tuple[float, ...], x: float) -> float:
-    high = (((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]
-    return (((high * x + c[5]) * x + c[6]) * x + c[7]) * x + c[8]
+def _horner(factors: tuple[float, ...], x: float) -> float:
+    value = 0.0
+    for factor in factors:
+        value = value * x + factor
+    return value
 
 
 @inlined
@@ -56,7 +58,7 @@ def _linear(encoded: float) -> float:
 
 
 def to_luv(red: Floats, green: Floats, blue: Floats) -> Floats:
-    """sRGB planes in [0, 1] as L*, u* and v* under D65, of shape (3, height, width)."""
+    """Convert sRGB planes in [0, 1] to L*, u* and v* under D65, of shape (3, height, width)."""
     luv = np.empty((3, *red.shape))
     _fill_luv(red.ravel(), green.ravel(), blue.ravel(), *luv.reshape(3, -1))
     return luv

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 
 from ..core.errors import InputError
 from .colour import Colour
-from .cooccurrence import Cooccurrence
+from .derivatives import Ridges, Roughness
 from .edges import Edges
-from .entropy import Entropy
 from .family import Probe, ProbeFamily
+from .histograms import Cooccurrence, Entropy
 from .learned.dinov2 import Dinov2
 from .luv import Luv
-from .ridges import Ridges
-from .roughness import Roughness
 from .zernike import Zernike
 
 
@@ -30,7 +28,19 @@ watchers: list[Callable[[], None]] = []
 
 
 def register_family(family: ProbeFamily, *, sets: Mapping[str, ProbeSet] | None = None) -> None:
-    """Add a family's probes, and named sets of them. A family may replace its own probes."""
+    """Add a family's probes, for every function, command and widget.
+
+    Parameters
+    ----------
+    family
+        It replaces any probes of the same names that a family of its name has registered.
+    sets
+        Named sets of probes to add with it.
+
+    Examples
+    --------
+    >>> register_family(Edges(scale=1.0))
+    """
     for probe in family.probes:
         if not probe.name or set(probe.name) & set(",=:"):
             raise InputError(f"A probe needs a name without , = or : but got {probe.name!r}.")
@@ -48,14 +58,10 @@ def register_family(family: ProbeFamily, *, sets: Mapping[str, ProbeSet] | None 
         watcher()
 
 
-def known_probes() -> list[Probe]:
-    return [probe for probe, _ in _probes.values()]
-
-
 def listed_probes(*, colour: bool = True) -> dict[str, str]:
-    """The help of each probe that means something alone, and of each set that stands for others."""
+    """Give the help of each probe that means something alone, and of each set for the others."""
     listed = {}
-    for probe in known_probes():
+    for probe, _ in _probes.values():
         if colour or not probe.needs_colour:
             whole = probe.part_of
             listed[whole or probe.name] = _sets[whole].help if whole else probe.help
@@ -75,7 +81,7 @@ def look_up(name: str) -> tuple[Probe, ProbeFamily]:
 
 
 def balanced(*names: str) -> dict[str, float]:
-    """Weights that give probes an equal say: unweighted, their spreads differ thirtyfold."""
+    """Weigh probes so that they count equally. Unweighted, their spreads differ thirtyfold."""
     return {name: round(0.25 / look_up(name)[0].spread, 2) for name in names}
 
 
@@ -91,7 +97,7 @@ def _register_built_ins() -> None:
         colour=ProbeSet("Mean red, green and blue", plain("red", "green", "blue")),
         brightness=ProbeSet("Mean brightness", plain("grey")),
         balanced=ProbeSet(
-            "Colour and texture, with an equal say",
+            "Colour and texture, with equal weight",
             balanced("luv_l", "luv_u", "luv_v", "norm_g", "norm_b", *texture),
         ),
         texture=ProbeSet(
@@ -106,15 +112,11 @@ def _register_built_ins() -> None:
         ),
         all=ProbeSet("The 27 probes of the sources", plain("")),
     )
-    for ours in (Roughness(), Ridges()):  # after the sets, which hold only the sources' probes
-        register_family(ours)
-
-
-def _register_learned() -> None:
-    family = Dinov2()
+    # These come after the sets, which hold only the probes of the sources.
+    register_family(Roughness())
+    register_family(Ridges())
     help = "What a tile shows, such as fur, sky or a wheel, as a pretrained network sees it"
-    register_family(family, sets={family.name: ProbeSet(help, family.weights)})
+    register_family(Dinov2(), sets={Dinov2.name: ProbeSet(help, Dinov2().weights)})
 
 
 _register_built_ins()
-_register_learned()

@@ -1,9 +1,8 @@
 """From a caller's choice of probes to the columns of a description."""
 
-import dataclasses
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from ..core.errors import InputError
@@ -36,30 +35,29 @@ def default_set(picture: Picture) -> str:
 def select(
     choice: ProbeChoice, picture: Picture, parameters: Parameters | None = None
 ) -> tuple[Column, ...]:
-    """The columns in the order asked. Separate channels each get every probe, as `grey:0`."""
-    separate = picture.kind == "channels"
-    weights = weights_of(default_set(picture) if choice is None else choice, colour=not separate)
-    found = [look_up(name) for name in weights]
-    families = _configured([family for _, family in found], parameters or {})
-    columns = [
-        Column(probe.name, probe, family, weights[probe.name])
-        for (probe, _), family in zip(found, families, strict=True)
-    ]
+    """Give the columns in the order asked. Separate channels each get every probe, as `grey:0`."""
+    separate, parameters, columns = picture.kind == "channels", parameters or {}, []
+    choice = default_set(picture) if choice is None else choice
+    for name, weight in weights_of(choice, colour=not separate).items():
+        probe, family = look_up(name)
+        columns.append(
+            Column(name, probe, _configured(family, parameters.get(family.name)), weight)
+        )
+    if unused := set(parameters) - {column.family.name for column in columns}:
+        raise InputError(f"None of the chosen probes is of the family {min(unused)!r}.")
     if not separate:
         return tuple(columns)
     return tuple(
-        dataclasses.replace(column, name=f"{column.name}:{channel_name}", channel=channel)
+        replace(column, name=f"{column.name}:{channel_name}", channel=channel)
         for channel, channel_name in enumerate(picture.channel_names)
         for column in columns
     )
 
 
 def with_weights(choice: ProbeChoice) -> dict[str, float]:
-    """Give each name of a choice its weight, and refuse unknown names. Sets stay whole."""
+    """Give each name of a choice its weight. Sets stay whole."""
     names = [choice] if isinstance(choice, str) else choice or []
-    asked = names if isinstance(names, Mapping) else dict.fromkeys(names, 1)
-    weights_of(asked)
-    return {name: float(weight) for name, weight in asked.items()}
+    return {name: float(names[name] if isinstance(names, Mapping) else 1) for name in names}
 
 
 def family_keys(choice: ProbeChoice) -> tuple[str, ...]:
@@ -69,12 +67,10 @@ def family_keys(choice: ProbeChoice) -> tuple[str, ...]:
 
 
 def weights_of(choice: ProbeChoice, *, colour: bool = True) -> dict[str, float]:
-    """Each chosen probe's weight. Without `colour`, sets lose their colour probes."""
-    names = [choice] if isinstance(choice, str) else choice or []
-    asked = names if isinstance(names, Mapping) else dict.fromkeys(names, 1.0)
+    """Give each chosen probe its weight. Without `colour`, sets lose their colour probes."""
     weights: dict[str, float] = {}
-    for name, factor in asked.items():
-        if not (math.isfinite(factor) and factor >= 0):
+    for name, factor in with_weights(choice).items():
+        if not 0 <= factor < math.inf:
             raise InputError(f"The weight of {name!r} must be 0 or more, not {factor}.")
         if name in known_sets():
             members = known_sets()[name].weights
@@ -86,36 +82,30 @@ def weights_of(choice: ProbeChoice, *, colour: bool = True) -> dict[str, float]:
                 "Use grey-level probes, or leave out channel_axis if the image is RGB."
             )
         else:
-            weights[name] = float(factor)
+            weights[name] = factor
     if not any(weights.values()):
         raise InputError("Choose at least one probe, with a weight above 0.")
     return weights
 
 
 def default_epsilon(columns: Iterable[Column]) -> float:
-    """The distance at which tiles stop looking alike under these probes, on typical images."""
+    """Give the distance at which typical tiles stop looking alike under these probes."""
     return math.hypot(*(c.weight * c.probe.spread * c.probe.tolerance for c in columns))
 
 
 def columns_key(columns: Sequence[Column]) -> str:
-    """Text that changes whenever the weighted values would: for caches."""
+    """Make a key for caches, which changes whenever the weighted values would."""
     families = sorted({column.family.key for column in columns})
     return repr(([(column.name, column.weight) for column in columns], families))
 
 
-def _configured(families: Sequence[ProbeFamily], parameters: Parameters) -> list[ProbeFamily]:
-    if unused := set(parameters) - {family.name for family in families}:
-        raise InputError(f"None of the chosen probes is of the family {min(unused)!r}.")
-    for family in families:
-        known = [field.name for field in dataclasses.fields(family)]
-        if unknown := set(parameters.get(family.name, ())) - set(known):
-            raise InputError(
-                f"The family {family.name!r} has no parameter {min(unknown)!r}. "
-                f"It has: {', '.join(known) or 'none'}."
-            )
-    return [
-        dataclasses.replace(family, **parameters[family.name])
-        if family.name in parameters
-        else family
-        for family in families
-    ]
+def _configured(family: ProbeFamily, values: Mapping[str, Any] | None) -> ProbeFamily:
+    if not values:
+        return family
+    known = [field.name for field in fields(family)]
+    if unknown := set(values) - set(known):
+        raise InputError(
+            f"The family {family.name!r} has no parameter {min(unknown)!r}. "
+            f"It has: {', '.join(known) or 'none'}."
+        )
+    return replace(family, **values)

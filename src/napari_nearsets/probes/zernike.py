@@ -8,122 +8,82 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import comb, factorial
 
 import numpy as np
-from numpy.polynomial.polynomial import polygrid2d, polyvander
+from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Mask
-from ..core.kernels import kernel
+from ..core.arrays import Floats
 from .block import Block, reach_for
 from .family import Probe, ProbeFamily
 
-_MOMENTS = {  # (n, m): what it sees, and its spread
-    (1, 1): ("A slope from one side to the other", 0.078),
-    (2, 0): ("A spot in the middle", 0.049),
-    (2, 2): ("A bar or a saddle", 0.045),
-    (3, 1): ("A ripple across the tile", 0.028),
-    (3, 3): ("Three lobes", 0.033),
-    (4, 0): ("A ring", 0.022),
-    (4, 2): ("A thin line", 0.021),
-    (4, 4): ("A cross", 0.027),
-}
-_POWERS = 5
-
-
-def _coefficients(n: int, m: int) -> NDArray[np.complex128]:
-    """R_nm(ρ) e^(−imφ) = Σ_s c_s (x² + y²)^k (x − iy)^m, as the factor of each yᵃxᵇ."""
-    factors = np.zeros((_POWERS, _POWERS), complex)
-    for s in range((n - m) // 2 + 1):
-        k = (n - m) // 2 - s
-        radial = (-1) ** s * factorial(n - s) / (factorial(s) * factorial(k + m) * factorial(k))
-        for p, q in itertools.product(range(k + 1), range(m + 1)):
-            term = radial * comb(k, p) * comb(m, q) * (-1j) ** q
-            factors[2 * p + q, 2 * (k - p) + m - q] += term
-    return factors
+_ORDER = 4
 
 
 @dataclass(frozen=True)
 class Zernike(ProbeFamily):
     name = "zernike"
-    probes = tuple(
-        Probe(f"zernike_{n}_{m}", sees, "shape", spread)
-        for (n, m), (sees, spread) in _MOMENTS.items()
+    probes = (
+        Probe("zernike_1_1", "A slope from one side to the other", "shape", 0.078),
+        Probe("zernike_2_0", "A spot in the middle", "shape", 0.049),
+        Probe("zernike_2_2", "A bar or a saddle", "shape", 0.045),
+        Probe("zernike_3_1", "A ripple across the tile", "shape", 0.028),
+        Probe("zernike_3_3", "Three lobes", "shape", 0.033),
+        Probe("zernike_4_0", "A ring", "shape", 0.022),
+        Probe("zernike_4_2", "A thin line", "shape", 0.021),
+        Probe("zernike_4_4", "A cross", "shape", 0.027),
     )
 
     def overlap(self, window: int) -> int:
         return reach_for(window)
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
-        grey = block.filled_grey(0, self.overlap(block.window))
-        out = np.empty((len(_MOMENTS), *block.grid.shape))
-        for (rows, height), (columns, width) in itertools.product(
-            *(_runs(length, block.window) for length in grey.shape)
-        ):
-            _magnitudes(grey, block.window, rows, columns, *_disc(height, width), out)
-        return {probe.name: values for probe, values in zip(self.probes, out, strict=True)}
+        grey, window = block.filled_grey(0, self.overlap(block.window)), block.window
+        # The narrow tiles at the bottom and the right have discs of their own.
+        spans = (
+            (slice(0, length - length % window), slice(length - length % window, length))
+            for length in grey.shape
+        )
+        out = np.empty((len(self.probes), *block.grid.shape))
+        for box in itertools.product(*spans):
+            if grey[box].size:
+                out[:, *block.grid.tiles_of(box)] = _magnitudes(grey[box], window)
+        return self.by_name(out)
 
 
-def _runs(length: int, window: int) -> list[tuple[tuple[int, int], int]]:
-    """The whole tiles along an axis, then the narrow one: from and to which, and how wide."""
-    whole, rest = divmod(length, window)
-    return [((0, whole), window)] * bool(whole) + [((whole, whole + 1), rest)] * bool(rest)
+def _magnitudes(grey: Floats, window: int) -> Floats:
+    """Compute the (moments, rows, columns) of a plane whose tiles all have one shape."""
+    height, width = (min(window, length) for length in grey.shape)
+    rows, columns = len(grey) // height, grey.shape[1] // width
+    inside, y_powers, factors = _disc(height, width)
+    # The products are made a row of tiles at a time, which is too little for BLAS to start threads.
+    down = y_powers @ (grey.reshape(rows, height, -1) * np.tile(inside, columns))
+    table = down.reshape(rows, -1, columns, width).swapaxes(2, 3).reshape(rows, -1, columns)
+    real, imaginary = np.vsplit((factors @ table).swapaxes(0, 1) ** 2, 2)
+    magnitudes: Floats = np.sqrt(real + imaginary)
+    return magnitudes
+
+
+def _polynomials(y: Floats, x: Floats) -> NDArray[np.complex128]:
+    """Evaluate each R_nm(ρ) e^(−imφ) on a grid, in the order of the probes."""
+    z, r = x - 1j * y[:, None], x**2 + y[:, None] ** 2
+    lower = z, 2 * r - 1, z**2, (3 * r - 2) * z, z**3
+    return np.stack([*lower, 6 * r**2 - 6 * r + 1, (4 * r - 3) * z**2, z**4])
 
 
 @lru_cache(maxsize=16)
-def _disc(height: int, width: int) -> tuple[Mask, Floats, Floats, Floats]:
-    """A tile's pixels with ρ ≤ 1, the powers of y and x, and the factors that give each value."""
+def _disc(height: int, width: int) -> tuple[Floats, Floats, Floats]:
+    """Find a tile's pixels with ρ ≤ 1, the powers of y, and each moment's factors.
+
+    The factors have the real parts and then the imaginary ones, for each power of y and column.
+    """
     y, x = ((2 * np.arange(length) + 1 - length) / length for length in (height, width))
-    inside = np.add.outer(y**2, x**2) <= 1
-    factors = np.zeros((len(_MOMENTS), 2, _POWERS, _POWERS))
-    for (n, m), out in zip(_MOMENTS, factors, strict=True):
-        coefficients = _coefficients(n, m)
-        values = polygrid2d(y, x, coefficients)[inside]
-        if (size := np.abs(values).sum()) >= 1e-9:
-            coefficients[0, 0] -= values.mean()  # the same as taking the mean grey off
-            out[:] = coefficients.real / (size / 2), coefficients.imag / (size / 2)
-    y_powers, x_powers = (np.ascontiguousarray(polyvander(at, _POWERS - 1), float) for at in (y, x))
-    return inside, y_powers, x_powers, factors
-
-
-@kernel
-def _magnitudes(
-    grey: Floats,
-    window: int,
-    rows: tuple[int, int],
-    columns: tuple[int, int],
-    inside: Mask,
-    y_powers: Floats,
-    x_powers: Floats,
-    factors: Floats,
-    out: Floats,
-) -> None:
-    height, width = inside.shape
-    span = (columns[1] - columns[0]) * width
-    discs = np.empty((height, span), np.bool_)
-    for y in range(height):
-        for x in range(span):
-            discs[y, x] = inside[y, x % width]
-    down, moments = np.empty((_POWERS, span)), np.empty((_POWERS, _POWERS))
-    for row in range(rows[0], rows[1]):
-        down[:] = 0.0
-        for y in range(height):
-            line, disc = grey[row * window + y, columns[0] * window :], discs[y]
-            for a in range(_POWERS):
-                sums, power = down[a], y_powers[y, a]
-                for x in range(span):
-                    sums[x] += line[x] * (power if disc[x] else 0.0)
-        for tile in range(columns[1] - columns[0]):
-            moments[:] = 0.0
-            for x in range(width):
-                for a in range(_POWERS):
-                    for b in range(_POWERS - a):
-                        moments[a, b] += down[a, tile * width + x] * x_powers[x, b]
-            for k in range(len(factors)):
-                real = imaginary = 0.0
-                for a in range(_POWERS):
-                    for b in range(_POWERS - a):
-                        real += factors[k, 0, a, b] * moments[a, b]
-                        imaginary += factors[k, 1, a, b] * moments[a, b]
-                out[k, row, columns[0] + tile] = np.sqrt(real * real + imaginary * imaginary)
+    inside, nodes = np.add.outer(y**2, x**2) <= 1, np.linspace(-1, 1, _ORDER + 1)
+    inverse = np.linalg.inv(polyvander(nodes, _ORDER))
+    factors = inverse @ _polynomials(nodes, nodes) @ inverse.T
+    values = _polynomials(y, x)[:, inside]
+    factors[:, 0, 0] -= values.mean(axis=1)  # This is the same as taking the mean grey off.
+    sizes = np.abs(values).sum(axis=1)[:, None, None]
+    factors = 2 * (sizes >= 1e-9) / sizes.clip(1e-9) * factors @ polyvander(x, _ORDER).T
+    table = factors.reshape(len(sizes), -1)
+    return 1.0 * inside, polyvander(y, _ORDER).T, np.vstack([table.real, table.imag])

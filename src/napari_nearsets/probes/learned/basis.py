@@ -1,9 +1,7 @@
 """The fixed axes and vocabulary that make tokens short, and comparable between images."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ FILE = Path(__file__).with_name("basis.npz")
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """`benchmarks/learned_fit.py` fits these."""
+    """The axes and kinds that `benchmarks/learned_fit.py` fits."""
 
     mean: Singles
     """The mean of tokens of unit length."""
@@ -25,16 +23,15 @@ class Basis:
     """The standard deviation of each component of a direction."""
     kinds: Singles
     """(kinds, components): typical directions, ordered so that neighbours look alike."""
-    checksum: int = 0
 
     def directions(self, tokens: Singles) -> Singles:
-        """(rows, columns, width) tokens as (components, rows, columns) unit vectors."""
+        """Turn (rows, columns, width) tokens into (components, rows, columns) unit vectors."""
         centred = unit(tokens, axis=-1) - self.mean
         # einsum keeps off the BLAS threads, which would go on spinning in the way of torch's.
         return unit(np.einsum("kw,rcw->krc", self.axes, centred), axis=0)
 
     def kind_of(self, directions: Singles) -> Singles:
-        """The place in the vocabulary, from 0 to 1, of the kind nearest to each direction."""
+        """Give each direction its nearest kind's place in the vocabulary, from 0 to 1."""
         nearest = np.stack([(row.T @ self.kinds.T).argmax(1) for row in directions.swapaxes(0, 1)])
         places: Singles = ((nearest + 0.5) / len(self.kinds)).astype(np.float32)
         return places
@@ -47,6 +44,5 @@ def unit(vectors: Singles, axis: int) -> Singles:
 
 @cache
 def fitted_basis() -> Basis:
-    content = FILE.read_bytes()
-    with np.load(BytesIO(content), allow_pickle=False) as arrays:
-        return Basis(**arrays, checksum=zlib.crc32(content))
+    with np.load(FILE) as arrays:
+        return Basis(**arrays)

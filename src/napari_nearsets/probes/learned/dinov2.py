@@ -8,12 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.cache import fingerprint
 from ...core.errors import InputError
 from ..block import Block
 from ..family import Probe, ProbeFamily
 from .basis import fitted_basis, unit
 from .patches import network_input, to_tiles
-from .store import find_model, fingerprint
+from .store import find_model, model_fingerprint
 
 KIND = "dinov2_kind"
 MAX_PATCHES = 4096
@@ -62,12 +63,12 @@ class Dinov2(ProbeFamily):
 
     @property
     def weights(self) -> dict[str, float]:
-        """A kind's number is no quantity, so it has no say in distances."""
+        """The set's weights. A kind's number is no quantity, so it has no weight in distances."""
         return {probe.name: float(probe.name != KIND) for probe in self.probes}
 
     @property
     def key(self) -> str:
-        model, basis = fingerprint(find_model(self.model)), fitted_basis().checksum
+        model, basis = model_fingerprint(find_model(self.model)), fingerprint(fitted_basis())
         return f"Dinov2({model=}, {basis=}, patches={self.patches}) v{self.version}"
 
     def overlap(self, window: int) -> None:
@@ -75,19 +76,11 @@ class Dinov2(ProbeFamily):
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
         folder, basis = find_model(self.model), fitted_basis()
-        from .network import network_in
+        from .network import patch_tokens
 
-        pixels = network_input(block.picture, self._patch_count(block.grid.count))
-        tokens = network_in(folder).tokens(pixels)
+        # Small tiles ask for detail, but the network's cost soon grows with the count's square.
+        count = np.clip(block.grid.count // _TILES_A_PATCH, _FEWEST_PATCHES, _MOST_PATCHES)
+        tokens = patch_tokens(folder, network_input(block.picture, self.patches or count))
         directions = unit(to_tiles(basis.directions(tokens), block.grid), axis=0)
-        values: dict[str, Floats] = {
-            f"dinov2_{number}": (1 + component.astype(np.float64)) / 2
-            for number, component in enumerate(directions, 1)
-        }
-        if KIND in names:
-            values[KIND] = basis.kind_of(directions).astype(np.float64)
-        return values
-
-    def _patch_count(self, tiles: int) -> int:
-        """Small tiles ask for detail, but the network's cost soon grows with the count's square."""
-        return self.patches or min(max(tiles // _TILES_A_PATCH, _FEWEST_PATCHES), _MOST_PATCHES)
+        kinds = basis.kind_of(directions) if KIND in names else None
+        return self.by_name([kinds, *(1 + directions.astype(float)) / 2])

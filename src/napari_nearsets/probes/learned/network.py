@@ -18,65 +18,45 @@ from transformers.utils import logging
 from ...core.arrays import Singles
 from ...core.errors import InputError
 from ...core.threads import thread_count
-from .batching import Batcher
 from .patches import PATCH
-from .store import CONFIG, REPOSITORY, fingerprint
+from .store import CONFIG, REPOSITORY, model_fingerprint
 
 WIDTH = 384
 """How many numbers a token has."""
 
-_BATCH = 16
-_loading = threading.Lock()
+_lock = threading.Lock()
 
 
-class Network:
-    """The model on the fastest device. Any number of threads may share it."""
+def patch_tokens(folder: Path, pixels: Singles) -> Singles:
+    """Turn (3, height, width) standardised pixels into (rows, columns, WIDTH) tokens.
 
-    def __init__(self, folder: Path) -> None:
-        self.device = torch.accelerator.current_accelerator(True) or torch.device("cpu")
-        self._model = _read(folder).to(self.device).eval()
-        self._batcher = Batcher(self._run, _BATCH)
-
-    def tokens(self, pixels: Singles) -> Singles:
-        """(rows, columns, WIDTH) patch tokens of (3, height, width) standardised pixels."""
-        rows, columns = (length // PATCH for length in pixels.shape[1:])
-        return self._batcher(pixels).reshape(rows, columns, WIDTH)
-
-    def _run(self, batch: Singles) -> Singles:
-        usual = torch.get_num_threads()
+    The model is loaded once, onto the fastest device. Threads take turns, since it uses all cores.
+    """
+    with _lock, torch.inference_mode():
+        model, usual = _read(folder, model_fingerprint(folder)), torch.get_num_threads()
         torch.set_num_threads(min(usual, thread_count()))
         try:
-            with torch.inference_mode():
-                states = self._model(torch.from_numpy(batch).to(self.device)).last_hidden_state
+            states = model(torch.from_numpy(pixels[None]).to(model.device)).last_hidden_state
         except torch.OutOfMemoryError as error:
             raise MemoryError(str(error)) from error
         finally:
             torch.set_num_threads(usual)
-        tokens: Singles = states[:, 1:].cpu().numpy()  # the first is the class token
-        return tokens
-
-
-def network_in(folder: Path) -> Network:
-    """The network of these files, loaded once."""
-    with _loading:
-        return _loaded(folder, fingerprint(folder))
+    tokens: Singles = states[0, 1:].cpu().numpy()  # The first is the class token.
+    return tokens.reshape(pixels.shape[1] // PATCH, -1, WIDTH)
 
 
 @lru_cache(maxsize=1)
-def _loaded(folder: Path, content: str) -> Network:
-    """`content` only tells the cache that the files have changed."""
-    return Network(folder)
+def _read(folder: Path, content: str) -> torch.nn.Module:
+    """Load the model. `content` only tells the cache that the files have changed.
 
-
-def _read(folder: Path) -> torch.nn.Module:
-    """The class is named here and not by the files, so they cannot bring code of their own."""
+    The class is named here and not by the files, so they cannot bring code of their own.
+    """
     bars_were_on = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
         config = Dinov2Config.from_dict(json.loads((folder / CONFIG).read_bytes()))
         if (config.hidden_size, config.patch_size) != (WIDTH, PATCH):
             raise InputError("it is of another size")
-        model: torch.nn.Module
         model, report = Dinov2Model.from_pretrained(
             folder,
             config=config,
@@ -95,4 +75,4 @@ def _read(folder: Path) -> torch.nn.Module:
     finally:
         if bars_were_on:
             logging.enable_progress_bar()
-    return model
+    return model.to(torch.accelerator.current_accelerator(True) or "cpu").eval()

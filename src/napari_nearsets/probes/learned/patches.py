@@ -12,13 +12,13 @@ from ...core.resampling import resize, resized
 PATCH = 14
 """The side of a patch, in the pixels that the network sees."""
 
-# ImageNet's, with which the network was trained.
+# The network was trained with these statistics of ImageNet.
 _MEAN = np.array([0.485, 0.456, 0.406])[:, None, None]
 _DEVIATION = np.array([0.229, 0.224, 0.225])[:, None, None]
 
 
 def patch_shape(shape: tuple[int, ...], count: int) -> tuple[int, int]:
-    """Rows and columns of about `count` patches, as nearly square as may be.
+    """Choose rows and columns for about `count` patches, as nearly square as may be.
 
     >>> patch_shape((256, 384), 256), patch_shape((384, 256), 256), patch_shape((1, 9000), 256)
     ((13, 20), (20, 13), (1, 256))
@@ -29,7 +29,7 @@ def patch_shape(shape: tuple[int, ...], count: int) -> tuple[int, int]:
 
 
 def network_input(picture: Picture, count: int) -> Singles:
-    """A whole plane as about `count` patches of standardised RGB. Gaps get the mean colour."""
+    """Resize a plane to about `count` patches of standardised RGB, which is 0 at gaps."""
     rows, columns = patch_shape(picture.shape, count)
     pixels = resized(picture, (rows * PATCH, columns * PATCH)).scaled()
     standard: Singles = ((pixels - _MEAN) / _DEVIATION).astype(np.float32)
@@ -38,6 +38,6 @@ def network_input(picture: Picture, count: int) -> Singles:
 
 
 def to_tiles(maps: Singles, grid: TileGrid) -> Singles:
-    """(maps, rows, columns) over patches as the same over tiles, be they smaller or larger."""
+    """Resample (maps, rows, columns) from patches to tiles, be they smaller or larger."""
     covered = np.multiply(grid.shape, grid.window) / grid.image_shape
     return resize(maps, grid.shape, (covered * maps.shape[1:]).tolist())

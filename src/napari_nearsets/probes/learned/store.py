@@ -21,7 +21,7 @@ _EXTRA = ("torch", "transformers", "huggingface_hub")
 
 
 def find_model(folder: str | os.PathLike[str] | None = None) -> Path:
-    """The folder that holds the model: the user's own, or the download. It uses no network."""
+    """Find the model's folder, which is the user's own or the download, without the network."""
     require_extra()
     if folder := folder or os.environ.get(FOLDER_VARIABLE):
         return _checked(Path(folder).expanduser())
@@ -37,9 +37,23 @@ def find_model(folder: str | os.PathLike[str] | None = None) -> Path:
 
 
 def download_model(progress: Progress = silent) -> Path:
-    """Fetch the 88 MB model of the `dinov2` probes from huggingface.co, and give its folder.
+    """Fetch the 88 MB model of the `dinov2` probes from huggingface.co.
 
     It goes into the Hugging Face cache. If it is there already, no network is used.
+
+    Parameters
+    ----------
+    progress
+        Called with the share of the bytes that have come.
+
+    Returns
+    -------
+    Path
+        The model's folder.
+
+    Examples
+    --------
+    >>> folder = download_model()  # doctest: +SKIP
     """
     if downloaded() is None:
         _download(progress)
@@ -49,7 +63,7 @@ def download_model(progress: Progress = silent) -> Path:
 
 
 def downloaded() -> Path | None:
-    """The folder of the download, if it is complete."""
+    """Find the folder of the download, if it is complete."""
     require_extra()
     from huggingface_hub import try_to_load_from_cache
 
@@ -59,10 +73,10 @@ def downloaded() -> Path | None:
     return Path(weights).parent if isinstance(config, str) and isinstance(weights, str) else None
 
 
-def fingerprint(folder: Path) -> str:
-    """Names a model by what its files hold, wherever they lie."""
+def model_fingerprint(folder: Path) -> str:
+    """Name a model by what its files hold, wherever they lie."""
     files = [(folder / name, (folder / name).stat()) for name in (CONFIG, WEIGHTS)]
-    return "-".join(_digest(path, found.st_size, found.st_mtime_ns) for path, found in files)
+    return "-".join(_digest(path, stat.st_size, stat.st_mtime_ns) for path, stat in files)
 
 
 def require_extra() -> None:
@@ -103,7 +117,7 @@ def _download(progress: Progress) -> None:
             hf_hub_download(REPOSITORY, name, revision=REVISION, tqdm_class=Relay)
     except Cancelled:
         raise
-    except Exception as error:  # the hub lets through those of whichever HTTP client it has
+    except Exception as error:  # The hub lets through the errors of its HTTP client.
         raise InputError(
             f"The model {REPOSITORY} could not be fetched ({type(error).__name__}). Check that you "
             f"are online and have {SIZE} free, or set {FOLDER_VARIABLE} to a folder with its "
@@ -113,6 +127,6 @@ def _download(progress: Progress) -> None:
 
 @lru_cache(maxsize=16)
 def _digest(path: Path, size: int, modified: int) -> str:
-    """`size` and `modified` only tell the cache that the file has changed."""
+    """Hash a file. `size` and `modified` only tell the cache that the file has changed."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:12]
