@@ -114,3 +114,8 @@ def test_a_real_composite_has_its_hole(public_data):
     path = public_data / "formats/imagej_roi/composite-oval-in-rect.roi"
     labels = ns.read_labels(path, shape=(99, 99))
     assert labels.sum() == 47 * 26 - abs(area(roifile.roiread(path).coordinates(multi=True)[0]))
+
+
+def test_the_outer_ring_comes_first_where_a_hole_touches_it():
+    ((outer, hole),) = trace(np.array([[0, 1, 1], [1, 0, 1], [1, 1, 1]]))[1]
+    assert (np.ptp(outer, axis=0).tolist(), np.ptp(hole, axis=0).tolist()) == ([3, 3], [1, 1])

@@ -135,12 +135,13 @@ class Appearance:
     @cached_property
     def intensities(self) -> Singles:
         """The mean of each band."""
-        return self._maps[[column.probe.aspect == "colour" for column in self.description.columns]]
+        intensities: Singles = self._maps[:, :-3].reshape(-1, *self.grid.shape)
+        return intensities
 
     @cached_property
     def features(self) -> Singles:
         """Intensity and texture, weighted so that ε is 1."""
-        c, (across, down, spots) = self.constants, self._roughness
+        c, (across, down, spots) = self.constants, self._maps[:, -3:].swapaxes(0, 1)
         # Texture needs more pixels than one tile has.
         textures = [(across + down) * (c.surround / 2), spots * c.surround]
         textures.append((across - down) * c.direction)
@@ -164,13 +165,9 @@ class Appearance:
 
     @cached_property
     def _maps(self) -> Singles:
-        return self.description.maps()
-
-    @cached_property
-    def _roughness(self) -> Singles:
-        """The maps of roughness, as (across, down and spots; channels; ...)."""
-        names = np.array([column.probe.name for column in self.description.columns])
-        return np.stack([self._maps[names == probe.name] for probe in Roughness.probes])
+        """The maps as (channels, probes, ...). The last three probes are those of roughness."""
+        channels = len(self.picture.bands) if self.picture.kind == "channels" else 1
+        return self.description.maps().reshape(channels, -1, *self.grid.shape)
 
     @cached_property
     def _look(self) -> Singles:
@@ -185,4 +182,4 @@ class Appearance:
         if self.picture.kind == "colour":
             bands = np.tensordot(_OPPONENTS, bands, 1)
             bands[1:] *= chroma
-        return np.concatenate([bands, self._roughness.mean(0) * roughness])
+        return np.concatenate([bands, self._maps[:, -3:].mean(1) * roughness])

@@ -9,7 +9,6 @@ from scipy import ndimage
 from ..core.arrays import AnyArray, Integers, Mask, Singles
 from ..core.boxes import box_shape, corner_of, read_box
 from ..core.errors import InputError
-from ..core.filters import connectivity
 from ..core.grid import TileGrid
 from ..core.progress import Progress, each, silent
 from .pyramid import PATH_WINDOW, Features, cores
@@ -62,7 +61,7 @@ def gather_examples(
     for core in cores(features.picture):
         progress(0.0)
         if (block := read_box(scribbles, core)).any():
-            painted.append((core, *_painted_pixels(block, features.picture.geometry.steps)))
+            painted.append((core, *_painted_pixels(block)))
     if not painted:
         check_painted(())
     parts, random, count = [], np.random.default_rng(0), -(-_PER_IMAGE // len(painted))
@@ -82,9 +81,7 @@ def gather_examples(
     return replace(examples[_thinned(examples.labels, _PER_IMAGE)], image=features.fingerprint())
 
 
-def _painted_pixels(
-    block: Integers, steps: tuple[float, ...]
-) -> tuple[Integers, Integers, Integers]:
+def _painted_pixels(block: Integers) -> tuple[Integers, Integers, Integers]:
     """Choose the pixels that serve as examples, and give their positions, labels and strokes."""
     places = np.flatnonzero(block != 0)
     places = places[spread_evenly(len(places), _MOST_LOOKED_AT)]
@@ -94,7 +91,7 @@ def _painted_pixels(
     for label in distinct_labels(labels):
         has_label, mask = labels == label, np.zeros(TileGrid(block.shape, PATH_WINDOW).shape, bool)
         mask[*tiles[:, has_label]] = True
-        pieces, _ = ndimage.label(mask, connectivity(steps, diagonal=True))
+        pieces, _ = ndimage.label(mask, np.ones([3] * mask.ndim))
         strokes[has_label] = pieces[*tiles[:, has_label]] + strokes.max()
     order = np.argsort(strokes, kind="stable")
     chosen = order[_thinned(labels[order], _PER_LABEL)]

@@ -22,11 +22,11 @@ MAX_CHUNKS = 10**7
 
 
 def as_array(data: Any) -> AnyArray:
-    """A NumPy array for what is in memory and a dask array for what is not. Nothing is read."""
+    """Give a NumPy array for what is in memory and a dask array for the rest. Nothing is read."""
     # NumPy would take the coarsest level of napari's pyramid without a word.
     if isinstance(data, Sequence) and len(set(map(np.shape, data))) > 1:
         raise InputError("These arrays differ in shape. Of a pyramid, pass the level to use.")
-    if hasattr(data, "dims") and hasattr(data, "data"):  # xarray wraps either kind
+    if hasattr(data, "dims") and hasattr(data, "data"):  # xarray wraps either kind.
         data = data.data
     if isinstance(data, np.ndarray) or not hasattr(data, "chunks"):
         return np.asarray(data)
@@ -40,11 +40,10 @@ def as_array(data: Any) -> AnyArray:
 
 
 def check_chunk_count(shape: Sequence[int], chunks: Sequence[int] | None) -> None:
-    if chunks and np.ceil(np.divide(shape, chunks)).prod() > MAX_CHUNKS:
-        raise InputError(
-            f"An array of {shape_text(shape)} has over {MAX_CHUNKS:,} chunks of "
-            f"{shape_text(chunks)}. Save it in larger ones, or use a part of it."
-        )
+    if chunks:
+        counts = [-(-length // side) for length, side in zip(shape, chunks, strict=True)]
+        advice = "Save it in larger ones, or use a part of it."
+        check_fits(counts, MAX_CHUNKS, "one array", advice, "chunks")
 
 
 def check_fits(

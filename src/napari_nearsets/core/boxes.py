@@ -32,12 +32,12 @@ def box_shape(box: Box) -> tuple[int, ...]:
 
 
 def plane_of(box: Box) -> tuple[int, ...]:
-    """The index of the first plane that a box meets."""
-    return tuple(span.start for span in box[:-2])
+    """Give the index of the first plane that a box meets."""
+    return corner_of(box[:-2])
 
 
 def blocks(shape: Sequence[int], side: int | Sequence[int] = READ_SIDE) -> Iterator[Box]:
-    """Boxes that cover an array: squares of one plane each, or with a `side` for every axis.
+    """Cover an array with boxes: squares of one plane each, or with a `side` for every axis.
 
     >>> list(blocks((1, 2, 3), 2))[1]
     (slice(0, 1, None), slice(0, 2, None), slice(2, 3, None))
@@ -70,7 +70,7 @@ def map_blocks(
     return run_each(lambda box: work(box, grown(box, halo, shape)), boxes, progress)
 
 
-def box_at(pixel: Sequence[int]) -> Box:
+def box_at(pixel: Sequence[int | np.integer[Any]]) -> Box:
     """Return the box of one pixel."""
     return tuple(slice(int(index), int(index) + 1) for index in pixel)
 
@@ -88,7 +88,7 @@ def union(boxes: Sequence[Box]) -> Box:
 
 
 def grown(box: Box, margin: int | Sequence[int], shape: Sequence[int]) -> Box:
-    """The box with a margin, as far as the array reaches. One number is for the plane alone."""
+    """Add a margin to a box, as far as the array reaches. One number is for the plane alone."""
     margins = margin if isinstance(margin, Sequence) else (0,) * (len(box) - 2) + (margin, margin)
     return tuple(
         slice(max(0, span.start - reach), min(length, span.stop + reach))
@@ -102,15 +102,15 @@ def shifted(box: Box, offsets: Sequence[int]) -> Box:
 
 
 def within(inner: Box, outer: Box) -> Box:
-    """Where `inner` lies in an array that holds just `outer`."""
+    """Tell where `inner` lies in an array that holds just `outer`."""
     return shifted(inner, [-span.start for span in outer])
 
 
 def bounding_box(mask: AnyArray) -> Box:
-    """The least box that holds all of a mask, which must not be empty."""
+    """Find the least box that holds all of a mask, which must not be empty."""
     axes = set(range(mask.ndim))
     used = map(np.flatnonzero, load([mask.any(axis=tuple(axes - {k})) for k in sorted(axes)]))
-    return tuple(slice(int(at[0]), int(at[-1]) + 1) for at in used)
+    return tuple(slice(int(line[0]), int(line[-1]) + 1) for line in used)
 
 
 def enclosing(labels: AnyArray, chosen: Sequence[int], pixels: int, point: Sequence[int]) -> Box:
@@ -120,7 +120,7 @@ def enclosing(labels: AnyArray, chosen: Sequence[int], pixels: int, point: Seque
     """
     reach = 16
     while True:
-        box = grown(tuple(slice(at, at + 1) for at in point), (reach,) * len(point), labels.shape)
+        box = grown(box_at(point), (reach,) * len(point), labels.shape)
         mask = np.isin(read_box(labels, box), chosen)
         if np.count_nonzero(mask) >= pixels or box_shape(box) == labels.shape:
             return shifted(bounding_box(mask), corner_of(box)) if mask.any() else box_at(point)
@@ -128,7 +128,7 @@ def enclosing(labels: AnyArray, chosen: Sequence[int], pixels: int, point: Seque
 
 
 def crop(maps: NDArray[Any], index: Sequence[slice | int]) -> NDArray[Any]:
-    """A box or a plane of each of some maps, which have more axes in front."""
+    """Take a box or a plane of each of some maps, which have more axes in front."""
     full: Any = (..., *index)
     return np.asarray(maps[full])
 
@@ -146,7 +146,7 @@ def assemble(
     side: int | Sequence[int] | None = None,
     progress: Progress = silent,
 ) -> AnyArray:
-    """The array whose `blocks` are what `compute` gives. Of a lazy one, only what is read is."""
+    """Build an array from the `blocks` that `compute` gives: if `lazy`, only once they are read."""
     side = side or (READ_SIDE if lazy else READ_SIDE // 2)
     if not lazy:
         out = np.empty(shape, dtype)
@@ -161,7 +161,7 @@ def assemble(
 
     return dask.array.map_blocks(
         compute_chunk,
-        name=f"nearsets-{uuid.uuid4().hex}",  # otherwise dask hashes all that `compute` holds
+        name=f"nearsets-{uuid.uuid4().hex}",  # Otherwise dask hashes all that `compute` holds.
         chunks=dask.array.core.normalize_chunks(_sides(side, len(shape)), shape),
         dtype=dtype,
         meta=np.empty((0,) * len(shape), dtype),

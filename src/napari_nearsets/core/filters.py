@@ -16,30 +16,30 @@ from .arrays import Mask, Singles
 
 TRUNCATE = 3
 """How many σ a Gaussian reaches."""
-_LEAST_SIGMA = 0.25  # in pixels; a narrower Gaussian changes nothing
+_LEAST_SIGMA = 0.25  # A Gaussian that is narrower, in pixels, changes nothing.
 
 
 def gaussian(values: NDArray[Any], sigma: float, steps: Sequence[float]) -> Singles:
     """Smooth by `sigma`, which is in the unit of `steps`."""
-    sigmas = [0.0] * (values.ndim - len(steps)) + [sigma / step for step in steps]
-    sigmas = [own * (own >= _LEAST_SIGMA) for own in sigmas]
+    sigmas = np.divide(sigma, [math.inf] * (values.ndim - len(steps)) + [*steps])
+    sigmas[sigmas < _LEAST_SIGMA] = 0
     smooth: Singles = ndimage.gaussian_filter(values, sigmas, output=np.float32, truncate=TRUNCATE)
     return smooth
 
 
 def spatial_axes(steps: Sequence[float]) -> Iterator[tuple[int, float]]:
-    """Each axis of space, counted from the end, with its step."""
+    """Yield each axis of space, counted from the end, with its step."""
     return ((axis, step) for axis, step in enumerate(steps, -len(steps)) if step < math.inf)
 
 
 def neighbour_pairs(offset: Sequence[int]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """The index of the places that have a neighbour at `offset`, and that of those neighbours."""
+    """Index the places that have a neighbour at `offset`, and those neighbours."""
     spans = {0: slice(None), 1: slice(None, -1), -1: slice(1, None)}
     return (..., *(spans[move] for move in offset)), (..., *(spans[-move] for move in offset))
 
 
 def squared_change(maps: Singles, offset: Sequence[int]) -> Singles:
-    """Of (maps, ...), the squared distance from each place to its neighbour at `offset`."""
+    """Measure in (maps, ...) the squared distance from each place to its neighbour at `offset`."""
     here, there = neighbour_pairs(offset)
     change = maps[there] - maps[here]
     total: Singles = np.einsum("m...,m...->...", change, change)
@@ -47,19 +47,19 @@ def squared_change(maps: Singles, offset: Sequence[int]) -> Singles:
 
 
 def edge_strength(maps: Singles, steps: Sequence[float], sigma: float = 0) -> Singles:
-    """How fast (maps, ...) change together at each place, once smoothed by `sigma`."""
+    """Measure how fast (maps, ...) change together at each place, once smoothed by `sigma`."""
     maps = gaussian(maps, sigma, steps) if sigma else maps
     squares = np.zeros(maps.shape[1:], np.float32)
     for axis, step in spatial_axes(steps):
         offset = (1,) + (0,) * (-1 - axis)
-        change = squared_change(maps, offset) / np.float32(2 * step**2)
+        change = squared_change(maps, offset) / (2 * step**2)
         for side in neighbour_pairs(offset):
             squares[side] += change
     return np.sqrt(squares, out=squares)
 
 
 def connectivity(steps: Sequence[float], *, diagonal: bool = False) -> Mask:
-    """Which neighbours touch, as a structure for `scipy.ndimage`. Time points never do."""
+    """Tell which neighbours touch, as a structure for `scipy.ndimage`. Time points never do."""
     structure: Mask = ndimage.generate_binary_structure(len(steps), len(steps) if diagonal else 1)
     for axis, step in enumerate(steps):
         if step == math.inf:

@@ -1,4 +1,4 @@
-"""Standing in for what is missing, so that the rim of a gap is no edge."""
+"""Standing in for what is missing, so that the border of a gap is no edge."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, cast
@@ -10,12 +10,12 @@ from .arrays import Mask
 
 Values = TypeVar("Values", bound=NDArray[Any])
 
-_OTHER_TIME = 1e6  # farther than any place at the same time
+_OTHER_TIME = 1e6  # This is farther than any place at the same time.
 
 
 def nearest_outside(gaps: Mask, steps: Sequence[float] | None = None) -> tuple[Any, ...]:
-    """For each place, the indices of the nearest one that is no gap, by `Geometry.steps`."""
-    from scipy.ndimage import distance_transform_edt  # slow to import, and seldom needed
+    """Find for each place the indices of the nearest one that is no gap, by `Geometry.steps`."""
+    from scipy.ndimage import distance_transform_edt  # It is slow to import, and seldom needed.
 
     sampling = None if steps is None else np.minimum(steps, _OTHER_TIME)
     return tuple(

@@ -12,7 +12,7 @@ from .errors import InputError
 
 @dataclass(frozen=True)
 class Geometry:
-    """Build one with `Geometry.of`, which checks it.
+    """The axes and calibration of an image. Build one with `Geometry.of`, which checks it.
 
     >>> geometry = Geometry.of(4, spacing=(2.0, 0.5, 0.5), unit="µm")
     >>> geometry.axes, geometry.steps, geometry.pixel_size
@@ -24,7 +24,7 @@ class Geometry:
     spacing: tuple[float, ...]
     """The distance between pixels along each spatial axis."""
     unit: str | None = None
-    """That of `spacing`; None if the image is not calibrated."""
+    """The unit of `spacing`; None if the image is not calibrated."""
     time_step: float | None = None
     """Seconds between time points, if known."""
     is_guessed: bool = field(default=False, compare=False)
@@ -39,7 +39,7 @@ class Geometry:
         unit: str | None = None,
         time_step: float | None = None,
     ) -> "Geometry":
-        """Unless `axes` says otherwise, a stack is a volume, and a stack of those a time series."""
+        """Check and build one. By default a stack is a volume, and a stack of those is in time."""
         names = ("q" * ndim + "tzyx")[-ndim:] if axes is None else axes.lower()
         series = names.removesuffix("yx").removesuffix("z")
         if len(names) != ndim or not names.endswith("yx") or series.strip("tq"):
@@ -77,15 +77,15 @@ class Geometry:
         return math.prod(self.spacing)
 
     def coarser(self, down: float, across: float) -> "Geometry":
-        """That of the same planes in larger pixels, such as tiles."""
+        """Give the geometry of the same planes in larger pixels, such as tiles."""
         *depth, height, width = self.spacing
         return replace(self, spacing=(*depth, height * down, width * across))
 
     def sliced(self, index: Any) -> "Geometry":
-        """That of `image[index]`, for whole numbers, slices and an ellipsis."""
+        """Give the geometry of `image[index]`, for whole numbers, slices and an ellipsis."""
         parts = list(index) if isinstance(index, tuple) else [index]
-        at = parts.index(...) if ... in parts else len(parts)
-        parts[at : at + 1] = [slice(None)] * (len(self.axes) - len(parts) + (at < len(parts)))
+        gap = parts.index(...) if ... in parts else len(parts)
+        parts[gap : gap + 1] = [slice(None)] * (len(self.axes) - len(parts) + (... in parts))
         lengths = (None,) * self.series_ndim + self.spacing
         kept = [
             (name, length and length * abs(part.step or 1))
@@ -98,5 +98,4 @@ class Geometry:
             raise InputError(
                 "A part of a picture needs two spatial axes. Take a slice, not a line."
             )
-        axes = series + "zyx"[-len(spacing) :]
-        return Geometry(axes, spacing, self.unit, self.time_step, self.is_guessed)
+        return replace(self, axes=series + "zyx"[-len(spacing) :], spacing=spacing)

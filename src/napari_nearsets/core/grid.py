@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .arrays import AnyArray, Integers, check_fits, shape_text
-from .boxes import READ_SIDE, Box, assemble, blocks, crop, read_box
+from .boxes import READ_SIDE, Box, assemble, blocks, box_at, crop, plane_of, read_box
 from .errors import InputError
 
-_SHORT_RUN = 8  # NumPy reduces shorter ones slowly, so their columns are added one by one
+_SHORT_RUN = 8  # NumPy reduces shorter runs slowly, so their columns are added one by one.
 
 
 @dataclass(frozen=True)
@@ -44,25 +44,21 @@ class TileGrid:
         return math.prod(self.shape)
 
     def tile_at(self, *position: float) -> int:
-        """The number of the tile that holds the pixel at (..., y, x)."""
+        """Give the number of the tile that holds the pixel at (..., y, x)."""
         *plane, y, x = checked_pixel(position, self.image_shape)
         return int(np.ravel_multi_index((*plane, y // self.window, x // self.window), self.shape))
 
     def centre(self, tile: int) -> tuple[float, ...]:
-        """The middle of a tile, as (..., y, x) in pixels."""
-        *plane, row, column = map(int, np.unravel_index(tile, self.shape))
-        y, x = (
-            (at * self.window + min((at + 1) * self.window, length) - 1) / 2
-            for at, length in zip((row, column), self.image_shape[-2:], strict=True)
-        )
-        return (*plane, y, x)
+        """Give the middle of a tile, as (..., y, x) in pixels."""
+        pixels = self.pixels_of(box_at(np.unravel_index(tile, self.shape)))
+        return (*plane_of(pixels), *((span.start + span.stop - 1) / 2 for span in pixels[-2:]))
 
     def blocks(self, side: int = READ_SIDE) -> Iterator[Box]:
-        """Boxes of pixels that cover the image, each of whole tiles in one plane."""
+        """Cover the image with boxes of pixels, each of whole tiles in one plane."""
         return blocks(self.image_shape, max(1, side // self.window) * self.window)
 
     def tiles_of(self, pixels: Box) -> Box:
-        """The box of the tiles that a box of pixels meets."""
+        """Give the box of the tiles that a box of pixels meets."""
         spans = (slice(s.start // self.window, -(-s.stop // self.window)) for s in pixels[-2:])
         return (*pixels[:-2], *spans)
 
@@ -74,7 +70,7 @@ class TileGrid:
         return (*tiles[:-2], *spans)
 
     def areas(self) -> Integers:
-        """How many pixels each tile has."""
+        """Count the pixels of each tile."""
         heights, widths = (
             np.minimum(self.window, np.arange(length, 0, -self.window))
             for length in self.image_shape[-2:]
@@ -82,7 +78,7 @@ class TileGrid:
         return np.broadcast_to(heights[:, None] * widths, self.shape)
 
     def count_pixels(self, mask: AnyArray) -> Integers:
-        """How many pixels of each tile are set in `mask`."""
+        """Count the pixels of each tile that are set in `mask`."""
         counts = np.empty(self.shape, np.int64)
         for box in self.blocks():
             counts[self.tiles_of(box)] = tile_sums(read_box(mask, box), self.window, np.int32)
@@ -96,7 +92,7 @@ class TileGrid:
         )
 
     def at_pixels(self, per_tile: NDArray[Any], box: Box) -> NDArray[Any]:
-        """The same for a box of pixels, which may have steps within the plane."""
+        """Give each pixel of a box its tile's value. The box may have steps within the plane."""
         values = crop(per_tile, self.tiles_of(box))
         for axis in (-1, -2):
             span = box[axis]
@@ -106,14 +102,14 @@ class TileGrid:
 
 
 def checked_pixel(position: tuple[float, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
-    """The pixel that holds a point, which must lie in an image of that shape."""
+    """Give the pixel that holds a point, which must lie in an image of that shape."""
     pixel = tuple(map(math.floor, position))
     if len(pixel) != len(shape):
         raise InputError(
             f"The image is {shape_text(shape)}, so a point needs {len(shape)} coordinates, "
             "with y and x last."
         )
-    if not all(0 <= at < length for at, length in zip(pixel, shape, strict=True)):
+    if not all(0 <= index < length for index, length in zip(pixel, shape, strict=True)):
         raise InputError(f"The point {pixel} is outside the image of {shape_text(shape)}.")
     return pixel
 
@@ -121,22 +117,20 @@ def checked_pixel(position: tuple[float, ...], shape: tuple[int, ...]) -> tuple[
 def choose_window(
     shape: tuple[int, ...], side: float, *, most: float = math.inf, most_a_plane: float = math.inf
 ) -> int:
-    """The window nearest to `side` pixels that gives no more tiles than a job can afford.
+    """Choose the window nearest to `side` pixels that gives no more tiles than a job can afford.
 
     >>> choose_window((3000, 4000), 2, most=16e6), choose_window((20_000, 20_000), 2, most=16e6)
     (2, 5)
     """
 
-    def is_affordable(window: int) -> bool:
-        count = TileGrid(shape, window).count
-        return count <= min(most, most_a_plane * math.prod(shape[:-2]))
-
+    most = min(most, most_a_plane * math.prod(shape[:-2]))
     wanted = max(1, round(side))
-    return wanted + bisect_left(range(wanted, max(shape[-2:])), True, key=is_affordable)
+    windows = range(wanted, max(shape[-2:]))
+    return wanted + bisect_left(windows, True, key=lambda w: TileGrid(shape, w).count <= most)
 
 
 def tile_sums(values: NDArray[Any], window: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """The sum over each tile of an array whose last two axes are a plane."""
+    """Sum over each tile an array whose last two axes are a plane."""
     *planes, height, width = values.shape
     dtype, whole_rows = dtype or values.dtype, height // window
     rows = np.empty((*planes, -(-height // window), width), dtype)
@@ -154,7 +148,7 @@ def tile_sums(values: NDArray[Any], window: int, dtype: DTypeLike | None = None)
 
 
 def tile_means(values: NDArray[Any], window: int) -> NDArray[Any]:
-    """Each tile's mean over its pixels that are not NaN; NaN if it has none.
+    """Average each tile's pixels that are not NaN. A tile with none gets NaN.
 
     >>> tile_means(np.array([[1.0, 3.0, np.nan], [5.0, np.nan, np.nan]]), 2)
     array([[ 3., nan]])
@@ -163,10 +157,8 @@ def tile_means(values: NDArray[Any], window: int) -> NDArray[Any]:
     counts = TileGrid(values.shape[-2:], window).areas()
     if np.isnan(sums).any():
         present = ~np.isnan(values)
-        sums, counts = (
-            tile_sums(np.where(present, values, 0), window),
-            tile_sums(present, window, int),
-        )
+        sums = tile_sums(np.where(present, values, 0), window)
+        counts = tile_sums(present, window, int)
     with np.errstate(invalid="ignore"):
         sums /= counts.astype(sums.dtype)
     return sums

@@ -1,7 +1,7 @@
 """An image of any kind, with what its axes mean and how its values are scaled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count
 from operator import or_
@@ -23,7 +23,7 @@ Channels = Sequence[str | int] | str | int
 
 _COLOURS = ("red", "green", "blue")
 
-_LARGEST_LAZY_GREY = 2**26  # beyond it, three equal bands are not worth reading to find that out
+_LARGEST_LAZY_GREY = 2**26  # Larger lazy colours are not read to see whether they are equal.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,13 @@ class Picture:
 
     `bands` holds one array of shape (..., height, width) for grey, three for colour, and any
     number for separate channels. They are views of the source: nothing is copied or read.
+
+    Examples
+    --------
+    >>> from napari_nearsets import as_picture
+    >>> picture = as_picture(np.zeros((5, 64, 64)), spacing=(2, 0.5, 0.5), unit="µm")
+    >>> picture[2, :10].shape, picture[2].spacing, picture.kind
+    ((10, 64), (0.5, 0.5), 'grey')
     """
 
     bands: tuple[AnyArray, ...]
@@ -45,8 +52,6 @@ class Picture:
     """How many channels the image has, if these are only some of them."""
     nbytes: ClassVar[int] = 0
     """The bands belong to their source, so a cache does not count them."""
-    _read_bands: Callable[[], Sequence[AnyArray]] | None = field(default=None, init=False)
-    """Being no argument, it is not passed on to a picture that is made from this one."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -79,32 +84,82 @@ class Picture:
     def map(
         self, change: Callable[[AnyArray], AnyArray], geometry: Geometry | None = None
     ) -> "Picture":
-        """The picture with each band sliced or turned by `change`, and scaled as before.
+        """Slice or turn each band, and keep the scaling.
 
-        Pass the new `geometry` if that changes the axes or the spacing.
+        Parameters
+        ----------
+        change
+            It takes a band and gives a new one.
+        geometry
+            The new geometry, if the axes or the spacing change.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.map(np.transpose).shape
+        (2, 1)
         """
         alpha = None if self.alpha is None else change(self.alpha)
         bands, geometry = tuple(map(change, self.bands)), geometry or self.geometry
         return replace(self, bands=bands, geometry=geometry, alpha=alpha)
 
     def __getitem__(self, index: Any) -> "Picture":
-        """A plane or a crop. It keeps the whole picture's value range."""
+        """Take a plane or a crop. It keeps the whole picture's value range."""
         return self.map(lambda band: band[index], self.geometry.sliced(index))
 
     def with_range(self, value_range: Any) -> "Picture":
-        """The picture with one range for all bands, or one for each, that every job then keeps."""
+        """Fix the raw values that count as 0 and 1, for every job.
+
+        Parameters
+        ----------
+        value_range
+            One (low, high) for all bands, or one for each.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.with_range((0, 51)).ranges[0]
+        (0.0, 51.0)
+        """
         each = np.shape(value_range) == (len(self.bands), 2)
         ranges = map(checked_range, value_range if each else [value_range] * len(self.bands))
         return replace(self, given_ranges=tuple(ranges))
 
     def with_channel_names(self, names: Sequence[str]) -> "Picture":
-        """Names that repeat are numbered: "GFP", "GFP 2"."""
+        """Name the channels.
+
+        Parameters
+        ----------
+        names
+            One for each band. Those that repeat are numbered.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.zeros((2, 8, 8)), axes="cyx")
+        >>> picture.with_channel_names(["GFP", "GFP"]).channel_names
+        ('GFP', 'GFP 2')
+        """
         if len(names) != len(self.bands):
             raise InputError(f"There are {len(self.bands)} channels, but {len(names)} names.")
         distinct: list[str] = []
         for name in names:
             spares = (f"{name} {k}" for k in count(2))
-            free = (at for at in spares if at not in distinct and at not in names)
+            free = (spare for spare in spares if spare not in [*distinct, *names])
             distinct.append(next(free) if name in distinct else name)
         return replace(self, channel_names=tuple(distinct))
 
@@ -114,7 +169,24 @@ class Picture:
         return _COLOURS if self.kind == "colour" else self.channel_names
 
     def with_channels(self, channels: Channels) -> "Picture":
-        """Return some channels or colours, by name in any letter case, or by number from 0."""
+        """Choose some channels or colours.
+
+        Parameters
+        ----------
+        channels
+            By name in any letter case, or by number from 0.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.with_channels(["Blue", 0]).channel_names
+        ('blue', 'red')
+        """
         wanted = [channels] if isinstance(channels, str | int) else list(channels)
         numbers = list(dict.fromkeys(map(self._band_number, wanted)))
         if numbers == list(range(len(self.bands))):
@@ -140,59 +212,153 @@ class Picture:
         )
 
     def stretched(self) -> "Picture":
-        """The picture scaled by what it shows, so that its type, gain and offset do not matter."""
+        """Scale the picture by what it shows, so that its type, gain and offset do not matter.
+
+        Returns
+        -------
+        Picture
+            The same one, if it was given a range.
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> as_picture(np.uint8([[10, 10, 30, 30]])).stretched().ranges
+        ((0.0, 40.0),)
+        """
         return self if self.given_ranges else self.with_range(self.intensity.stretched)
 
     def channel(self, number: int) -> "Picture":
-        """One band as a grey picture, which is missing wherever any band is."""
+        """Take one band as a grey picture, which is missing wherever any band is.
+
+        Parameters
+        ----------
+        number
+            The band's number, from 0.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.channel(2).kind
+        'grey'
+        """
         missing = self.missing()
         alpha = None if missing is None else ~missing
-        grey = replace(self, bands=(self.bands[number],), kind="grey", alpha=alpha)
-        return replace(grey, channel_names=(), given_ranges=(self.ranges[number],))
+        bands, ranges = (self.bands[number],), (self.ranges[number],)
+        return Picture(bands, "grey", self.geometry, self.intensity, alpha, given_ranges=ranges)
 
     def within(self, region: AnyArray) -> "Picture":
-        """The picture with every pixel outside a mask missing."""
+        """Make every pixel outside a mask missing.
+
+        Parameters
+        ----------
+        region
+            A mask of the picture's shape.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.within(np.array([[True, False]])).missing()
+        array([[False,  True]])
+        """
         return replace(self, alpha=region if self.alpha is None else region & (self.alpha != 0))
 
-    def loading_by(self, read: Callable[[], Sequence[AnyArray]]) -> "Picture":
-        """The picture with a quicker way than dask's to read all its bands, then any alpha."""
-        picture = replace(self)
-        object.__setattr__(picture, "_read_bands", read)
-        return picture
-
     def loaded(self) -> "Picture":
-        if self._read_bands is not None:
-            read = self._read_bands()
-            alpha = None if self.alpha is None else read[-1]
-            return replace(self, bands=tuple(read[: len(self.bands)]), alpha=alpha)
+        """Read all pixels into memory.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.loaded().is_lazy
+        False
+        """
         if self.alpha is None:
             return replace(self, bands=tuple(load(self.bands))) if self.is_lazy else self
         *bands, alpha = load([*self.bands, self.alpha])
         return replace(self, bands=tuple(bands), alpha=alpha)
 
     def missing(self) -> AnyArray | None:
-        """Where pixels are NaN, infinite or transparent, or None if the type rules that out."""
+        """Find the pixels that are NaN, infinite or transparent.
+
+        Returns
+        -------
+        array or None
+            A mask, or None if the type rules such pixels out.
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> as_picture([[0.5, np.nan]]).missing()
+        array([[False,  True]])
+        """
         gaps = [~np.isfinite(band) for band in self.bands if band.dtype.kind == "f"]
         gaps += [] if self.alpha is None else [self.alpha == 0]
         return reduce(or_, gaps) if gaps else None
 
     def tile_means(self, window: int) -> NDArray[Any]:
-        """The mean of `scaled` over each tile, for each band."""
+        """Average the scaled pixels over each tile.
+
+        Parameters
+        ----------
+        window
+            The side of a tile in pixels.
+
+        Returns
+        -------
+        ndarray
+            Of shape (bands, ..., rows, columns).
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.tile_means(2).ravel()
+        array([0. , 0.1, 0.5])
+        """
         is_plain = set(self.ranges) == {(0, 255)} and self.alpha is None and window < 4096
-        if is_plain and all(band.dtype == np.uint8 for band in self.bands):  # nothing to clip
+        if is_plain and all(band.dtype == np.uint8 for band in self.bands):  # None needs clipping.
             sums = [tile_sums(band, window, np.uint32) for band in load(self.bands)]
             return np.asarray(sums / (255.0 * TileGrid(self.shape, window).areas()))
         return tile_means(self.scaled(), window)
 
     def scaled(self, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-        """All of it as (bands, ..., height, width) in [0, 1], with NaN where it is missing.
+        """Read all pixels, scaled to [0, 1]. Crop a large picture first.
 
-        It is read into memory whole, so crop a large picture first.
+        Parameters
+        ----------
+        dtype
+            A floating-point type.
+
+        Returns
+        -------
+        ndarray
+            Of shape (bands, ..., height, width), with NaN where pixels are missing.
+
+        Examples
+        --------
+        >>> from napari_nearsets import as_picture
+        >>> picture = as_picture(np.uint8([[[0, 51, 255], [0, 0, 0]]]))
+        >>> picture.scaled()[:, 0, 0]
+        array([0. , 0.2, 1. ])
         """
         picture = self.loaded()
         pixels = np.empty((len(self.bands), *self.shape), dtype)
         for band, (low, high), out in zip(picture.bands, self.ranges, pixels, strict=True):
-            if low:  # in a type that holds the raw values, or a large offset would swamp them
+            if low:  # The type must hold the raw values, or a large offset would swamp them.
                 np.subtract(band, low, out, dtype=np.result_type(band.dtype, dtype))
             np.multiply(out if low else band, 1 / (high - low), out, dtype=dtype)
             if not (band.dtype == np.uint8 and low <= 0 and high >= 255):
@@ -204,7 +370,7 @@ class Picture:
 
 
 def on_one_scale(x: Picture, y: Picture) -> tuple[Picture, Picture]:
-    """A pair scaled alike, whatever their types, unless either was given a range."""
+    """Scale a pair alike, whatever their types, unless either was given a range."""
     if "channels" in (x.kind, y.kind) and (x.kind, len(x.bands)) != (y.kind, len(y.bands)):
         raise InputError("Both images must have the same separate channels, or neither any.")
     if x.given_ranges or y.given_ranges:
@@ -220,9 +386,8 @@ def picture_from_bands(
     *,
     alpha: AnyArray | None = None,
     names: Sequence[str] = (),
-    may_be_grey: bool = True,
 ) -> Picture:
-    """Arrays of one shape as a picture. One channel, or three equal colours, are grey."""
+    """Make a picture of arrays of one shape. One channel, or three equal colours, are grey."""
     arrays = tuple(map(as_array, bands))
     for band in arrays:
         _check_pixels(band)
@@ -232,7 +397,7 @@ def picture_from_bands(
                 f"Channels must have one shape, but these are {shape_text(arrays[0].shape)} "
                 f"and {shape_text(band.shape)}."
             )
-    if len(arrays) == 1 or (kind == "colour" and may_be_grey and _all_equal(arrays)):
+    if len(arrays) == 1 or (kind == "colour" and _all_equal(arrays)):
         arrays, kind = arrays[:1], "grey"
     groups = tuple((band,) for band in arrays) if kind == "channels" else (arrays,)
     picture = Picture(
@@ -272,7 +437,7 @@ def picture_from_array(
 
 
 def _has_alpha(array: AnyArray) -> bool:
-    """Unless the caller says so, only 8-bit RGBA has, or a last sample that is opaque all over.
+    """Guess whether the last sample is alpha: it is in 8-bit RGBA, or if it is opaque all over.
 
     In a camera's counts, 0 is a measurement and not a hole.
     """
@@ -293,11 +458,9 @@ def _check_pixels(array: AnyArray) -> None:
 def _all_equal(bands: Sequence[AnyArray]) -> bool:
     if is_lazy(bands[0]) and bands[0].size > _LARGEST_LAZY_GREY:
         return False
-    corner = next(blocks(bands[0].shape, 64))  # spares reading a whole block of a slide
-    for box in (corner, *blocks(bands[0].shape)):
+    # A corner settles nearly every colour image, and spares reading a whole block of a slide.
+    for box in (next(blocks(bands[0].shape, 64)), *blocks(bands[0].shape)):
         first, *others = load([band[box] for band in bands])
-        # A few pixels of the first block settle nearly every colour image.
-        for part in (np.s_[..., ::32, ::32], np.s_[...]):
-            if not all(np.array_equal(first[part], at[part], equal_nan=True) for at in others):
-                return False
+        if not all(np.array_equal(first, other, first.dtype.kind == "f") for other in others):
+            return False
     return True

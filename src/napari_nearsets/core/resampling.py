@@ -13,12 +13,12 @@ from .arrays import AnyArray, Floats, Singles, check_fits
 from .boxes import Box, assemble, box_shape, read_box
 from .grid import TileGrid
 from .picture import Picture
-from .progress import Progress, part, silent
+from .progress import Progress, each, silent
 from .threads import run_each
 
 
 def shape_with_area(shape: Sequence[int], pixels: float) -> tuple[int, int]:
-    """Height and width in the same proportions, with about that many pixels.
+    """Give a height and a width in the same proportions, with about that many pixels.
 
     >>> shape_with_area((256, 384), 128 * 192), shape_with_area((30, 20), 128 * 192)
     ((128, 192), (192, 128))
@@ -34,14 +34,14 @@ def resize(
     extent: Sequence[float] | None = None,
     method: Image.Resampling = Image.Resampling.BILINEAR,
 ) -> Singles:
-    """Each plane of (..., height, width) interpolated to `shape`, averaging where it shrinks.
+    """Interpolate each plane of (..., height, width) to `shape`, averaging where it shrinks.
 
-    The result covers `extent` of the old pixels, down and across. Beyond them their rim repeats.
+    The result covers `extent` of the old pixels, down and across. Their border repeats beyond them.
     """
     down, across = planes.shape[-2:] if extent is None else extent
     beyond = np.ceil(np.subtract((down, across), planes.shape[-2:])).astype(int).clip(0)
     if beyond.any():
-        planes = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, at) for at in beyond], "edge")
+        planes = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, n) for n in beyond], "edge")
     out = np.empty((*planes.shape[:-2], *shape), np.float32)
     for index in np.ndindex(*planes.shape[:-2]):
         image = Image.fromarray(planes[index].astype(np.float32, copy=False))
@@ -50,14 +50,12 @@ def resize(
 
 
 def resized(picture: Picture, shape: tuple[int, int], progress: Progress = silent) -> Picture:
-    """The picture in memory, with each plane resampled to `shape`."""
+    """Resample each plane of a picture to `shape`, in memory."""
     if picture.shape[-2:] == shape:
         return picture.loaded()
     check_fits(picture.shape)
-    planes = list(np.ndindex(*picture.shape[:-2]))
     bands = np.empty((len(picture.bands), *picture.shape[:-2], *shape), np.float32)
-    for done, plane in enumerate(planes):
-        share = part(progress, done / len(planes), (done + 1) / len(planes))
+    for plane, share in each([*np.ndindex(picture.shape[:-2])], progress):
         bands[:, *plane] = _resized_plane(picture[plane], shape, share)
     geometry = picture.geometry.coarser(*np.divide(picture.shape[-2:], shape).tolist())
     return replace(picture, bands=tuple(bands), geometry=geometry, alpha=None).with_range((0, 1))
@@ -87,7 +85,7 @@ def _resized_plane(picture: Picture, shape: tuple[int, int], progress: Progress)
 def resample_labels(
     labels: AnyArray, to_labels: Floats, shape: tuple[int, ...], *, lazy: bool = False
 ) -> AnyArray:
-    """An array of `shape` whose each pixel has the nearest label, or 0 beyond the labels.
+    """Give each pixel of an array of `shape` the nearest label, or 0 beyond the labels.
 
     `to_labels` is the homogeneous matrix from the new array's indices to those of `labels`.
     Where the two grids are the same, the result is a view.
@@ -104,9 +102,9 @@ def _nearest(labels: AnyArray, to_labels: Floats, box: Box) -> NDArray[Any]:
     indices, needed = [], []
     for row, length in zip(to_labels[:-1], labels.shape, strict=True):
         # Terms that are zero are left out, so that unrotated axes stay one-dimensional.
-        at = row[-1] + sum(f * step for f, step in zip(row, steps, strict=False) if abs(f) > 1e-12)
+        terms = (f * step for f, step in zip(row, steps, strict=False) if abs(f) > 1e-12)
         # A pixel on a border goes to the earlier label, so that scale 2 repeats each label twice.
-        nearest = np.ceil(at - 0.5 - 1e-6).astype(np.int64)
+        nearest = np.ceil(row[-1] + sum(terms) - 0.5 - 1e-6).astype(np.int64)
         inside = inside & (nearest >= 0) & (nearest < length)
         nearest = nearest.clip(0, length - 1)
         needed.append(slice(int(nearest.min()), int(nearest.max()) + 1))

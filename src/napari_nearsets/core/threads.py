@@ -20,7 +20,17 @@ _chosen_count: int | None = None
 
 
 def set_threads(count: int | None) -> None:
-    """Set how many threads a computation may use. `None` means one for each core."""
+    """Set how many threads a computation may use.
+
+    Parameters
+    ----------
+    count
+        None means one for each core that the process may use.
+
+    Examples
+    --------
+    >>> set_threads(None)
+    """
     global _chosen_count
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be 1 or more, not {count}.")
@@ -42,7 +52,7 @@ def _usable_cores() -> int:
 def run_each(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = silent
 ) -> list[Result]:
-    """`work` of each item, in order. Cancelling waits only for the items in hand."""
+    """Give the `work` of each item, in order. Cancelling waits only for the items in hand."""
 
     def in_one_slice(item: Item) -> Generator[None, None, Result]:
         yield
@@ -56,7 +66,7 @@ def run_in_slices(
     items: Sequence[Item],
     progress: Progress = silent,
 ) -> list[Result]:
-    """The same for long work, which yields wherever it may be stopped and returns its result."""
+    """Run long work as `run_each` does. It yields where it may stop, and returns its result."""
     progress(0.0)
     workers = min(thread_count(), len(items))
     if workers <= 1:

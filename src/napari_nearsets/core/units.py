@@ -1,6 +1,6 @@
 """The names that files give to units."""
 
-# By our symbol: its size in µm, and OME-Zarr's name followed by other spellings.
+# Each of our symbols has its size in µm, and OME-Zarr's name followed by other spellings.
 _LENGTHS = {
     "pm": (1e-6, ["picometer"]),
     "Å": (1e-4, ["angstrom", "\u212b", "\\u00c5", "\\u212b"]),
@@ -14,18 +14,20 @@ _LENGTHS = {
 _SYMBOLS = {
     name.lower(): symbol for symbol, (_, names) in _LENGTHS.items() for name in (symbol, *names)
 }
-_SECONDS = {
-    **dict.fromkeys(("us", "µs", "usec", "microsecond"), 1e-6),
-    **dict.fromkeys(("ms", "msec", "millisecond"), 1e-3),
-    **dict.fromkeys(("s", "sec", "second"), 1.0),
-    **dict.fromkeys(("min", "minute"), 60.0),
-    **dict.fromkeys(("h", "hr", "hour"), 3600.0),
-    **dict.fromkeys(("d", "day"), 86_400.0),
+_DURATIONS = {
+    1e-6: "us µs usec microsecond",
+    1e-3: "ms msec millisecond",
+    1.0: "s sec second",
+    60.0: "min minute",
+    3600.0: "h hr hour",
+    86_400.0: "d day",
 }
+_SECONDS = {name: factor for factor, names in _DURATIONS.items() for name in names.split()}
 
 
 def length_unit(name: str | None) -> str | None:
-    """
+    """Give our symbol for a unit of length, or None for pixels. An unknown name stays.
+
     >>> length_unit("microns"), length_unit("pixel"), length_unit("furlong")
     ('µm', None, 'furlong')
     """
@@ -36,13 +38,11 @@ def length_unit(name: str | None) -> str | None:
 
 
 def microns_in(unit: str | None) -> float | None:
-    known = _LENGTHS.get(length_unit(unit) or "")
-    return known[0] if known else None
+    return _LENGTHS.get(length_unit(unit) or "", (None,))[0]
 
 
 def long_name(unit: str) -> str:
-    known = _LENGTHS.get(length_unit(unit) or "")
-    return known[1][0] if known else unit
+    return _LENGTHS.get(length_unit(unit) or "", (None, [unit]))[1][0]
 
 
 def converted(length: float | None, unit: str | None, to: str | None) -> float | None:

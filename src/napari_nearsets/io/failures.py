@@ -28,7 +28,7 @@ def naming_the_file(path: FilePath) -> Iterator[None]:
         yield
     except UnreadableFile:
         raise
-    except Exception as error:  # decoders raise every kind of exception on a damaged file
+    except Exception as error:  # Decoders raise every kind of exception on a damaged file.
         reason = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
         if isinstance(error, MemoryError):
             reason = "it does not fit in the free memory; save it as zarr, in small chunks"

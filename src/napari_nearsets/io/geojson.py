@@ -9,9 +9,9 @@ from .polygons import Outline, Polygon
 
 
 def read_geojson(path: Path) -> list[Outline]:
-    """Points and lines hold no pixels, so their outlines have no polygons."""
-    found = json.loads(path.read_text(encoding="utf-8-sig"))
-    features = found if isinstance(found, list) else found.get("features", [found])
+    """Read each feature. Points and lines hold no pixels, so their outlines have no polygons."""
+    content = json.loads(path.read_text(encoding="utf-8-sig"))
+    features = content if isinstance(content, list) else content.get("features", [content])
     outlines = []
     for feature in features:
         geometry = feature.get("geometry", feature) or {"type": None}
@@ -22,7 +22,7 @@ def read_geojson(path: Path) -> list[Outline]:
 
 
 def write_geojson(path: Path, outlines: Iterable[Outline]) -> None:
-    """As detections, since QuPath is slow with thousands of annotations."""
+    """Write the outlines as detections, since QuPath is slow with thousands of annotations."""
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for number, outline in enumerate(outlines):

@@ -12,11 +12,10 @@ import numpy as np
 import tifffile
 
 from ..core.arrays import AnyArray, as_array, is_lazy
-from ..core.boxes import READ_SIDE, Box, blocks, read_box
+from ..core.boxes import READ_SIDE, Box, blocks, map_blocks, read_box
 from ..core.errors import InputError
 from ..core.geometry import Geometry
-from ..core.progress import Progress, part
-from ..core.threads import run_each
+from ..core.progress import Progress, each, part
 from ..core.units import length_unit, long_name, microns_in
 from .failures import FilePath, naming_the_file
 from .scenes import split_scene, suffix_of
@@ -36,23 +35,18 @@ def write_tiff(
     is_ome: bool,
     progress: Progress,
 ) -> None:
-    """Page by page. Only a huge lazy plane is tiled, since ImageJ does not open tiles."""
+    """Write page by page. Only a huge lazy plane is tiled, since ImageJ does not open tiles."""
     is_tiled = is_lazy(labels) and math.prod(labels.shape[-2:]) > _LARGEST_PAGE
     side = READ_SIDE if is_tiled else max(labels.shape[-2:])
-    boxes = list(blocks(labels.shape, side))
-
-    def piece(number: int) -> AnyArray:
-        progress(number / len(boxes))
-        return read_box(labels, boxes[number])[(0,) * (labels.ndim - 2)].astype(dtype)
-
+    boxes, plane = [*blocks(labels.shape, side)], (0,) * (labels.ndim - 2)
     tags = _ome_tags(geometry or Geometry.of(labels.ndim)) if is_ome else _tags(labels, geometry)
     if names:
         _add_names(tags, names, is_ome)
     if labels.shape[-1] == 1 and not is_ome:
-        tags["metadata"] = None  # or tifffile takes a stack one pixel wide for a single plane
+        tags["metadata"] = None  # Otherwise tifffile takes a stack one pixel wide for a plane.
     tifffile.imwrite(
         path,
-        (piece(number) for number in range(len(boxes))),
+        (read_box(labels, box)[plane].astype(dtype) for box, _ in each(boxes, progress)),
         shape=labels.shape,
         dtype=dtype,
         tile=(side, side) if is_tiled else None,
@@ -65,27 +59,49 @@ def write_tiff(
 
 
 def read_label_names(path: FilePath) -> dict[int, str]:
-    """What the labels of a file stand for, if it says so, as `write_labels` can make it do."""
+    """Read what the labels of a file stand for, as `write_labels` saves it.
+
+    Parameters
+    ----------
+    path
+        A TIFF or an OME-Zarr store.
+
+    Returns
+    -------
+    dict
+        The name of each label that has one.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from napari_nearsets import write_labels
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = f"{folder.name}/a.tif"
+    >>> write_labels(path, np.eye(4, dtype=int), names={1: "cell"})
+    >>> read_label_names(path)
+    {1: 'cell'}
+    >>> folder.cleanup()
+    """
     with naming_the_file(path):
         file = split_scene(path)[0]
         if file.is_dir():
             listed = ome_attributes(labels_of(file)).get("image-label", {}).get("properties", ())
-            return {int(at["label-value"]): str(at["name"]) for at in listed if "name" in at}
+            return {int(row["label-value"]): str(row["name"]) for row in listed if "name" in row}
         if suffix_of(file) not in TIFF_SUFFIXES:
             return {}
         with tifffile.TiffFile(file) as tiff:
             text = tiff.pages.first.description
             text = unescape(text) if tiff.is_ome else text
-        if not (found := re.search(r'label_names(=|": )(?={)', text)):
+        if not (match := re.search(r'label_names(=|": )(?={)', text)):
             return {}
-        names = json.JSONDecoder().raw_decode(text, found.end())[0]
+        names = json.JSONDecoder().raw_decode(text, match.end())[0]
         return {int(label): str(name) for label, name in names.items()}
 
 
 def _add_names(tags: dict[str, Any], names: Mapping[int, str], is_ome: bool) -> None:
-    """As JSON in the description, whichever dialect that is in."""
+    """Put the names as JSON into the description, whichever dialect that is in."""
     # ImageJ's lines are key=value, and tifffile's versions differ in how they escape XML.
-    text = re.sub("[=&<>]", lambda at: f"\\u{ord(at[0]):04x}", json.dumps(dict(names)))
+    text = re.sub("[=&<>]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(dict(names)))
     if "description" in tags:
         tags["description"] += f"label_names={text}\n"
     elif is_ome:
@@ -95,14 +111,14 @@ def _add_names(tags: dict[str, Any], names: Mapping[int, str], is_ome: bool) -> 
 
 
 def _tags(labels: AnyArray, geometry: Geometry | None) -> dict[str, Any]:
-    """ImageJ's own description where its axes allow, and else the standard tags and tifffile's."""
+    """Use ImageJ's description where its axes allow, and else the standard tags and tifffile's."""
     if geometry is None:
         return {}
     *depth, height, width = geometry.spacing
     if geometry.axes in ("yx", "zyx", "tyx", "tzyx") and not geometry.is_guessed:
         unit = length_unit(geometry.unit) or "pixel"
         # The description must be ASCII, and ImageJ reads Java's escapes in a unit.
-        escaped = "".join(at if at.isascii() else f"\\u{ord(at):04X}" for at in unit)
+        escaped = "".join(sign if sign.isascii() else f"\\u{ord(sign):04X}" for sign in unit)
         about: dict[str, Any] = {"unit": "um" if unit == "µm" else escaped}
         about |= {"spacing": depth[0]} if depth else {}
         about |= {"finterval": geometry.time_step} if geometry.time_step else {}
@@ -113,11 +129,12 @@ def _tags(labels: AnyArray, geometry: Geometry | None) -> dict[str, Any]:
 
 
 def shaped_tags(geometry: Geometry) -> dict[str, Any]:
-    """The axes and calibration in tifffile's own description, and the standard tags."""
+    """State the axes and calibration in tifffile's description, and the standard tags."""
     *_, height, width = geometry.spacing
     spacing = dict(zip("xyz", geometry.spacing[::-1], strict=False), t=geometry.time_step)
-    axes = "Q" * (len(geometry.axes) - 2) + "YX" if geometry.is_guessed else geometry.axes.upper()
-    axes = axes if geometry.is_guessed else axes.replace("Q", "R")  # Q stands for "unknown"
+    # Q stands for an unknown axis, and R for a series.
+    unknown = "YX".rjust(len(geometry.axes), "Q")
+    axes = unknown if geometry.is_guessed else geometry.axes.upper().replace("Q", "R")
     calibration = {"spacing": spacing, "unit": geometry.unit}
     tags: dict[str, Any] = {"metadata": {"axes": axes, "calibration": calibration}}
     if microns := microns_in(geometry.unit):
@@ -149,7 +166,7 @@ def write_ome_zarr(
     scheduler: Any,
     progress: Progress,
 ) -> None:
-    """Version 0.4, which most programs read. Each coarser level takes every other pixel."""
+    """Write version 0.4, which most programs read. Each coarser level takes every other pixel."""
     import zarr
 
     group = zarr.open_group(path.absolute(), mode="w", zarr_format=2)
@@ -167,7 +184,7 @@ def write_ome_zarr(
             chunk_key_encoding={"name": "v2", "separator": "/"},
         )
         _store(labels, stored, scheduler, part(progress, 1 - 0.1**level, 1 - 0.1 ** (level + 1)))
-        scale = [(geometry.time_step or 1.0) if at == "t" else 1.0 for at in geometry.axes]
+        scale = [(geometry.time_step or 1.0) if axis == "t" else 1.0 for axis in geometry.axes]
         scale[geometry.series_ndim :] = geometry.coarser(2**level, 2**level).spacing
         steps = [{"type": "scale", "scale": scale}]
         datasets.append({"path": str(level), "coordinateTransformations": steps})
@@ -177,33 +194,28 @@ def write_ome_zarr(
     pyramid = {"version": "0.4", "name": "labels", "axes": _axes(geometry), "datasets": datasets}
     about: dict[str, Any] = {"version": "0.4"}
     if names:
-        about["properties"] = [{"label-value": at, "name": name} for at, name in names.items()]
+        about["properties"] = [{"label-value": k, "name": name} for k, name in names.items()]
     group.attrs.update({"multiscales": [pyramid], "image-label": about})
 
 
 def _store(labels: AnyArray, stored: Any, scheduler: Any, progress: Progress) -> None:
-    """Each block is a whole chunk, so writers need no lock."""
+    """Copy labels into a zarr array. Each block is a whole chunk, so writers need no lock."""
     if scheduler is not None and is_lazy(labels):
         import dask.array
 
         dask.array.store(labels.rechunk(stored.chunks), stored, lock=False, scheduler=scheduler)
         return
 
-    def write(box: Box) -> None:
+    def write(box: Box, _: Box) -> None:
         stored[box] = read_box(labels, box)
 
-    run_each(write, list(blocks(stored.shape, stored.chunks)), progress)
+    map_blocks(write, stored.shape, side=stored.chunks, progress=progress)
 
 
 def _axes(geometry: Geometry) -> list[dict[str, str]]:
-    axes = []
-    for k, name in enumerate(geometry.axes):
-        if name == "q":
-            axes.append({"name": f"q{k}", "type": "series"})
-        elif name == "t":
-            unit = {"unit": "second"} if geometry.time_step else {}
-            axes.append({"name": name, "type": "time", **unit})
-        else:
-            unit = {"unit": long_name(geometry.unit)} if geometry.unit else {}
-            axes.append({"name": name, "type": "space", **unit})
-    return axes
+    time = {"type": "time"} | ({"unit": "second"} if geometry.time_step else {})
+    space = {"type": "space"} | ({"unit": long_name(geometry.unit)} if geometry.unit else {})
+    return [
+        {"name": name} | {"t": time, "q": {"name": f"q{k}", "type": "series"}}.get(name, space)
+        for k, name in enumerate(geometry.axes)
+    ]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..core.arrays import AnyArray, as_array
-from ..core.boxes import READ_SIDE, Box, assemble, box_shape, whole
+from ..core.boxes import READ_SIDE, Box, assemble, box_shape, corner_of, whole
 from .failures import naming_the_file
 
 PlaneReader = Callable[[Any, tuple[int, ...], Box], Any]
@@ -20,6 +20,9 @@ PlaneReader = Callable[[Any, tuple[int, ...], Box], Any]
 
 LARGEST_IN_MEMORY = 2**29
 """The most bytes of an image that are read at once."""
+
+_BLOCK = {"y": READ_SIDE // 2, "x": READ_SIDE // 2, "s": 4}
+"""How far a block that is worth a read reaches along each axis of a plane."""
 
 
 def is_large(shape: Sequence[int], dtype: DTypeLike) -> bool:
@@ -29,13 +32,17 @@ def is_large(shape: Sequence[int], dtype: DTypeLike) -> bool:
 def lazy_array(
     path: Path,
     reopen: Callable[[Path], Any],
-    shape: Sequence[int],
-    dtype: DTypeLike,
-    chunks: Sequence[int],
+    like: Any,
+    axes: str,
+    stored: Sequence[int] = (),
     opened: Any = None,
 ) -> AnyArray:
-    """A dask array of what `reopen(path)` gives, or has `opened` already in this process."""
-    return as_array(_InFile(path, reopen, shape, dtype, chunks, opened))
+    """Make a dask array of what `reopen(path)` gives, or has `opened` already in this process.
+
+    It has the shape and type of `like`, and each block is made of whole chunks as `stored`.
+    """
+    chunks = _block_chunks(axes, like.shape, stored)
+    return as_array(_InFile(path, reopen, like.shape, like.dtype, chunks, opened))
 
 
 def read_by_plane(
@@ -43,51 +50,35 @@ def read_by_plane(
     file: Any,
     reopen: Callable[[Path], Any],
     plane: PlaneReader,
-    axes: str,
     shape: tuple[int, ...],
     dtype: DTypeLike,
     leading: int,
-    *,
-    tiled: bool = False,
+    tiled_axes: str = "",
 ) -> AnyArray:
-    """A file whose reader gives a plane at a time, or if `tiled` a part of one. Lazy if large."""
+    """Read a file whose reader gives one plane at a time, lazily if it is large.
+
+    The planes lie along the `leading` axes. Pass the axes if the reader can give part of a plane.
+    """
+
+    def read(file: Any, box: Box) -> NDArray[Any]:
+        pixels = np.empty(box_shape(box), dtype)
+        for place in np.ndindex(pixels.shape[:leading]):
+            index = tuple(map(sum, zip(corner_of(box), place, strict=False)))
+            pixels[place] = plane(file, index, box[leading:])
+        return pixels
+
     if not is_large(shape, dtype):
-        return _planes_in(whole(shape), file, plane, dtype, leading)
-    chunks = block_chunks(axes, shape) if tiled else (1,) * leading + shape[leading:]
-    return lazy_planes(path, reopen, plane, shape, dtype, chunks, leading)
-
-
-def lazy_planes(
-    path: Path,
-    reopen: Callable[[Path], Any],
-    plane: PlaneReader,
-    shape: tuple[int, ...],
-    dtype: DTypeLike,
-    chunks: tuple[int, ...],
-    leading: int,
-) -> AnyArray:
-    opener = partial(
-        _Planes, reopen, partial(_planes_in, plane=plane, dtype=dtype, leading=leading)
-    )
-    blocks = _InFile(path, opener, shape, dtype, chunks)
-    return assemble(blocks.__getitem__, shape, blocks.dtype, lazy=True, side=chunks)
-
-
-def _planes_in(
-    box: Box, file: Any, plane: PlaneReader, dtype: DTypeLike, leading: int
-) -> NDArray[Any]:
-    pixels = np.empty(box_shape(box), dtype)
-    for place in np.ndindex(pixels.shape[:leading]):
-        index = tuple(span.start + k for span, k in zip(box, place, strict=False))
-        pixels[place] = plane(file, index, box[leading:])
-    return pixels
+        return read(file, whole(shape))
+    chunks = _block_chunks(tiled_axes, shape) if tiled_axes else (1,) * leading + shape[leading:]
+    source = _InFile(path, partial(_Planes, reopen, read), shape, dtype, chunks)
+    return assemble(source.__getitem__, shape, source.dtype, lazy=True, side=chunks)
 
 
 class _Planes:
     """Keeps a file open for as long as its array is in use, for one thread at a time."""
 
     def __init__(
-        self, reopen: Callable[[Path], Any], read: Callable[[Box, Any], Any], path: Path
+        self, reopen: Callable[[Path], Any], read: Callable[[Any, Box], Any], path: Path
     ) -> None:
         self._file, self._read, self._lock = reopen(path), read, threading.Lock()
         if hasattr(self._file, "close"):
@@ -95,18 +86,17 @@ class _Planes:
 
     def __getitem__(self, box: Box) -> Any:
         with self._lock:
-            return self._read(box, self._file)
+            return self._read(self._file, box)
 
 
-def block_chunks(axes: str, shape: Sequence[int], stored: Sequence[int] = ()) -> tuple[int, ...]:
-    """Blocks of a plane that are worth a read, each made of whole chunks as they are `stored`.
+def _block_chunks(axes: str, shape: Sequence[int], stored: Sequence[int] = ()) -> tuple[int, ...]:
+    """Choose blocks that are worth a read, each made of whole chunks as they are `stored`.
 
-    >>> block_chunks("zyxs", (9, 9000, 9000, 3), (1, 240, 240, 3))
+    >>> _block_chunks("zyxs", (9, 9000, 9000, 3), (1, 240, 240, 3))
     (1, 960, 960, 3)
     """
-    wanted = {"y": READ_SIDE // 2, "x": READ_SIDE // 2, "s": 4}
     return tuple(
-        min(length, step * max(1, wanted.get(axis, 1) // step))
+        min(length, step * max(1, _BLOCK.get(axis, 1) // step))
         for axis, length, step in zip(axes, shape, stored or [1] * len(axes), strict=True)
     )
 
@@ -118,22 +108,21 @@ class _InFile:
         self,
         path: Path,
         reopen: Callable[[Path], Any],
-        shape: Sequence[int],
+        shape: tuple[int, ...],
         dtype: DTypeLike,
-        chunks: Sequence[int],
+        chunks: tuple[int, ...],
         opened: Any = None,
     ) -> None:
-        self.shape, self.chunks, self.ndim = tuple(shape), tuple(chunks), len(shape)
+        self.path, self.reopen, self.opened = path.absolute(), reopen, opened
+        self.shape, self.chunks, self.ndim = shape, chunks, len(shape)
         self.dtype = np.dtype(dtype).newbyteorder("=")
-        self._meta = np.empty((0,) * self.ndim, self.dtype)  # or dask reads a block to find out
-        self._path, self._reopen = path.absolute(), reopen
-        self._opened = opened
+        self._meta = np.empty((0,) * self.ndim, self.dtype)  # Otherwise dask reads a block for it.
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_opened": None}
+        return vars(self) | {"opened": None}
 
     def __getitem__(self, index: Any) -> NDArray[Any]:
-        with naming_the_file(self._path):
-            if self._opened is None:
-                self._opened = self._reopen(self._path)
-            return np.asarray(self._opened[index], self.dtype)
+        with naming_the_file(self.path):
+            if self.opened is None:
+                self.opened = self.reopen(self.path)
+            return np.asarray(self.opened[index], self.dtype)

@@ -1,6 +1,5 @@
 """Labels as files of outlines, for ImageJ and QuPath, and such files as labels."""
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Integers, load, shape_text
+from ..core.arrays import AnyArray, Integers, check_fits, load, shape_text
 from ..core.errors import InputError
 from ..core.geometry import Geometry
-from ..core.progress import Progress
+from ..core.progress import Progress, each
 from .geojson import read_geojson, write_geojson
 from .polygons import Outline, fill, trace
 from .rois import read_rois, write_rois
@@ -21,16 +20,15 @@ _LARGEST_PLANE, _LARGEST_IMAGE = 2**28, 2**31
 
 
 def read_outlines(path: Path, shape: tuple[int, ...] | None) -> Integers:
-    """Our own keep their labels, and others are numbered in order. Small ones lie on top."""
+    """Draw outlines, the small ones on top. Ours keep their labels, and others are numbered."""
     outlines = read_geojson(path) if path.suffix.lower() == ".geojson" else read_rois(path)
     if shape is None:
         raise InputError("outlines do not say how large their image is, so give its shape")
-    if math.prod(shape) > _LARGEST_IMAGE:
-        raise InputError(f"an image of {shape_text(shape)} is too large to draw outlines into")
+    check_fits(shape, _LARGEST_IMAGE, "drawing outlines", "Use a label image.")
     areas = [outline for outline in outlines if outline.polygons]
     if outlines and not areas:
         raise InputError("it holds only points and lines, which enclose no pixels")
-    if len(shape) == 2 and len({(at.z or 0, at.t or 0) for at in areas}) > 1:
+    if len(shape) == 2 and len({(area.z or 0, area.t or 0) for area in areas}) > 1:
         raise InputError("its outlines lie in several planes, but the image has one")
     names = [_OUR_NAME.fullmatch(outline.name) for outline in areas]
     largest = max((int(name[1]) for name in names if name), default=0)
@@ -48,19 +46,15 @@ def read_outlines(path: Path, shape: tuple[int, ...] | None) -> Integers:
 
 
 def write_outlines(path: Path, labels: AnyArray, geometry: Geometry, progress: Progress) -> None:
-    """One for each object in each plane, named for its label."""
+    """Write an outline for each object in each plane, named for its label."""
     if labels.ndim > 4:
-        raise InputError("Outlines have two axes at most besides y and x. End the name in .tif.")
-    if math.prod(labels.shape[-2:]) > _LARGEST_PLANE:
-        raise InputError(
-            f"A plane of {shape_text(labels.shape[-2:])} is too large to trace. "
-            "Save a part of it, or end the name in .ome.zarr."
-        )
+        raise InputError("Outlines have two axes place most besides y and x. End the name in .tif.")
+    advice = "Save a part of it, or end the name in .ome.zarr."
+    check_fits(labels.shape[-2:], _LARGEST_PLANE, "tracing outlines", advice)
     axes = "t" if geometry.axes == "tyx" else "tz"[4 - labels.ndim :]
 
     def outlines() -> Iterator[Outline]:
-        for done, index in enumerate(np.ndindex(labels.shape[:-2])):
-            progress(done / math.prod(labels.shape[:-2]))
+        for index, _ in each([*np.ndindex(labels.shape[:-2])], progress):
             plane = load([labels[index]])[0]
             plane = plane.astype(plane.dtype.newbyteorder("="), copy=False)
             for label, polygons in trace(plane).items():
@@ -70,16 +64,16 @@ def write_outlines(path: Path, labels: AnyArray, geometry: Geometry, progress: P
 
 
 def _plane(outline: Outline, shape: tuple[int, ...]) -> tuple[Any, ...]:
-    """The index of an outline's plane. As in ImageJ, one that names none is in all."""
+    """Give the index of an outline's plane. As in ImageJ, one that names none is in all."""
     leading, index = shape[:-2], [outline.t, outline.z]
     if not leading:
         return ()
     if outline.position is not None:
         index = list(divmod(outline.position, leading[-1])) if leading[1:] else [outline.position]
     elif len(leading) == 1 and not all(index):
-        index = [max((at for at in index if at is not None), default=None)]
+        index = [max((place for place in index if place is not None), default=None)]
     if len(index) != len(leading) or any(
-        not 0 <= (at or 0) < length for at, length in zip(index, leading, strict=True)
+        not 0 <= (place or 0) < length for place, length in zip(index, leading, strict=True)
     ):
         raise InputError(f"an outline lies in a plane that the image of {shape_text(shape)} lacks")
-    return tuple(slice(None) if at is None else at for at in index)
+    return tuple(slice(None) if place is None else place for place in index)

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,25 +32,24 @@ def read_photo(path: Path, as_labels: bool, reduce_to: int | None = None) -> Ras
         if reduce_to:
             image.draft(None, (reduce_to, reduce_to))
         array = _label_values(image, path) if as_labels else _flattened(_decode(image, path))
-        # Pillow would decode a PNG again, in case a tag follows the pixels.
-        is_untagged = image.format == "PNG" and "exif" not in image.info
-        exif = Image.Image.getexif(image) if is_untagged else image.getexif()
-    orientation = exif.get(ExifTags.Base.Orientation, 1)
-    return Raster(array, "yxs"[: array.ndim], orientation=orientation)
-
-
-@lru_cache(maxsize=256)
-def _header(path: str, modified: int) -> tuple[str, int]:
-    with Image.open(path) as image:
-        return image.mode, image.getexif().get(ExifTags.Base.Orientation, 1)
+        return Raster(array, "yxs"[: array.ndim], orientation=_orientation(image))
 
 
 def mode_and_orientation(path: str | Path) -> tuple[str, int]:
-    """Pillow's colour mode and the EXIF orientation, from a file's header if it has one."""
+    """Read Pillow's colour mode and the EXIF orientation, from a file's header if it has one."""
     try:
-        return _header(str(path), Path(path).stat().st_ctime_ns)
+        with Image.open(path) as image:
+            return image.mode, _orientation(image)
     except (OSError, Image.DecompressionBombError):
         return "", 1
+
+
+def _orientation(image: Image.Image) -> int:
+    # Pillow would decode a whole PNG, in case a tag follows the pixels.
+    is_untagged = image.format == "PNG" and "exif" not in image.info
+    exif = Image.Image.getexif(image) if is_untagged else image.getexif()
+    orientation: int = exif.get(ExifTags.Base.Orientation, 1)
+    return orientation
 
 
 def _open(path: Path) -> Image.Image:
@@ -103,7 +101,7 @@ def _label_values(image: Image.Image, path: Path) -> NDArray[Any]:
 
 
 def _stated_white(image: Any) -> int:
-    """The largest value that a PNG or PPM can hold. Pillow stretches that to the whole type."""
+    """Give the largest value that a PNG or PPM can hold, which Pillow stretches to the type's."""
     if image.format not in ("PNG", "PPM"):
         return 255
     layout = image.tile[0].args
@@ -123,12 +121,12 @@ def _deep_ppm(image: Any, path: Path) -> NDArray[Any]:
 
 
 def _flattened(array: NDArray[Any]) -> NDArray[Any]:
-    """A drawing in one ink is all in its alpha, so it is laid on a ground that shows it."""
+    """Lay a drawing in one ink, which is all in its alpha, on a background that shows it."""
     if array.ndim == 2 or array.shape[-1] not in (2, 4) or array[..., -1].all():
         return array
     colours, alpha, white = array[..., :-1], array[..., -1:], np.iinfo(array.dtype).max
     ink = colours[np.unravel_index(alpha.argmax(), alpha.shape[:2])]
     if not alpha.any() or ((colours != ink) & (alpha != 0)).any():
         return array
-    ground = white * (ink.mean() < white / 2)
-    return np.asarray(np.rint(ground + alpha / white * (ink - float(ground))), array.dtype)
+    background = white * (ink.mean() < white / 2)
+    return np.asarray(np.rint(background + alpha / white * (ink - float(background))), array.dtype)

@@ -35,7 +35,7 @@ class Outline:
 
 
 def trace(plane: Integers) -> dict[int, list[Polygon]]:
-    """The polygons of each label but 0, in order. No ring touches itself, as GeoJSON requires."""
+    """Trace the polygons of each label but 0. No ring touches itself, as GeoJSON requires."""
     pieces = np.pad(measure.label(plane, connectivity=1), 1)
     width, inside = pieces.shape[1], np.flatnonzero(pieces)
     # A pixel's sides run clockwise on screen: top, right, bottom, left.
@@ -50,46 +50,47 @@ def trace(plane: Integers) -> dict[int, list[Polygon]]:
     next_sides = (sides + turns_right - turns_left) % 4
     following = np.searchsorted(4 * pixels + sides, 4 * next_pixels + next_sides)
     is_corner = turns_right | turns_left
-    while not is_corner[following].all():  # leap over straight runs
+    while not is_corner[following].all():  # This leaps over straight runs.
         following = np.where(is_corner[following], following, following[following])
     corners = np.flatnonzero(is_corner)
     y, x = np.divmod(pixels[corners], width)
     labels = plane[y - 1, x - 1].tolist()
-    x, y = x - (sides[corners] >= 2), y - np.isin(sides[corners], (0, 3))  # where each side ends
+    x, y = x - (sides[corners] >= 2), y - np.isin(sides[corners], (0, 3))  # Each side ends here.
 
     points = list(zip(x.tolist(), y.tolist(), strict=True))
     successors, owners = corners.searchsorted(following[corners]).tolist(), piece[corners].tolist()
-    found: dict[int, list[Polygon]] = {}
+    by_label: dict[int, list[Polygon]] = {}
     polygons: dict[int, Polygon] = {}
     for start, owner in enumerate(owners):
         if successors[start] < 0:
             continue
         if owner not in polygons:
             polygons[owner] = []
-            found.setdefault(int(labels[start]), []).append(polygons[owner])
-        # A piece's first corner is on its outer ring, and that loop is the last of its walk.
-        loops = list(_loops(start, successors, points))
-        polygons[owner] += loops[::-1]
-    return dict(sorted(found.items()))
+            by_label.setdefault(int(labels[start]), []).append(polygons[owner])
+        # A piece's first walk holds its outer ring, which reaches furthest to the left.
+        polygons[owner] += sorted(_loops(start, successors, points), key=min)
+    return dict(sorted(by_label.items()))
 
 
-def _loops(at: int, successors: list[int], points: list[tuple[int, int]]) -> Iterator[Ring]:
+def _loops(
+    corner: int, successors: list[int], points: list[tuple[int, int]]
+) -> Iterator[list[tuple[int, int]]]:
     """Walk once round a border, using up its `successors`, and part it wherever it meets itself."""
     walked: dict[tuple[int, int], None] = {}
-    while successors[at] >= 0:
-        if (point := points[at]) in walked:
+    while successors[corner] >= 0:
+        if (point := points[corner]) in walked:
             loop = [walked.popitem()[0]]
             while loop[-1] != point:
                 loop.append(walked.popitem()[0])
             yield loop[::-1]
         walked[point] = None
-        following, successors[at] = successors[at], -1
-        at = following
+        following, successors[corner] = successors[corner], -1
+        corner = following
     yield list(walked)
 
 
 def fill(rings: Sequence[Ring], shape: Sequence[int]) -> tuple[Box, Mask]:
-    """The pixels of a plane that lie within an odd number of rings, as a box and a mask in it."""
+    """Find the pixels that lie within an odd number of rings, as a box and a mask in it."""
     corners: list[Floats] = [np.asarray(ring, float)[:, :2] - 0.5 for ring in rings]
     starts = np.concatenate(corners)
     ends = np.concatenate([part for ring in corners for part in (ring[1:], ring[:1])])

@@ -12,7 +12,7 @@ from ..core.geometry import Geometry
 from ..core.units import length_unit
 
 _COLOURS = ("red", "green", "blue", "alpha")
-_PLACES = {"z": 1, "y": 2, "x": 3, "c": 4, "s": 5}  # series come first, in the file's order
+_PLACES = {"z": 1, "y": 2, "x": 3, "c": 4, "s": 5}  # Series come first, in the file's order.
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,11 @@ class Raster:
     channel_names: Sequence[str | None] = ()
     orientation: int = 1
     """As in EXIF and TIFF."""
-    read_all: Callable[[], AnyArray] | None = field(default=None, compare=False)
-    """For a lazy array, what gives the whole of it at its reader's own speed."""
-    may_be_grey: bool = True
-    """False if its colours are known to differ, which spares reading a block to find out."""
 
     def arranged(self) -> "Raster":
-        """Upright, without axes of length 1, and as (..., z, y, x, channels or colour)."""
+        """Turn it upright, drop axes of length 1, and order the rest as (..., z, y, x, c or s)."""
         array, axes, spacing = self.array, self.axes, dict(self.spacing)
-        for absent in {"y", "x"} - set(axes):  # a vertical section: its depth is shown instead
+        for absent in {"y", "x"} - set(axes):  # A vertical section shows its depth instead.
             axes, spacing[absent] = axes.replace("z", absent), spacing.get("z")
         swap, mirrored = turn_for(self.orientation)
         if swap:
@@ -44,16 +40,15 @@ class Raster:
             spacing |= {"y": spacing.get("x"), "x": spacing.get("y")}
         if mirrored:
             array = np.flip(array, tuple(axes.index("yx"[axis]) for axis in mirrored))
-        kept = [k for k, axis in enumerate(axes) if array.shape[k] != 1 or axis in "yx"]
-        if len(kept) < len(axes):
-            array = array[tuple(slice(None) if k in kept else 0 for k in range(len(axes)))]
-        axes = "".join(axes[k] for k in kept)
-        order = sorted(range(len(axes)), key=lambda k: _PLACES.get(axes[k], 0))
-        if order != sorted(order):
-            array, axes = array.transpose(order), "".join(axes[k] for k in order)
+        single = [k for k, axis in enumerate(axes) if array.shape[k] == 1 and axis not in "yx"]
+        order = sorted(
+            set(range(len(axes))) - {*single}, key=lambda k: (_PLACES.get(axes[k], 0), k)
+        )
+        array = array.transpose(single + order)[(0,) * len(single)]
+        axes = "".join(axes[k] for k in order)
         names = [str(name or k) for k, name in enumerate(self.channel_names)]
         names = names if any(self.channel_names) else []
-        if axes.endswith(("cs", "cc")):  # each channel has several samples
+        if axes.endswith(("cs", "cc")):  # Each channel has several samples.
             *shape, channels, samples = array.shape
             parts = _COLOURS[:samples] if axes[-1] == "s" else range(samples)
             stems = names if len(names) == channels else range(channels)
@@ -63,20 +58,14 @@ class Raster:
             names = []
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
-        unit, read_all = length_unit(self.unit), self.read_all and self._all_arranged
-        return Raster(array, axes, spacing, unit, names, 1, read_all, self.may_be_grey)
-
-    def _all_arranged(self) -> AnyArray:
-        assert self.read_all is not None
-        return replace(self, array=self.read_all(), read_all=None).arranged().array
+        return Raster(array, axes, spacing, length_unit(self.unit), names)
 
     @property
     def geometry(self) -> Geometry:
-        """That of an arranged raster. A size that is not stated is that of the finest axis."""
+        """The geometry of an arranged raster. An unstated size is that of the finest axis."""
         axes = self.axes.rstrip("cs")
-        guessed = Geometry.of(
-            len(axes), None if set(axes[:-2]) == {"?"} else axes.replace("?", "q")
-        )
+        named = None if set(axes[:-2]) == {"?"} else axes.replace("?", "q")
+        guessed = Geometry.of(len(axes), named)
         sizes = {
             axis: abs(float(size))
             for axis, size in self.spacing.items()
@@ -104,6 +93,6 @@ class Scene:
 
 
 def turn_for(orientation: int) -> tuple[bool, tuple[int, ...]]:
-    """To undo an EXIF or TIFF orientation: whether to swap the axes, then which to mirror."""
+    """Tell how to undo an EXIF or TIFF orientation: whether to swap y and x, and what to mirror."""
     mirrored = (-2,) * (orientation in (3, 4, 7, 8)) + (-1,) * (orientation in (2, 3, 6, 7))
     return orientation in (5, 6, 7, 8), mirrored

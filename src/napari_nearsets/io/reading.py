@@ -1,7 +1,6 @@
 """Image and label files, read the way that their authors saw them."""
 
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ..core.arrays import AnyArray
 from ..core.errors import InputError
 from ..core.intensity import full_scale
-from ..core.picture import Picture, picture_from_bands
+from ..core.picture import Kind, Picture, picture_from_bands
 from .failures import FilePath as FilePath
 from .failures import naming_the_file
 from .photos import mode_and_orientation as mode_and_orientation
@@ -35,19 +34,56 @@ def read_image(
         It may instead follow the path, as in "slide.czi/Scene 2".
     reduce_to
         Allows a smaller version that the file offers, if both its sides are at least so long.
+
+    Returns
+    -------
+    Picture
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from napari_nearsets import write_labels
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = f"{folder.name}/a.tif"
+    >>> write_labels(path, np.eye(4, dtype=int), names={1: "cell"})
+    >>> read_image(path).shape
+    (4, 4)
+    >>> folder.cleanup()
     """
     with naming_the_file(path):
-        rasters = _rasters(path, scene, reduce_to=reduce_to, every_level=bool(reduce_to))
+        finest, *coarser = _rasters(path, scene, reduce_to=reduce_to, every_level=bool(reduce_to))
         fitting = [
             raster
-            for raster in rasters[1:]
-            if min(raster.array.shape[raster.axes.index(at)] for at in "yx") >= (reduce_to or 0)
+            for raster in coarser
+            if min(raster.array.shape[raster.axes.index(axis)] for axis in "yx") >= (reduce_to or 0)
         ]
-        return _picture(fitting[-1] if fitting else rasters[0])
+        return _picture([finest, *fitting][-1])
 
 
 def read_levels(path: FilePath, *, scene: str | int | None = None) -> list[Picture]:
-    """Each level of an image's pyramid, the finest first. Most files have one."""
+    """Read each level of an image's pyramid. Most files have one.
+
+    Parameters
+    ----------
+    path, scene
+        As for `read_image`.
+
+    Returns
+    -------
+    list of Picture
+        The finest first.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from napari_nearsets import write_labels
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = f"{folder.name}/a.tif"
+    >>> write_labels(path, np.eye(4, dtype=int), names={1: "cell"})
+    >>> len(read_levels(path))
+    1
+    >>> folder.cleanup()
+    """
     with naming_the_file(path):
         return list(map(_picture, _rasters(path, scene, every_level=True)))
 
@@ -58,16 +94,39 @@ def read_labels(
     """Read a label image, or the labels that an OME-Zarr image holds.
 
     A palette keeps its indices. True colours are numbered, and 0 is black, or else white.
-    Outlines from ImageJ (.roi, .zip) or QuPath (.geojson) are drawn into the image's `shape`.
+
+    Parameters
+    ----------
+    path, scene
+        As for `read_image`.
+    shape
+        The image's shape, into which outlines from ImageJ (.roi, .zip) or QuPath (.geojson) are
+        drawn.
+
+    Returns
+    -------
+    array
+        A dask array for a store or a large file.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from napari_nearsets import write_labels
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = f"{folder.name}/a.tif"
+    >>> write_labels(path, np.eye(4, dtype=int), names={1: "cell"})
+    >>> int(read_labels(path).sum())
+    4
+    >>> folder.cleanup()
     """
     with naming_the_file(path):
         if suffix_of(path) in OUTLINE_SUFFIXES:
-            from .outlines import read_outlines  # scikit-image is slow to import
+            from .outlines import read_outlines  # scikit-image is slow to import.
 
             return read_outlines(Path(path), None if shape is None else tuple(shape))
         (raster,) = _rasters(path, scene, as_labels=True)
         if raster.axes == "yxc" and suffix_of(path) in TIFF_SUFFIXES:
-            return np.moveaxis(raster.array, -1, 0)  # tifffile calls a first axis channels
+            return np.moveaxis(raster.array, -1, 0)  # tifffile calls a first axis channels.
         if raster.axes[-1] == "c":
             raise InputError("it has several channels; save the one with the labels by itself")
         return _numbered(_picture(raster).loaded()) if raster.axes[-1] == "s" else raster.array
@@ -92,26 +151,12 @@ def _rasters(
 
 
 def _picture(raster: Raster) -> Picture:
-    bands = _bands(raster.array, raster.axes)
-    has_alpha = raster.axes[-1] == "s" and len(bands) in (2, 4)
-    picture = picture_from_bands(
-        bands[: len(bands) - has_alpha],
-        "channels" if raster.axes[-1] == "c" else "colour",
-        raster.geometry,
-        alpha=bands[-1] if has_alpha else None,
-        names=[str(name) for name in raster.channel_names],
-        may_be_grey=raster.may_be_grey,
-    )
-    return picture.loading_by(partial(_all_bands, raster)) if raster.read_all else picture
-
-
-def _bands(array: AnyArray, axes: str) -> list[AnyArray]:
-    return [array[..., k] for k in range(array.shape[-1])] if axes[-1] in "cs" else [array]
-
-
-def _all_bands(raster: Raster) -> list[AnyArray]:
-    assert raster.read_all is not None
-    return _bands(raster.read_all(), raster.axes)
+    array, last = raster.array, raster.axes[-1]
+    bands = [array[..., k] for k in range(array.shape[-1])] if last in "cs" else [array]
+    alpha = bands.pop() if last == "s" and len(bands) in (2, 4) else None
+    kind: Kind = "channels" if last == "c" else "colour"
+    names = [*map(str, raster.channel_names)]
+    return picture_from_bands(bands, kind, raster.geometry, alpha=alpha, names=names)
 
 
 def _numbered(picture: Picture) -> AnyArray:
@@ -122,10 +167,10 @@ def _numbered(picture: Picture) -> AnyArray:
     for band in picture.bands:
         values = band if band.dtype.kind == "u" else np.unique(band, return_inverse=True)[1]
         codes = codes * (int(values.max()) + 1) + values.reshape(picture.shape)
-    for ground in (0, full_scale(picture.bands[0].dtype)):
-        is_ground = shown & np.all([band == ground for band in picture.bands], axis=0)
-        if is_ground.any() or not shown.all():
-            shown &= ~is_ground
+    for background in (0, full_scale(picture.bands[0].dtype)):
+        is_background = shown & np.all([band == background for band in picture.bands], axis=0)
+        if is_background.any() or not shown.all():
+            shown &= ~is_background
             break
     labels = np.zeros(picture.shape, np.uint32)
     labels[shown] = np.unique(codes[shown], return_inverse=True)[1] + 1

@@ -12,8 +12,9 @@ from ..core.errors import InputError
 from .polygons import Outline, Ring
 
 _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
-_MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
-_PLANE_IN_NAME = re.compile(r"(\d{4,})-\d{4,}-\d{4,}")  # as the ROI Manager names those of a stack
+_MOVE, _LINE, _CLOSE = 0, 1, 4  # These are the steps of a composite ROI's path.
+_PLANE_IN_NAME = re.compile(r"(\d{4,})-\d{4,}-\d{4,}")
+"""The names that the ROI Manager gives to the ROIs of a stack."""
 _OVAL_CORNERS = 720
 
 
@@ -25,13 +26,13 @@ def is_roi_set(path: Path) -> bool:
 
 
 def read_rois(path: Path) -> list[Outline]:
-    """Points, lines and text hold no pixels, so their outlines have no polygons."""
+    """Read each ROI. Points, lines and text hold no pixels, so their outlines have no polygons."""
     if path.suffix.lower() == ".roi":
         return [_outline(ImagejRoi.frombytes(path.read_bytes()))]
     with zipfile.ZipFile(path) as archive:
         if archive.namelist() and not _roi_names(archive):
             raise InputError("it holds no ImageJ ROIs")
-        return [_outline(ImagejRoi.frombytes(archive.read(at))) for at in _roi_names(archive)]
+        return [_outline(ImagejRoi.frombytes(archive.read(name))) for name in _roi_names(archive)]
 
 
 def write_rois(path: Path, outlines: Iterable[Outline]) -> None:
@@ -42,25 +43,24 @@ def write_rois(path: Path, outlines: Iterable[Outline]) -> None:
 
 
 def _roi_names(archive: zipfile.ZipFile) -> list[str]:
-    names = (at for at in archive.namelist() if not Path(at).name.startswith("._"))  # macOS's own
-    return [name for name in names if name.lower().endswith(".roi")]
+    # macOS adds a file whose name starts with "._" beside each one.
+    names = archive.namelist()
+    return [name for name in names if name.lower().endswith(".roi") and "/._" not in f"/{name}"]
 
 
 def _roi(outline: Outline) -> ImagejRoi:
-    """A traced ROI, as ImageJ's wand makes, or a composite one if it has holes or several parts."""
+    """Make a traced ROI, as ImageJ's wand does, or a composite one for holes or several parts."""
     rings = outline.rings
-    planes = [
-        f"{axis}{at + 1}" for axis, at in (("t", outline.t), ("z", outline.z)) if at is not None
-    ]
+    places = {"t": outline.t, "z": outline.z}
+    planes = [f"{axis}{place + 1}" for axis, place in places.items() if place is not None]
     roi = ImagejRoi.frompoints(
         np.concatenate(rings), name=" ".join([outline.name, *planes]), z=outline.z, t=outline.t
     )
     roi.roitype, roi.right, roi.bottom = ROI_TYPE.TRACED, roi.right - 1, roi.bottom - 1
     if rings[1:]:
         path: list[float] = []
-        for ring in rings:
-            path += [at for k, corner in enumerate(ring) for at in (_LINE if k else _MOVE, *corner)]
-            path.append(_CLOSE)
+        for first, *others in rings:
+            path += [_MOVE, *first, *(step for x, y in others for step in (_LINE, x, y)), _CLOSE]
         roi.roitype, roi.n_coordinates, roi.shape_roi_size = ROI_TYPE.RECT, 0, len(path)
         roi.multi_coordinates = np.array(path, np.float32)
     return roi

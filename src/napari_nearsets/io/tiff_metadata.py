@@ -1,6 +1,7 @@
 """The pixel size, time step and channel names that each dialect of TIFF states."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
@@ -8,11 +9,13 @@ import tifffile
 
 from ..core.units import converted, length_unit, seconds
 
-_DEFAULT_DOTS_PER_INCH = (1, 72, 96)  # what programs write when they know no size
+_DEFAULT_DOTS_PER_INCH = (1, 72, 96)  # Programs write these when they know no size.
+
+Stated = tuple[dict[str, Any], str | None, Sequence[str | None]]
+"""The `spacing`, `unit` and `channel_names` of a `Raster`."""
 
 
-def stated_by(tiff: Any, series: Any) -> dict[str, Any]:
-    """The `spacing`, `unit` and `channel_names` of a `Raster`."""
+def stated_by(tiff: Any, series: Any) -> Stated:
     page = series.keyframe
     if series.kind == "ome":
         return _ome(tiff, series)
@@ -23,24 +26,25 @@ def stated_by(tiff: Any, series: Any) -> dict[str, Any]:
         sizes = {axis: about[f"VoxelSize{axis.upper()}"] * 1e6 for axis in "zyx"}
         names = about.get("ChannelColors", {}).get("ColorNames", ())
         sizes["t"] = about.get("TimeIntervall")
-        return {"spacing": sizes, "unit": "µm", "channel_names": names}
+        return sizes, "µm", names
     if tiff.is_svs and (size := re.search(r"\|\s*MPP\s*=\s*([\d.]+)", page.description)):
-        return {"spacing": dict.fromkeys("yx", float(size[1])), "unit": "µm"}
+        return dict.fromkeys("yx", float(size[1])), "µm", ()
     about = tiff.shaped_metadata[0] if series.kind == "shaped" else {}
     names = about.get("channels")
-    stated = {"channel_names": names if isinstance(names, list) else ()}
-    if isinstance(about.get("calibration"), dict):  # as we write it
-        return stated | {key: about["calibration"][key] for key in ("spacing", "unit")}
-    return stated | _resolution_tags(page)
+    names = names if isinstance(names, list) else ()
+    if isinstance(ours := about.get("calibration"), dict):
+        return ours["spacing"], ours["unit"], names
+    return _resolution_tags(page), "µm", names
 
 
 def _resolution_tags(page: Any) -> dict[str, Any]:
+    """Read the pixel's size in µm from the standard tags, if they state one."""
     if page.resolutionunit == tifffile.RESUNIT.NONE or not all(_per_unit(page)):
         return {}
     if round(page.get_resolution(tifffile.RESUNIT.INCH)[0]) in _DEFAULT_DOTS_PER_INCH:
         return {}
     across, down = page.get_resolution(tifffile.RESUNIT.MICROMETER)
-    return {"spacing": {"y": 1 / down, "x": 1 / across}, "unit": "µm"}
+    return {"y": 1 / down, "x": 1 / across}
 
 
 def _per_unit(page: Any) -> list[float]:
@@ -48,7 +52,7 @@ def _per_unit(page: Any) -> list[float]:
     return [pixels / length if length else 0 for pixels, length in fractions]
 
 
-def _imagej(about: dict[str, Any], page: Any) -> dict[str, Any]:
+def _imagej(about: dict[str, Any], page: Any) -> Stated:
     unit = about.get("unit")
     sizes = [about.get("spacing", 1), *(1 / (count or 1) for count in _per_unit(page))]
     spacing = {
@@ -56,13 +60,13 @@ def _imagej(about: dict[str, Any], page: Any) -> dict[str, Any]:
         for axis, size in zip("zyx", sizes, strict=True)
     }
     if unit is None and (tags := _resolution_tags(page)):
-        spacing, unit = tags["spacing"], tags["unit"]
+        spacing, unit = tags, "µm"
     spacing["t"] = seconds(about.get("finterval"), about.get("tunit", "s"))
-    return {"spacing": spacing, "unit": unit, "channel_names": _imagej_names(about)}
+    return spacing, unit, _imagej_names(about)
 
 
 def _imagej_names(about: dict[str, Any]) -> list[str]:
-    """The labels of the planes if they go by channel, or else what Bio-Formats noted on import."""
+    """Take the planes' labels if they go by channel, or else what Bio-Formats noted on import."""
     count, labels = about.get("channels", 1), about.get("Labels", [])
     if count == 1:
         return []
@@ -76,12 +80,12 @@ def _imagej_names(about: dict[str, Any]) -> list[str]:
     return []
 
 
-def _ome(tiff: Any, series: Any) -> dict[str, Any]:
+def _ome(tiff: Any, series: Any) -> Stated:
     images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image")
     if len(images) == len(tiff.series):
-        image = images[[at is series for at in tiff.series].index(True)]
-    else:  # tifffile leaves out the levels of a pyramid, and images without any plane
-        image = next((at for at in images if at.get("Name") == series.name), images[0])
+        image = images[[other is series for other in tiff.series].index(True)]
+    else:  # tifffile leaves out the levels of a pyramid, and images without any plane.
+        image = next((one for one in images if one.get("Name") == series.name), images[0])
     pixels: Any = image.find("{*}Pixels")
     unit = length_unit(pixels.get("PhysicalSizeXUnit", "µm"))
     spacing = {
@@ -95,4 +99,4 @@ def _ome(tiff: Any, series: Any) -> dict[str, Any]:
     step = float(pixels.get("TimeIncrement", 0))
     spacing["t"] = seconds(step, pixels.get("TimeIncrementUnit", "s"))
     names = [channel.get("Name") for channel in pixels.findall("{*}Channel")]
-    return {"spacing": spacing, "unit": unit, "channel_names": names}
+    return spacing, unit, names

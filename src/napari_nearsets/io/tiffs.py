@@ -16,8 +16,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..core.arrays import AnyArray, is_lazy, shape_text
 from ..core.errors import InputError
-from .failures import cut_short, naming_the_file
-from .lazy import block_chunks, is_large, lazy_array
+from .failures import cut_short
+from .lazy import is_large, lazy_array
 from .photos import read_photo
 from .raster import Raster, Scene
 from .tiff_metadata import stated_by
@@ -28,9 +28,9 @@ MAX_TIFF_PLANES = 1_000_000
 _AXES = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "s", "Q": "?", "I": "?"}
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG)
 _SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")
-_DESCRIPTION = 270  # the code of that tag
-_MOST_COMPRESSED = 10_000  # what a strip or tile may claim, over the size of the file
-_STEEPEST_RAMP = 2**13  # from one entry of a 16-bit palette to the next
+_DESCRIPTION = 270  # This is the code of that tag.
+_MOST_COMPRESSED = 10_000  # A strip or tile may claim so many times the size of the file.
+_STEEPEST_RAMP = 2**13  # A lookup table steps by at most this between its 16-bit entries.
 
 
 class NoStack(InputError):
@@ -46,45 +46,48 @@ def tiff_scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
         _check_ending(tiff)
         full = [(k, series) for k, series in every if not _is_preview(series)] or every
         files = {k: _files_of(series) for k, series in full}
-        own = [(k, at) for k, at in full if Path(tiff.filehandle.path) in files[k]] or full
+        ours = [(k, series) for k, series in full if Path(tiff.filehandle.path) in files[k]] or full
         scenes = [
             Scene(
                 series.name,
                 [partial(_read, tiff, k, level, as_labels) for level in range(len(series.levels))],
                 files[k],
             )
-            for k, series in own
+            for k, series in ours
         ]
         # Pages that were appended one at a time come as a series each.
-        if own[1:] and not tiff.is_ome and len({(at.shape, at.dtype) for _, at in own}) == 1:
+        if ours[1:] and not tiff.is_ome and len({(one.shape, one.dtype) for _, one in ours}) == 1:
             scenes = [Scene(None, [partial(stacked, scenes, "?")])]
         yield scenes
 
 
 def stacked(scenes: list[Scene], axis: str) -> Raster:
-    """Scenes of one shape, along a new first axis."""
+    """Stack scenes of one shape along a new first axis."""
     first = scenes[0].levels[0]()
     arrays = [first.array]
     if axis == "q" and is_large((len(scenes), *first.array.shape), first.array.dtype):
         raise NoStack("its images are too large to be read together")
     for scene in scenes[1:]:
         other = scene.levels[0]()
-        kinds = [(at.array.shape, at.array.dtype, replace(at, array=None)) for at in (first, other)]
-        if kinds[0] != kinds[1]:
+        if _layout(other) != _layout(first):
             raise NoStack("its images are not alike")
         arrays.append(other.array)
     return replace(first, array=np.stack(arrays), axes=axis + first.axes)
 
 
+def _layout(raster: Raster) -> Raster:
+    return replace(raster, array=(raster.array.shape, raster.array.dtype))
+
+
 def master_of(path: Path) -> Path | None:
-    """The file that describes the OME set of which this one holds only some planes."""
+    """Find the file that describes the OME set of which this one holds only some planes."""
     with tifffile.TiffFile(path) as tiff:
         return _metadata_file(tiff, path)
 
 
 def _metadata_file(tiff: Any, path: Path) -> Path | None:
-    found = re.search(r"""BinaryOnly[^>]*MetadataFile=["']([^"']+)""", tiff.ome_metadata or "")
-    master = path.with_name(Path(found[1]).name) if found else None
+    named = re.search(r"""BinaryOnly[^>]*MetadataFile=["']([^"']+)""", tiff.ome_metadata or "")
+    master = path.with_name(Path(named[1]).name) if named else None
     return master if master and master.is_file() else None
 
 
@@ -95,7 +98,7 @@ def _open(path: Path) -> Any:
             raise cut_short("it holds no image")
         _check_description(tiff)
         master = _metadata_file(tiff, path)
-        if master and master.suffix.lower() == ".ome":  # a companion file, which is XML alone
+        if master and master.suffix.lower() == ".ome":  # A companion file is XML alone.
             tiff.close()
             tiff = tifffile.TiffFile(path, omexml=master.read_text(encoding="utf-8"))
         _check_declared_planes(tiff.ome_metadata or "")
@@ -120,52 +123,31 @@ def _read(tiff: Any, number: int, level: int, as_labels: bool) -> Raster:
     series, path = whole.levels[level], Path(tiff.filehandle.path)
     page, axes = series.keyframe, "".join(_AXES.get(axis, "q") for axis in series.axes)
     _check_planes(tiff, series)
+    spacing, unit, names = stated_by(tiff, whole)
     if _needs_pillow(page):
         if len(tiff.pages) > 1:
             raise InputError(f"a stack in {page.photometric.name} colours is not read; use RGB")
-        return replace(read_photo(path, as_labels), **stated_by(tiff, whole))
-    is_slide = tiff.is_svs or (whole.is_pyramidal and page.is_tiled)
-    if is_slide or is_large(series.shape, series.dtype):
-        stored = _lazy(path, series, axes, number, level)
+        return replace(read_photo(path, as_labels), spacing=spacing, unit=unit)
+    if (
+        tiff.is_svs
+        or (whole.is_pyramidal and page.is_tiled)
+        or is_large(series.shape, series.dtype)
+    ):
+        rows, columns = page.tile[-2:] if page.is_tiled else (page.rowsperstrip, page.imagewidth)
+        sides = {} if _can_be_mapped(series) else {"y": rows, "x": columns}
+        reopen = partial(_reopen, number=number, level=level)
+        array = lazy_array(path, reopen, series, axes, [sides.get(axis, 1) for axis in axes])
     else:
-        stored = series.asarray()
-    array, axes = _samples(tiff, page, stored, axes, as_labels)
+        array = series.asarray()
+    if level:
+        shrunk = {
+            a: whole.shape[whole.axes.index(a.upper())] / series.shape[axes.index(a)] for a in "yx"
+        }
+        spacing = spacing | {axis: (spacing.get(axis) or 0) * shrunk[axis] for axis in "yx"}
+    array, axes = _samples(tiff, page, array, axes, as_labels)
     if not as_labels:
         array, axes = _as_shown(tiff, page, array, axes)
-    raster = Raster(array, axes, orientation=page.tags.valueof("Orientation", 1))
-    raster = replace(raster, **stated_by(tiff, whole))
-    if is_lazy(array) and array is stored:
-        may_be_grey = not (is_slide and _starts_in_colour(page))
-        read_all = partial(_read_all, path, number, level)
-        raster = replace(raster, read_all=read_all, may_be_grey=may_be_grey)
-    coarser = {
-        axis: size * whole.sizes[name] / series.sizes[name]
-        for axis, name in (("y", "height"), ("x", "width"))
-        if level and (size := raster.spacing.get(axis))
-    }
-    return replace(raster, spacing={**raster.spacing, **coarser})
-
-
-def _lazy(path: Path, series: Any, axes: str, number: int, level: int) -> AnyArray:
-    page, reopen = series.keyframe, partial(_reopen, number=number, level=level)
-    stored: tuple[int, ...] = ()
-    if not _can_be_mapped(series):
-        rows, columns = page.tile[-2:] if page.is_tiled else (page.rowsperstrip, page.imagewidth)
-        stored = tuple({"y": rows, "x": columns}.get(axis, 1) for axis in axes)
-    chunks = block_chunks(axes, series.shape, stored)
-    return lazy_array(path, reopen, series.shape, series.dtype, chunks)
-
-
-def _read_all(path: Path, number: int, level: int) -> AnyArray:
-    with naming_the_file(path), _open(path) as tiff:
-        return tiff.series[number].levels[level].asarray()
-
-
-def _starts_in_colour(page: Any) -> bool:
-    if page.photometric <= PHOTOMETRIC.MINISBLACK:
-        return False
-    tile = next(page.segments(maxworkers=1, buffersize=1))[0]
-    return tile is not None and bool((tile[..., :3] != tile[..., :1]).any())
+    return Raster(array, axes, spacing, unit, names, page.tags.valueof("Orientation", 1))
 
 
 def _can_be_mapped(series: Any) -> bool:
@@ -175,7 +157,7 @@ def _can_be_mapped(series: Any) -> bool:
 def _reopen(path: Path, number: int, level: int) -> Any:
     import zarr
 
-    with _open(path) as tiff:  # the store opens the file again for as long as it reads
+    with _open(path) as tiff:  # The store opens the file again for as long as it reads.
         series = tiff.series[number].levels[level]
         if _can_be_mapped(series):
             dtype = series.dtype.newbyteorder(tiff.byteorder)
@@ -184,7 +166,7 @@ def _reopen(path: Path, number: int, level: int) -> Any:
 
 
 def _needs_pillow(page: Any) -> bool:
-    """Whether its colours have to be turned into RGB. A JPEG's decoder does that itself."""
+    """Tell whether colours have to be turned into RGB, which a JPEG's decoder does itself."""
     if page.photometric in (PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB, PHOTOMETRIC.CFA):
         raise InputError(f"{page.photometric.name} colours are not read; save it as RGB")
     is_raw_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEGS
@@ -232,7 +214,7 @@ def _as_shown(tiff: Any, page: Any, array: AnyArray, axes: str) -> tuple[AnyArra
         if not ((tiff.is_imagej or tiff.is_ome) and is_lookup_table):
             colours = (palette >> 8 if palette.max() > 255 else palette).T.astype(np.uint8)
             if is_lazy(array):
-                return np.stack([array.map_blocks(at.take) for at in colours.T], -1), axes + "s"
+                return np.stack([array.map_blocks(row.take) for row in colours.T], -1), axes + "s"
             return colours[array], axes + "s"
         is_inverted = "c" not in axes and (steps <= 0).all()
     if array.dtype.kind == "b":
@@ -249,7 +231,7 @@ def _as_shown(tiff: Any, page: Any, array: AnyArray, axes: str) -> tuple[AnyArra
 
 
 def _check_declared_planes(ome: str) -> None:
-    """tifffile makes a list as long as the planes that are declared, before any is read."""
+    """Refuse too many planes, of which tifffile makes a list before it reads any."""
     for pixels in re.findall(r"<(?:\w+:)?Pixels\s[^>]*", ome):
         planes = math.prod(map(int, re.findall(r"""Size[ZCT]=["'](\d+)""", pixels)))
         if planes > MAX_TIFF_PLANES:
@@ -260,23 +242,23 @@ def _check_declared_planes(ome: str) -> None:
 
 
 def _check_description(tiff: Any) -> None:
-    """OME-XML is written last. tifffile drops a tag that is cut off, and the axes with it."""
+    """Refuse a description that is cut off, which tifffile drops together with the axes."""
     page, layout, handle = tiff.pages.first, tiff.tiff, tiff.filehandle
     if _DESCRIPTION not in page.tags:
         handle.seek(page.offset)
         (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
-        entry = f"{tiff.byteorder}H{layout.tagsize - 2}x"  # a tag's code, and the rest of it
+        entry = f"{tiff.byteorder}H{layout.tagsize - 2}x"  # This reads a tag's code, and skips the rest.
         if (_DESCRIPTION,) in struct.iter_unpack(entry, handle.read(count * layout.tagsize)):
             raise cut_short("it ends before the description of its axes")
 
 
 def _check_ending(tiff: Any) -> None:
-    """tifffile gives the pages that it can find, and only logs that there should be more."""
+    """Refuse a file that lacks pages, which tifffile only logs."""
     first, handle = tiff.series[0], tiff.filehandle
     stated = (tiff.imagej_metadata or {}).get("images", 0) if first.kind != "ome" else 0
-    found = sum(series.size // series.keyframe.size for series in tiff.series)
-    if found < stated // first.keyframe.samplesperpixel:
-        raise cut_short(f"it should have {stated:,} planes, and holds {found:,}")
+    held = sum(series.size // series.keyframe.size for series in tiff.series)
+    if held < stated // first.keyframe.samplesperpixel:
+        raise cut_short(f"it should have {stated:,} planes, and holds {held:,}")
     if first.kind != "imagej":
         handle.seek(tiff.pages.next_page_offset)
         pointer = handle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")
@@ -285,14 +267,14 @@ def _check_ending(tiff: Any) -> None:
 
 
 def _check_planes(tiff: Any, series: Any) -> None:
-    """tifffile fills in what is missing with zeros."""
+    """Refuse a series with missing pixels, which tifffile would fill with zeros."""
     page, size = series.keyframe, tiff.filehandle.size
     claim = f"it claims {shape_text(series.shape)} values, far more than the file holds"
     if math.prod(page.chunks) > _MOST_COMPRESSED * size:
         raise cut_short(claim)
-    if series.kind == "ome" and (absent := sum(at is None for at in series)):
+    if series.kind == "ome" and (absent := sum(plane is None for plane in series)):
         names = set(re.findall(r"""FileName=["']([^"']+)""", tiff.ome_metadata))
-        lost = sorted(at for at in names if not Path(tiff.filehandle.dirname, at).exists())
+        lost = sorted(name for name in names if not Path(tiff.filehandle.dirname, name).exists())
         among = f", among them those in {lost[0]}" if lost else ""
         raise cut_short(f"{absent:,} of its {len(series):,} planes are missing{among}")
     if _can_be_mapped(series):

@@ -38,9 +38,9 @@ def check_output(
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {target}: there is no folder {target.parent}.")
     if target.exists():
-        read = (split_scene(at)[0].resolve() for at in inputs)
+        read = (split_scene(name)[0].resolve() for name in inputs)
         # A store is an input too if one of its levels or wells is.
-        if any(at.exists() and any(map(target.samefile, (at, *at.parents))) for at in read):
+        if any(one.exists() and any(map(target.samefile, (one, *one.parents))) for one in read):
             raise InputError(f"{target} is an input. Choose another name for the output.")
     if target.is_dir() and "image-label" not in ome_attributes(target):
         raise InputError(f"Cannot write {target}: it is a folder or an image. Choose another name.")
@@ -56,12 +56,12 @@ def make_folder(folder: Path) -> None:
 
 @contextmanager
 def replacing(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
-    """A temporary path with the same suffix, which becomes `path` if the block succeeds."""
+    """Give a temporary path with the same suffix, which becomes `path` if the block succeeds."""
     target = check_output(path, inputs)
     draft, old = (target.with_name(f".{uuid.uuid4().hex}{target.suffix}") for _ in range(2))
     try:
         yield draft
-        if draft.is_dir() and target.exists():  # a folder cannot be renamed over another
+        if draft.is_dir() and target.exists():  # A folder cannot be renamed over another.
             target.rename(old)
         draft.replace(target)
     except OSError as error:
@@ -104,38 +104,47 @@ def write_labels(
     scheduler
         A `dask.distributed.Client` whose workers compute and write the blocks of an OME-Zarr.
         They must see the folder at the same path.
+    progress
+        Called with the share of the work that is done.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_labels(f"{folder}/cells.tif", np.eye(4, dtype=int), names={1: "cell"})
     """
     target = check_output(path, inputs, suffixes=LABEL_SUFFIXES)
     suffix, labels = target.suffix.lower(), as_labels(labels)
     if labels.ndim < 2 or (geometry and len(geometry.axes) != labels.ndim):
         axes = geometry.axes if geometry else "yx"
         raise InputError(f"Labels with {labels.ndim} axes do not fit the axes {axes!r}.")
-    if suffix in OUTLINE_SUFFIXES:
-        from .outlines import write_outlines  # scikit-image is slow to import
-
-        with replacing(path) as draft:
-            write_outlines(draft, labels, geometry or Geometry.of(labels.ndim), progress)
-        return
-    if suffix == ".png" and labels.ndim == 2:
-        labels = np.asarray(labels)
-    dtype = _stored_type(labels, is_zarr=suffix == ".zarr")
-    if suffix == ".png" and (labels.ndim != 2 or dtype.itemsize > 2):
-        raise InputError("A PNG holds one plane with labels up to 65,535. End the name in .tif.")
     names = {int(label): name for label, name in (names or {}).items()}
+    layout = geometry or Geometry.of(labels.ndim)
     with replacing(path) as draft:
-        if suffix == ".png":
-            Image.fromarray(labels.astype(dtype)).save(draft)
+        if suffix in OUTLINE_SUFFIXES:
+            from .outlines import write_outlines  # scikit-image is slow to import.
+
+            write_outlines(draft, labels, layout, progress)
+        elif suffix == ".png":
+            if labels.ndim != 2 or (labels := np.asarray(labels)).max() > 2**16 - 1:
+                raise InputError(
+                    "A PNG holds one plane with labels up to 65,535. End the name in .tif."
+                )
+            Image.fromarray(labels.astype(_stored_type(labels))).save(draft)
         elif suffix == ".zarr":
-            geometry = geometry or Geometry.of(labels.ndim)
-            write_ome_zarr(draft, labels, dtype, geometry, names, scheduler, progress)
+            dtype = _stored_type(labels, widest=8)
+            write_ome_zarr(draft, labels, dtype, layout, names, scheduler, progress)
         else:
             is_ome = target.stem.lower().endswith(".ome")
-            write_tiff(draft, labels, dtype, geometry, names, is_ome, progress)
+            write_tiff(draft, labels, _stored_type(labels), geometry, names, is_ome, progress)
 
 
-def _stored_type(labels: AnyArray, is_zarr: bool) -> np.dtype[Any]:
-    """Finding the largest of lazy labels computes them twice, but ImageJ opens no 64-bit TIFF."""
-    if is_lazy(labels) and (is_zarr or labels.dtype.itemsize <= 4):
+def _stored_type(labels: AnyArray, widest: int = 4) -> np.dtype[Any]:
+    """Choose the smallest type. Lazy labels keep their width, up to `widest` bytes.
+
+    Finding their largest would compute them twice, but ImageJ opens no 64-bit TIFF.
+    """
+    if is_lazy(labels) and labels.dtype.itemsize <= widest:
         return np.dtype(f"u{labels.dtype.itemsize}")
     return np.min_scalar_type(int(labels.max()))
 

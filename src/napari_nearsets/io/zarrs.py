@@ -1,59 +1,49 @@
 """zarr arrays and OME-Zarr images, which stay on disk."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import AnyArray, check_chunk_count
+from ..core.arrays import check_chunk_count
 from ..core.errors import InputError
 from ..core.units import converted, seconds
-from .failures import naming_the_file
-from .lazy import block_chunks, lazy_array
+from .lazy import lazy_array
 from .raster import Raster, Scene
 
-_OLD_AXES = "tczyx"  # before version 0.3 of OME-Zarr there were always these five
+_OLD_AXES = "tczyx"  # Before version 0.3 of OME-Zarr there were always these five.
 _TYPES = {"time": "t", "channel": "c"}
 
 
 def is_zarr(path: Path) -> bool:
-    """Whether it is a store, or a group or an array within one."""
+    """Tell whether a path is a store, or a group or an array within one."""
     return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
 
 
 def ome_attributes(path: Path) -> dict[str, Any]:
-    """Those of a group, in either version. It is quicker than opening the group."""
-    about: dict[str, Any] = {}
-    if (path / "zarr.json").is_file():
-        about = json.loads((path / "zarr.json").read_bytes()).get("attributes", {})
-    elif (path / ".zattrs").is_file():
-        about = json.loads((path / ".zattrs").read_bytes())
+    """Read a group's attributes, in either version. It is quicker than opening the group."""
+    about = _json(path / "zarr.json").get("attributes") or _json(path / ".zattrs")
     return dict(about.get("ome", about))
 
 
-@contextmanager
-def zarr_scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
-    yield [
+def zarr_scenes(path: Path, as_labels: bool) -> list[Scene]:
+    return [
         Scene("/".join(image.relative_to(path).parts), _levels(image, as_labels))
         for image in _images(path)
     ]
 
 
-def _is_array(path: Path) -> bool:
-    if (path / "zarr.json").is_file():
-        return bool(json.loads((path / "zarr.json").read_bytes())["node_type"] == "array")
-    return (path / ".zarray").is_file()
+def _json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
 def _images(path: Path) -> list[Path]:
-    """Those in a store of any layout: a plate's fields, a container's series, or itself."""
+    """List the images in a store of any layout: a plate's fields, a container's series, or itself."""
     about = ome_attributes(path)
-    if "multiscales" in about or _is_array(path):
+    is_array = _json(path / "zarr.json").get("node_type") == "array" or _json(path / ".zarray")
+    if is_array or "multiscales" in about:
         return [path]
     listed = about.get("plate", {}).get("wells") or about.get("well", {}).get("images")
     if listed:
@@ -61,7 +51,7 @@ def _images(path: Path) -> list[Path]:
         if lost := [member for member in members if not is_zarr(member)]:
             raise InputError(f"it is incomplete: {lost[0]} is missing")
     else:
-        members = [at for at in path.iterdir() if is_zarr(at) and not at.is_symlink()]
+        members = [child for child in path.iterdir() if is_zarr(child) and not child.is_symlink()]
         members.sort(key=lambda member: (len(member.name), member.name))
     return [image for member in members for image in _images(member)]
 
@@ -74,7 +64,7 @@ def _within(group: Path, name: object) -> Path:
 
 
 def labels_of(image: Path) -> Path:
-    """The label image that an image holds, or else itself."""
+    """Find the label image that an image holds, or else give the image itself."""
     names = ome_attributes(image / "labels").get("labels") or ()
     if len(names) > 1:
         choices = ", ".join(f"labels/{name}" for name in names)
@@ -87,8 +77,8 @@ def _levels(image: Path, as_labels: bool) -> list[partial[Raster]]:
     about = ome_attributes(image)
     if "multiscales" in about:
         datasets = about["multiscales"][0]["datasets"]
-        return [partial(_read, _within(image, at["path"]), about, at) for at in datasets]
-    for group in image.absolute().parents[:2]:  # it may be one level of an image
+        return [partial(_read, _within(image, one["path"]), about, one) for one in datasets]
+    for group in image.absolute().parents[:2]:  # It may be one level of an image.
         about = ome_attributes(group)
         for dataset in about.get("multiscales", [{}])[0].get("datasets", ()):
             if group / str(dataset["path"]) == image.absolute():
@@ -104,15 +94,19 @@ def _open(path: Path) -> Any:
 
 def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
     stored = _open(path)
+    if stored.ndim < 2:
+        raise InputError("it has fewer than two axes, so it is no image")
+    check_chunk_count(stored.shape, stored.chunks)
+    lazy = partial(lazy_array, path, _open, stored, stored=stored.chunks, opened=stored)
     if not about:
         has_colour = stored.ndim > 2 and stored.shape[-1] in (3, 4)
         last = ("s" if stored.shape[-1] == 3 or stored.dtype == np.uint8 else "c") * has_colour
-        if stored.ndim < 2:
-            raise InputError("it has fewer than two axes, so it is no image")
         letters = f"yx{last}".rjust(stored.ndim, "?")
-        return _lazy(path, stored, letters)
+        return Raster(lazy(letters), letters)
     pyramid = about["multiscales"][0]
-    axes = [{"name": at} if isinstance(at, str) else at for at in pyramid.get("axes", _OLD_AXES)]
+    axes = [
+        {"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", _OLD_AXES)
+    ]
     if len(axes) != stored.ndim:
         raise InputError(f"it names {len(axes)} axes, but its array has {stored.ndim}")
     letters = _letters(axes)
@@ -128,23 +122,11 @@ def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
         for letter, axis, size in zip(letters, axes, scale.tolist(), strict=True)
     }
     names = [channel.get("label") for channel in about.get("omero", {}).get("channels", ())]
-    return replace(_lazy(path, stored, letters), spacing=spacing, unit=unit, channel_names=names)
-
-
-def _lazy(path: Path, stored: Any, axes: str) -> Raster:
-    check_chunk_count(stored.shape, stored.chunks)
-    chunks = block_chunks(axes, stored.shape, stored.chunks)
-    array = lazy_array(path, _open, stored.shape, stored.dtype, chunks, stored)
-    return Raster(array, axes, read_all=partial(_read_all, path, stored))
-
-
-def _read_all(path: Path, stored: Any) -> AnyArray:
-    with naming_the_file(path):
-        return stored[...]
+    return Raster(lazy(letters), letters, spacing, unit, names)
 
 
 def _letters(axes: list[dict[str, Any]]) -> str:
-    """By each axis's type, or else its name. Space under other names is taken as z, y and x."""
+    """Name each axis by its type, or else its name. Space under other names is z, y and x."""
     names = [axis["name"].lower() for axis in axes]
     space = [k for k, axis in enumerate(axes) if axis.get("type") == "space"]
     if not {names[k] for k in space} <= set("zyx"):

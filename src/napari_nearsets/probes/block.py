@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,14 +61,17 @@ class Block:
         return (np.nan_to_num(levels, nan=-1) if self.has_gaps else levels).astype(np.int16)
 
     @cached_property
+    def _missing(self) -> Any:
+        return self._cropped.loaded().missing()
+
+    @cached_property
     def has_gaps(self) -> bool:
-        missing = self._cropped.loaded().missing()
-        return missing is not None and bool(missing.any())
+        return bool(np.any(self._missing))
 
     @property
     def areas(self) -> Integers:
         """How many pixels of each tile are not missing."""
-        return self.grid.count_pixels(self.levels >= 0) if self.has_gaps else self.grid.areas()
+        return self.grid.count_pixels(~self._missing) if self.has_gaps else self.grid.areas()
 
     def filled_grey(self, margin: int, reach: int) -> Floats:
         """Give grey with `margin` more pixels on each side, mirrored at the image's border.
@@ -110,7 +114,7 @@ class Block:
 
 
 def reach_for(distance: int, margin: int = 0) -> int:
-    """Give the overlap that fills a gap rightly, if some pixel within `distance` a side is present."""
+    """Give the overlap that fills a gap, if a pixel within `distance` a side is present."""
     return margin + math.ceil(distance * math.sqrt(2))
 
 

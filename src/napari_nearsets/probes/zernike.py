@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
@@ -72,7 +73,7 @@ def _polynomials(y: Floats, x: Floats) -> NDArray[np.complex128]:
 
 
 @lru_cache(maxsize=16)
-def _disc(height: int, width: int) -> tuple[Floats, Floats, Floats]:
+def _disc(height: int, width: int) -> tuple[Floats, NDArray[Any], Floats]:
     """Find a tile's pixels with ρ ≤ 1, the powers of y, and each moment's factors.
 
     The factors have the real parts and then the imaginary ones, for each power of y and column.
@@ -86,4 +87,4 @@ def _disc(height: int, width: int) -> tuple[Floats, Floats, Floats]:
     sizes = np.abs(values).sum(axis=1)[:, None, None]
     factors = 2 * (sizes >= 1e-9) / sizes.clip(1e-9) * factors @ polyvander(x, _ORDER).T
     table = factors.reshape(len(sizes), -1)
-    return 1.0 * inside, polyvander(y, _ORDER).T, np.vstack([table.real, table.imag])
+    return inside.astype(float), polyvander(y, _ORDER).T, np.vstack([table.real, table.imag])

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 from pylibCZIrw import czi
 
-from ...core.boxes import Box, box_shape
+from ...core.boxes import Box, box_shape, corner_of
 from ...core.errors import InputError
 from ..lazy import read_by_plane
 from ..raster import Raster, Scene
@@ -22,8 +22,8 @@ _DIMENSIONS = "Metadata/Information/Image/Dimensions"
 _AXES = {"T": "t", "Z": "z", "C": "c"}
 _TYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4"}
 _TYPES |= {"Bgr24": "u1", "Bgr48": "u2", "Bgr96Float": "f4"}
-_WHOLE = 0.999  # of the fullest plane's pixels
-_LEAST_TILE = 16  # the sliver at a level's rim does not tell its scale exactly
+_WHOLE = 0.999  # A plane is whole if it has this share of the fullest plane's pixels.
+_LEAST_TILE = 16  # The sliver at a level's border does not tell its scale exactly.
 
 
 @dataclass
@@ -37,18 +37,18 @@ class _Stored:
 
 
 @contextmanager
-def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
+def scenes(path: Path) -> Iterator[list[Scene]]:
     with czi.open_czi(str(path)) as file:
         about = ElementTree.fromstring(file.raw_metadata or "<ImageDocument/>")
         listed = about.iterfind(f"{_DIMENSIONS}/S/Scenes/Scene")
-        names = {at.get("Index"): at.get("Name") for at in listed}
+        names = {scene.get("Index"): scene.get("Name") for scene in listed}
         areas = file.scenes_bounding_rectangle_no_pyramid
-        stored, found = _contents(file), []
+        stored, images = _contents(file), []
         for number, area in (areas or {None: file.total_bounding_rectangle_no_pyramid}).items():
             read = partial(_read, path, file, about, number, tuple(area), stored[number])
-            steps = sorted(at for at in stored[number].steps if at <= max(1, min(area[2:])))
-            found.append(Scene(names.get(str(number)), [partial(read, step) for step in steps]))
-        yield found
+            steps = sorted(step for step in stored[number].steps if step <= max(1, min(area[2:])))
+            images.append(Scene(names.get(str(number)), [partial(read, step) for step in steps]))
+        yield images
 
 
 def _contents(file: Any) -> dict[int | None, _Stored]:
@@ -68,7 +68,7 @@ def _contents(file: Any) -> dict[int | None, _Stored]:
 
 
 def _spans(file: Any, stored: _Stored) -> dict[str, tuple[int, int]]:
-    """Each scene has its own. The reader would give black for whatever is not there."""
+    """Find a scene's range along each axis. The reader would give black for what is not there."""
     if not stored.planes:
         raise InputError("it has no plane at full size, only scaled ones; export it as OME-TIFF")
     spans = {}
@@ -97,42 +97,33 @@ def _read(
     kinds = set(file.pixel_types.values())
     if not kinds <= set(_TYPES) or len({kind[:3] for kind in kinds}) > 1:
         raise InputError(f"channels of the types {', '.join(sorted(kinds))} are not read together")
-    is_colour = kinds.pop() in ("Bgr24", "Bgr48", "Bgr96Float")
+    is_colour = min(kinds).startswith("Bgr")
     axes = "".join(_AXES.get(name, "q") for name in spans) + "yx" + "s" * is_colour
     sides = area[3] // step, area[2] // step
     shape = (*(stop - start for start, stop in spans.values()), *sides, *[3] * is_colour)
-    dtype = np.result_type(*(_TYPES[kind] for kind in file.pixel_types.values()))
-    plane = partial(_plane, {name: span[0] for name, span in spans.items()}, scene, area, step)
+    dtype = np.result_type(*(_TYPES[kind] for kind in kinds))
     spacing = {
-        at.get("Id", "").lower(): float(at.findtext("Value") or 0) * 1e6
-        for at in about.iterfind("Metadata/Scaling/Items/Distance")
+        distance.get("Id", "").lower(): float(distance.findtext("Value") or 0) * 1e6
+        for distance in about.iterfind("Metadata/Scaling/Items/Distance")
     }
     spacing |= {axis: spacing.get(axis, 0) * step for axis in "yx"}
     times = np.array(about.findtext(f"{_DIMENSIONS}/T/Positions/List/Offsets", "").split(), float)
     interval = about.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment")
     spacing["t"] = float(np.median(np.diff(times)) if len(times) > 1 else interval or 0)
-    names = [at.get("Name") for at in about.iterfind(f"{_DIMENSIONS}/Channels/Channel")]
-    array = read_by_plane(path, file, _reopen, plane, axes, shape, dtype, len(spans), tiled=True)
+    names = [channel.get("Name") for channel in about.iterfind(f"{_DIMENSIONS}/Channels/Channel")]
+
+    def plane(file: Any, index: tuple[int, ...], box: Box) -> Any:
+        (top, left), (height, width) = corner_of(box[:2]), box_shape(box[:2])
+        # The reader rounds the size down, and half a pixel more keeps it from losing one.
+        size = width * step + step // 2, height * step + step // 2
+        roi = area[0] + left * step, area[1] + top * step, *size
+        place = {name: spans[name][0] + k for name, k in zip(spans, index, strict=True)}
+        pixels = file.read(roi=roi, plane=place, scene=scene, zoom=1 / step)[:height, :width]
+        return pixels[..., ::-1] if is_colour else pixels[..., 0]  # Blue is stored first.
+
+    array = read_by_plane(path, file, _reopen, plane, shape, dtype, len(spans), axes)
     return Raster(array, axes, spacing, "µm", names)
 
 
 def _reopen(path: Path) -> Any:
     return czi.CziReader(str(path))
-
-
-def _plane(
-    starts: dict[str, int],
-    scene: int | None,
-    area: tuple[int, ...],
-    step: int,
-    file: Any,
-    index: tuple[int, ...],
-    box: Box,
-) -> Any:
-    (top, left), (height, width) = (span.start for span in box[:2]), box_shape(box[:2])
-    # The reader rounds the size down, and half a pixel more keeps it from losing one.
-    spare = step // 2
-    roi = area[0] + left * step, area[1] + top * step, width * step + spare, height * step + spare
-    plane = {name: start + k for (name, start), k in zip(starts.items(), index, strict=True)}
-    pixels = file.read(roi=roi, plane=plane, scene=scene, zoom=1 / step)[:height, :width]
-    return pixels[..., ::-1] if box[2:] else pixels[..., 0]  # colours come as blue, green, red

@@ -4,8 +4,6 @@ A folder of the slices of one series is a volume.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,31 +13,27 @@ import pydicom
 from pydicom import pixels
 
 from ...core.arrays import AnyArray
-from ...core.boxes import Box
 from ...core.errors import InputError
 from ..failures import cut_short, naming_the_file
-from ..lazy import is_large, lazy_planes, read_by_plane
-from ..raster import Raster, Scene
-from ..scenes import dicom_files
+from ..lazy import is_large, read_by_plane
+from ..raster import Raster
 
-_UNEVEN = 1.1  # the widest gap between slices over the narrowest
-
-
-@contextmanager
-def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
-    yield [Scene(None, [partial(_volume if path.is_dir() else _read, path, as_labels)])]
+_UNEVEN = 1.1  # The widest gap between slices may be so many times the narrowest.
 
 
-def _read(path: Path, as_labels: bool) -> Raster:
+def read(path: Path, as_labels: bool) -> Raster:
     about = pydicom.dcmread(path, defer_size=2**20)
     if not any(name in about for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
         raise cut_short("it holds no pixels")
     count = int(about.get("NumberOfFrames") or 1)
     shown = partial(_as_shown, about, as_labels)
     if is_large((count, about.Rows, about.Columns, about.SamplesPerPixel), "u2") and count > 1:
-        first = shown(pixels.pixel_array(path, index=0))
-        shape, frame = (count, *first.shape), partial(_frame, shown)
-        array = lazy_planes(path, Path, frame, shape, first.dtype, (1, *first.shape), 1)
+
+        def frame(path: Path, index: tuple[int, ...], _: object = None) -> Any:
+            return shown(pixels.pixel_array(path, index=index[0]))
+
+        first = frame(path, (0,))
+        array = read_by_plane(path, path, Path, frame, (count, *first.shape), first.dtype, 1)
     else:
         array = shown(about.pixel_array)
         array = array if count > 1 else array[None]
@@ -56,26 +50,32 @@ def _read(path: Path, as_labels: bool) -> Raster:
     return Raster(array, f"{'t' if spacing['t'] else '?'}yx{colour}", spacing, "mm")
 
 
-def _volume(folder: Path, as_labels: bool) -> Raster:
-    """Its slices are ordered by where they lie, since neither names nor numbers need tell that."""
+def read_volume(folder: Path, files: list[Path], as_labels: bool) -> Raster:
+    """Stack slices by where they lie, since neither their names nor numbers need tell that."""
     headers = {}
-    for path in dicom_files(folder):
+    for path in files:
         with naming_the_file(path):
             headers[path] = pydicom.dcmread(path, stop_before_pixels=True)
-    if len(series := {at.get("SeriesInstanceUID") for at in headers.values()}) > 1:
+    if len(series := {tags.get("SeriesInstanceUID") for tags in headers.values()}) > 1:
         raise InputError(f"it holds {len(series):,} DICOM series; give each a folder of its own")
     paths, step = _in_order(headers)
-    first = _slice(paths[0], as_labels)
-    scales = {(at.get("RescaleSlope"), at.get("RescaleIntercept")) for at in headers.values()}
+
+    def read_slice(number: int) -> Raster:
+        with naming_the_file(paths[number]):
+            return read(paths[number], as_labels)
+
+    first = read_slice(0)
+    scales = {(tags.get("RescaleSlope"), tags.get("RescaleIntercept")) for tags in headers.values()}
     dtype = np.float32 if len(scales) > 1 and not as_labels else first.array.dtype
-    plane, shape = partial(_plane, paths, as_labels), (len(paths), *first.array.shape[1:])
-    axes = f"z{first.axes[1:]}"
-    array = read_by_plane(folder, None, Path, plane, axes, shape, dtype, 1)
-    return Raster(array, axes, {**first.spacing, "z": step}, "mm")
+    shape = len(paths), *first.array.shape[1:]
+    array = read_by_plane(
+        folder, None, Path, lambda _, index, box: read_slice(*index).array[0], shape, dtype, 1
+    )
+    return Raster(array, f"z{first.axes[1:]}", {**first.spacing, "z": step}, "mm")
 
 
 def _in_order(headers: dict[Path, Any]) -> tuple[list[Path], float]:
-    """The slices from the lowest up, and the distance between them."""
+    """Order the slices from the lowest up, and measure the distance between them."""
     first = next(iter(headers.values()))
     for path, about in headers.items():
         if "ImagePositionPatient" not in about or int(about.get("NumberOfFrames") or 1) > 1:
@@ -84,7 +84,7 @@ def _in_order(headers: dict[Path, Any]) -> tuple[list[Path], float]:
             raise InputError(f"{path.name} differs from the other slices in size or direction")
     normal = np.cross(*np.reshape(_layout(first)[:6], (2, 3)))
     depths = {
-        path: normal @ np.array(at.ImagePositionPatient, float) for path, at in headers.items()
+        path: normal @ np.array(tags.ImagePositionPatient, float) for path, tags in headers.items()
     }
     paths = sorted(depths, key=depths.__getitem__)
     if len(paths) == 1:
@@ -103,27 +103,14 @@ def _layout(about: Any) -> list[float]:
     return [*directions, about.Rows, about.Columns, *(about.get("PixelSpacing") or (0, 0))]
 
 
-def _slice(path: Path, as_labels: bool) -> Raster:
-    with naming_the_file(path):
-        return _read(path, as_labels)
-
-
-def _plane(paths: list[Path], as_labels: bool, _: Any, index: tuple[int, ...], box: Box) -> Any:
-    return _slice(paths[index[0]], as_labels).array[0]
-
-
 def _shared(about: Any, name: str) -> Any:
-    """A file with many frames keeps in groups what a file with one has at its top."""
+    """Find some tags, which a file with many frames keeps in a group, and any other at its top."""
     groups = about.get("SharedFunctionalGroupsSequence") or [{}]
     return (groups[0].get(name) or [about])[0]
 
 
-def _frame(shown: Any, path: Path, index: tuple[int, ...], box: Box) -> Any:
-    return shown(pixels.pixel_array(path, index=index[0]))
-
-
 def _as_shown(about: Any, as_labels: bool, array: Any) -> Any:
-    """In the modality's units, such as Hounsfield's, and with higher values brighter."""
+    """Convert to the modality's units, such as Hounsfield's, with higher values brighter."""
     if as_labels:
         return array
     if about.PhotometricInterpretation == "PALETTE COLOR":
@@ -138,7 +125,7 @@ def _as_shown(about: Any, as_labels: bool, array: Any) -> Any:
 
 
 def _stitched(tiles: AnyArray, about: Any) -> AnyArray:
-    """A slide's frames as (optical paths, focal planes, y, x), and colours if it has them."""
+    """Arrange a slide's frames as (optical paths, focal planes, y, x), and any colours."""
     if len(tiles) > 1 and about.get("DimensionOrganizationType") != "TILED_FULL":
         raise InputError("a slide with sparse tiles is not read; save it as TILED_FULL or OME-TIFF")
     height, width = about.TotalPixelMatrixRows, about.TotalPixelMatrixColumns

@@ -10,16 +10,16 @@ import liffile
 
 from ...core.errors import InputError
 from ..failures import cut_short
-from ..lazy import block_chunks, is_large, lazy_array
+from ..lazy import is_large, lazy_array
 from ..raster import Raster, Scene
 
 _AXES = {"T": "t", "Z": "z", "C": "c", "Y": "y", "X": "x", "S": "s"}
 
 
 @contextmanager
-def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
+def scenes(path: Path) -> Iterator[list[Scene]]:
     with liffile.LifFile(path) as file:
-        yield [Scene(at.path, [partial(_read, path, at, k)]) for k, at in enumerate(file.images)]
+        yield [Scene(one.path, [partial(_read, path, one, k)]) for k, one in enumerate(file.images)]
 
 
 def _read(path: Path, image: Any, number: int) -> Raster:
@@ -32,11 +32,16 @@ def _read(path: Path, image: Any, number: int) -> Raster:
     if block.offset + block.size > path.stat().st_size:
         raise cut_short("it ends before this image's last pixel")
     letters, coordinates = dict(_AXES), image.coords
-    names = [at.get("LUTName") for at in image.xml_element.iterfind("Data/Image/*/Channels/*")]
+    names = [
+        channel.get("LUTName") for channel in image.xml_element.iterfind("Data/Image/*/Channels/*")
+    ]
     names = names if "C" in image.dims else []
     spectrum = next((name for name in "λΛ" if name in coordinates), None)
     if spectrum and not {"C", "S"} & set(image.dims):
-        letters[spectrum], names = "c", [f"{at * 1e9:.4g} nm" for at in coordinates[spectrum]]
+        letters[spectrum], names = (
+            "c",
+            [f"{metres * 1e9:.4g} nm" for metres in coordinates[spectrum]],
+        )
     axes = "".join(letters.get(name, "q") for name in image.dims)
     spacing = {
         _AXES[name]: float(places[1] - places[0]) * (1 if name == "T" else 1e6)
@@ -44,8 +49,7 @@ def _read(path: Path, image: Any, number: int) -> Raster:
         if name in "TZYX" and len(places) > 1
     }
     if is_large(image.shape, image.dtype):
-        chunks, reopen = block_chunks(axes, image.shape), partial(_mapped, number=number)
-        array = lazy_array(path, reopen, image.shape, image.dtype, chunks)
+        array = lazy_array(path, partial(_mapped, number=number), image, axes)
     else:
         array = image.asarray()
     return Raster(array, axes, spacing, "µm", names)
@@ -53,5 +57,6 @@ def _read(path: Path, image: Any, number: int) -> Raster:
 
 def _mapped(path: Path, number: int) -> Any:
     with liffile.LifFile(path) as file:
-        image = file.images[number]  # liffile puts colours in order in place, so in a copy
+        image = file.images[number]
+        # liffile puts colours in order in place, so those are mapped as a copy.
         return image.asarray(out="memmap", mode="c" if "S" in image.dims else "r")

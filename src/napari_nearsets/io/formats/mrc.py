@@ -1,35 +1,26 @@
 """MRC maps, tomograms and stacks of electron micrographs, through mrcfile."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import mrcfile
 import numpy as np
 
-from ..lazy import block_chunks, is_large, lazy_array
-from ..raster import Raster, Scene
+from ..lazy import is_large, lazy_array
+from ..raster import Raster
 
 
-@contextmanager
-def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
-    yield [Scene(None, [partial(_read, path)])]
-
-
-def _read(path: Path) -> Raster:
+def read(path: Path, as_labels: bool) -> Raster:
     is_lazy = is_large([path.stat().st_size], np.uint8)
     with (mrcfile.mmap if is_lazy else mrcfile.open)(path) as file:
         array, header, size = file.data, file.header, file.voxel_size
         order = [int(header[name]) for name in ("maps", "mapr", "mapc")]
         axes = "".join("xyz"[k - 1] for k in order) if sorted(order) == [1, 2, 3] else "zyx"
-        if array.ndim == 2 or file.is_image_stack():  # which many tomograms claim to be too
+        if array.ndim == 2 or file.is_image_stack():  # Many tomograms claim to be one too.
             axes = "?yx"
         axes = f"q{axes}"[-array.ndim :]
         if is_lazy:
-            chunks = block_chunks("yx".rjust(array.ndim, "q"), array.shape)
-            array = lazy_array(path, _mapped, array.shape, array.dtype, chunks)
+            array = lazy_array(path, _mapped, array, "yx".rjust(array.ndim, "q"))
     return Raster(array, axes, {axis: float(str(size[axis])) for axis in "zyx"}, "Å")
 
 

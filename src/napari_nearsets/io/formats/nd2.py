@@ -19,9 +19,9 @@ _AXES = {"T": "t", "Z": "z", "C": "c", "Y": "y", "X": "x", "S": "s"}
 
 
 @contextmanager
-def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
+def scenes(path: Path) -> Iterator[list[Scene]]:
     with nd2.ND2File(path) as file:
-        points = [at.parameters.points for at in file.experiment if at.type == "XYPosLoop"]
+        points = [loop.parameters.points for loop in file.experiment if loop.type == "XYPosLoop"]
         names = dict(enumerate(point.name for point in points[0])) if points else {}
         positions = range(file.sizes.get("P", 1))
         yield [Scene(names.get(k), [partial(_read, path, file, k)]) for k in positions]
@@ -29,9 +29,9 @@ def scenes(path: Path, as_labels: bool) -> Iterator[list[Scene]]:
 
 def _read(path: Path, file: Any, position: int) -> Raster:
     loops = {name: size for name, size in file.sizes.items() if name not in "CYXS"}
-    stated, found = math.prod(loops.values()), file.attributes.sequenceCount
-    if found < stated:
-        raise cut_short(f"it should have {stated:,} frames, and holds {found:,}")
+    stated, held = math.prod(loops.values()), file.attributes.sequenceCount
+    if held < stated:
+        raise cut_short(f"it should have {stated:,} frames, and holds {held:,}")
     sizes = {name: 1 if name == "P" else size for name, size in file.sizes.items()}
     axes = "".join(_AXES.get(name, "q") for name in sizes)
     channels = getattr(file.metadata, "channels", None) or []
@@ -43,13 +43,12 @@ def _read(path: Path, file: Any, position: int) -> Raster:
     for loop in file.experiment:
         if loop.type == "TimeLoop":
             spacing["t"] = (loop.parameters.periodDiff.avg or loop.parameters.periodMs) / 1000
-    frame, shape = partial(_frame, loops, position), tuple(sizes.values())
-    array = read_by_plane(path, file, nd2.ND2File, frame, axes, shape, file.dtype, len(loops))
-    return Raster(array, axes, spacing, "µm", [at.channel.name for at in channels])
 
+    def frame(file: Any, index: tuple[int, ...], box: Box) -> Any:
+        place = [position if name == "P" else k for name, k in zip(loops, index, strict=True)]
+        return file.read_frame(np.ravel_multi_index(place, [*loops.values()]) if loops else 0)
 
-def _frame(
-    loops: dict[str, int], position: int, file: Any, index: tuple[int, ...], box: Box
-) -> Any:
-    place = [position if name == "P" else k for name, k in zip(loops, index, strict=True)]
-    return file.read_frame(np.ravel_multi_index(place, tuple(loops.values())) if loops else 0)
+    array = read_by_plane(
+        path, file, nd2.ND2File, frame, (*sizes.values(),), file.dtype, len(loops)
+    )
+    return Raster(array, axes, spacing, "µm", [entry.channel.name for entry in channels])
