@@ -16,7 +16,6 @@ from PIL import Image
 from pylibCZIrw import czi
 
 import napari_nearsets as ns
-from napari_nearsets.core.arrays import load
 
 
 def bare_czi(path):
@@ -87,15 +86,12 @@ def compared(path):
         "ours": lambda: ns.read_image(path).loaded(),
         "bare": lambda: BARE[path.suffix](path),
     }
-    if ns.read_image(path).is_lazy:
-        entrants["blocks"] = lambda: load(ns.read_image(path).bands)
-    ours, bare, *blocks = race(entrants, rounds=15).values()
+    ours, bare = race(entrants, rounds=15).values()
     return {
         "file": path.name,
         "bare ms": 1e3 * bare,
         "more ms": 1e3 * (ours - bare),
         "ratio": ours / bare,
-        "block by block": blocks[0] / bare if blocks else np.nan,
     }
 
 

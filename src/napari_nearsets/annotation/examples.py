@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import AnyArray, Integers, Mask, Singles
+from ..core.arrays import AnyArray, Floats, Integers, Mask, Singles
 from ..core.boxes import box_shape, corner_of, read_box
 from ..core.errors import InputError
 from ..core.grid import TileGrid
@@ -17,6 +17,7 @@ from .strokes import check_painted, spread_evenly
 MAX_LABELS = 64
 
 _PER_LABEL, _PER_IMAGE = 256, 512  # A label has at most so many examples in a block and an image.
+_FULL_STROKE = 400  # A stroke of more pixels gets no more examples, or it would drown corrections.
 _MOST_LOOKED_AT = 100_000  # So many of a block's painted pixels are enough to find its strokes.
 
 
@@ -78,7 +79,8 @@ def gather_examples(
         kept = present | ~np.isin(labels, labels[present])
         parts.append(Examples(labels, strokes, positions, tuple(tables))[kept])
     examples = Examples.joined(parts)
-    return replace(examples[_thinned(examples.labels, _PER_IMAGE)], image=features.fingerprint())
+    chosen = _thinned(examples.labels, np.ones(len(examples.labels)), _PER_IMAGE)
+    return replace(examples[chosen], image=features.fingerprint())
 
 
 def _painted_pixels(block: Integers) -> tuple[Integers, Integers, Integers]:
@@ -94,14 +96,19 @@ def _painted_pixels(block: Integers) -> tuple[Integers, Integers, Integers]:
         pieces, _ = ndimage.label(mask, np.ones([3] * mask.ndim))
         strokes[has_label] = pieces[*tiles[:, has_label]] + strokes.max()
     order = np.argsort(strokes, kind="stable")
-    chosen = order[_thinned(labels[order], _PER_LABEL)]
+    weights = np.minimum(1, _FULL_STROKE / np.bincount(strokes)[strokes[order]])
+    chosen = order[_thinned(labels[order], weights, _PER_LABEL)]
     return pixels[:, chosen], labels[chosen], strokes[chosen]
 
 
-def _thinned(labels: Integers, most: int) -> Integers:
-    """Choose the indices of up to `most` of each label, evenly spread."""
-    groups = (np.flatnonzero(labels == label) for label in np.unique(labels))
-    return np.concatenate([group[spread_evenly(len(group), most)] for group in groups])
+def _thinned(labels: Integers, weights: Floats, most: int) -> Integers:
+    """Choose the indices of up to `most` of each label, evenly spread by weight."""
+    chosen, shares = [], (np.arange(most) + 0.5) / most
+    for label in np.unique(labels):
+        group = np.flatnonzero(labels == label)
+        ends = np.cumsum(weights[group])
+        chosen.append(group[np.unique(ends.searchsorted(shares * ends[-1]))])
+    return np.concatenate(chosen)
 
 
 def distinct_labels(painted: Integers) -> Integers:

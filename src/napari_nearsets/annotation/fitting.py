@@ -28,8 +28,8 @@ _LOSS_SHARE, _LOSS_MARGIN = 0.5, 0.002
 _LEAST_WEIGHT = 0.05
 _SHORTEST_STROKE, _TILES_A_STROKE, _COARSENESS_LOSS = 5, 4, 0.045
 """A stroke should span so many tiles. Each doubling of the tile beyond that adds this loss."""
-_PRIOR_WEIGHT, _RAREST = 0.24, 0.02
-"""A label's bias is this weight times the logarithm of its share, which counts from `_RAREST`."""
+_SHARE_WEIGHT, _LOG_SHARE_WEIGHT, _RAREST = 0.36, 0.12, 0.02
+"""A label's bias weighs its share of the image, and the logarithm of that from `_RAREST` up."""
 _SUSPECT_GAP, _TYPICAL_GAP = 2.0, 1.0
 """A suspect's label trails a rival's score by the first, and it is within the second of the
 rival's median log share."""
@@ -94,12 +94,12 @@ def fit(examples: Examples, settings: FeatureSettings) -> tuple[Model, Mask]:
         0
     )
     shares = np.bincount(winners, minlength=len(labels)) / len(winners)
-    biases = _PRIOR_WEIGHT * np.log(shares.clip(_RAREST), dtype=np.float32)
+    biases = _SHARE_WEIGHT * shares + _LOG_SHARE_WEIGHT * np.log(shares.clip(_RAREST))
     suspect = is_painted.copy()
     suspect[is_painted] = _suspects(
         np.tensordot(weights, scores, 1), np.tensordot(weights, held_out, 1), truth
     )
-    return Model(labels, tuple(scales), weights, biases, shares), suspect
+    return Model(labels, tuple(scales), weights, biases.astype(np.float32), shares), suspect
 
 
 def _scores(log_shares: Singles) -> Singles:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
-from ..core.arrays import Singles
+from ..core.arrays import Floats, Singles
 from ..core.kernels import bare_kernel
 
 _BATCH = 256  # The features and distances of so many tiles stay in the fastest cache.
@@ -50,13 +50,20 @@ def discriminant_axes(groups: Sequence[Singles], shrinkage: float) -> Singles:
 
     `groups` holds (features, tiles) for each label, and `shrinkage` is added to their variances.
     """
-    ridge = shrinkage * np.eye(len(groups[0]))
-    within = sum(np.cov(group, bias=True) for group in groups) / len(groups) + ridge
-    between = np.cov(np.transpose([group.mean(axis=1) for group in groups]), bias=True)
+    means, covariances = zip(*map(_moments, groups), strict=True)
+    ridge = shrinkage * np.eye(len(means[0]))
+    within, between = sum(covariances) / len(groups) + ridge, _moments(np.array(means).T)[1]
     # Among the directions that do not part the means, prefer those in which the strokes vary.
     ratios, directions = linalg.eigh(between - 1e-3 * ridge, within, check_finite=False)
     ratios, directions = ratios[::-1][:_AXES].clip(0), directions[:, ::-1][:, :_AXES]
     return np.asarray((directions * np.sqrt(_IDLE_WEIGHT + ratios / (1 + ratios))).T, np.float32)
+
+
+def _moments(points: Singles) -> tuple[Floats, Floats]:
+    """Compute the mean and the covariance. `np.cov` is too slow to start for so many calls."""
+    mean = points.sum(axis=1, dtype=float) / points.shape[1]
+    offsets = points - mean[:, None]
+    return mean, offsets @ offsets.T / points.shape[1]
 
 
 @bare_kernel

@@ -5,6 +5,7 @@ As in ImageJ and QuPath, a point is (x, y), and (0, 0) is the outer corner of th
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from skimage import measure
@@ -67,8 +68,9 @@ def trace(plane: Integers) -> dict[int, list[Polygon]]:
         if owner not in polygons:
             polygons[owner] = []
             by_label.setdefault(int(labels[start]), []).append(polygons[owner])
+        loops: Any = _loops(start, successors, points)
         # A piece's first walk holds its outer ring, which reaches furthest to the left.
-        polygons[owner] += sorted(_loops(start, successors, points), key=min)
+        polygons[owner] += sorted(loops, key=min)
     return dict(sorted(by_label.items()))
 
 

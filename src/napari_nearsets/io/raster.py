@@ -40,11 +40,11 @@ class Raster:
             spacing |= {"y": spacing.get("x"), "x": spacing.get("y")}
         if mirrored:
             array = np.flip(array, tuple(axes.index("yx"[axis]) for axis in mirrored))
-        single = [k for k, axis in enumerate(axes) if array.shape[k] == 1 and axis not in "yx"]
-        order = sorted(
-            set(range(len(axes))) - {*single}, key=lambda k: (_PLACES.get(axes[k], 0), k)
-        )
-        array = array.transpose(single + order)[(0,) * len(single)]
+        kept = [k for k, axis in enumerate(axes) if array.shape[k] != 1 or axis in "yx"]
+        array = array[tuple(slice(None) if k in kept else 0 for k in range(len(axes)))]
+        order = sorted(kept, key=lambda k: _PLACES.get(axes[k], 0))
+        if order != kept:  # Even a transposition that moves nothing would slow a lazy array.
+            array = array.transpose([*map(kept.index, order)])
         axes = "".join(axes[k] for k in order)
         names = [str(name or k) for k, name in enumerate(self.channel_names)]
         names = names if any(self.channel_names) else []

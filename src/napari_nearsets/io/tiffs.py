@@ -247,7 +247,7 @@ def _check_description(tiff: Any) -> None:
     if _DESCRIPTION not in page.tags:
         handle.seek(page.offset)
         (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
-        entry = f"{tiff.byteorder}H{layout.tagsize - 2}x"  # This reads a tag's code, and skips the rest.
+        entry = f"{tiff.byteorder}H{layout.tagsize - 2}x"  # This reads only a tag's code.
         if (_DESCRIPTION,) in struct.iter_unpack(entry, handle.read(count * layout.tagsize)):
             raise cut_short("it ends before the description of its axes")
 

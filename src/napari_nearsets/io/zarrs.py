@@ -40,7 +40,7 @@ def _json(path: Path) -> Any:
 
 
 def _images(path: Path) -> list[Path]:
-    """List the images in a store of any layout: a plate's fields, a container's series, or itself."""
+    """List the images in any store: a plate's fields, a container's series, or itself."""
     about = ome_attributes(path)
     is_array = _json(path / "zarr.json").get("node_type") == "array" or _json(path / ".zarray")
     if is_array or "multiscales" in about:
