@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -153,8 +154,8 @@ class Appearance:
         if self.chosen is not None and not self.plain:
             return EdgeCosts.of(self.chosen, self.steps)
         # A true border shows at a coarser scale too.
-        strength = edge_strength(self._look, self.steps, c.outline_scale)
-        salience = (strength / max(float(strength.mean()), 1e-7) + 0.1) ** c.outline_power
+        strength: Any = edge_strength(self._look, self.steps, c.outline_scale)
+        salience: Singles = (strength / max(float(strength.mean()), 1e-7) + 0.1) ** c.outline_power
         return EdgeCosts.of(self._weighted(c.edge_chroma, c.edge_roughness), self.steps, salience)
 
     @cached_property
