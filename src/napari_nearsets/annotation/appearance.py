@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -62,6 +61,7 @@ class Constants:
     probe_shrinkage: float = 0.01
     probe_epsilon: float = 2.0
     probe_power: float = 1.7
+    probe_outline_power: float = 0.75
     probe_smoothing: float = 60.0
     probe_smoothing_edge: float = 0.18
     probe_final_power: float = 0.8
@@ -154,9 +154,14 @@ class Appearance:
         if self.chosen is not None and not self.plain:
             return EdgeCosts.of(self.chosen, self.steps)
         # A true border shows at a coarser scale too.
-        strength: Any = edge_strength(self._look, self.steps, c.outline_scale)
-        salience: Singles = (strength / max(float(strength.mean()), 1e-7) + 0.1) ** c.outline_power
+        salience = (self._edges(self._look, c.outline_scale) + 0.1) ** c.outline_power
+        if self.chosen is not None:
+            salience *= (self._edges(self.chosen) + 0.5) ** c.probe_outline_power
         return EdgeCosts.of(self._weighted(c.edge_chroma, c.edge_roughness), self.steps, salience)
+
+    def _edges(self, maps: Singles, sigma: float = 0) -> Singles:
+        strength = edge_strength(maps, self.steps, sigma)
+        return strength / max(float(strength.mean()), 1e-7)
 
     @cached_property
     def _maps(self) -> Singles:
