@@ -154,7 +154,7 @@ class Coordinates:
         working = array.transpose(self.order)[self.plane or ()]
         for axis in self.mirrored:
             working = np.flip(working, axis)
-        return working
+        return working  # type: ignore[no-any-return]
 
     def pixel_at(self, position: tuple[float, ...]) -> tuple[int, ...]:
         """The working array's pixel at a world position. It may lie outside the array."""
@@ -228,4 +228,4 @@ def _in_stack(working: AnyArray, plane: tuple[int, ...], shape: tuple[int, ...])
 
     stack = dask.array.zeros(shape, dtype=working.dtype, chunks=(1,) * len(plane) + working.shape)
     stack[plane] = np.array(working)
-    return stack
+    return stack  # type: ignore[no-any-return]

@@ -1,6 +1,5 @@
 """Fitting a tolerance classifier at each scale, and weighing each by strokes that are left out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +32,8 @@ _SHARE_WEIGHT, _LOG_SHARE_WEIGHT, _RAREST = 0.36, 0.12, 0.02
 _SUSPECT_GAP, _TYPICAL_GAP = 2.0, 1.0
 """A suspect's label trails a rival's score by the first, and it is within the second of the
 rival's median log share."""
+_SOUND_SHARE, _SHORTEST_SLIP = 0.15, 2
+"""A stroke has slipped if over this share of it is sound, and so many examples are suspect."""
 _MOST_SUSPECT = 0.25
 """If more than this share of a label's examples are suspect, the label has a second look."""
 
@@ -78,28 +79,38 @@ class Model:
 
 
 def fit(examples: Examples, settings: FeatureSettings) -> tuple[Model, Mask]:
-    """Fit a model to all examples, and tell which of them look like another label."""
+    """Fit a model, and tell which examples look like another label and were left out of it."""
     labels, is_painted = distinct_labels(examples.labels), examples.labels > 0
     painted, anywhere = examples[is_painted], examples[~is_painted]
-    truth = labels.searchsorted(painted.labels)
-    folds, scales, held_out = _folds(painted.strokes, truth), [], []
-    for features, everywhere in zip(painted.features, examples.features, strict=True):
-        spreads = _spreads(everywhere, everywhere[:, ~is_painted])
-        scales.append(ScaleModel.fit(features, truth, spreads))
-        held_out.append(_cross_validated(features, truth, spreads, folds))
-    scores = [_scores(log_shares.copy()) for log_shares in held_out]
-    weights = _weights(scores, truth, settings, _stroke_length(painted))
-    # Strokes say nothing of how common a label is, and without a prior a rare one spreads.
-    winners = np.tensordot(weights, [*map(ScaleModel.scores, scales, anywhere.features)], 1).argmax(
-        0
+    truth, length = labels.searchsorted(painted.labels), _stroke_length(painted)
+    by_scale = list(
+        zip(painted.features, map(_spreads, examples.features, anywhere.features), strict=True)
     )
-    shares = np.bincount(winners, minlength=len(labels)) / len(winners)
+
+    def validate(trusted: Mask) -> tuple[Floats, Floats, Floats]:
+        """Weigh the scales, and give each example's scores and log shares while it is held out."""
+        folds = np.zeros(len(truth), np.intp)
+        folds[trusted] = _folds(painted.strokes[trusted], truth[trusted])
+        held_out = [_cross_validated(*scale, truth, folds, trusted) for scale in by_scale]
+        scores = np.array([_scores(log_shares.copy()) for log_shares in held_out])
+        weights = _weights(scores[..., trusted], truth[trusted], settings, length)
+        return weights, np.tensordot(weights, scores, 1), np.tensordot(weights, held_out, 1)
+
+    weights, scores, log_shares = validate(np.ones(len(truth), bool))
+    trusted = ~_suspects(scores, log_shares, truth, painted.strokes)
+    if not trusted.all():
+        weights = validate(trusted)[0]
+    scales = tuple(
+        ScaleModel.fit(features[:, trusted], truth[trusted], spreads)
+        for features, spreads in by_scale
+    )
+    # Strokes say nothing of how common a label is, and without a prior a rare one spreads.
+    scores = np.tensordot(weights, [*map(ScaleModel.scores, scales, anywhere.features)], 1)
+    shares = np.bincount(scores.argmax(axis=0), minlength=len(labels)) / scores.shape[1]
     biases = _SHARE_WEIGHT * shares + _LOG_SHARE_WEIGHT * np.log(shares.clip(_RAREST))
     suspect = is_painted.copy()
-    suspect[is_painted] = _suspects(
-        np.tensordot(weights, scores, 1), np.tensordot(weights, held_out, 1), truth
-    )
-    return Model(labels, tuple(scales), weights, biases.astype(np.float32), shares), suspect
+    suspect[is_painted] = ~trusted
+    return Model(labels, scales, weights, biases.astype(np.float32), shares), suspect
 
 
 def _scores(log_shares: Singles) -> Singles:
@@ -132,14 +143,14 @@ def _folds(strokes: Integers, truth: Integers) -> Integers:
 
 
 def _cross_validated(
-    features: Singles, truth: Integers, spreads: Singles, folds: Integers
+    features: Singles, spreads: Singles, truth: Integers, folds: Integers, trusted: Mask
 ) -> Singles:
-    """Give each example's log shares, by a model that is fitted on the other folds."""
+    """Give each example's log shares, by a model of the trusted ones in the other folds."""
     log_shares = np.empty((truth.max() + 1, len(truth)), np.float32)
     for fold in np.unique(folds):
         tested = folds == fold
         # A label that is a single pixel has nothing to spare.
-        kept = ~tested | ~np.isin(truth, truth[~tested])
+        kept = trusted & (~tested | ~np.isin(truth, truth[trusted & ~tested]))
         model = ScaleModel.fit(features[:, kept], truth[kept], spreads)
         log_shares[:, tested] = model.log_shares(features[:, tested])
     return log_shares
@@ -156,7 +167,7 @@ def _stroke_length(painted: Examples) -> int:
 
 
 def _weights(
-    scores: Sequence[Singles], truth: Integers, settings: FeatureSettings, stroke_length: int
+    scores: Singles, truth: Integers, settings: FeatureSettings, stroke_length: int
 ) -> Floats:
     """Weigh each scale by its class-balanced squared error, and by how far it is too coarse."""
     right = np.array([softmax(one.copy())[truth, np.arange(len(truth))] for one in scores])
@@ -173,7 +184,7 @@ def _weights(
     return weights
 
 
-def _suspects(scores: Floats, log_shares: Floats, truth: Integers) -> Mask:
+def _suspects(scores: Floats, log_shares: Floats, truth: Integers, strokes: Integers) -> Mask:
     """Find the examples that look like typical ones of another label, and not like their own.
 
     A correction also disagrees with the other strokes, but lies where they have said little.
@@ -182,5 +193,13 @@ def _suspects(scores: Floats, log_shares: Floats, truth: Integers) -> Mask:
     typical = np.array([np.median(row[truth == k]) for k, row in enumerate(log_shares)])
     suspect: Mask = scores[rivals, every] - scores[truth, every] > _SUSPECT_GAP
     suspect &= log_shares[rivals, every] > typical[rivals] - _TYPICAL_GAP
-    suspect &= (np.bincount(truth, suspect) <= _MOST_SUSPECT * np.bincount(truth))[truth]
-    return suspect
+    # Where a stroke that is sound elsewhere has slipped, the outline that it crossed misleads too.
+    is_sound = (rivals == truth) & (log_shares[truth, every] > typical[truth] - _TYPICAL_GAP)
+    has_slipped = np.bincount(strokes, is_sound) > _SOUND_SHARE * np.bincount(strokes)
+    has_slipped &= np.bincount(strokes, suspect) >= _SHORTEST_SLIP
+
+    def if_few(chosen: Mask) -> Mask:
+        is_few: Mask = np.bincount(truth, chosen) <= _MOST_SUSPECT * np.bincount(truth)
+        return chosen & is_few[truth]
+
+    return if_few(suspect) | if_few(suspect | has_slipped[strokes] & ~is_sound)

@@ -32,7 +32,7 @@ def block_scores(model: Model, pyramid: Pyramid, painted: Integers | None = None
 
     def score(k: int) -> tuple[int, Singles]:
         if k < 0:
-            return PATH_WINDOW, _nearby(model, pyramid, painted)
+            return PATH_WINDOW, _nearby(model, pyramid, painted)  # type: ignore[arg-type]
         scale = pyramid.scales[k]
         scores = model.scales[k].scores(scale.table)
         return scale.window, scale.as_maps((scores[1:] - scores[0]) * np.float32(model.weights[k]))

@@ -144,9 +144,8 @@ class Comparison:
     @property
     def nbytes(self) -> int:
         """The memory that the two working pictures and their descriptions hold."""
-        return sum(
-            held.nbytes for side in self.sides for held in (side.description, *side.picture.bands)
-        )
+        bands = (band for side in self.sides for band in side.picture.bands)
+        return sum(band.nbytes for band in bands) + sum(tiles.nbytes for tiles in self.descriptions)
 
     def nearness(
         self, *, progress: Progress = silent, **options: Unpack[NearnessOptions]

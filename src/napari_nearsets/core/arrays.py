@@ -13,8 +13,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
-AnyArray: TypeAlias = Any
-"""A NumPy or a dask array."""
+AnyArray: TypeAlias = NDArray[Any]
+"""A NumPy array, or a dask array, which has the same interface and is checked as if it were one."""
 
 MAX_PIXELS = 10**11
 """The most pixels that one call works on. A stack may have more, if it is taken plane by plane."""
@@ -33,10 +33,10 @@ def as_array(data: Any) -> AnyArray:
     import dask.array
 
     if isinstance(data, dask.array.Array):
-        return data
+        return data  # type: ignore[no-any-return]
     check_chunk_count(data.shape, data.chunks)
     # Unless the array is inlined, each read costs time for every chunk that there is.
-    return dask.array.from_array(data, chunks=data.chunks or "auto", name=False, inline_array=True)
+    return dask.array.from_array(data, chunks=data.chunks or "auto", name=False, inline_array=True)  # type: ignore[no-any-return]
 
 
 def check_chunk_count(shape: Sequence[int], chunks: Sequence[int] | None) -> None:

@@ -109,7 +109,7 @@ def within(inner: Box, outer: Box) -> Box:
 def bounding_box(mask: AnyArray) -> Box:
     """Find the least box that holds all of a mask, which must not be empty."""
     axes = set(range(mask.ndim))
-    used = map(np.flatnonzero, load([mask.any(axis=tuple(axes - {k})) for k in sorted(axes)]))
+    used = map(np.flatnonzero, load([mask.any(axis=tuple(axes - {k})) for k in sorted(axes)]))  # type: ignore[misc]
     return tuple(slice(int(line[0]), int(line[-1]) + 1) for line in used)
 
 
@@ -159,7 +159,7 @@ def assemble(
     def compute_chunk(block_info: Any) -> NDArray[Any]:
         return compute(tuple(itertools.starmap(slice, block_info[None]["array-location"])))
 
-    return dask.array.map_blocks(
+    return dask.array.map_blocks(  # type: ignore[no-any-return]
         compute_chunk,
         name=f"nearsets-{uuid.uuid4().hex}",  # Otherwise dask hashes all that `compute` holds.
         chunks=dask.array.core.normalize_chunks(_sides(side, len(shape)), shape),

@@ -194,7 +194,7 @@ class Picture:
         bands, names = ([every[k] for k in numbers] for every in (self.bands, self.band_names))
         if not bands:
             raise InputError("Choose at least one channel.")
-        chosen = picture_from_bands(bands, "channels", self.geometry, alpha=self.alpha, names=names)
+        chosen = picture_from_bands(bands, "channels", self.geometry, alpha=self.alpha, names=names)  # type: ignore[arg-type]
         ranges = self.given_ranges and tuple(self.given_ranges[k] for k in numbers)
         count = len(self.bands) if len(bands) < len(self.bands) else None
         return replace(chosen, given_ranges=ranges, chosen_from=self.chosen_from or count)

@@ -280,6 +280,7 @@ class Evaluator:
         return self.model.foreign_tiles(tally.labels, *tally.tables(self.model.count_classes))
 
     def _start(self, labels: LabelsLike | Objects) -> _Scored:
+        source: LabelsLike
         if isinstance(labels, Objects):
             source, background, proposed = labels.source, labels.background or None, labels.proposed
         else:

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..annotation.classifier import Classifier, checked, load_classifier
-from ..annotation.fill import Fill
 from ..annotation.storage import SUFFIX
 from ..core.arrays import check_fits
 from ..core.cache import Cache, fingerprint
@@ -89,6 +88,7 @@ class Workspace(Project):
                 notes = notes_on(table, found_with=record.notes.get("found_with"))
         elif objects and settings.limits:
             objects = settings.measured(objects, picture)[0]
+            assert objects.proposed is not None
             arrays |= {"objects": objects.source, "proposed": objects.proposed}
         blank = partial(np.zeros, picture.shape, np.uint32)
         return Work({role: arrays[role] if role in arrays else blank() for role in ROLES}, notes)
@@ -193,8 +193,8 @@ class Workspace(Project):
         try:
             self.check_unchanged(name)
             propagator = settings.propagator(settings.chosen(settings.read(self.files[name])))
-            fill: Fill = settings.fill(propagator, self.paths(name)["strokes"], start, name)
-            return fill.classifier
+            fill = settings.fill(propagator, self.paths(name)["strokes"], start, name)
+            return cast(Classifier, fill.classifier)
         except InputError as error:
             raise InputError(f"Cannot learn from the strokes on {name}. {error}") from error
 

@@ -174,7 +174,7 @@ def write_ome_zarr(
     datasets: list[dict[str, Any]] = []
     while True:
         level = len(datasets)
-        chunks = labels.chunksize if is_lazy(labels) and not level else plane_chunks
+        chunks = labels.chunksize if is_lazy(labels) and not level else plane_chunks  # type: ignore[attr-defined]
         stored = group.create_array(
             str(level),
             shape=labels.shape,
@@ -203,7 +203,7 @@ def _store(labels: AnyArray, stored: Any, scheduler: Any, progress: Progress) ->
     if scheduler is not None and is_lazy(labels):
         import dask.array
 
-        dask.array.store(labels.rechunk(stored.chunks), stored, lock=False, scheduler=scheduler)
+        dask.array.store(labels.rechunk(stored.chunks), stored, lock=False, scheduler=scheduler)  # type: ignore[attr-defined]
         return
 
     def write(box: Box, _: Box) -> None:

@@ -187,20 +187,20 @@ def looks_like_labels(array: AnyArray) -> bool:
     """Whether it is whole numbers that seldom change from pixel to pixel, as no camera's are."""
     if is_lazy(array) or array.dtype.kind not in "biu" or array.shape[-1] < 2:
         return False
-    rows = array[(*(slice(None, None, 1 + n // _ROWS_TRIED) for n in array.shape[:-1]), ...)]
+    rows = array[(*(slice(None, None, 1 + n // _ROWS_TRIED) for n in array.shape[:-1]), ...)]  # type: ignore[arg-type]
     level = (rows[..., 1:] == rows[..., :-1])[rows[..., 1:] != 0]  # a dim channel is mostly 0 too
     return bool(level.sum() > _LEVEL_SHARE * level.size)
 
 
 def segment_of(labels: AnyArray, label: int | None = None) -> AnyArray:
     """The pixels of one label, or of all that is painted."""
-    return labels != 0 if label is None else labels == label
+    return labels != 0 if label is None else labels == label  # type: ignore[no-any-return]
 
 
 def read_segment(path: FilePath, shape: tuple[int, ...], label: int | None = None) -> AnyArray:
     """The pixels of one label of a file, or of all that is painted in it."""
     if label is None and Path(path).suffix.lower() in _LOSSY_SUFFIXES:
-        return as_labels(segment_of_mask_image(read_image(path)), shape) != 0
+        return as_labels(segment_of_mask_image(read_image(path)), shape) != 0  # type: ignore[no-any-return]
     return segment_of(as_labels(path, shape), label)
 
 
@@ -210,4 +210,4 @@ def segment_of_mask_image(picture: Picture) -> AnyArray:
     share = brightness / (brightness.max() or 1)
     if np.mean((share > 0.2) & (share < 0.8)) > 0.05:
         raise InputError("The mask is not black and white. Use a mask, or labels, as the segment.")
-    return share > 0.5
+    return share > 0.5  # type: ignore[no-any-return]

@@ -76,7 +76,7 @@ def stacked(scenes: list[Scene], axis: str) -> Raster:
 
 
 def _layout(raster: Raster) -> Raster:
-    return replace(raster, array=(raster.array.shape, raster.array.dtype))
+    return replace(raster, array=(raster.array.shape, raster.array.dtype))  # type: ignore[arg-type]
 
 
 def master_of(path: Path) -> Path | None:
@@ -214,7 +214,7 @@ def _as_shown(tiff: Any, page: Any, array: AnyArray, axes: str) -> tuple[AnyArra
         if not ((tiff.is_imagej or tiff.is_ome) and is_lookup_table):
             colours = (palette >> 8 if palette.max() > 255 else palette).T.astype(np.uint8)
             if is_lazy(array):
-                return np.stack([array.map_blocks(row.take) for row in colours.T], -1), axes + "s"
+                return np.stack([array.map_blocks(row.take) for row in colours.T], -1), axes + "s"  # type: ignore[attr-defined]
             return colours[array], axes + "s"
         is_inverted = "c" not in axes and (steps <= 0).all()
     if array.dtype.kind == "b":

@@ -29,7 +29,7 @@ def shown_planes(picture: Picture, region: AnyArray | None = None) -> list[tuple
     shape = picture.shape[:-2]
     numbers: Sequence[int] = range(math.prod(shape))
     if region is not None:
-        numbers = np.flatnonzero(*load([region.any(axis=(-2, -1))])).tolist() or numbers
+        numbers = np.flatnonzero(*load([region.any(axis=(-2, -1))])).tolist() or numbers  # type: ignore[list-item]
     count = min(len(numbers), 4)
     chosen = (numbers[(2 * k + 1) * len(numbers) // (2 * count)] for k in range(count))
     return [tuple(map(int, np.unravel_index(number, shape))) for number in chosen]

@@ -58,7 +58,7 @@ class Makeup:
         return np.where(self.reached(enrichment)[tiles], tiles, 0)
 
     def eroded(self) -> AnyArray:
-        return self.quotient.labels * self.segment
+        return self.quotient.labels * self.segment  # type: ignore[no-any-return]
 
     def table(self, pixels: Integers) -> "pd.DataFrame":
         """Give a row for each class, with its `pixels` in a result and those in the segment."""
