@@ -145,7 +145,7 @@ class Corrector:
     def proof_read_a_folder(self):
         folder = (widget := self.front("evaluate")).folder
         folder.images.value, folder.labels.value = self.folder / "images", self.folder / "masks"
-        folder.output.value = self.folder / "mended"
+        folder.output.value = self.folder / "corrected"
         if not len(folder.table.labels):
             folder.run_button.click()
         for key in (Qt.Key.Key_PageDown, Qt.Key.Key_G, Qt.Key.Key_Y):

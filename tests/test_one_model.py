@@ -144,3 +144,13 @@ def test_threads_keep_to_the_cores_that_the_process_may_use():
         "from napari_nearsets.core.threads import thread_count; print(thread_count())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1"]
+
+
+def test_named_channels_are_matched_in_any_order(tmp_path):
+    channels, paths = {"DAPI": IMAGE, "GFP": IMAGE.T}, []
+    for names in (["DAPI", "GFP"], ["GFP", "DAPI"]):
+        paths.append(tmp_path / f"{names[0]}.ome.tif")
+        metadata = {"axes": "CYX", "Channel": {"Name": names}}
+        tifffile.imwrite(paths[-1], np.array([*map(channels.get, names)]), metadata=metadata)
+    assert ns.differences(*paths).regions.empty
+    assert ns.compare(*paths).score == pytest.approx(1)

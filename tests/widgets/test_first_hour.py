@@ -72,7 +72,7 @@ def test_annotate_a_grey_stack_from_one_plane(viewer, tmp_path):
     assert np.mean((reopened.data == 3) == ball) > 0.98
 
 
-def test_find_the_worst_segment_and_mend_it(viewer, tmp_path):
+def test_find_the_worst_segment_and_correct_it(viewer, tmp_path):
     (coins, *_), (poor, *_) = samples.threshold()
     for name, array in (("coins.png", coins), ("poor.png", poor.astype(np.uint8))):
         Image.fromarray(array).save(tmp_path / name)

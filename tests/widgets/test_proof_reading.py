@@ -20,7 +20,7 @@ def kinds(widget):
     return settle(widget).proofreader.table.rows.table["kind"].tolist()
 
 
-def test_problems_are_mended_and_confirmed_by_key(viewer):
+def test_problems_are_corrected_and_confirmed_by_key(viewer):
     viewer.add_image(IMAGE, scale=(2, 2))
     layer = viewer.add_labels(POOR.copy(), name="poor", scale=(2, 2))
     dock(viewer, "Objects").proof_read_button.click()
@@ -74,7 +74,7 @@ def test_a_mask_is_compared_with_a_reference_object_by_object(viewer):
     np.testing.assert_array_equal(layer.data, truth.data)
 
 
-def test_a_mend_in_one_plane_takes_no_label_of_another(viewer):
+def test_a_correction_in_one_plane_takes_no_label_of_another(viewer):
     viewer.add_image(np.stack([IMAGE] * 2))
     layer = viewer.add_labels(np.stack([POOR, (TRUTH + 30) * (TRUTH > 0)]))
     viewer.dims.set_point(0, 0)
@@ -110,13 +110,13 @@ def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path, 
     assert opened(0) is poor
     assert kinds(widget) == ["missed"]
 
-    folder.output.value = tmp_path / "mended"
+    folder.output.value = tmp_path / "corrected"
     assert "apart from" in settle(widget).status.text()
-    folder.output.value = mended = tmp_path_factory.mktemp("mended")
+    folder.output.value = corrected = tmp_path_factory.mktemp("corrected")
     for key in (NEXT, CORRECT, Qt.Key.Key_PageDown):
         press(settle(widget).viewer, key)
     assert [layer.name for layer in settle(widget).viewer.layers] == ["a", "a labels"]
-    assert [path.name for path in mended.glob("*.tif")] == ["b_cp_masks.tif"]
+    assert [path.name for path in corrected.glob("*.tif")] == ["b_cp_masks.tif"]
     assert opened(0).data[[36, 72], [36, 96]].astype(bool).tolist() == [True, False]
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "b_cp_masks.tif"), POOR)
     folder.run_button.click()

@@ -9,7 +9,7 @@ def test_the_strokes_of_the_first_sample_count_its_nuclei():
     assert abs(int(ns.segment_objects(image, strokes).max()) - 110) <= 5  # by BBBC038's labels
 
 
-def test_the_rough_sample_has_merged_nuclei_to_mend():
+def test_the_rough_sample_has_merged_nuclei_to_correct():
     (image, *_), (labels, *_) = samples.rough_nuclei()
     assert (ns.evaluate(image, labels).problems.kind == "two merged").sum() > 5
 

@@ -115,7 +115,9 @@ def numbers(text: str, option: str) -> list[float]:
     try:
         return list(map(float, text.split(",")))
     except ValueError:
-        raise InputError(f"{option} takes numbers such as 2,0.5,0.5, not {text!r}.") from None
+        raise InputError(
+            f"{option} takes numbers with commas between them, not {text!r}."
+        ) from None
 
 
 def parse_limits(texts: list[str] | None, exclude_border: bool) -> dict[str, list[float | None]]:

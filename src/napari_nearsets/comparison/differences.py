@@ -15,7 +15,7 @@ from ..core.arrays import Floats, Singles, check_fits, shape_text
 from ..core.boxes import BLOCK_SIDE, Box, blocks, box_at, corner_of, crop, map_blocks, within
 from ..core.errors import InputError
 from ..core.filters import connectivity
-from ..core.picture import Picture, on_one_scale
+from ..core.picture import Picture, with_channels_of
 from ..core.progress import Progress, each, part, silent
 from ..io.sources import ImageLike, ImageOptions, as_picture
 from . import alignment
@@ -273,7 +273,7 @@ def differences(
     ['darker']
     """
     first, second = as_picture(a, **options), as_picture(b, **options)
-    on_one_scale(first, second)  # This refuses channels that do not match.
+    second = with_channels_of(first, second)
     check_fits(shape := first.shape)
     if _series(first) != _series(second) or len(shape) != len(second.shape):
         raise InputError(

@@ -103,15 +103,15 @@ class TileGrid:
 
 def checked_pixel(position: tuple[float, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
     """Give the pixel that holds a point, which must lie in an image of that shape."""
-    pixel = tuple(map(math.floor, position))
-    if len(pixel) != len(shape):
+    if len(position) != len(shape):
         raise InputError(
             f"The image is {shape_text(shape)}, so a point needs {len(shape)} coordinates, "
             "with y and x last."
         )
-    if not all(0 <= index < length for index, length in zip(pixel, shape, strict=True)):
-        raise InputError(f"The point {pixel} is outside the image of {shape_text(shape)}.")
-    return pixel
+    if not all(0 <= index < length for index, length in zip(position, shape, strict=True)):
+        point = ", ".join(f"{index:g}" for index in position)
+        raise InputError(f"The point ({point}) is outside the image of {shape_text(shape)}.")
+    return tuple(map(math.floor, position))
 
 
 def choose_window(

@@ -369,10 +369,17 @@ class Picture:
         return pixels
 
 
-def on_one_scale(x: Picture, y: Picture) -> tuple[Picture, Picture]:
-    """Scale a pair alike, whatever their types, unless either was given a range."""
+def with_channels_of(x: Picture, y: Picture) -> Picture:
+    """Return `y` with its channels in the order of `x`, if they have the same names."""
     if "channels" in (x.kind, y.kind) and (x.kind, len(x.bands)) != (y.kind, len(y.bands)):
         raise InputError("Both images must have the same separate channels, or neither any.")
+    is_reordered = x.channel_names != y.channel_names and {*x.channel_names} == {*y.channel_names}
+    return y.with_channels(x.channel_names) if is_reordered else y
+
+
+def on_one_scale(x: Picture, y: Picture) -> tuple[Picture, Picture]:
+    """Scale a pair alike, whatever their types, unless either was given a range."""
+    y = with_channels_of(x, y)
     if x.given_ranges or y.given_ranges:
         return x, y
     of_x, of_y = x.intensity.shared_with(y.intensity)

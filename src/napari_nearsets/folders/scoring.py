@@ -60,7 +60,7 @@ class FolderScores(Report):
 
     @property
     def worst_first(self) -> pd.DataFrame:
-        """The same rows by their headline. Those without one come last."""
+        """The rows of `images` by their headline, with those that have none last."""
         return self.images.iloc[np.argsort(self.goodness, kind="stable")]
 
     @property

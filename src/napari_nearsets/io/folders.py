@@ -116,4 +116,6 @@ def _is_part_of_a_set(path: Path) -> bool:
     if master is None or suffix_of(master) not in TIFF_SUFFIXES:
         return False
     with open_scenes(master) as scenes:
-        return any(path.resolve() in at.files and len(at.files) > 1 for at in scenes.values())
+        return any(
+            path.resolve() in scene.files and len(scene.files) > 1 for scene in scenes.values()
+        )

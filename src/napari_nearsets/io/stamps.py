@@ -15,25 +15,26 @@ UNSETTLED = ""
 def stamp_of(path: str | Path) -> str | None:
     """Text that changes whenever the file does; None if there is no such file."""
     try:
-        found = os.stat(path)  # noqa: PTH116 - a Path for each file would double a scan's time
+        status = os.stat(path)  # noqa: PTH116 - a Path for each file would double a scan's time
     except OSError:
         if Path(path).parent.is_file():  # a scene of that file
             return stamp_of(Path(path).parent)
         return UNSETTLED if os.path.lexists(path) else None
-    if stat.S_ISDIR(found.st_mode) and is_zarr(Path(path)):
+    if stat.S_ISDIR(status.st_mode) and is_zarr(Path(path)):
         return _stamp_of_store(path)
-    if not stat.S_ISREG(found.st_mode):  # reading a pipe would never end
+    if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
         return None
     # ctime tells of a replacement that kept the size and the date, as `cp -p` does.
-    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _stamp_of_store(path: str | Path) -> str:
     try:
-        found = [Path(root, name).stat() for root, _, names in os.walk(path) for name in names]
+        statuses = [Path(root, name).stat() for root, _, names in os.walk(path) for name in names]
     except OSError:  # it is being written
         return UNSETTLED
-    return f"{len(found)} {sum(at.st_size + at.st_mtime_ns + at.st_ctime_ns for at in found)}"
+    total = sum(status.st_size + status.st_mtime_ns + status.st_ctime_ns for status in statuses)
+    return f"{len(statuses)} {total}"
 
 
 def scan(folder: Path, progress: Progress = silent) -> dict[str, str]:

@@ -120,22 +120,24 @@ def _break(
     faces = []
     for offset, step in zip(straight, np.repeat(field.steps, 2), strict=True):
         others = owners.take(places + offset)
-        at = np.flatnonzero(others != owner)
-        area = np.full(len(at), math.prod(field.steps) / step, np.float32)
-        faces.append((at, others[at], area, places[at] + offset))
-    at, others, areas, beyond = map(np.concatenate, zip(*faces, strict=True))
-    keys = owner[at] * (len(sizes) + 2) + (others - OUTSIDE)
+        face_pixels = np.flatnonzero(others != owner)
+        area = np.full(len(face_pixels), math.prod(field.steps) / step, np.float32)
+        faces.append((face_pixels, others[face_pixels], area, places[face_pixels] + offset))
+    face_pixels, others, areas, beyond = map(np.concatenate, zip(*faces, strict=True))
+    keys = owner[face_pixels] * (len(sizes) + 2) + (others - OUTSIDE)
     order = keys.argsort(kind="stable")
-    at, others, areas, beyond = (column[order] for column in (at, others, areas, beyond))
+    face_pixels, others, areas, beyond = (
+        column[order] for column in (face_pixels, others, areas, beyond)
+    )
     first = np.flatnonzero(np.diff(keys[order], prepend=-1))
     borders = Borders(
-        owner[at[first]],
+        owner[face_pixels[first]],
         others[first].astype(np.int64),
         np.add.reduceat(areas, first),
-        np.add.reduceat(areas * field.edges.take(pixels[at]), first),
+        np.add.reduceat(areas * field.edges.take(pixels[face_pixels]), first),
         np.add.reduceat(areas * likeness.take(beyond), first),
-        np.maximum.reduceat(depth.take(pixels[at]), first),
-        np.maximum.reduceat(np.minimum(own_height[at], heights.take(beyond)), first),
+        np.maximum.reduceat(depth.take(pixels[face_pixels]), first),
+        np.maximum.reduceat(np.minimum(own_height[face_pixels], heights.take(beyond)), first),
     )
     order = owner.argsort(kind="stable")
     peaks = np.maximum.reduceat(own_height[order], np.cumsum(sizes) - sizes)

@@ -12,9 +12,8 @@ from ..core.arrays import Floats, Integers
 from ..core.boxes import Box, box_shape, grown, within
 from ..core.gaps import fill_gaps
 from ..core.grid import TileGrid, tile_means
+from ..core.intensity import LUMA
 from ..core.picture import Picture
-
-LUMA = np.array([0.299, 0.587, 0.114])
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,5 +118,5 @@ def reach_for(distance: int, margin: int = 0) -> int:
 
 
 def _grey(pixels: Floats) -> Floats:
-    grey: Floats = pixels[0] if len(pixels) == 1 else LUMA @ pixels.swapaxes(0, 1)
+    grey: Floats = pixels[0] if len(pixels) == 1 else np.array(LUMA) @ pixels.swapaxes(0, 1)
     return grey

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.intensity import LUMA
 from .block import Block
 from .family import Probe, ProbeFamily
 
@@ -25,7 +26,7 @@ class Colour(ProbeFamily):
 
     def describe(self, block: Block, names: Sequence[str]) -> Mapping[str, Floats]:
         red, green, blue = bands = ([*block.means] * 3)[:3]
-        values = [0.299 * red + 0.587 * green + 0.114 * blue, *bands]
+        values = [sum(map(np.multiply, LUMA, bands)), *bands]
         if any(name.startswith("norm") for name in names):
             total = red + green + blue
             values += [*np.divide(bands, total, np.full(np.shape(bands), 1 / 3), where=total > 0)]

@@ -68,16 +68,16 @@ def count_small(stack: Stack, level: Level, limit: int) -> bool:
             known[0], known[1], known[2], known[3] = node[_KEY], node[_SIZE], node[_LOGGED], logged
             place = node[_PARENT]
             continue
-        vertex, own = lowest_bit(branches), branches ^ without_lowest(branches)
-        others = node[_CANDIDATES] & ~own
+        vertex, bit = lowest_bit(branches), branches ^ without_lowest(branches)
+        others = node[_CANDIDATES] & ~bit
         candidates, size = others & ~rows[vertex], node[_SIZE] + weights[vertex]
         child, kept, is_dead = pointer(node, _EXCLUDED + count + 1), 0, False
         for k in range(count):
             conflicts = node[_EXCLUDED + k]
             child[_EXCLUDED + kept] = conflicts & candidates
-            kept += (conflicts & own) == 0
-            is_dead |= (conflicts & (candidates | own)) == 0
-        node[_BRANCHES], node[_CANDIDATES], node[_COUNT] = branches ^ own, others, count + 1
+            kept += (conflicts & bit) == 0
+            is_dead |= (conflicts & (candidates | bit)) == 0
+        node[_BRANCHES], node[_CANDIDATES], node[_COUNT] = branches ^ bit, others, count + 1
         node[_EXCLUDED + count] = rows[vertex] & others
         steps += 3 * (count_bits(candidates) + count) + 20
         if is_dead:
@@ -121,12 +121,12 @@ def _examine(
     free, branches, fewest, waiting = 0, 0, _NONE, candidates
     while waiting:
         vertex, rest = lowest_bit(waiting), without_lowest(waiting)
-        own, conflicts = waiting ^ rest, rows[vertex] & candidates
+        bit, conflicts = waiting ^ rest, rows[vertex] & candidates
         # Written without jumps, which the processor could not predict here.
         is_free = 0 - (conflicts == 0)
-        free, size = free | own & is_free, size + (weights[vertex] & is_free)
+        free, size = free | bit & is_free, size + (weights[vertex] & is_free)
         number = count_bits(conflicts) + 1 + (_NONE & is_free)
-        branches ^= (branches ^ (conflicts | own)) & 0 - (number < fewest)
+        branches ^= (branches ^ (conflicts | bit)) & 0 - (number < fewest)
         fewest, waiting = min(fewest, number), rest
     kept = 0
     for k in range(count):
