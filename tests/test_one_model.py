@@ -63,7 +63,7 @@ def test_an_evaluation_is_plain_data():
         pd.testing.assert_frame_equal(each.segments, untouched.segments)
     assert 255 in untouched.problems.label.tolist()
     comparison = ns.compare(IMAGE, IMAGE.T)
-    assert dataclasses.replace(comparison).nearness == comparison.nearness
+    assert dataclasses.replace(comparison).score == comparison.score
 
 
 def test_a_regionprops_column_does_not_replace_ours():
@@ -94,7 +94,7 @@ def test_every_command_that_takes_an_image_takes_the_image_options():
         for name, command in typer.main.get_command(app).commands.items()
         if not {parameter.name for parameter in command.params} >= OPTIONS
     ]
-    assert lacking == ["probes"]
+    assert lacking == ["download"]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_every_command_that_takes_an_image_takes_the_image_options():
     [
         lambda image, **options: ns.evaluate(image, TRUTH, **options).summary(),
         lambda image, **options: ns.propagate(image, STROKES, **options).tolist(),
-        lambda image, **options: ns.compare(image, image[..., ::-1], **options).nearness,
+        lambda image, **options: ns.compare(image, image[..., ::-1], **options).score,
         lambda image, **options: ns.Wand(image, **options).select(20, 20).tolist(),
         lambda image, **options: ns.segment_objects(image, **options)[0].tolist(),
     ],

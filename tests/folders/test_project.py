@@ -13,6 +13,8 @@ import napari_nearsets as ns
 from napari_nearsets.cli import main
 from napari_nearsets.core.errors import InputError
 from napari_nearsets.folders import labelling
+from napari_nearsets.folders.corrections import Corrections, read_for_correcting
+from napari_nearsets.folders.pairing import pair_files
 from napari_nearsets.folders.work import Saver, Work
 from napari_nearsets.folders.workspace import Workspace
 
@@ -190,3 +192,90 @@ def test_blank_work_writes_nothing(images, tmp_path):
     work, saver = opened(Workspace(images, tmp_path / "out"))
     saver.save(Work(work.arrays), {}).result()
     assert not (tmp_path / "out" / "annotations").exists()
+
+
+def test_deleting_every_object_is_saved(images, output):
+    work, saver = opened(Workspace(images, output))
+    work.arrays["objects"][:] = 0
+    saver.save(work, {}).result()
+    assert ns.label_folder(images, output).table("images")["count"].tolist() == [0, 9, 9]
+    assert not opened(Workspace(images, output))[0].arrays["objects"].any()
+
+
+def painted(workspace, name="a.tif"):
+    work, saver = opened(workspace, name)
+    work.arrays["strokes"][0] = 1
+    saver.save(work, {}).result()
+    work.arrays["strokes"][1] = 1
+    return lambda: saver.save(work, {}).result()
+
+
+def test_images_may_be_moved_while_they_are_open(images, tmp_path):
+    save_more = painted(Workspace(images, tmp_path / "out"))
+    images = images.rename(tmp_path / "moved")
+    save_more()
+    assert opened(Workspace(images, tmp_path / "out"))[0].arrays["strokes"][:2].all()
+
+
+def test_an_image_that_is_replaced_while_open_does_not_get_its_strokes(images, tmp_path):
+    save_more = painted(Workspace(images, tmp_path / "out"))
+    shutil.copy(images / "b.tif", images / "a.tif")
+    save_more()
+    with pytest.raises(InputError, match="has changed since it was annotated"):
+        opened(Workspace(images, tmp_path / "out"))
+
+
+def test_a_project_that_is_moved_while_open_says_so_and_loses_nothing(images, tmp_path):
+    save_more = painted(Workspace(images, tmp_path / "out"))
+    (tmp_path / "out").rename(tmp_path / "moved")
+    with pytest.raises(InputError, match="moved or deleted"):
+        save_more()
+    assert ns.read_labels(tmp_path / "out/annotations/a.tif.strokes.tif")[:2].all()
+
+
+def test_annotations_follow_a_renamed_image_and_a_missing_one_is_named(images, output):
+    for name in ("a.tif", "b.tif"):
+        work, saver = opened(Workspace(images, output), name)
+        work.arrays["objects"][work.arrays["objects"] == 1] = 0
+        saver.save(work, {}).result()
+    (images / "a.tif").rename(images / "day/new.tif")
+    (images / "b.tif").unlink()
+    done = ns.label_folder(images, output)
+    assert done.table("images").set_index("image")["count"].to_dict() == {
+        "day/c.tif": 9,
+        "day/new.tif": 8,
+    }
+    assert [path.name for path in done.unmatched] == ["b.tif"]
+
+
+def test_a_replaced_image_does_not_open_with_the_old_one_s_objects(images, output):
+    assert opened(Workspace(images, output))[0].arrays["objects"].any()
+    shutil.copy(images / "b.tif", images / "a.tif")
+    assert not opened(Workspace(images, output))[0].arrays["objects"].any()
+
+
+def test_corrected_objects_hold_however_their_axes_are_said(images, output):
+    work, saver = opened(Workspace(images, output))
+    work.arrays["objects"][work.arrays["objects"] == 1] = 0
+    saver.save(work, {}).result()
+    done = ns.label_folder(images, output, ns.Settings(result="objects", axes="yx"))
+    assert done.table("images")["count"].tolist() == [8, 9, 9]
+
+
+def test_a_correction_is_not_taken_for_labels_that_were_replaced(images, output, tmp_path):
+    items = pair_files(images, output)[0]
+    corrections = Corrections(items, [images, output], tmp_path / "corrected")
+    picture = ns.read_image(items[0].image)
+    work = read_for_correcting(items[0], picture, corrections)[0]
+    corrections.attach(saver := Saver(picture.geometry, work), items[0], work)
+    work.arrays["labels"][0] = 99
+    saver.save(work, {}).result()
+    assert ns.read_labels(corrections.latest(items[0]).labels).max() == 99
+    shutil.copy(items[1].labels, items[0].labels)
+    with pytest.raises(InputError, match="has changed since it was corrected"):
+        corrections.latest(items[0])
+
+
+@pytest.mark.parametrize("limits", ["unit=1,2", "area=400,20", "area=nan,3", "none=1,2"])
+def test_limits_that_make_no_sense_are_refused(images, limits, tmp_path):
+    assert main(["objects", str(images / "a.tif"), "-o", f"{tmp_path}/a.tif", "--keep", limits])

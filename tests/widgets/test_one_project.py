@@ -104,7 +104,9 @@ def test_one_filter_holds_for_a_folder_and_the_last_project_is_offered(viewer, i
     objects.filter.column.setCurrentIndex(objects.filter.column.findData("centroid_y"))
     QTest.keyClicks(objects.filter.ends[1], "76\r")
     push(settle(objects).remove_button, objects)
-    push(open_widget(viewer, "annotate").folder.label_all, widget)
+    open_widget(viewer, "annotate").image.pixel_size.clear()
+    QTest.keyClicks(widget.image.pixel_size, "0.5 um\r")  # The filter must keep its meaning.
+    push(settle(widget).folder.label_all, widget)
     assert pd.read_csv(tmp_path / "work/images.csv")["count"].tolist() == [8, 8, 8]
 
     push(widget.folder.next, widget)
@@ -189,3 +191,20 @@ def test_stacks_and_colours_are_counted_as_on_screen(viewer, tmp_path, axes):
     assert main(["objects", str(folder), "-o", str(tmp_path / "work")]) == 0
     table = pd.read_csv(tmp_path / "work/objects.csv")
     pd.testing.assert_frame_equal(table[on_screen.columns], on_screen, check_dtype=False)
+
+
+def test_a_replaced_image_and_removed_strokes_each_get_an_offer(viewer, tmp_path):
+    (folder := tmp_path / "images").mkdir()
+    for name in "ab":
+        tifffile.imwrite(folder / f"{name}.tif", IMAGE)
+    widget = dock(viewer, "Annotate")
+    widget.work_through(sorted(folder.iterdir()), tmp_path / "work")
+    strokes = settle(widget).labels.layer
+    strokes.paint((5, 5), 1)
+    viewer.layers.remove(strokes)
+    assert push(settle(widget).status.action, widget).labels.layer is strokes
+    push(widget.folder.next, widget)
+    tifffile.imwrite(folder / "a.tif", IMAGE + 1)
+    push(widget.folder.previous, widget).schedule()
+    assert settle(widget).status.action.text() == "The annotations still fit"
+    assert push(widget.status.action, widget).labels.layer.data[5, 5] == 1

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels
 from napari.utils.notifications import show_error
@@ -16,7 +17,7 @@ from ..core.picture import Picture
 from ..folders.settings import Settings
 from ..folders.work import Saver, Work, notes_on
 from ..folders.workspace import Workspace
-from ..objects.measurements import Limits
+from ..objects.measurements import Limits, rescaled_limits
 from .calibration import layer_options
 from .coordinates import Coordinates
 from .events import DATA_EVENTS, Subscriptions
@@ -114,7 +115,7 @@ class OpenImage(QObject):
         if view.layer not in self.images:
             return settings
         geometry = Coordinates.of(view.layer, self._viewer, all_planes=True).unrolled().geometry
-        choices = {
+        choices: dict[str, Any] = {
             "channels": view.chosen_channels,
             "axes": geometry.axes,
             "spacing": (view.layer.scale.tolist(), view.layer.units),
@@ -124,6 +125,9 @@ class OpenImage(QObject):
         changed: dict[str, Any] = {
             name: now for name, now in choices.items() if now != before[name]
         }
+        if "spacing" in changed:
+            factors = np.divide(choices["spacing"][0], before["spacing"][0])
+            changed["limits"] = rescaled_limits(settings.limits, factors.tolist())
         if "spacing" in changed or ("axes" in changed and settings.spacing):
             changed |= {"spacing": geometry.spacing, "unit": geometry.unit}
         return replace(settings, **changed)

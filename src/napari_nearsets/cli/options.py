@@ -129,9 +129,12 @@ def parse_limits(texts: list[str] | None, exclude_border: bool) -> dict[str, lis
     limits: dict[str, list[float | None]] = {"touches_rim": [0, 0]} if exclude_border else {}
     for text in texts or ():
         column, _, ends = text.rpartition("=")
-        limits[column] = [end if math.isfinite(end) else None for end in numbers(ends, "--keep")]
-        if len(limits[column]) != 2:
-            raise InputError(f"Give limits as COLUMN=LOW,HIGH, such as area=20,inf, not {text!r}.")
+        given = numbers(ends, "--keep")
+        if len(given) != 2 or not given[0] <= given[1] or column in limits:
+            raise InputError(
+                f"Give a column's limits once, low to high, as in area=20,inf, not {text!r}."
+            )
+        limits[column] = [end if math.isfinite(end) else None for end in given]
     return limits
 
 

@@ -46,7 +46,12 @@ class Corrections(Project):
 
     def latest(self, item: Item) -> Item:
         """Return the item with its corrected labels, if it has any."""
-        path = self.paths(item)["labels"]
+        path, name = self.paths(item)["labels"], self._names[item]
+        if path.exists() and self.known_digest(name) not in (None, self.digest(name)):
+            raise InputError(
+                f"{item.labels} has changed since it was corrected. Choose another folder to save "
+                f"to, or move {path} away."
+            )
         return replace(item, labels=path) if path.exists() else item
 
     def attach(self, saver: Saver, item: Item, opened: Work | None) -> None:

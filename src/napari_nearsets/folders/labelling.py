@@ -74,7 +74,7 @@ def label_folder(
     output
         The project's folder. Any strokes in it are learned from, and corrected objects are kept.
     settings
-        By default, those that were last chosen for the project in the viewer.
+        By default, those that were last chosen in the viewer, or else those of the last run.
     progress
         Called with the share done.
 
@@ -112,6 +112,8 @@ class Labelling(Job):
     def label_all(self, progress: Progress = silent) -> Labelled:
         workspace, chosen, report = self._workspace, self.settings, Labelled()
         self._found_with = workspace.found_with(chosen)
+        for name in workspace.orphans:
+            report.unmatched[workspace.folder / name] = "it is gone, so its annotations are unused"
         if self._learns:
             self.settings = replace(chosen, classifier=workspace.classifier(chosen, None, progress))
         check_settings(self.settings)
@@ -149,16 +151,17 @@ class Labelling(Job):
         paths = [workspace.output / f"{name}{suffix}" for suffix in (".tif", ".ome.zarr")]
         is_store = picture.is_lazy and settings.result != "probabilities"
         path = next(filter(Path.exists, paths), paths[is_store])
-        work = workspace.stored(item.name, picture)
+        work, found_with = workspace.stored(item.name, picture), self._found_with(picture)
         notes: dict[str, Any] = {
             "path": path.relative_to(workspace.output).as_posix(),
-            "found_with": self._found_with,
+            "image": workspace.digest(item.name),
+            "found_with": found_with,
         }
         objects = work.objects(picture.geometry) if settings.result == "objects" else None
-        pixels, everything = work.notes.get("found_with", self._found_with)
-        if objects and everything != self._found_with[1] and not is_the_users(objects):
+        pixels, everything = work.notes.get("found_with", found_with)
+        if objects and everything != found_with[1] and not is_the_users(objects):
             objects, notes["replaces"] = None, workspace.objects_digest(item.name)
-        elif objects and pixels != self._found_with[0]:
+        elif objects and pixels != found_with[0]:
             raise InputError(
                 "Its objects were corrected with other channels or axes. Choose those again, or "
                 "press Find objects on it."
@@ -179,6 +182,8 @@ class Labelling(Job):
         notes = {**self.records.get(name).notes, **notes, "kept": True}
         if settings.result != "objects":
             return record(None)
+        if objects and "wrote" in notes and not is_the_users(objects):  # The file was edited.
+            objects, notes["replaces"] = None, workspace.objects_digest(item.name)
         objects = objects or as_objects(path, picture)
         return record(_counted(settings, picture, _fill(settings, picture, work), objects)[1])
 

@@ -36,6 +36,8 @@ class Project:
         self.folder, self.output, self.files = absolute(folder), output, files
         self.records = Records(output / "record")
         about = self.about()
+        self._exists, self.was_lost = bool(about), False
+        """`was_lost` is set if the output had gone when it was next written to."""
         if about.get("version", VERSION) > VERSION:
             raise InputError(f"{output} is from a newer napari-nearsets. Upgrade this one.")
         if about.get("folder", str(self.folder)) != str(self.folder) and not self._has_moved(about):
@@ -55,6 +57,7 @@ class Project:
             place["from_here"] = os.path.relpath(self.folder, absolute(self.output))
         with self.locked("writing"):
             before = self.about()
+            self.was_lost, self._exists = self.was_lost or (self._exists and not before), True
             if (about := before | {"format": FORMAT, "version": VERSION} | place | facts) != before:
                 write_json(self.output / PROJECT_FILE, about)
 
@@ -79,11 +82,15 @@ class Project:
         record, path = self.records.get(f"input {name}"), self.files[name]
         return record.key if record.notes == {"stamp": stamp_of(path)} else digest_of(path)
 
-    def take_in(self, name: str) -> None:
-        """Record that the work here is of an input as it is now."""
-        notes = {"stamp": stamp_of(self.files[name])}
-        if self.records.get(f"input {name}").notes != notes:
-            self.records.put(f"input {name}", Record(self.digest(name) or "", notes))
+    def input_record(self, name: str) -> Record:
+        """Describe an input as it is now."""
+        return Record(self.digest(name) or "", {"stamp": stamp_of(self.files[name])})
+
+    def take_in(self, name: str, record: Record | None = None) -> None:
+        """Record that the work here is of an input as it is now, or as a `record` has it."""
+        record = record or self.input_record(name)
+        if record.key and self.records.get(f"input {name}").notes != record.notes:
+            self.records.put(f"input {name}", record)
             self.remember(has_work=True)
 
     def owns(self, name: str, path: Path) -> bool:

@@ -45,10 +45,12 @@ class Work:
 
     def objects(self, geometry: Geometry) -> Objects | None:
         """Return the objects of the roles "objects" and "proposed", if there are or were any."""
-        labels, proposed = (self.arrays.get(role) for role in ("objects", "proposed"))
-        if labels is None or not (labels.any() or (proposed is not None and proposed.any())):
+        arrays = [self.arrays.get(role) for role in ("objects", "proposed")]
+        filled = [array for array in arrays if array is not None and array.any()]
+        if not filled:
             return None
-        proposed = np.zeros_like(labels) if proposed is None else proposed
+        # A blank array has no file.
+        labels, proposed = (0 * filled[0] if array is None else array for array in arrays)
         return Objects(
             labels, geometry, features=self.features, proposed=proposed, verdicts=self.verdicts
         )
@@ -76,8 +78,14 @@ class Saver:
     ) -> None:
         """Say where each role goes, and what was read from there. Other files are not ours."""
         self._project, self._name, self._paths = project, name, paths
+        # The work is of the input as it is now, which may be moved or replaced while it is open.
+        self._input = project.input_record(name)
         self._saved = _checksums(stored) if stored else {}
         self._digests = {role: stored and digest_of(path) for role, path in paths.items()}
+
+    def start_afresh(self) -> None:
+        """Have the work saved next time even if it does not change."""
+        self._seen = {}
 
     def has_changed(self, work: Work) -> bool:
         return _checksums(work) != self._seen
@@ -95,7 +103,7 @@ class Saver:
         if self._project is None or now == self._seen:
             return
         with self._project.locked("saving"):
-            self._project.take_in(self._name)
+            self._project.take_in(self._name, self._input)
             conflict = any(
                 digest_of(path) not in (None, self._digests[role])
                 for role, path in self._paths.items()
@@ -119,6 +127,12 @@ class Saver:
                     write_labels(path, arrays[role], geometry=self._geometry, names=stated)
                 self._saved[role], self._digests[role] = now[role], digest_of(path)
         self._seen = now
+        if self._project.was_lost:
+            self._project.was_lost = False
+            raise InputError(
+                f"{self._project.output} was moved or deleted while it was open. Your work on "
+                f"{self._name} is saved in a new folder of that name, without that on other images."
+            )
         if conflict:
             raise InputError(
                 f"Other work on {self._name} was saved meanwhile. It is left as it is, and yours "

@@ -1,6 +1,8 @@
 """A folder that is being annotated: what the user has made for each image, and what it teaches."""
 
-from collections.abc import Collection, Iterable, Mapping
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +18,7 @@ from ..core.errors import InputError
 from ..core.picture import Picture
 from ..core.progress import Progress, each, silent
 from ..io.sources import as_labels
+from ..io.stamps import stamp_of
 from ..objects.model import Objects
 from ..objects.segmentation import busiest_block
 from .pairing import images_of
@@ -46,6 +49,12 @@ class Workspace(Project):
                 raise InputError(f"The annotations in {output} are not of {folder}'s images.")
             for name in annotated:
                 self.take_in(name)
+        self.orphans = [name for name in self._annotated() if not self._follow(name)]
+        """The images that have annotations, but are no longer in the folder."""
+
+    def list_again(self) -> None:
+        """Take on the images that have come since the folder was opened."""
+        self.files = {**self.files, **images_of(self.folder, self.output)}
 
     def paths(self, name: str) -> dict[str, Path]:
         """Return where each role of an image's work is saved."""
@@ -80,9 +89,11 @@ class Workspace(Project):
         record, objects = self.records.get(f"{name}.objects"), stored.objects(picture.geometry)
         output = self.output / record.notes.get("path", f"{name}.objects.tif")
         is_as_counted = record.notes.get("replaces") == self.objects_digest(name)
-        if output.exists() and (objects is None or is_as_counted):
-            arrays["objects"] = np.asarray(as_labels(output, picture.shape), np.uint32)
-            arrays["proposed"], notes = arrays["objects"].copy(), {}
+        is_of_it = "image" not in record.notes or record.notes["image"] == self.digest(name)
+        if output.exists() and is_of_it and (objects is None or is_as_counted):
+            with suppress(InputError):  # A result that has no record may be of anything.
+                arrays["objects"] = np.asarray(as_labels(output, picture.shape), np.uint32)
+                arrays["proposed"], notes = arrays["objects"].copy(), {}
             if record.tables:
                 table = record.tables["objects"].drop_duplicates("label").set_index("label")
                 notes = notes_on(table, found_with=record.notes.get("found_with"))
@@ -97,14 +108,23 @@ class Workspace(Project):
         paths = self.paths(name)
         return fingerprint([digest_of(paths[role]) for role in ("objects", NOTES)])
 
-    def found_with(self, settings: Settings) -> list[str]:
-        """Return what decides the objects that are found: the pixels, and then everything."""
+    def found_with(self, settings: Settings) -> Callable[[Picture], list[str]]:
+        """Return what gives two fingerprints for an image: of its pixels, and of everything.
+
+        They stand for what decides the objects that are found, in whatever words it is said.
+        """
         wait_for_saving()
-        strokes = [digest_of(self.paths(name)["strokes"]) for name in self.files]
+        strokes = sorted(filter(None, (digest_of(self.paths(n)["strokes"]) for n in self.files)))
         # The size of a pixel only matters to measurements.
-        finding = replace(settings, result="objects", spacing=None, unit=None)
-        pixels = fingerprint(settings.channels, settings.axes)
-        return [pixels, fingerprint(finding.fingerprint, list(filter(None, strokes)))]
+        rest = replace(
+            settings, result="objects", channels=None, axes=None, spacing=None, unit=None
+        )
+
+        def of(picture: Picture) -> list[str]:
+            pixels = fingerprint(sorted(settings.chosen(picture).band_names), picture.axes)
+            return [pixels, fingerprint(pixels, rest.fingerprint, strokes)]
+
+        return of
 
     def saved_settings(self, chosen_only: bool = False) -> Settings:
         """Read those that the user chose in the viewer, or else those of the last run."""
@@ -185,6 +205,26 @@ class Workspace(Project):
             for name, _ in each(names, progress)
         }
         return max(names, key=known.__getitem__)
+
+    def _annotated(self) -> list[str]:
+        paths = (path.relative_to(self._annotations) for path in self._annotations.rglob("*.*.tif"))
+        return sorted({path.as_posix().rsplit(".", 2)[0] for path in paths})
+
+    def _follow(self, name: str) -> bool:
+        """Tell whether an annotated image is there. If it was renamed, its annotations follow."""
+        if name in self.files:
+            return True
+        record = self.records.get(f"input {name}")
+        size = str(record.notes.get("stamp")).split()[0]  # Only files of that size need be read.
+        for other, path in self.files.items():
+            is_alike = str(stamp_of(path)).split()[0] == size and not self.annotations(other)
+            if is_alike and self.digest(other) == record.key:
+                self.take_in(other)
+                with self.locked("saving"):
+                    for role, saved in self.annotations(name).items():
+                        os.renames(saved, self.paths(other)[role])
+                return True
+        return False
 
     def _count_labels(self, name: str) -> int:
         return int(np.count_nonzero(np.unique(np.asarray(as_labels(self.paths(name)["strokes"])))))

@@ -20,13 +20,30 @@ _RESULT = re.compile(
 
 
 def images_in(folder: FilePath, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """The path of each image in or below a folder, in order, as `read_image` takes it.
+    """List the path of each image in or below a folder, as `read_image` takes it.
 
     A zarr store is an image, and so is a set of OME-TIFFs, under the name of one of its files.
     A file with several scenes, series or wells gives one for each, such as `folder/a.czi/Scene 2`.
     Its path from the folder is safe as the name of an output, and no other image has it.
     A damaged file is listed, so that reading it tells what is wrong. In place of a folder,
     a file or a store gives its own images.
+
+    Parameters
+    ----------
+    folder
+        The folder to list, with its subfolders.
+    suffixes
+        Those of the files to take. By default, all that can be read as images.
+
+    Returns
+    -------
+    list of Path
+        The images, sorted.
+
+    Examples
+    --------
+    >>> [path.name for path in images_in("plate")]  # doctest: +SKIP
+    ['a.tif', 'b.tif']
     """
     if Path(folder).is_file() or is_zarr(Path(folder)):
         return [Path(folder, name) for name in _scenes(Path(folder), set())]

@@ -149,12 +149,21 @@ def outside_limits(table: pd.DataFrame, limits: Limits) -> Mask:
     """Tell which rows have a value beyond its column's limits. A missing value is within them."""
     outside = np.zeros(len(table), bool)
     for column, ends in limits.items():
-        if column not in table:
-            raise InputError(f"These objects have no column {column!r} to filter by.")
+        if column not in table or table[column].dtype.kind not in "biuf":
+            raise InputError(f"These objects have no column of numbers {column!r} to filter by.")
         values = table[column].to_numpy(float, na_value=np.nan)
         low, high = np.array(ends, float)
         outside |= (values < low) | (values > high)
     return outside
+
+
+def rescaled_limits(limits: Limits, factors: Sequence[float]) -> Limits:
+    """Return the limits that keep the same objects once a pixel's sides are so much longer."""
+    lengths = "equivalent_diameter", "perimeter", "axis_major_length", "axis_minor_length"
+    by = dict.fromkeys(lengths, factors[-1]) | {"volume": math.prod(factors[-3:])}
+    by |= dict.fromkeys(("area", "surface_area"), math.prod(factors[-2:]))
+    by |= {f"centroid_{axis}": factor for axis, factor in zip("xyz", factors[::-1], strict=False)}
+    return {name: [end and end * by.get(name, 1) for end in ends] for name, ends in limits.items()}
 
 
 def summarise(table: pd.DataFrame, picture: Picture) -> pd.DataFrame:

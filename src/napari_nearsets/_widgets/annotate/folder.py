@@ -23,7 +23,7 @@ from ...folders.workspace import ChangedImage, Workspace
 from ...io.cache import absolute
 from ...io.reading import read_levels
 from ..controls.files import NEXT_KEY, PREVIOUS_KEY, FolderPicker, reveal
-from ..controls.forms import Form, row, text_label
+from ..controls.forms import Form, row, text_label, tip
 from .state import AnnotateState
 
 _UNSURE_KEY = "U"
@@ -42,6 +42,8 @@ class FolderTool(Form):
         self._panel, self._labelling = panel, panel.new_runner()
         self._names: dict[int, str] = {}
         self._is_refused = False
+        self._obstacle: InputError | None = None
+        """Why no image of the folder is open."""
         self.images = FolderPicker("Images", "The folder to annotate, with its subfolders.")
         self.output = FolderPicker(
             "Save to",
@@ -66,9 +68,7 @@ class FolderTool(Form):
             tooltip="A label for each kind of thing, or numbered objects with their measurements.",
         )
         self.summary = text_label()
-        self.filters = panel.button(
-            "", "Stop leaving out objects by these limits, which Objects has set.", self._unfilter
-        )
+        self.filters = panel.button("", "", self._unfilter)
         for arrow in (self.previous, self.next):
             arrow.setFixedWidth(36)
         self.add(self.images)
@@ -108,7 +108,9 @@ class FolderTool(Form):
         self._panel.act(self._open)
 
     def check_chosen(self) -> None:
-        """Ask for the second folder or, in an empty viewer, offer to go on with the last."""
+        """Say what stops the folder, ask for its output, or offer to go on with the last one."""
+        if self._obstacle and not self._state.image.layers:
+            raise self._obstacle
         if self.images.value and not self.output.value and self.isVisibleTo(self._panel):
             raise Offer("Now choose a folder to save your work to.", "Choose…", self.output.ask)
         if not (self._panel.viewer.layers or self.output.value) and (last := last_opened()):
@@ -123,6 +125,7 @@ class FolderTool(Form):
             control.setEnabled(place is not None)
         self.result.value, limits = self._state.result, place.settings.limits if place else {}
         self.filters.setText(f"Clear the filter by {', '.join(limits)}".replace("&", "&&"))
+        tip(self.filters, f"Stop leaving out the objects beyond these limits: {dict(limits)}")
         self.show_row(self.filters, bool(limits))
 
     def _show_folders(self, images: str | Path, output: str | Path) -> None:
@@ -161,8 +164,7 @@ class FolderTool(Form):
             workspace = await background(lambda _: Workspace(folder, output))
             settings = await background(lambda _: workspace.saved_settings())
         except InputError as error:
-            self.summary.setText(str(error))  # The status will ask for an image.
-            raise
+            raise self._stopped_by(error) from None
         by_path = {path: name for name, path in workspace.files.items()}
         if unknown := [path for path in self._wanted if path not in by_path]:
             raise InputError(f"{unknown[0]} is not among the images of {folder}.")
@@ -223,12 +225,12 @@ class FolderTool(Form):
         try:
             levels, work, saver, self._names = await background(read)
         except ChangedImage as error:
-            self.summary.setText(str(error))
-            self._panel.runner.cancel()
-            raise Offer(f"{name} has changed.", "The annotations still fit", take_anyway) from None
+            self._stopped_by(error)
+            self._obstacle = Offer(f"{name} has changed.", "The annotations still fit", take_anyway)
+            raise self._obstacle from None
         except InputError as error:
-            self.summary.setText(str(error))  # The status will ask for an image.
-            raise
+            raise self._stopped_by(error) from None
+        self._obstacle = None
         shown = place.shown = OpenImage(state.viewer, name, levels, work, saver)
         strokes = shown.layers["strokes"]
         name_labels(strokes, self._names)
@@ -245,11 +247,24 @@ class FolderTool(Form):
         )
         fit(shown.images, state.viewer)
 
+    def _stopped_by(self, error: InputError) -> InputError:
+        self.summary.setText(str(error))
+        self._obstacle = error
+        return error
+
     async def _label_all(self, settings: Settings) -> None:
         place = await self._saved()
         workspace = place.workspace
         self.summary.setText("Labelling. If it is stopped, Label all goes on from there.")
-        done = await background(Labelling(workspace, settings).label_all)
+        known = set(workspace.files)
+        try:
+            await background(lambda _: workspace.list_again())
+            done = await background(Labelling(workspace, settings).label_all)
+        except InputError:
+            self.summary.setText("")
+            raise
+        place.queue += [name for name in workspace.files if name not in known]
+        self.display()
         self.summary.setText(_as_text(done))
         if done.tables:
             await self._show_counted(place, settings)
@@ -284,4 +299,7 @@ def _as_text(done: Labelled) -> str:
     if done.tables:
         objects, images = (path.name for path in done.tables)
         lines.append(f"{done.objects:,} objects, in {objects}. The counts are in {images}.")
-    return "\n".join(lines + [f"{path.name}: {why}" for path, why in [*done.skipped.items()][:3]])
+    return "\n".join(
+        lines
+        + [f"{path.name}: {why}" for path, why in [*(done.skipped | done.unmatched).items()][:3]]
+    )

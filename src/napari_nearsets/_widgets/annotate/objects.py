@@ -60,7 +60,10 @@ class ObjectFinder(Form):
             fill = await inputs.fill(mode) if inputs else None
         if inputs and (workspace := inputs.workspace) and (shown := state.shown):
             await finished(shown.save())
-            found_with = await background(lambda _: workspace.found_with(settings))
+            path = workspace.files[shown.name]
+            found_with = await background(
+                lambda _: workspace.found_with(settings)(settings.read(path))
+            )
             accepted = image.coords.take(shown.layers["accepted"].data)
         else:
             settings = replace(settings, limits={})  # Those are the folder's.

@@ -12,7 +12,7 @@ from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.objects import is_objects_layer, offer_copy
 from ..._viewer.open_image import OpenImage, Place, places
-from ..._viewer.workers import background
+from ..._viewer.workers import Offer, background
 from ...annotation.classifier import Classifier, checked
 from ...annotation.fill import Fill, thinned
 from ...annotation.propagation import Mode, Propagator
@@ -168,6 +168,12 @@ class AnnotateState(QObject):
             self.viewer.layers.selection.active = layer
             layer.mode = "pan_zoom" if self.has_wand or not self.panel.in_front else "paint"
 
+    def take_brush(self) -> None:
+        """Give something to paint in. In a folder that is the layer of strokes, which is saved."""
+        if strokes := self._removed_strokes():
+            self.viewer.add_layer(strokes)
+        self.paint_in(strokes or self.labels.layer or self.image.add_blank_labels())
+
     def show_preview(self, shown: bool = True) -> None:
         if shown != self._is_preview_shown:
             self._is_preview_shown = shown
@@ -178,7 +184,15 @@ class AnnotateState(QObject):
     def show_range(self, image: ImageView) -> None:
         self.image.show_range(image.whole_picture().stretched())
 
+    def _removed_strokes(self) -> Labels | None:
+        shown = self.place.shown if self.place else None
+        if shown is None or self.image.picker.layer not in shown.images:
+            return None
+        return None if shown.layers["strokes"] in self.viewer.layers else shown.layers["strokes"]
+
     def _inputs(self, image: ImageView, labels: Labels | None) -> Inputs:
+        if labels is None and self._removed_strokes():
+            raise Offer("This image's strokes are not shown.", "Bring them back", self.take_brush)
         if labels is None:
             raise self.image.offer_labels("You need a layer to paint in.", self.paint_in)
         view = LabelsView.of(labels, image, self.viewer)

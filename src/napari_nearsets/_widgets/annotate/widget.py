@@ -64,7 +64,7 @@ class AnnotateWidget(Panel):
             control.changed.connect(lambda *_: state.show_preview())
         self.labels.edited.connect(self._labels_edited)
         self.tool.currentChanged.connect(self._change_tool)
-        self.tool.tabBarClicked.connect(lambda _: self.act(self._take_brush))
+        self.tool.tabBarClicked.connect(lambda _: self.act(state.take_brush))
         self.controls.connected.changed.connect(self._change_tool)
         self.labels.changed.connect(self._take_mode)
         self.folder.output.line.textChanged.connect(lambda _: self._folder_fold.expand())
@@ -124,10 +124,6 @@ class AnnotateWidget(Panel):
         wand = Wand(swatch(), progress=progress)
         wand.select(0, 0)
         wand.objects_at(0, 0)
-
-    def _take_brush(self) -> None:
-        """A click on a tool's tab always gives something to paint in."""
-        self.state.paint_in(self.labels.layer or self.image.add_blank_labels())
 
     def _labels_edited(self, event: Any) -> None:
         if event.type == "paint":

@@ -121,7 +121,9 @@ class FolderTool(Form):
                 corrections = await background(lambda _: Corrections(items, folders, Path(output)))
                 self._corrections = corrections
                 for item in set(items) & set(self._opened):
-                    corrections.attach(self._opened[item].saver, item, None)
+                    corrections.attach(saver := self._opened[item].saver, item, None)
+                    if before and before.paths(item)["labels"].exists():
+                        saver.start_afresh()
         for shown in list(self._opened.values()):
             await finished(shown.save())
 
@@ -210,6 +212,8 @@ class FolderTool(Form):
         shown = self._opened[item]
         for layer in (*shown.images, *shown.layers.values()):
             layer.visible = True
+            if layer not in viewer.layers:
+                viewer.layers.insert(0, layer)
         state.choose(shown.layers["labels"], shown.images)
         state.image.choose_as(shown.images, settings)
         state.references.choose([layer for layer in shown.others if layer in viewer.layers])
@@ -225,9 +229,7 @@ class FolderTool(Form):
 
     def _holds_unsaved_work(self, shown: OpenImage) -> bool:
         """A reference that was painted on is never saved."""
-        if not all(
-            layer in self._state.viewer.layers for layer in (*shown.images, *shown.layers.values())
-        ):
+        if shown.layers["labels"] not in self._state.viewer.layers:
             return False
         return shown.saver.has_changed(shown.work) or any(map(was_painted, shown.others))
 
