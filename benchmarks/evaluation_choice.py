@@ -10,7 +10,7 @@ from evaluation_peers import classic_scores
 
 import napari_nearsets as ns
 
-PRICE_FACTORS = (0.25, 0.5, 2)
+COST_FACTORS = (0.25, 0.5, 2)
 
 
 def score_image(data, name, cache, probes):
@@ -22,9 +22,9 @@ def score_image(data, name, cache, probes):
         found = evaluator.score(labels)
         truths.append([found.pr, found.vi, found.covering])
         dearer = {
-            f"borders at {factor} × the price": found.length.total
+            f"borders at {factor} × the cost": found.description_length
             + (factor - 1) * found.length.borders
-            for factor in PRICE_FACTORS
+            for factor in COST_FACTORS
         }
         own = {"description length": found.description_length, "worst NSI": found.nsi}
         measures.append(own | classic_scores(image, labels) | dearer)

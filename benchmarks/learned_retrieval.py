@@ -8,7 +8,7 @@ import torch
 from common import parser, show
 from learned_peers import class_token, model_input
 from PIL import Image
-from retrieval_quality import judged, numbers
+from retrieval_quality import numbers, scored
 from scipy import io
 
 import napari_nearsets as ns
@@ -36,7 +36,7 @@ def whole_images(index: ns.FolderIndex, paths: list[Path], tokens: np.ndarray) -
         },
         "class token": {query: order[order != query] for query, order in enumerate(orders)},
     }
-    show("Wang", [{"ranking": name} | judged(ranked, 100) for name, ranked in rankings.items()])
+    show("Wang", [{"ranking": name} | scored(ranked, 100) for name, ranked in rankings.items()])
 
 
 def regions(data: Path, index: ns.FolderIndex) -> None:

@@ -95,7 +95,7 @@ def measure(
     if properties and len(table):
         more = _more_properties(objects, properties)
         # Our perimeter is Crofton's, and circularity follows from it, so it is not replaced.
-        table = table.join(more, rsuffix="_regionprops")
+        table = table.join(more.rename(columns={name: f"{name}_regionprops" for name in table}))
     return table
 
 
@@ -104,6 +104,7 @@ def measure_objects(
     picture: Picture | None = None,
     progress: Progress = silent,
     kept: Cache | None = None,
+    with_status: bool = False,
 ) -> pd.DataFrame:
     """Return the table of `measure`, with the objects' features. `kept` is as for `sums_of`."""
     geometry, shape = objects.geometry, objects.source.shape
@@ -122,7 +123,8 @@ def measure_objects(
         "zyx"[-sums.ndim :], sums.centroids, geometry.spacing, strict=True
     ):
         columns[f"centroid_{axis}"] = centroids * step
-    table = pd.DataFrame(columns | {"unit": geometry.unit or "pixel"})
+    columns["unit"] = geometry.unit or "pixel"
+    table = pd.DataFrame(columns | ({"status": objects.status_of(sums)} if with_status else {}))
     return table.join(objects.features, on="label") if len(objects.features.columns) else table
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from skimage import measure
 
 from ..core.arrays import AnyArray, Integers, Mask, check_fits, is_lazy
@@ -18,7 +19,7 @@ from ..core.picture import Picture
 from ..io.label_files import read_label_names
 from ..io.sources import LabelsLike, as_labels
 from .kinds import Kind, guess_kind
-from .sums import sums_of
+from .sums import Sums, sums_of
 
 MAX_LAZY_PIXELS = 2**28
 CONFIDENCE = "confidence_estimate"
@@ -108,12 +109,16 @@ class Objects:
         table["position"] = list(map(tuple, sums.positions.tolist()))
         boxes = (tuple(map(slice, *ends)) for ends in zip(starts, stops, strict=True))
         table["box"] = pd.Series(boxes, dtype=object)
-        table["status"] = np.select(
+        table["status"] = self.status_of(sums)
+        return table.join(self.features, on="label")
+
+    def status_of(self, sums: Sums) -> NDArray[np.str_]:
+        """Return the `status` of each object, from sums that have been made already."""
+        return np.select(
             [self.has_verdict(sums.positions, sums.pixels), np.isin(sums.labels, self.corrected)],
             ["accepted", "corrected"],
             "proposed",
         )
-        return table.join(self.features, on="label")
 
     @cached_property
     def corrected(self) -> Integers:

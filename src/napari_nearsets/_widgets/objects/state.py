@@ -36,7 +36,11 @@ class Measured:
     ) -> "Measured":
         """Labels that lie otherwise than the image's pixels get their intensities `elsewhere`."""
         objects, image = view.objects(), view.image
-        table = measure_objects(objects, view.picture(), progress, image.sums if image else sums)
+        kept, has_status = (
+            image.sums if image else sums,
+            bool(objects.verdicts or len(objects.corrected)),
+        )
+        table = measure_objects(objects, view.picture(), progress, kept, has_status)
         if elsewhere and not objects.is_renumbered:
             labels, image = elsewhere
             more = measure_objects(
@@ -45,8 +49,6 @@ class Measured:
             keys = list(more.filter(["label", *series_columns(objects.geometry)]))
             more = more.filter(regex="^intensity_").join(more[keys]).drop_duplicates(keys)
             table = table.merge(more, "left", keys)
-        if objects.verdicts or len(objects.corrected):
-            table["status"] = objects.table["status"]
         return cls(view, objects, table)
 
     @property

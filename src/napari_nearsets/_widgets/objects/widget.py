@@ -186,9 +186,10 @@ class ObjectsWidget(Panel):
         here = f", {is_now.sum():,} of them here" if series else ""
         self.count.setText(f"{len(table):,} object{'s' * (len(table) != 1)}{here}")
         self.table.keys = ["label", *series]
-        has_other_columns = columns != self.table.rows.columns
+        # Fitting the columns is slow, so it is not done again when the first verdict adds one.
+        changed = {*columns.items()} ^ {*self.table.rows.columns.items()}
         self.table.show_table(self.measurements, columns)
-        if has_other_columns:
+        if any(name != "status" for name, _ in changed):
             self.table.resizeColumnsToContents()
         self.filter.set_table(self.measurements, columns)
         for button in self.save_buttons:
