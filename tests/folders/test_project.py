@@ -279,3 +279,19 @@ def test_a_correction_is_not_taken_for_labels_that_were_replaced(images, output,
 @pytest.mark.parametrize("limits", ["unit=1,2", "area=400,20", "area=nan,3", "none=1,2"])
 def test_limits_that_make_no_sense_are_refused(images, limits, tmp_path):
     assert main(["objects", str(images / "a.tif"), "-o", f"{tmp_path}/a.tif", "--keep", limits])
+
+
+def test_labels_that_were_there_before_are_copied_before_they_are_corrected(
+    images, output, tmp_path
+):
+    items, picture = pair_files(images, output)[0], ns.read_image(images / "a.tif")
+    (corrected := tmp_path / "corrected").mkdir()
+    before = Path(shutil.copy(items[1].labels, corrected / items[0].labels.name)).read_bytes()
+    for label in (98, 99):
+        corrections = Corrections(items, [images, output], corrected)
+        work = read_for_correcting(items[0], picture, corrections)[0]
+        corrections.attach(saver := Saver(picture.geometry, work), items[0], work)
+        work.arrays["labels"][0] = label
+        saver.save(work, {}).result()
+    assert ns.read_labels(corrected / items[0].labels.name).max() == 99
+    assert (corrected / "record/before" / items[0].labels.name).read_bytes() == before

@@ -1,5 +1,6 @@
 """A project of corrected labels. The originals are never written to."""
 
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from ..core.picture import Picture
 from ..io.cache import absolute
 from ..io.label_files import read_label_names
 from ..io.sources import as_labels
+from ..io.writing import make_folder, replacing
 from ..objects.model import MAX_LAZY_PIXELS
 from .pairing import Item
 from .project import Project, read_json
@@ -56,8 +58,14 @@ class Corrections(Project):
 
     def attach(self, saver: Saver, item: Item, opened: Work | None) -> None:
         """Have work saved here. If it was not `opened` from here, it replaces nothing here."""
-        stored = opened if self.latest(item) != item else None
-        saver.attach(self, self._names[item], self.paths(item), stored)
+        stored, name = opened if self.latest(item) != item else None, self._names[item]
+        # Corrections of 0.2.0 have no record, so they cannot be told from someone else's labels.
+        if stored and not self.known_digest(name):
+            copy = self.records.folder / "before" / name
+            make_folder(copy.parent)
+            with replacing(copy) as draft:
+                shutil.copyfile(self.paths(item)["labels"], draft)
+        saver.attach(self, name, self.paths(item), stored)
 
 
 def read_for_correcting(
