@@ -125,3 +125,18 @@ def test_a_large_tiff_is_lazy(monkeypatch, options):
     picture = ns.read_image("a.tif")
     assert picture.is_lazy
     assert np.array_equal(picture.loaded().bands[0], STACK)
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_loading_a_lazy_file_whole_gives_what_its_blocks_give(tmp_path, monkeypatch, orientation):
+    monkeypatch.setattr("napari_nearsets.io.lazy.LARGEST_IN_MEMORY", 0)
+    planes = np.random.default_rng(0).integers(0, 255, (2, 20, 30, 3), np.uint8)
+    for plane in planes:  # Appending makes each page a series, and those are stacked.
+        tags = [(274, "H", 1, orientation, True)]
+        tifffile.imwrite(tmp_path / "pages.tif", plane, append=True, extratags=tags)
+    tifffile.imwrite(tmp_path / "one.tif", planes, extratags=tags)
+    for name in ("pages.tif", "one.tif"):
+        picture = ns.read_image(tmp_path / name)
+        assert picture.is_lazy
+        assert picture.shape == ((2, 20, 30) if orientation == 1 else (2, 30, 20))
+        np.testing.assert_array_equal(picture.loaded().bands, np.array(picture.bands))

@@ -1,7 +1,7 @@
 """An image of any kind, with what its axes mean and how its values are scaled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import count
 from operator import or_
@@ -50,6 +50,8 @@ class Picture:
     given_ranges: tuple[ValueRange, ...] | None = None
     chosen_from: int | None = None
     """How many channels the image has, if these are only some of them."""
+    _read_bands: Callable[[], Sequence[AnyArray]] | None = field(default=None, init=False)
+    """It is of these very bands, so `replace` does not pass it on."""
     nbytes: ClassVar[int] = 0
     """The bands belong to their source, so a cache does not count them."""
 
@@ -286,10 +288,17 @@ class Picture:
         >>> picture.loaded().is_lazy
         False
         """
-        if self.alpha is None:
-            return replace(self, bands=tuple(load(self.bands))) if self.is_lazy else self
-        *bands, alpha = load([*self.bands, self.alpha])
-        return replace(self, bands=tuple(bands), alpha=alpha)
+        if self.alpha is None and not self.is_lazy:
+            return self
+        arrays = [array for array in (*self.bands, self.alpha) if array is not None]
+        read = self._read_bands() if self._read_bands else load(arrays)
+        alpha = None if self.alpha is None else read[-1]
+        return replace(self, bands=tuple(read[: len(self.bands)]), alpha=alpha)
+
+    def _loading_by(self, read: Callable[[], Sequence[AnyArray]]) -> "Picture":
+        """Return the picture with a quicker way than dask's to read its bands, then any alpha."""
+        object.__setattr__(picture := replace(self), "_read_bands", read)
+        return picture
 
     def missing(self) -> AnyArray | None:
         """Find the pixels that are NaN, infinite or transparent.

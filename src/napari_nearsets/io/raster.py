@@ -28,6 +28,8 @@ class Raster:
     channel_names: Sequence[str | None] = ()
     orientation: int = 1
     """As in EXIF and TIFF."""
+    read_all: Callable[[], AnyArray] | None = field(default=None, compare=False)
+    """For a lazy array, what reads the whole of it. That takes half as long as through dask."""
 
     def arranged(self) -> "Raster":
         """Turn it upright, drop axes of length 1, and order the rest as (..., z, y, x, c or s)."""
@@ -58,7 +60,12 @@ class Raster:
             names = []
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
-        return Raster(array, axes, spacing, length_unit(self.unit), names)
+        read_all = self._all_arranged if self.read_all else None
+        return Raster(array, axes, spacing, length_unit(self.unit), names, 1, read_all)
+
+    def _all_arranged(self) -> AnyArray:
+        assert self.read_all is not None
+        return replace(self, array=self.read_all()).arranged().array
 
     @property
     def geometry(self) -> Geometry:

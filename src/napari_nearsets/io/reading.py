@@ -1,6 +1,7 @@
 """Image and label files, read the way that their authors saw them."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -151,12 +152,17 @@ def _rasters(
 
 
 def _picture(raster: Raster) -> Picture:
-    array, last = raster.array, raster.axes[-1]
-    bands = [array[..., k] for k in range(array.shape[-1])] if last in "cs" else [array]
+    bands, last = _bands(raster), raster.axes[-1]
     alpha = bands.pop() if last == "s" and len(bands) in (2, 4) else None
     kind: Kind = "channels" if last == "c" else "colour"
     names = [*map(str, raster.channel_names)]
-    return picture_from_bands(bands, kind, raster.geometry, alpha=alpha, names=names)
+    picture = picture_from_bands(bands, kind, raster.geometry, alpha=alpha, names=names)
+    return picture._loading_by(partial(_bands, raster, True)) if raster.read_all else picture
+
+
+def _bands(raster: Raster, in_memory: bool = False) -> list[AnyArray]:
+    array = raster.read_all() if in_memory and raster.read_all else raster.array
+    return [array[..., k] for k in range(array.shape[-1])] if raster.axes[-1] in "cs" else [array]
 
 
 def _numbered(picture: Picture) -> AnyArray:

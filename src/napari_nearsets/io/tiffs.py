@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..core.arrays import AnyArray, is_lazy, shape_text
 from ..core.errors import InputError
-from .failures import cut_short
+from .failures import cut_short, naming_the_file
 from .lazy import is_large, lazy_array
 from .photos import read_photo
 from .raster import Raster, Scene
@@ -72,7 +72,7 @@ def stacked(scenes: list[Scene], axis: str) -> Raster:
         if _layout(other) != _layout(first):
             raise NoStack("its images are not alike")
         arrays.append(other.array)
-    return replace(first, array=np.stack(arrays), axes=axis + first.axes)
+    return replace(first, array=np.stack(arrays), axes=axis + first.axes, read_all=None)
 
 
 def _layout(raster: Raster) -> Raster:
@@ -144,10 +144,19 @@ def _read(tiff: Any, number: int, level: int, as_labels: bool) -> Raster:
             a: whole.shape[whole.axes.index(a.upper())] / series.shape[axes.index(a)] for a in "yx"
         }
         spacing = spacing | {axis: (spacing.get(axis) or 0) * shrunk[axis] for axis in "yx"}
+    stored = array
     array, axes = _samples(tiff, page, array, axes, as_labels)
     if not as_labels:
         array, axes = _as_shown(tiff, page, array, axes)
-    return Raster(array, axes, spacing, unit, names, page.tags.valueof("Orientation", 1))
+    read_all = (
+        partial(_read_all, path, number, level) if is_lazy(array) and array is stored else None
+    )
+    return Raster(array, axes, spacing, unit, names, page.tags.valueof("Orientation", 1), read_all)
+
+
+def _read_all(path: Path, number: int, level: int) -> AnyArray:
+    with naming_the_file(path), _open(path) as tiff:
+        return np.asarray(tiff.series[number].levels[level].asarray())
 
 
 def _can_be_mapped(series: Any) -> bool:

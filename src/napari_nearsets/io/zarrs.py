@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import check_chunk_count
+from ..core.arrays import AnyArray, check_chunk_count
 from ..core.errors import InputError
 from ..core.units import converted, seconds
+from .failures import naming_the_file
 from .lazy import lazy_array
 from .raster import Raster, Scene
 
@@ -98,11 +99,12 @@ def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
         raise InputError("it has fewer than two axes, so it is no image")
     check_chunk_count(stored.shape, stored.chunks)
     lazy = partial(lazy_array, path, _open, stored, stored=stored.chunks, opened=stored)
+    read_all = partial(_read_all, path, stored)
     if not about:
         has_colour = stored.ndim > 2 and stored.shape[-1] in (3, 4)
         last = ("s" if stored.shape[-1] == 3 or stored.dtype == np.uint8 else "c") * has_colour
         letters = f"yx{last}".rjust(stored.ndim, "?")
-        return Raster(lazy(letters), letters)
+        return Raster(lazy(letters), letters, read_all=read_all)
     pyramid = about["multiscales"][0]
     axes = [
         {"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", _OLD_AXES)
@@ -122,7 +124,12 @@ def _read(path: Path, about: dict[str, Any], dataset: dict[str, Any]) -> Raster:
         for letter, axis, size in zip(letters, axes, scale.tolist(), strict=True)
     }
     names = [channel.get("label") for channel in about.get("omero", {}).get("channels", ())]
-    return Raster(lazy(letters), letters, spacing, unit, names)
+    return Raster(lazy(letters), letters, spacing, unit, names, read_all=read_all)
+
+
+def _read_all(path: Path, stored: Any) -> AnyArray:
+    with naming_the_file(path):
+        return np.asarray(stored[...])
 
 
 def _letters(axes: list[dict[str, Any]]) -> str:
