@@ -208,3 +208,18 @@ def test_a_replaced_image_and_removed_strokes_each_get_an_offer(viewer, tmp_path
     push(widget.folder.previous, widget).schedule()
     assert settle(widget).status.action.text() == "The annotations still fit"
     assert push(widget.status.action, widget).labels.layer.data[5, 5] == 1
+
+
+def test_a_project_that_was_moved_under_unsaved_work_opens_in_its_new_place(
+    viewer, images, tmp_path
+):
+    widget = dock(viewer, "Annotate")
+    widget.work_through(sorted(images.iterdir()), tmp_path / "work")
+    strokes = settle(widget).labels.layer
+    strokes.paint((5, 5), 1)
+    widget.folder.shown.save().result()
+    moved = (tmp_path / "work").rename(tmp_path / "moved")
+    strokes.paint((50, 5), 2)
+    widget.folder.output.value = moved
+    assert settle(widget).folder.place.workspace.output == moved
+    assert ns.read_labels(tmp_path / "work/annotations/0.ome.tif.strokes.tif")[50, 5] == 2

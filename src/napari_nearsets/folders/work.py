@@ -24,6 +24,10 @@ _NAMED = ("strokes", "accepted", "labels")
 _writer = ThreadPoolExecutor(1)  # It saves in order, and to the end even if Python is leaving.
 
 
+class SavedElsewhere(InputError):
+    """The work is safe, but not where the user will look for it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Work:
     """Label images by their roles, and notes on the objects among them."""
@@ -129,12 +133,12 @@ class Saver:
         self._seen = now
         if self._project.was_lost:
             self._project.was_lost = False
-            raise InputError(
+            raise SavedElsewhere(
                 f"{self._project.output} was moved or deleted while it was open. Your work on "
                 f"{self._name} is saved in a new folder of that name, without that on other images."
             )
         if conflict:
-            raise InputError(
+            raise SavedElsewhere(
                 f"Other work on {self._name} was saved meanwhile. It is left as it is, and yours "
                 f"goes to {aside} from now on."
             )

@@ -18,7 +18,7 @@ from ...core.picture import Picture
 from ...folders.labelling import Labelled, Labelling
 from ...folders.project import folder_of, last_opened, note_opened
 from ...folders.settings import Settings
-from ...folders.work import Saver, Work
+from ...folders.work import SavedElsewhere, Saver, Work
 from ...folders.workspace import ChangedImage, Workspace
 from ...io.cache import absolute
 from ...io.reading import read_levels
@@ -156,6 +156,9 @@ class FolderTool(Form):
             self._panel.schedule()
             return
         folder, output = absolute(self.images.value), absolute(self.output.value)
+        if self.place:
+            with suppress(SavedElsewhere):  # The user is told, and may be choosing the new place.
+                await self._saved()
         await self._leave()
         self._labelling.cancel()
         self._is_refused = True  # The last folder stays the place, but is not the one on screen.
@@ -291,6 +294,7 @@ class FolderTool(Form):
             await show_objects(ObjectsView.whole(layer, state.viewer), before, objects)
             layer.metadata[FOUND_WITH] = work.notes.get("found_with")
             state.show_preview(False)
+            await finished(shown.save())  # So that the project is whole once Label all has ended.
 
 
 def _as_text(done: Labelled) -> str:
