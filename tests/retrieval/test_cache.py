@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 
 import pandas as pd
 import psutil
@@ -243,11 +243,16 @@ def test_a_helper_process_shares_the_work_and_may_die(
 
     def helpers():
         started = set(psutil.Process().children()) - before
-        return [at for at in started if "LokyProcess" in " ".join(at.cmdline())]
+        alive = []
+        for process in started:
+            with suppress(psutil.NoSuchProcess):
+                alive += [process] * ("LokyProcess" in " ".join(process.cmdline()))
+        return alive
 
     def progress(done):
         for helper in helpers() if killed and reads else ():
-            helper.kill()
+            with suppress(psutil.NoSuchProcess):
+                helper.kill()
 
     index = ns.FolderIndex(folder, cache)
     assert index.update(progress=progress).images == 24
