@@ -48,7 +48,7 @@ def read_outlines(path: Path, shape: tuple[int, ...] | None) -> Integers:
 def write_outlines(path: Path, labels: AnyArray, geometry: Geometry, progress: Progress) -> None:
     """Write an outline for each object in each plane, named for its label."""
     if labels.ndim > 4:
-        raise InputError("Outlines have two axes place most besides y and x. End the name in .tif.")
+        raise InputError("Outlines have two axes at most besides y and x. End the name in .tif.")
     advice = "Save a part of it, or end the name in .ome.zarr."
     check_fits(labels.shape[-2:], _LARGEST_PLANE, "tracing outlines", advice)
     axes = "t" if geometry.axes == "tyx" else "tz"[4 - labels.ndim :]

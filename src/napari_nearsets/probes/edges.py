@@ -1,4 +1,4 @@
-"""Edges as Mallat's wavelet modulus maxima, columns across tile borders."""
+"""Edges as Mallat's wavelet modulus maxima, found across tile borders."""
 
 import math
 from collections.abc import Mapping, Sequence
