@@ -248,6 +248,13 @@ def test_annotations_follow_a_renamed_image_and_a_missing_one_is_named(images, o
     assert [path.name for path in done.unmatched] == ["b.tif"]
 
 
+@pytest.mark.parametrize("hidden", [".0123abcd.tif", "._a.tif.strokes.tif"])
+def test_a_draft_left_by_a_crash_or_a_file_of_macos_is_no_annotation(images, tmp_path, hidden):
+    (annotations := tmp_path / "new" / "annotations").mkdir(parents=True)
+    (annotations / hidden).write_bytes(b"II*")
+    assert Workspace(images, annotations.parent).orphans == []
+
+
 def test_a_replaced_image_does_not_open_with_the_old_one_s_objects(images, output):
     assert opened(Workspace(images, output))[0].arrays["objects"].any()
     shutil.copy(images / "b.tif", images / "a.tif")

@@ -10,7 +10,7 @@ from napari.layers import Image, Labels
 from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QFileDialog
 
-from ..core.arrays import AnyArray, is_lazy
+from ..core.arrays import AnyArray, is_lazy, with_room
 from ..core.errors import InputError
 from ..core.picture import Picture
 from .calibration import layer_options
@@ -57,7 +57,7 @@ def add_picture(viewer: Viewer, picture: Picture | Sequence[Picture], name: str)
 def add_labels(viewer: Viewer, labels: AnyArray, name: str, **options: Any) -> Labels:
     """A copy that can be painted on, with room for more labels than a small type would hold."""
     if not is_lazy(labels):
-        labels = labels.astype(labels.dtype if labels.dtype.itemsize >= 4 else np.int32)
+        labels = with_room(labels)
     viewer.add_layer(layer := Labels(labels, name=name, **options))
     return layer
 

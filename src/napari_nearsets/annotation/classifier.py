@@ -20,6 +20,7 @@ from ..core.picture import Picture
 from ..core.progress import Progress, each, silent
 from ..io.failures import FilePath
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
+from ..objects.model import named_background
 from ..probes.selection import ProbeChoice
 from .examples import Examples, gather_examples
 from .fill import Contradiction, Fill
@@ -79,9 +80,10 @@ class Classifier(Learned):
     @property
     def background(self) -> int:
         """The label named "background"; else the lowest, unless it is rare; else the commonest."""
-        named = [label for label, name in self.names.items() if name.casefold() == "background"]
+        if (named := named_background(self.names)) is not None:
+            return named
         shares = self.model.shares
-        return int([*named, self.labels[0 if shares[0] > _RARE else shares.argmax()]][0])
+        return int(self.labels[0 if shares[0] > _RARE else shares.argmax()])
 
     @property
     def fingerprint(self) -> str:

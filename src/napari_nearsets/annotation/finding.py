@@ -4,20 +4,18 @@ import numpy as np
 
 from ..core.arrays import AnyArray, Singles
 from ..core.boxes import Box, read_box
-from ..core.errors import InputError
 from ..core.progress import Progress, silent
 from ..objects.model import Objects
 from ..objects.segmentation import Foreground, find_objects
 from .fill import Fill
+from .strokes import check_labels
 
 
 def objects_of(
     fill: Fill, background: int, accepted: AnyArray | None = None, progress: Progress = silent
 ) -> Objects:
     """Find the objects, and their confidence, wherever a fill is not `background`."""
-    if len(fill.labels) < 2:
-        raise InputError("Only one label is painted. Mark the background too, in another.")
-    fill.index_of(background)
+    check_labels(fill.labels, background)
 
     def foreground_of(box: Box, intensities: Singles) -> Foreground:
         shape, painted = intensities.shape[1:], None

@@ -5,8 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Integers
-from ..core.errors import InputError
+from ..core.arrays import AnyArray
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
@@ -17,6 +16,7 @@ from ..objects.splitting import split_objects
 from .fill import Fill
 from .finding import objects_of
 from .propagation import Propagator
+from .strokes import check_labels
 
 _SMALLEST_ADDED = 0.3  # An accepted area below this share of a typical object is a speck.
 
@@ -99,16 +99,6 @@ def objects_in(
     else:
         objects = _parts_of(as_objects(fill.to_array(progress), picture, background=background))
     return objects if approved is None else _keeping_to(objects, approved)
-
-
-def check_labels(labels: Integers, background: int | None = None) -> None:
-    """Refuse strokes of one label alone, and a background that is not among them."""
-    if len(labels) < 2:
-        raise InputError(
-            f"Only label {labels[0]} is painted. Mark the background too, in another label."
-        )
-    if background is not None and background not in labels:
-        raise InputError(f"No stroke has the label {background}. Choose a painted one.")
 
 
 def with_classes(objects: Objects, fill: Fill | None, background: int | None = None) -> Objects:

@@ -32,6 +32,16 @@ def check_painted(labels: Integers | Sequence[int]) -> None:
         raise InputError(f"The scribbles must not be negative, but one is {labels[0]}.")
 
 
+def check_labels(labels: Integers, background: int | None = None) -> None:
+    """Refuse strokes of one label alone, and a background that is not among them."""
+    if len(labels) < 2:
+        raise InputError(
+            f"Only label {labels[0]} is painted. Mark the background too, in another label."
+        )
+    if background is not None and background not in labels:
+        raise InputError(f"No stroke has the label {background}. Choose a painted one.")
+
+
 def spread_evenly(count: int, most: int) -> Integers:
     """Choose the indices of up to `most` among `count` things, from the first to the last."""
     return np.linspace(0, count - 1, min(most, count)).round().astype(np.intp)

@@ -71,7 +71,8 @@ def propagate(
     image_options: "ImageOptions",
 ) -> None:
     """Fill in an image, or a whole folder, from a few strokes in each label."""
-    from ..annotation.segmenting import check_labels, objects_in
+    from ..annotation.segmenting import objects_in
+    from ..annotation.strokes import check_labels
     from ..folders.settings import Settings
     from ..io.label_files import read_label_names
     from ..io.writing import write_labels

@@ -77,3 +77,8 @@ def load(arrays: Sequence[AnyArray]) -> list[NDArray[Any]]:
 
 def shape_text(shape: Sequence[int]) -> str:
     return " × ".join(f"{length:,}" for length in shape)
+
+
+def with_room(labels: AnyArray) -> Integers:
+    """Copy labels into memory, in a type that has room for many more of them."""
+    return np.array(labels, labels.dtype if labels.dtype.itemsize >= 4 else np.int32)

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from ..core.arrays import is_lazy
+from ..core.arrays import is_lazy, with_room
 from ..core.errors import InputError
 from ..core.picture import Picture
 from ..io.cache import absolute
@@ -49,7 +47,7 @@ class Corrections(Project):
     def latest(self, item: Item) -> Item:
         """Return the item with its corrected labels, if it has any."""
         path, name = self.paths(item)["labels"], self._names[item]
-        if path.exists() and self.known_digest(name) not in (None, self.digest(name)):
+        if path.exists() and self.is_replaced(name):
             raise InputError(
                 f"{item.labels} has changed since it was corrected. Choose another folder to save "
                 f"to, or move {path} away."
@@ -75,6 +73,6 @@ def read_for_correcting(
     path = (corrections.latest(item) if corrections else item).files[1]
     labels = as_labels(path, picture.shape)
     if not is_lazy(labels) or labels.size <= MAX_LAZY_PIXELS:
-        labels = np.array(labels, labels.dtype if labels.dtype.itemsize >= 4 else np.int32)
+        labels = with_room(labels)
     notes = read_json(corrections.paths(item)[NOTES]) if corrections else {}
     return Work({"labels": labels}, notes), read_label_names(path)

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ..annotation.classifier import Classifier
 from ..annotation.fill import Fill
-from ..annotation.segmenting import check_labels, with_classes
+from ..annotation.segmenting import with_classes
+from ..annotation.strokes import check_labels
 from ..core.arrays import check_fits
 from ..core.cache import fingerprint
 from ..core.errors import InputError
@@ -26,7 +27,7 @@ from .records import Record, digest_of
 from .run import Job, Report
 from .settings import Settings
 from .work import Work
-from .workspace import Workspace, is_the_users
+from .workspace import Workspace
 
 _MOST_PROBABILITIES = 2**29
 
@@ -145,6 +146,10 @@ class Labelling(Job):
             and digest_of(self._workspace.output / notes["path"]) == notes["wrote"][0]
         )
 
+    def keep(self, name: str, record: Record) -> None:
+        if "kept" in record.notes:  # Any other was stored when its output was published.
+            super().keep(name, record)
+
     def work(self, item: Item, key: str, progress: Progress) -> Record:
         workspace, settings, name = self._workspace, self.settings, self.name_of(item)
         picture = settings.read(item.image)
@@ -159,7 +164,7 @@ class Labelling(Job):
         }
         objects = work.objects(picture.geometry) if settings.result == "objects" else None
         pixels, everything = work.notes.get("found_with", found_with)
-        if objects and everything != found_with[1] and not is_the_users(objects):
+        if objects and everything != found_with[1] and not objects.is_worked_on:
             objects, notes["replaces"] = None, workspace.objects_digest(item.name)
         elif objects and pixels != found_with[0]:
             raise InputError(
@@ -182,7 +187,7 @@ class Labelling(Job):
         notes = {**self.records.get(name).notes, **notes, "kept": True}
         if settings.result != "objects":
             return record(None)
-        if objects and "wrote" in notes and not is_the_users(objects):  # The file was edited.
+        if objects and "wrote" in notes and not objects.is_worked_on:  # The file was edited.
             objects, notes["replaces"] = None, workspace.objects_digest(item.name)
         objects = objects or as_objects(path, picture)
         return record(_counted(settings, picture, _fill(settings, picture, work), objects)[1])

@@ -82,6 +82,10 @@ class Project:
         record, path = self.records.get(f"input {name}"), self.files[name]
         return record.key if record.notes == {"stamp": stamp_of(path)} else digest_of(path)
 
+    def is_replaced(self, name: str) -> bool:
+        """Tell whether an input has other contents than when it was last worked on."""
+        return self.known_digest(name) not in (None, self.digest(name))
+
     def input_record(self, name: str) -> Record:
         """Describe an input as it is now."""
         return Record(self.digest(name) or "", {"stamp": stamp_of(self.files[name])})

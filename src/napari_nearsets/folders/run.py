@@ -94,6 +94,10 @@ class Job(ABC):
         """Tell whether what a record speaks of is still there."""
         return True
 
+    def keep(self, name: str, record: Record) -> None:
+        with suppress(InputError):  # Without its record, an item is only done again.
+            self.records.put(name, record)
+
     def run(
         self, items: Sequence[Item], report: Report, progress: Progress = silent
     ) -> Iterator[Item]:
@@ -106,8 +110,7 @@ class Job(ABC):
                     report.unchanged.append(item)
                 else:
                     record = self.work(item, key, share)
-                    with suppress(InputError):  # Without its record, it is only done again.
-                        self.records.put(name, record)
+                    self.keep(name, record)
             except (InputError, OSError, MemoryError) as error:
                 reason = getattr(error, "strerror", None) or str(error)
                 is_large = isinstance(error, MemoryError)

@@ -22,8 +22,9 @@ from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_picture
 from ..objects.measurements import Limits, measure_objects, outside_limits
 from ..objects.model import Objects
 from ..objects.renewal import renew
-from ..probes.registry import look_up
-from ..probes.selection import ProbeChoice, weights_of
+from ..probes.selection import ProbeChoice, family_keys
+
+_VERSION = version("napari-nearsets")  # It is read from the disk, which no stroke should wait for.
 
 Result = Literal["labels", "probabilities", "objects"]
 
@@ -83,11 +84,9 @@ class Settings:
     @cached_property
     def fingerprint(self) -> str:
         """Equal fingerprints promise equal results, with the probes that are registered now."""
-        chosen = () if self.probes is None else weights_of(self.probes)
-        families = sorted({look_up(name)[1].key for name in chosen})
         classifier = self.classifier and self.classifier.fingerprint
         plain = replace(self, classifier=None)
-        return fingerprint(version("napari-nearsets"), plain, classifier, families)
+        return fingerprint(_VERSION, plain, classifier, family_keys(self.probes))
 
     @property
     def image_options(self) -> ImageOptions:

@@ -119,9 +119,11 @@ class Saver:
                     role: aside / path.relative_to(output) for role, path in self._paths.items()
                 }
             for role, path in self._paths.items():
-                is_blank = not (work.notes if role == NOTES else arrays[role].any())
-                is_new = not path.exists()
-                if is_blank if is_new and role != "labels" else now[role] == self._saved.get(role):
+                if path.exists() or role == "labels":
+                    is_due = now[role] != self._saved.get(role)
+                else:  # A blank role gets no file.
+                    is_due = bool(work.notes if role == NOTES else arrays[role].any())
+                if not is_due:
                     continue
                 if role == NOTES:
                     write_json(path, work.notes)

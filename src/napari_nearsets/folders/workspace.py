@@ -19,7 +19,6 @@ from ..core.picture import Picture
 from ..core.progress import Progress, each, silent
 from ..io.sources import as_labels
 from ..io.stamps import stamp_of
-from ..objects.model import Objects
 from ..objects.segmentation import busiest_block
 from .pairing import images_of
 from .project import Project, read_json, write_json
@@ -43,13 +42,14 @@ class Workspace(Project):
     def __init__(self, folder: Path, output: Path, leave_out: Collection[Path] = ()) -> None:
         super().__init__(folder, output, images_of(folder, output, leave_out))
         self._annotations, self._cache = output / "annotations", Cache()
+        annotated = self._annotated()
         # A folder of 0.2.0 has no record, and only the names of its files to go by.
-        if not self.about().get("has_work") and any(self._annotations.rglob("*.tif")):
-            if not (annotated := list(filter(self.annotations, self.files))):
+        if annotated and not self.about().get("has_work"):
+            if not (present := list(filter(self.annotations, self.files))):
                 raise InputError(f"The annotations in {output} are not of {folder}'s images.")
-            for name in annotated:
+            for name in present:
                 self.take_in(name)
-        self.orphans = [name for name in self._annotated() if not self._follow(name)]
+        self.orphans = [name for name in annotated if not self._follow(name)]
         """The images that have annotations, but are no longer in the folder."""
 
     def list_again(self) -> None:
@@ -66,7 +66,7 @@ class Workspace(Project):
         return {role: path for role, path in self.paths(name).items() if path.exists()}
 
     def check_unchanged(self, name: str) -> None:
-        if self.annotations(name) and self.known_digest(name) not in (None, self.digest(name)):
+        if self.annotations(name) and self.is_replaced(name):
             raise ChangedImage(
                 f"{name} has changed since it was annotated. If its annotations still fit, open it "
                 f"in Annotate and say so. If not, delete them from {self._annotations}."
@@ -207,7 +207,9 @@ class Workspace(Project):
         return max(names, key=known.__getitem__)
 
     def _annotated(self) -> list[str]:
-        paths = (path.relative_to(self._annotations) for path in self._annotations.rglob("*.*.tif"))
+        # A hidden file is a draft that a crash has left, or what macOS puts beside each file.
+        found = self._annotations.rglob("[!.]*.*.tif")
+        paths = (path.relative_to(self._annotations) for path in found)
         return sorted({path.as_posix().rsplit(".", 2)[0] for path in paths})
 
     def _follow(self, name: str) -> bool:
@@ -237,8 +239,3 @@ class Workspace(Project):
             return cast(Classifier, fill.classifier)
         except InputError as error:
             raise InputError(f"Cannot learn from the strokes on {name}. {error}") from error
-
-
-def is_the_users(objects: Objects) -> bool:
-    """Tell whether the user has done anything to some objects that we found."""
-    return bool(objects.verdicts or len(objects.corrected))

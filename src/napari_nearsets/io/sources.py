@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypedDict
+from typing import Protocol, TypeAlias, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -151,11 +151,7 @@ def as_labels(
 ) -> AnyArray:
     """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
     is_path = isinstance(labels, str | os.PathLike)
-    array = (
-        read_labels(labels, shape=shape)
-        if isinstance(labels, str | os.PathLike)
-        else as_array(labels)
-    )
+    array = read_labels(cast(FilePath, labels), shape=shape) if is_path else as_array(labels)
     if shape is not None and is_path:
         # Axes of length 1 are dropped in reading.
         is_same = [n for n in shape if n != 1] == [n for n in array.shape if n != 1]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, get_args
@@ -129,6 +129,11 @@ class Objects:
         return np.setdiff1d(np.union1d(self.labels[differs], self.proposed[differs]), [0])
 
     @property
+    def is_worked_on(self) -> bool:
+        """Whether the user has given a verdict, or has changed anything that we found."""
+        return bool(self.verdicts or len(self.corrected))
+
+    @property
     def confirmed(self) -> Integers:
         """The labels that the user has accepted, corrected or drawn."""
         if not self.verdicts:
@@ -241,8 +246,11 @@ def stated_background(labels: object) -> int | None:
     """Return the label that a file names "background", if it does."""
     if not isinstance(labels, str | os.PathLike):
         return None
-    names = read_label_names(labels).items()
-    return next((label for label, name in names if name.casefold() == "background"), None)
+    return named_background(read_label_names(labels))
+
+
+def named_background(names: Mapping[int, str]) -> int | None:
+    return next((label for label, name in names.items() if name.casefold() == "background"), None)
 
 
 def connected_parts(labels: Integers, geometry: Geometry) -> Integers:

@@ -15,8 +15,7 @@ from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
 from ...annotation.fill import Contradiction, Fill
 from ...annotation.propagation import Mode
-from ...annotation.segmenting import check_labels
-from ...annotation.strokes import NothingPainted
+from ...annotation.strokes import NothingPainted, check_labels
 from ...core.arrays import check_fits
 from ...core.boxes import Box, box_at
 from ..controls.arguments import choice, tick

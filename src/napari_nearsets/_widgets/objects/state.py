@@ -36,11 +36,8 @@ class Measured:
     ) -> "Measured":
         """Labels that lie otherwise than the image's pixels get their intensities `elsewhere`."""
         objects, image = view.objects(), view.image
-        kept, has_status = (
-            image.sums if image else sums,
-            bool(objects.verdicts or len(objects.corrected)),
-        )
-        table = measure_objects(objects, view.picture(), progress, kept, has_status)
+        kept = image.sums if image else sums
+        table = measure_objects(objects, view.picture(), progress, kept, objects.is_worked_on)
         if elsewhere and not objects.is_renumbered:
             labels, image = elsewhere
             more = measure_objects(
