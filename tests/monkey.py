@@ -126,14 +126,9 @@ class Monkey:
         """With no layer left: the callbacks, and the arrays and Qt widgets that live on."""
         self.viewer.layers.clear()
         self.own.clear()
-        # A cancelled job holds its arrays until its worker has ended, and that has been heard of.
-        deadline = time.monotonic() + 20
-        while True:
-            settle(*self.widgets.values())
-            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-            gc.collect()
-            if all(array() is None for array in self.arrays) or time.monotonic() > deadline:
-                break
+        settle(*self.widgets.values())
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
         emitters = [*self.viewer.layers.events.emitters.values(), self.viewer.dims.events.point]
         hooks = sum(len(at.callbacks) for at in emitters) + len(self.viewer.mouse_drag_callbacks)
         return {

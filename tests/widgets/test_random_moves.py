@@ -2,7 +2,6 @@
 
 import os
 
-import pytest
 from corrector import SCENES, Corrector
 from monkey import FRESH, Monkey
 
@@ -11,16 +10,13 @@ SEED = int(os.environ.get("NEARSETS_SEED", 0))
 
 def test_random_moves_break_nothing(viewer, tmp_path):
     monkey = Monkey(viewer, SEED, tmp_path)
-    at_first, held = monkey.leftovers(), 0
+    at_first = monkey.leftovers()
     for _ in range(2):
         monkey.play(75)
         monkey.try_the_grid()
         left = monkey.leftovers()
-        assert left["callbacks"] == at_first["callbacks"]
-        held = max(held, left["arrays kept"])
+        assert (left["callbacks"], left["arrays kept"]) == (at_first["callbacks"], 0)
     assert monkey.checked == set(FRESH)
-    if held:
-        pytest.xfail(f"{held} arrays of removed layers are still held, for a reason not yet known")
 
 
 def test_random_edits_of_objects_lose_nothing(viewer, tmp_path):

@@ -185,10 +185,14 @@ class Runner(QObject):
 
     def _collect(self) -> None:
         worker, self._worker = self._worker, None
-        if worker is None or worker.abort_requested:
+        assert worker is not None
+        outcome = worker.outcome
+        # PySide keeps a worker for as long as its pool lives, so it must not hold any layers.
+        del worker.function, worker.outcome
+        if worker.abort_requested:
             self._start_worker()
         else:
-            self._resume(worker.outcome)
+            self._resume(outcome)
 
     def _show_progress(self) -> None:
         worker = self._worker
