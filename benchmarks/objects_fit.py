@@ -1,4 +1,4 @@
-"""Fit the confidence networks, and write objects/confidence.npz.
+"""Fit the networks of the expected F1, and write evaluation/cuts/confidence.npz.
 
 Only CC0 images (BBBC038's nuclei, less those that are held out) and generated ones are used.
 """
@@ -16,16 +16,16 @@ from scipy import ndimage, sparse
 from sklearn.neural_network import MLPClassifier
 
 import napari_nearsets as ns
-from napari_nearsets.objects import clicking, confidence
-from napari_nearsets.objects.candidates import of_labels, propose
-from napari_nearsets.objects.field import Field, typical_radius
-from napari_nearsets.objects.likeness import foreground_score, intensities_of
-from napari_nearsets.objects.probes import describe_objects
-from napari_nearsets.objects.selection import nearest
-from napari_nearsets.objects.signals import Signal
+from napari_nearsets.core.resampling import nearest
+from napari_nearsets.evaluation.cuts import confidence
+from napari_nearsets.evaluation.cuts.candidates import of_labels, propose
+from napari_nearsets.evaluation.cuts.field import Field, typical_radius
+from napari_nearsets.evaluation.cuts.likeness import foreground_score, intensities_of
+from napari_nearsets.evaluation.cuts.probes import describe_objects
+from napari_nearsets.evaluation.cuts.signals import Signal
 
 TARGET = Path(confidence.__file__).with_name("confidence.npz")
-PER_FIELD, PER_SEGMENTATION, CLICKS = 260, 45, 5
+PER_FIELD, PER_SEGMENTATION = 260, 45
 
 
 def answers(candidates, truth):
@@ -83,25 +83,6 @@ def spoiled(truth, random):
     return labels
 
 
-def click_rows(picture, truth, random):
-    rows = []
-    for label in random.permutation(np.unique(truth)[1:])[: CLICKS if truth.ndim == 2 else 2]:
-        (box,) = ndimage.find_objects((truth == label).view(np.uint8))
-        depth = ndimage.distance_transform_edt(
-            np.pad(truth[box] == label, 1), picture.geometry.steps
-        )
-        places = np.argwhere(depth >= random.choice([0.95, 0.7, 0.35]) * depth.max()) - 1
-        point = tuple((random.choice(places) + np.array([span.start for span in box])).tolist())
-        for radius in clicking.RADII[: None if truth.ndim == 2 else 3]:
-            found = clicking.guess(picture, point, radius)
-            shape = found.candidates.field.likeness.shape
-            own = nearest((truth[found.box] == label).astype(int), shape)
-            # An object that goes on beyond the box must not count as found.
-            whole = (truth[found.box] == label).sum() > 0.8 * (depth > 0).sum()
-            rows.append((found.inputs, answers(found.candidates, own)[:, :3] & whole))
-    return rows
-
-
 def altered(image, truth, random):
     """At another size, sharpness and noise."""
     zoom = np.exp(random.uniform(-0.8, 0.3))
@@ -134,7 +115,7 @@ def all_cases(data, generated):
 
 
 def gather(numbered_cases):
-    fields, clicks = [], []
+    fields = []
     for number, (image, truth, spacing) in numbered_cases:
         random = np.random.default_rng(number)
         if not truth.any():
@@ -160,8 +141,7 @@ def gather(numbered_cases):
             if len(np.unique(strokes)) == 3:
                 probability = ns.learn(image, strokes).probabilities(image)[1]
                 fields.append(field_rows(picture, truth, probability > 0.5, probability, random))
-        clicks += click_rows(picture, truth, random)
-    return fields, clicks
+    return fields
 
 
 def perceptron(inputs, outputs, hidden, epochs, seed):
@@ -193,19 +173,18 @@ def main() -> None:
     arguments.add_argument("--rows", type=Path, help="keep the gathered rows here, for another fit")
     options = arguments.parse_args()
     if options.rows and options.rows.exists():
-        fields, clicks = pickle.loads(options.rows.read_bytes())
+        fields = pickle.loads(options.rows.read_bytes())
     else:
         with warnings.catch_warnings(action="ignore"):
-            fields, clicks = gather(enumerate(all_cases(options.data, options.generated)))
+            fields = gather(enumerate(all_cases(options.data, options.generated)))
         if options.rows:
-            options.rows.write_bytes(pickle.dumps((fields, clicks)))
+            options.rows.write_bytes(pickle.dumps(fields))
     probes, outputs = (np.vstack([field[k] for field in fields]) for k in (1, 2))
     arrays = fitted("alone", probes, outputs[:, :1].repeat(2, axis=1), (48,), 8, count=1)
     # The scorer needs this network to find each field's typical object. The file stays whole.
     confidence.network = lambda name: confidence.Network.of(arrays, name)
     among = np.vstack([confidence.Scorer.of(every).inputs(own) for every, own, _ in fields])
     arrays |= fitted("among", among, outputs, (96, 64), 14)
-    arrays |= fitted("click", *map(np.vstack, zip(*clicks, strict=True)), (64, 48), 16)
     np.savez_compressed(TARGET, **arrays)
 
 

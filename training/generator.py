@@ -6,12 +6,15 @@ python training/generator.py SHEET.png [--seed 0]
 import argparse
 import io
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 from scipy.ndimage import gaussian_filter
-from shapes import SHAPES, depths, generate_labels, log_uniform, pick, smooth_noise, warped
+from shapes import SHAPES, generate_labels, log_uniform, pick, smooth_noise, warped
+
+from napari_nearsets.probes.unet.targets import depths
 
 SIDE = 160
 
@@ -31,7 +34,8 @@ class Field:
 
     def __post_init__(self):
         self.side = len(self.labels)
-        self.depth, self.radii = depths(self.labels)
+        self.depth, radii = depths(self.labels)
+        self.radii = radii[self.labels]
         self.mask = (self.labels > 0).astype(np.float32)
         self.relative = self.depth / self.radii
 
@@ -64,9 +68,44 @@ class Field:
         patches = np.exp(self.rng.uniform(0, 0.6) * self.noise(0.3, 1.5))
         return np.exp(-((self.depth / width) ** 2)) * self.mask * patches
 
+    def from_centre(self, wander):
+        """The distance, in radii, from a point that is near each object's deepest."""
+        height = (self.relative + wander * self.noise(0.5, 1)).ravel()
+        order, peaks = np.argsort(height), np.zeros(self.labels.max() + 1, int)
+        peaks[self.labels.ravel()[order]] = order
+        y, x = np.indices(self.labels.shape) - np.divmod(peaks[self.labels], self.side)
+        stretch, shear = self.per_object(0.15), self.per_object(0.2) - 1
+        return np.hypot(y * stretch + shear * x, x / stretch) / self.radii
+
+    @cached_property
+    def from_nucleus(self):
+        return self.from_centre(0.12)
+
     def nuclei(self):
-        level = self.relative + 0.1 * self.noise(0.5, 1) - self.rng.uniform(0.4, 0.65)
+        """One body in each object, which is an oval or follows the object's outline."""
+        if self.rng.random() < 0.7:
+            level = self.rng.uniform(0.4, 0.85) * self.per_object(0.12) - self.from_nucleus
+            level = np.minimum(level, self.relative - 0.1)
+        else:
+            level = self.relative + 0.1 * self.noise(0.5, 1) - self.rng.uniform(0.4, 0.65)
         return (level * 12).clip(0, 1) * self.mask * self.per_object(0.25)
+
+    def vacuoles(self):
+        """A round body off the centre of some objects."""
+        level = self.rng.uniform(0.2, 0.5) * self.per_object(0.5) - self.from_centre(0.4)
+        return (12 * np.minimum(level, self.relative - 0.2)).clip(0, 1) * self.mask
+
+    def cytoplasm(self):
+        """A textured fill that thins out away from the nucleus, and hardly dips between cells."""
+        rng = self.rng
+        thin = rng.uniform(0.1, 0.6)
+        profile = thin + (1 - thin) * np.exp(-((self.from_nucleus / rng.uniform(0.7, 1.6)) ** 2))
+        texture = rng.uniform(0, 0.25) * self.noise(0.08, 0.3)
+        texture += rng.uniform(0, 0.3) * (
+            self.fibres() if rng.random() < 0.4 else self.noise(0.3, 1)
+        )
+        seam = 1 + rng.uniform(-0.4, 0.5) * self.border()
+        return self.mask * profile * np.exp(texture) * seam.clip(0) * self.per_object(0.3)
 
     def specks(self, share):
         """Dots that are much smaller than the objects."""
@@ -98,7 +137,9 @@ class Field:
 
 def fluorescence(field):
     """Bright bodies or membranes on a dark background, with haze."""
-    image = field.body() * (1 - field.sometimes(0.25, 0.5, 1))
+    fill = field.body() if field.rng.random() < 0.75 else field.cytoplasm()
+    image = fill * (1 - field.sometimes(0.15, 0.5, 1))
+    image *= 1 - field.vacuoles() * field.sometimes(0.2, 0.3, 0.9)
     image += field.border() * (field.sometimes(0.3, 0.2, 1.2) + (image.max() < 0.7))
     image *= 1 + field.nuclei() * field.sometimes(0.25, -0.8, 1)
     image += field.specks(0.06) * field.mask * field.sometimes(0.35, -0.5, 1.5)
@@ -106,27 +147,55 @@ def fluorescence(field):
     return image + 0.5 * field.clutter()
 
 
+def membranes(field):
+    """Lines between cells, which may be faint in places, round vesicles and other contents."""
+    rng = field.rng
+    lines = field.border() * np.exp(rng.uniform(0, 0.4) * field.noise(0.1, 0.4))
+    inner = field.per_object(0.5) * field.sometimes(0.6, 0, 0.4)
+    inner = inner * np.exp(rng.uniform(0, 0.5) * field.noise(0.08, 0.5))
+    inner += field.specks(0.05) * field.sometimes(0.5, 0, 1.5)
+    inner += field.vacuoles() * field.sometimes(0.25, -0.2, 0.7)
+    inner *= 1 - field.nuclei().clip(0, 1) * field.sometimes(0.3, 0.3, 1)
+    outside = (1 - field.mask) * field.sometimes(0.3, 0, 0.9)
+    return lines + field.mask * inner + outside + 0.5 * field.clutter()
+
+
 def channels(field):
     """Cytoplasm or membranes in one channel, nuclei in another, and at times a third stain."""
     nuclei = field.nuclei() * np.exp(0.15 * field.noise(0.1, 0.3))
-    cells = fluorescence(field) * (1 - field.sometimes(0.5, 0, 0.7) * nuclei.clip(0, 1))
+    cells = pick(field.rng, {fluorescence: 3, Field.cytoplasm: 5, membranes: 2})(field)
+    cells = cells * (1 - field.sometimes(0.5, 0, 0.7) * nuclei.clip(0, 1))
     third = field.specks(0.05) * field.mask if field.rng.random() < 0.5 else fluorescence(field)
     stains = np.stack([cells, nuclei, third * field.sometimes(0.35, 0.2, 1)], -1)
     return stains[..., field.rng.permutation(3)]
 
 
 def phase(field):
-    """Dark bodies with a bright halo, or flat cells that show only by edges and granules."""
+    """Dark bodies with a bright halo, as bacteria and round cells have in phase contrast."""
     rng = field.rng
-    if rng.random() < 0.45:
-        body = gaussian_filter(field.mask * field.relative ** rng.uniform(0.1, 0.6), 0.6)
-        halo = gaussian_filter(field.mask, rng.uniform(0.7, 3) * field.radius)
-        return rng.uniform(0, 0.9) * halo * (1 - field.sometimes(0.5, 0.5, 1) * field.mask) - body
-    grain = field.noise(0.05, 0.15) * field.relative * rng.uniform(0.1, 0.5)
-    height = field.mask * (0.5 + field.dome() * rng.uniform(0, 1)) - 0.6 * field.border() + grain
-    height += field.specks(0.05) * field.nuclei() * rng.uniform(0, 2)
-    height *= field.per_object(0.45)
-    image = gaussian_filter(height, max(1, rng.uniform(0.12, 0.5) * field.radius)) - height
+    body = gaussian_filter(field.mask * field.relative ** rng.uniform(0.1, 0.6), 0.6)
+    body *= 1 - field.sometimes(0.3, 0.3, 1.3) * field.vacuoles()
+    halo = gaussian_filter(field.mask, rng.uniform(0.7, 3) * field.radius)
+    return rng.uniform(0, 0.9) * halo * (1 - field.sometimes(0.5, 0.5, 1) * field.mask) - body
+
+
+def flat_cells(field):
+    """Spread cells in phase contrast or relief, with faint edges and grainy middles."""
+    rng, nuclei = field.rng, field.nuclei().clip(0, 1)
+    middle = np.exp(-((field.from_nucleus / rng.uniform(0.7, 1.8)) ** 2)) * field.mask
+    thickness = field.per_object(rng.uniform(0.2, 0.7))
+    height = field.mask * rng.uniform(0.15, 0.7) + field.dome() * rng.uniform(0, 0.8)
+    height += middle * rng.uniform(0, 1) + field.border() * rng.uniform(-0.7, 0.3)
+    height *= thickness
+    grain = field.noise(0.05, 0.16) * np.exp(0.4 * field.noise(0.3, 1)) * field.per_object(0.4)
+    grain *= (0.2 * field.mask + middle) * (1 - rng.uniform(0, 0.8) * nuclei)
+    height += grain * rng.uniform(0.1, 0.6) + field.specks(0.08) * nuclei * rng.uniform(0, 2)
+    height -= nuclei * field.sometimes(0.5, 0, 0.4)
+    if rng.random() < 0.2:
+        return field.slope(gaussian_filter(height, 0.7)) * 2 + 0.4 * field.clutter()
+    image = gaussian_filter(height, max(1, rng.uniform(0.12, 0.6) * field.radius)) - height
+    # The thickest cells shift the phase so far that they turn bright.
+    image += (thickness - 1.8).clip(0, 1) * field.dome() * field.sometimes(0.5, 0, 2.5)
     return image + 0.4 * field.clutter()
 
 
@@ -137,7 +206,9 @@ def bright_field(field):
     signed = (field.depth - outside) / max(1, rng.uniform(0.1, 0.3) * field.radius)
     rings = np.cos(signed * rng.uniform(0.8, 2) + rng.uniform(0, 7)) * np.exp(-(signed**2) / 4)
     inner = field.mask * (field.noise(0.08, 0.4) * rng.uniform(0, 0.25) + rng.normal(0, 0.2))
-    inner += field.nuclei() * field.sometimes(0.3, -0.4, 0.4)
+    inner += field.nuclei() * field.sometimes(0.25, -0.4, 0.4)
+    inner += field.vacuoles() * field.sometimes(0.4, -0.6, 0.6)
+    inner += field.specks(0.05) * field.mask * field.sometimes(0.3, -1.5, 1)
     style = rng.random()
     if style < 0.35:
         image = rings * np.exp(0.25 * field.noise(0.5, 2)) + inner
@@ -189,13 +260,13 @@ def tissue(field):
     blend = (field.noise(3, 8) + 0.5).clip(0, 1)
     texture = blend * field.fibres() + (1 - blend) * field.noise(0.1, 0.6)
     stroma = np.exp(rng.uniform(0.1, 0.5) * texture + 0.25 * field.noise(1, 4))
-    gaps = field.noise(0.6, 4) + 0.5 * texture - rng.uniform(0.3, 2.5)
-    stroma *= (-3 * gaps).clip(0, 1) * rng.uniform(0.15, 0.9)
+    gaps = field.noise(0.4, 3) + 0.5 * texture - rng.uniform(0.2, 2.2)
+    stroma *= (-3 * gaps).clip(0, 1) * rng.uniform(0.15, 1.2)
     near = gaussian_filter(field.mask, rng.uniform(0.3, 1) * field.radius)
     stroma = (stroma * (1 - field.sometimes(0.3, 0.5, 1.6) * near)).clip(0)
-    haematoxylin = nuclei + (1 - field.mask) * (rng.uniform(0, 0.45) * stroma + 0.25 * near)
+    haematoxylin = nuclei + (1 - field.mask) * (rng.uniform(0, 0.6) * stroma + 0.25 * near)
     blood = (4 * (field.noise(0.35, 0.6) - 1.8)).clip(0, 1) * field.sometimes(0.25, 0.4, 1.2)
-    eosin = (stroma + blood) * (1 - field.mask) + field.mask * rng.uniform(0, 0.4)
+    eosin = (stroma + blood) * (1 - field.mask) + field.mask * rng.uniform(0, 0.9) * stroma.mean()
     first = np.array([0.65, 0.75, 0.3]) + rng.normal(0, 0.09, 3)
     second = np.array([0.12, 0.9, 0.3]) + rng.normal(0, (0.07, 0.1, 0.14))
     if rng.random() < 0.12:
@@ -218,37 +289,44 @@ def mixture(field):
 
 
 LOOKS = {
-    fluorescence: 0.19,
-    channels: 0.1,
-    phase: 0.17,
-    bright_field: 0.14,
-    solids: 0.11,
-    sheaths: 0.03,
+    fluorescence: 0.16,
+    membranes: 0.07,
+    channels: 0.11,
+    phase: 0.06,
+    flat_cells: 0.13,
+    bright_field: 0.13,
+    solids: 0.09,
+    sheaths: 0.02,
     tissue: 0.13,
-    mixture: 0.13,
+    mixture: 0.1,
 }
 _SHAPES_OF = {
     tissue: {"ellipse": 6, "lobed": 2, "spindle": 1, "round": 1},
     solids: {"round": 4, "angular": 4, "ellipse": 2, "lobed": 1, "rod": 1},
     sheaths: {"ellipse": 1, "lobed": 1, "sheet": 1},
-    phase: SHAPES | {"rod": 0.35, "branched": 0.3, "spindle": 0.15},
+    membranes: SHAPES | {"sheet": 1.5},
+    channels: SHAPES | {"rod": 0, "lobed": 0.3, "branched": 0.2},
+    phase: SHAPES | {"rod": 0.8},
+    flat_cells: {"branched": 4, "lobed": 3, "spindle": 2, "sheet": 2, "angular": 1, "ellipse": 1},
 }
 
 
 def generate(rng, side=SIDE):
     """Make an image of shape (side, side, 1 or 3) with values of about 0 to 1, and its labels."""
     look, radius = pick(rng, LOOKS), draw_radius(rng)
-    if rng.random() < 0.05:
+    if rng.random() < 0.06:
         field = Field(rng, np.zeros((side, side), np.int32), radius)
         image = 0.5 + field.clutter()[..., None] * field.sometimes(0.4, 0, 0.3)
         return _photographed(field, image.repeat(rng.choice([1, 3]), -1), 0.1)
     shape = pick(rng, _SHAPES_OF.get(look, SHAPES))
-    radius *= {"rod": 0.8}.get(shape, 1) * (1.4 if look is sheaths else 1)
+    radius *= {"rod": 0.8}.get(shape, 1) * {sheaths: 1.4, flat_cells: 1.15}.get(look, 1)
     field = Field(rng, generate_labels(rng, side, radius, shape), radius)
     image = np.atleast_3d(look(field))
-    if shape == "sheet" and look not in (phase, sheaths):
+    if shape == "sheet" and look in (fluorescence, bright_field, mixture):
         # Cells of a sheet need a line between them, or nobody could tell them apart.
         image = image * (1 - field.sometimes(0.7, 0.2, 0.6) * field.border()[..., None])
+    if look is membranes and rng.random() < 0.35:
+        image = -image
     if look is tissue and rng.random() < 0.1:
         image = image.mean(-1, keepdims=True)
     low, high = np.percentile(image[::2, ::2], (0.5, 99.8))
@@ -258,20 +336,24 @@ def generate(rng, side=SIDE):
         image = image * (1 + log_uniform(rng, 2, 15) * brightest[..., None])
     elif look is fluorescence and rng.random() < 0.15:
         image = np.exp(-image * rng.uniform(0.5, 2, 3))
-    return _photographed(field, image, 0.4 if look in (tissue, phase) else 1)
+    elif image.shape[-1] == 1 and rng.random() < 0.06:
+        image = image * rng.permutation([1, rng.random(), 0])
+    return _photographed(field, image, {tissue: 0.4, phase: 0.5, flat_cells: 0.25}.get(look, 1))
 
 
 def _photographed(field, image, noisiness):
     """Add what a microscope and a file add: blur, uneven light, noise, JPEG and padding."""
     rng, side, labels = field.rng, field.side, field.labels
-    blur = np.clip(log_uniform(rng, 0.05, 0.22) * field.radius, 0.45, 3)
-    image = gaussian_filter(image.astype(np.float32), (blur, blur, 0))
+    blur = np.clip(log_uniform(rng, 0.04, 0.22) * field.radius * noisiness**0.3, 0.4, 3)
+    # A section across the planes of a volume is more blurred along one axis.
+    along = blur + field.sometimes(0.1, 0.1, 0.25) * field.radius
+    image = gaussian_filter(image.astype(np.float32), (along, blur, 0))
     y, x = np.indices((side, side)) / side - rng.uniform(0, 1, (2, 1, 1))
     bell = np.exp(-(y**2 + x**2) / log_uniform(rng, 0.05, 1))[..., None]
     image = image * (1 - field.sometimes(0.3, 0, 0.7) * (1 - bell))
     image = image + bell * field.sometimes(0.15, -0.5, 2.5)
     noise = rng.standard_normal(image.shape, np.float32)
-    if rng.random() < 0.3:
+    if rng.random() < (0.3 if labels.any() else 0.5):
         sigma = rng.uniform(0.5, 1.2 if labels.any() else 3)
         noise = gaussian_filter(noise, (sigma, sigma, 0)) * 2 * sigma
     shot = np.sqrt(0.3 + field.sometimes(0.5, 0, 1.5) * image.clip(0))
@@ -281,7 +363,7 @@ def _photographed(field, image, noisiness):
     if rng.random() < 0.06:
         rows, columns = np.indices((side, side)) / side
         padding = (rows > rng.uniform(0.55, 0.95)) | (columns > rng.uniform(0.6, 1.4))
-        value = image.min() - rng.uniform(0, 2) if rng.random() < 0.8 else image.max()
+        value = image.min() - log_uniform(rng, 0.1, 10) if rng.random() < 0.8 else image.max()
         image, labels = np.where(padding[..., None], value, image), labels * ~padding
     return image.astype(np.float32), labels
 

@@ -46,18 +46,6 @@ def warped(rng, array, sigma, amount, order=0):
     return ndimage.map_coordinates(array, places, order=order, mode="mirror")
 
 
-def depths(labels):
-    """Measure each object pixel's distance to its object's border, and that object's greatest."""
-    outline = ndimage.maximum_filter(labels, 3) != ndimage.minimum_filter(labels, 3)
-    inside = labels > 0
-    if not outline.any():
-        outline[0, 0] = True
-    depth = ((ndimage.distance_transform_edt(~outline) + 0.7) * inside).astype(np.float32)
-    radii = np.full(labels.max() + 1, 0.7, np.float32)
-    np.maximum.at(radii, labels.ravel(), depth.ravel())
-    return depth, radii[labels]
-
-
 def generate_labels(rng, side, radius, shape):
     """Fill a square with numbered objects of one of `SHAPES`, of about the inscribed `radius`."""
     labels = (_sheet if shape == "sheet" else _scattered)(rng, side, radius, shape)
@@ -65,7 +53,7 @@ def generate_labels(rng, side, radius, shape):
         amount = rng.uniform(0, 0.2 if shape == "rod" else 0.4) * radius
         labels = warped(rng, labels, 2 * radius, amount)
     if shape in ("branched", "lobed", "sheet") and rng.random() < 0.4:
-        labels = warped(rng, labels, 0.4 * radius, rng.uniform(0.03, 0.12) * radius)
+        labels = warped(rng, labels, 0.4 * radius, rng.uniform(0.03, 0.16) * radius)
     return labels * (np.bincount(labels.ravel())[labels] >= 5)
 
 

@@ -1,6 +1,6 @@
 """Train the object network, or go on from the checkpoint in the output folder.
 
-python training/train.py DATA OUTPUT [--seed 0] [--steps 40000 | --minutes 90]
+python training/train.py DATA OUTPUT [--seed 0] [--steps 46000 | --minutes 90]
 
 DATA holds `micrographs/`. OUTPUT gets `checkpoint.pt` and `weights.npz` every 500 steps, so both
 are there whenever the run stops. An unbroken run by `--steps` is fixed by its seed; one by
@@ -15,61 +15,32 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from generator import SIDE, draw_radius, generate
-from network import UNet, export, loss, scaled, targets
-from PIL import Image
-from shapes import depths, pick
+from generator import generate
+from network import UNet, export
+from real import REAL_SETS, first_half, real_example, with_radius
+from shapes import log_uniform, pick
 
-# Only these sets have a licence that allows shipping what is fitted on them.
-REAL_SETS = {"nuclei": 5, "nuclei-stained": 3, "tnbc": 5, "axons": 3, "powder": 1.5, "pebbles": 2.5}
+from napari_nearsets.probes.unet.inputs import INPUTS, Levels, network_inputs
+from napari_nearsets.probes.unet.muon import orthogonalised
+from napari_nearsets.probes.unet.targets import loss_gradient, targets
+
 REAL_SHARE = 0.3
 POOL = 600  # Crops come from this many recent images, of which one is replaced at every third step.
 RATE = 4e-3
+DECAY = 0.04
 LAST_PHASE = 0.85  # From here on, crops are larger and the batch statistics are fixed.
 
 
-def first_half(folder):
-    """Yield (image, labels) for the half of a set that may be fitted and tuned on."""
-    paths = sorted(Path(folder, "images").iterdir())
-    is_older = folder.name in ("nuclei", "nuclei-stained", "histology", "glands")
-    for path in paths[::2] if is_older else paths[: len(paths) // 2]:
-        labels = Image.open(folder / "labels" / path.name)
-        yield np.array(Image.open(path)), np.array(labels).astype(np.int32)
-
-
-def resized(array, shape, method=Image.Resampling.BILINEAR):
-    """Resample the first two axes of a float32 or int32 array, without aliasing."""
-    planes = np.moveaxis(np.atleast_3d(array), -1, 0)
-    return np.stack([Image.fromarray(p).resize(tuple(shape[::-1]), method) for p in planes], -1)
-
-
-def with_radius(image, labels):
-    """Add the median inscribed radius of the objects to an image and its labels."""
-    first_pixels = np.unique(labels, return_index=True)[1][1:]
-    return image, labels, float(np.median(depths(labels)[1].ravel()[first_pixels]))
-
-
-def real_example(rng, sets):
-    """Cut a part of a real image at a random scale and contrast."""
-    examples = sets[pick(rng, REAL_SETS)]
-    image, labels, radius = examples[rng.integers(len(examples))]
-    zoom = min(3, draw_radius(rng) / radius) * np.exp(rng.normal(0, 0.1, 2))
-    extent = np.minimum(labels.shape, SIDE / zoom).astype(int)
-    corner = rng.integers(np.array(labels.shape) - extent + 1)
-    box = tuple(map(slice, corner, corner + extent))
-    shape = np.maximum(extent * zoom, 96).astype(int)
-    image = resized(image[box].astype(np.float32), shape)
-    image = (image / max(image.max(), 1)) ** np.exp(rng.normal(0, 0.25))
-    if image.shape[-1] == 3:
-        image = image @ (np.eye(3) + rng.normal(0, 0.12, (3, 3)))
-    image = image + rng.normal(0, rng.uniform(0, 0.15) * image.std(), image.shape)
-    return image, resized(labels[box], shape, Image.Resampling.NEAREST)[..., 0]
-
-
 def example(rng, sets):
-    """Make one image with its targets, as (7, height, width)."""
+    """Make one image's inputs and targets, as (8, height, width)."""
     image, labels = real_example(rng, sets) if rng.random() < REAL_SHARE else generate(rng)
-    both = np.concatenate([scaled(image, local=rng.random() < 0.4), targets(labels)], -1)
+    pixels = np.moveaxis(image, -1, 0)
+    scaled = Levels.of(pixels).scaled(pixels)
+    if rng.random() < 0.04:
+        # Something far brighter or darker, elsewhere in the image, has set the levels.
+        contrast = log_uniform(rng, 0.05, 0.5)
+        scaled = contrast * scaled + (1 - contrast) * pick(rng, {0: 3, 1: 1, rng.random(): 1})
+    both = np.concatenate([network_inputs(scaled), targets(labels)], -1)
     return np.moveaxis(both, -1, 0).astype(np.float16)
 
 
@@ -79,29 +50,48 @@ def crop(rng, pool, side):
     for _ in range(2):
         y, x = rng.integers(np.array(source.shape[1:]) - side + 1)
         square = source[:, y : y + side, x : x + side].astype(np.float32)
-        if square[3].mean() > 0.05:
+        if square[INPUTS].mean() > 0.05:
             break
     square = np.rot90(square, rng.integers(4), (1, 2))[:, :: rng.choice([-1, 1])]
     square[:3] = square[:3] * np.exp(rng.normal(0, 0.2)) + rng.normal(0, 0.12)
     return square
 
 
+class Muon(torch.optim.Optimizer):
+    """Momentum whose steps are orthogonalised, for the kernels of convolutions."""
+
+    def __init__(self, kernels):
+        super().__init__(kernels, {"lr": RATE})
+
+    @torch.no_grad()
+    def step(self):
+        (group,) = self.param_groups
+        for kernel in group["params"]:
+            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+            direction = kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.05), 0.95)
+            matrix = direction.permute(0, 2, 3, 1).flatten(1).numpy()
+            update = torch.from_numpy(orthogonalised(matrix)) * 0.2 * matrix.shape[1] ** 0.5
+            kernel.mul_(1 - group["lr"] * DECAY)
+            kernel.permute(0, 2, 3, 1).sub_(update.view(len(kernel), 3, 3, -1), alpha=group["lr"])
+
+
 def train(data, output, seed, steps, minutes):
-    """Run AdamW through one cycle, keeping a running average of the weights."""
+    """Run Muon and AdamW through one cycle, keeping a running average of the weights."""
     torch.manual_seed(seed)
     network = UNet().to(memory_format=torch.channels_last)
     average = copy.deepcopy(network)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), RATE, (0.9, 0.98), weight_decay=0.04, fused=True
-    )
-    parts = {"network": network, "average": average, "optimiser": optimiser}
+    first, *kernels, last = [weights for weights in network.parameters() if weights.ndim == 4]
+    others = [first, last, *(weights for weights in network.parameters() if weights.ndim == 1)]
+    adam = torch.optim.AdamW(others, RATE, (0.9, 0.98), weight_decay=DECAY / 4, fused=True)
+    muon = Muon(kernels)
+    parts = {"network": network, "average": average, "adam": adam, "muon": muon}
     checkpoint, first_step, done = output / "checkpoint.pt", 0, 0.0
     if checkpoint.exists():
         state = torch.load(checkpoint)
         first_step, done = state["step"], state["done"]
         for name, part in parts.items():
             part.load_state_dict(state[name])
-    started, done_before, losses = time.monotonic(), done, []
+    started, done_before, errors = time.monotonic(), done, []
     rng = np.random.default_rng([seed, first_step])
     sets = {
         name: [with_radius(*pair) for pair in first_half(data / "micrographs" / name)]
@@ -113,20 +103,21 @@ def train(data, output, seed, steps, minutes):
             pool = [*pool[1 - POOL :], example(rng, sets)]
         count, side = (8, 64) if done < LAST_PHASE else (6, 96)
         batch = torch.from_numpy(np.stack([crop(rng, pool, side) for _ in range(count)]))
-        optimiser.param_groups[0]["lr"] = RATE * min(step / 200, 1, (1 - done) / 0.75)
         if done >= LAST_PHASE and network.training:
             # Fixed statistics make gradients larger, so their running sizes start afresh.
             network.eval()
-            optimiser.state.clear()
-        if not network.training:
-            optimiser.param_groups[0]["lr"] *= 0.4
-        inputs = batch[:, :3].contiguous(memory_format=torch.channels_last)
-        error = loss(network(inputs), batch[:, 3:])
-        optimiser.zero_grad()
-        error.backward()
+            adam.state.clear()
+        outputs = network(batch[:, :INPUTS].contiguous(memory_format=torch.channels_last))
+        outputs, wanted = outputs.permute(0, 2, 3, 1), batch[:, INPUTS:].permute(0, 2, 3, 1).numpy()
+        gradient = loss_gradient(outputs.detach().numpy(), wanted)
+        network.zero_grad()
+        outputs.backward(torch.from_numpy(gradient / gradient[..., 0].size))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
-        losses.append(error.item())
+        rate = RATE * min(step / 200, 1, (1 - done) / 0.75) * (1 if network.training else 0.4)
+        for optimiser in (adam, muon):
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+        errors.append(np.mean(gradient[..., :3] ** 2))
         if step % 5 == 0:
             for mean, value in zip(
                 average.state_dict().values(), network.state_dict().values(), strict=True
@@ -140,7 +131,7 @@ def train(data, output, seed, steps, minutes):
             torch.save(state | {"step": step, "done": done}, output / "partial.pt")
             (output / "partial.pt").replace(checkpoint)
             export(average, output / "weights.npz")
-            print(f"step {step}, {done:.1%} done, loss {np.mean(losses[-500:]):.4f}", flush=True)
+            print(f"step {step}, {done:.1%} done, error {np.mean(errors[-500:]):.4f}", flush=True)
         if done >= 1:
             return
 
@@ -150,7 +141,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--steps", type=int, default=46_000)
     parser.add_argument("--minutes", type=float, help="end after this long, in place of --steps")
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 from .annotation.classifier import Classifier as Classifier
-from .annotation.classifier import learn as learn
 from .annotation.classifier import load_classifier as load_classifier
+from .annotation.learning import learn as learn
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
 from .annotation.segmenting import segment_objects as segment_objects

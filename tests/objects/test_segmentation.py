@@ -1,3 +1,5 @@
+import io
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -6,9 +8,16 @@ from scenes import balls, discs, f1
 from scipy import ndimage
 
 import napari_nearsets as ns
-from napari_nearsets.objects import segmentation
-from napari_nearsets.objects.field import Field
-from napari_nearsets.objects.fragments import fragments_of
+from napari_nearsets.evaluation.cuts.field import Field
+from napari_nearsets.evaluation.cuts.fragments import fragments_of
+from napari_nearsets.objects import blockwise
+from napari_nearsets.objects.segmentation import Segmenter
+
+
+def as_jpeg(image):
+    Image.fromarray(image.astype(np.uint8)).save(file := io.BytesIO(), "JPEG")
+    return np.array(Image.open(file))
+
 
 IMAGE, TRUTH = discs(side=4)
 NOISE = np.random.default_rng(0)
@@ -17,6 +26,9 @@ EMPTY = {
     "one pixel": np.ones((1, 1)),
     "read noise": NOISE.normal(100, 3, (200, 200)).astype(np.uint16),
     "few photons": NOISE.poisson(0.2, (200, 200)).astype(np.uint16),
+    "smoothed noise": ndimage.gaussian_filter(NOISE.normal(200, 20, (200, 200)), 1),
+    "jpeg": as_jpeg(NOISE.normal(30, 2, (200, 200))),
+    "dark corners": NOISE.poisson(400 - 60 * (np.mgrid[-1:1:200j, -1:1:200j] ** 2).sum(0)),
     "uneven light": NOISE.normal(np.linspace(100, 160, 200), 3, (200, 200)),
 }
 
@@ -43,6 +55,52 @@ def test_objects_on_a_bright_tissue_are_found_with_no_strokes():
     )
 
 
+@pytest.mark.parametrize("trouble", ["bright object", "glow", "padding", "hot pixel", "offset"])
+def test_nothing_brighter_or_darker_hides_the_objects(trouble):
+    image, truth = discs(side=6, seed=1)
+    image, (y, x) = image.astype(float), np.indices(truth.shape) - len(truth) / 2
+    if trouble == "bright object":
+        image += 6000 * ndimage.gaussian_filter(1.0 * (truth == 9), 0.8)
+    elif trouble == "glow":
+        image += 1500 * np.exp(-(y**2 + x**2) / (2 * 120**2))
+    elif trouble == "padding":
+        image, truth = (np.pad(array, ((0, 50), (90, 0))) for array in (image + 3000, truth))
+    elif trouble == "hot pixel":
+        image[3, 3] = 65535
+    else:
+        image += 1e12
+    assert f1(ns.segment_objects(image), truth) > 0.95
+
+
+def test_objects_of_very_different_sizes_are_all_found():
+    (large, of_large), (small, of_small) = discs(35, side=2), discs(5, side=14)
+    image = np.hstack([large[:384], small[:384]])
+    truth = np.hstack([of_large[:384], (of_small[:384] + 99) * (of_small[:384] > 0)])
+    found = ns.segment_objects(image)
+    assert f1(found, truth) > 0.97
+    assert f1(found[:, :384], of_large[:384]) == 1
+
+
+def test_the_size_is_reported_and_can_be_given():
+    assert Segmenter(ns.as_picture(IMAGE)).objects().diameter == pytest.approx(14, rel=0.2)
+    assert Segmenter(ns.as_picture(IMAGE)).objects(diameter=20).diameter == 20
+    with pytest.raises(ns.InputError, match="above 0"):
+        ns.segment_objects(IMAGE, diameter=0)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_any_number_of_channels(count):
+    noise = np.random.default_rng(0).normal(0, 25, (count, *IMAGE.shape))
+    assert f1(ns.segment_objects(IMAGE + noise, axes="cyx"), TRUTH) == 1
+
+
+def test_the_maps_are_probes():
+    values = ns.describe(IMAGE, window=2, probes="objects").maps()
+    inside = TRUTH.reshape(len(TRUTH) // 2, 2, -1, 2).min((1, 3)) > 0
+    assert values[0][inside].mean() > 0.9 > 0.1 > values[0][~inside].mean()
+    assert 2 ** (8 * np.median(values[3][inside])) == pytest.approx(7, rel=0.25)
+
+
 def test_strokes_choose_which_objects():
     is_green = (TRUTH > 0) & (TRUTH % 5 > 2)
     image = np.stack([np.where(is_green, 600, IMAGE), np.where(is_green, IMAGE, 600)])
@@ -57,7 +115,7 @@ def test_strokes_choose_which_objects():
 def test_an_empty_field_has_no_objects_to_find_or_click(name):
     image = EMPTY[name]
     assert not ns.segment_objects(image).any()
-    for share in (0.2, 0.5, 0.7) * (name != "uneven light"):  # a click takes the slope's top
+    for share in (0.2, 0.5, 0.7):
         assert not ns.Wand(image).object_at(*np.multiply(image.shape, share).astype(int)).any()
 
 
@@ -76,10 +134,11 @@ def test_a_volume_follows_its_spacing_and_time_points_stay_apart():
 
 @pytest.mark.parametrize("lazy", [False, True])
 def test_no_object_is_cut_or_doubled_at_a_seam(monkeypatch, lazy):
-    monkeypatch.setattr(segmentation, "_BLOCK_SIDE", 100)
+    monkeypatch.setattr(blockwise, "_BLOCK_SIDE", 100)
     image, truth = discs(radius=5, side=11)
     found = ns.segment_objects(da.from_array(image, 64) if lazy else image)
     assert isinstance(found, da.Array) == lazy
+    np.testing.assert_array_equal(found, ns.segment_objects(image))
     assert f1(found, truth) == 1
 
 

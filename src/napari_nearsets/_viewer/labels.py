@@ -31,6 +31,17 @@ VERDICTS, FOUND_WITH = "nearsets_verdicts", "nearsets_found_with"
 """Keys of a layer's metadata. Verdicts are plain lists, in the layer's own coordinates."""
 
 
+@dataclass(eq=False)
+class _Search:
+    """How one search changed the proposed labels, and a part of the undo step that it made."""
+
+    places: Integers
+    before: Integers
+    after: Integers
+    part: object
+    is_undone: bool = False
+
+
 class Proposals:
     """The labels that we have found for a layer. Undoing a search brings back the ones before."""
 
@@ -40,8 +51,8 @@ class Proposals:
 
     def __init__(self, layer: Labels, labels: Integers) -> None:
         self._layer, self._of_layer[layer] = weakref.ref(layer), self
-        self._searches: list[list[Any]] = [[labels, None, False]]
-        """The labels of each, a part of its undo step, and whether that is undone."""
+        self._labels = labels
+        self._searches: list[_Search] = []
         layer.events.set_data.connect(self.current)  # type: ignore[arg-type]
 
     @classmethod
@@ -50,17 +61,29 @@ class Proposals:
 
     def current(self) -> Integers:
         layer = cast(Labels, self._layer())
-        for search in self._searches[1:]:
-            for history, is_undone in ((layer._undo_history, False), (layer._redo_history, True)):
-                if any(part is search[1] for step in history for part in step):
-                    search[2] = is_undone
-        return cast(Integers, [labels for labels, _, undone in self._searches if not undone][-1])
+        done, undone = (
+            {id(part) for step in history for part in step} if self._searches else set()
+            for history in (layer._undo_history, layer._redo_history)
+        )
+        searches = self._searches = [it for it in self._searches if id(it.part) in done | undone]
+        taken_back = [it for it in searches[::-1] if id(it.part) in undone and not it.is_undone]
+        redone = [it for it in searches if id(it.part) in done and it.is_undone]
+        if taken_back or redone:
+            self._labels = self._labels.copy()  # Workers may be reading the last ones.
+        for search in taken_back + redone:
+            search.is_undone = not search.is_undone
+            self._labels.put(search.places, search.before if search.is_undone else search.after)
+        return self._labels
 
     def add(self, labels: Integers, has_step: bool) -> None:
         """Take on a search, which has just made an undo step if it changed the layer."""
-        layer = cast(Labels, self._layer())
-        search = [labels, has_step and layer._undo_history[-1][0], False]
-        self._searches = [[self.current(), None, False], search]
+        before, self._labels = self.current(), labels
+        if has_step:
+            places, part = (
+                np.flatnonzero(labels != before),
+                cast(Labels, self._layer())._undo_history[-1][0],
+            )
+            self._searches.append(_Search(places, before.take(places), labels.take(places), part))
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,6 +239,18 @@ def known_of(layer: Labels) -> tuple[Integers | None, Sequence[Any]]:
 
 def was_painted(layer: Labels) -> bool:
     return bool(layer._undo_history)
+
+
+def last_step(layer: Labels) -> object:
+    """Return what stands for the layer's last undo step, if it has any."""
+    return layer._undo_history[-1] if layer._undo_history else None
+
+
+def join_last_step_to(layer: Labels, earlier: object) -> None:
+    """Have one undo take back the last step together with the one before, if that is `earlier`."""
+    history = layer._undo_history
+    if len(history) > 1 and history[-2] is earlier:
+        history[-2].extend(history.pop())
 
 
 def set_verdicts(layer: Labels, verdicts: list[Any]) -> None:

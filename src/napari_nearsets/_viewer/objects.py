@@ -23,6 +23,7 @@ from .workers import Offer, background
 
 NAMES = "label_names"
 _MEASURED = "nearsets_measured"
+_LARGEST_OUTLINED = 1500**2
 _LARGEST_WORKED_ON, _LARGEST_LAYER = 200_000_000, 2**31
 # By image and not by widget, so that a reopened dock still knows which objects are the user's.
 _objects_of: weakref.WeakKeyDictionary[Image, tuple[Labels, bool]] = weakref.WeakKeyDictionary()
@@ -114,6 +115,9 @@ def mark_as_objects(
 ) -> None:
     """Make it the images' layer of objects. One that `is_saved` stays so when it is deleted."""
     Proposals(layer, proposed)
+    # Outlines leave the image visible. napari draws them anew at each edit, and not in 3-D.
+    if layer.ndim == 2 and layer.data.size <= _LARGEST_OUTLINED:
+        layer.contour, layer.opacity = 1 + max(layer.data.shape) // 700, 1
     _objects_of.update(dict.fromkeys(images, (layer, is_saved)))
 
 

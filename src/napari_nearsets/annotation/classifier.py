@@ -1,12 +1,12 @@
-"""What strokes say of each label's looks, to apply to other images and to keep."""
+"""What strokes and outlined objects have taught, to apply to other images and to keep."""
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -17,21 +17,24 @@ from ..core.errors import DownloadNeeded, InputError
 from ..core.exposure import Exposure
 from ..core.image_kind import ImageKind
 from ..core.picture import Picture
-from ..core.progress import Progress, each, silent
+from ..core.progress import Progress, part, silent
 from ..io.failures import FilePath
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
-from ..objects.model import named_background
-from ..probes.selection import ProbeChoice
+from ..objects.learning import finder_for
+from ..objects.marks import Lesson, lessons_in, marks_of
+from ..objects.model import as_objects, named_background
 from .examples import Examples, gather_examples
 from .fill import Contradiction, Fill
-from .finding import objects_of
-from .fitting import fit
+from .finding import segmenter_for
+from .fitting import Model, fit
 from .prediction import ClassifierPrediction, as_probabilities
 from .pyramid import Features, FeatureSettings
 from .storage import Learned, read_classifier, write_classifier
+from .strokes import NothingPainted, check_background
 
 _FEWEST_SUSPECTS, _SUSPECT_SHARE = 3, 0.1
 """A stroke is pointed out once so many of its examples, and this share of them, are suspect."""
+_ONLY_OBJECTS = "This classifier has seen no strokes, so it gives no classes. Ask for objects."
 _RARE = 0.35
 """A label with less than this share of the image is not taken for the background."""
 _SAME_COLOUR, _OTHER_BRIGHTNESS, _OTHER_TEXTURE = 0.95, 1.25, 1.5
@@ -40,12 +43,13 @@ _SAME_COLOUR, _OTHER_BRIGHTNESS, _OTHER_TEXTURE = 0.95, 1.25, 1.5
 
 @dataclass(frozen=True, eq=False)
 class Classifier(Learned):
-    """What strokes have taught of each label's looks. It never changes.
+    """What strokes and outlined objects have taught. It never changes.
 
     Get one from `learn`, `load_classifier` or `Propagator.learn`.
 
     Examples
     --------
+    >>> from napari_nearsets import learn
     >>> image = np.repeat([[0.0, 1.0]], 20, axis=1)
     >>> classifier = learn(image, np.repeat([[1, 0, 2, 0]], 10, axis=1))
     >>> classifier.labels, classifier.background
@@ -57,7 +61,7 @@ class Classifier(Learned):
 
     @property
     def labels(self) -> Integers:
-        """The labels that it gives, ascending."""
+        """The labels that it gives, ascending. There are none if it has seen no strokes."""
         return self.model.labels
 
     @property
@@ -79,23 +83,34 @@ class Classifier(Learned):
 
     @property
     def background(self) -> int:
-        """The label named "background"; else the lowest, unless it is rare; else the commonest."""
+        """The label named "background"; else the lowest, unless it is rare; else the commonest.
+
+        Strokes of one label alone mark objects, and the background is then 0.
+        """
         if (named := named_background(self.names)) is not None:
             return named
         shares = self.model.shares
-        return int(self.labels[0 if shares[0] > _RARE else shares.argmax()])
+        return (
+            int(self.labels[0 if shares[0] > _RARE else shares.argmax()]) if shares[1:].size else 0
+        )
+
+    @property
+    def all_lessons(self) -> list[Lesson]:
+        """The marked parts of all images, from which the object network learns."""
+        return [lesson for lessons in self.lessons.values() for lesson in lessons]
 
     @property
     def fingerprint(self) -> str:
         """A short text that changes with anything that decides its results. Saving keeps it."""
         settings = self.settings
-        return fingerprint(
-            self.model, settings, settings.keys, self.kind, self.exposure, self.names
-        )
+        parts = self.model, settings, settings.keys, self.kind, self.exposure, self.names
+        return fingerprint(*parts, *sorted(lesson.key for lesson in self.all_lessons))
 
     def __str__(self) -> str:
         used = [f"{name} ({weight:.0%})" for name, weight in self.weights.items() if weight]
-        text = f"Goes by {', '.join(used)}."
+        text = f"Goes by {', '.join(used)}." if used else "Finds objects only."
+        if count := sum(int(lesson.marks.max(initial=0)) for lesson in self.all_lessons):
+            text += f" It has learned from {count:,} outlined objects."
         if self.exposure.rule == "keep":
             text += (
                 " Only brightness tells some labels apart, so it keeps its own scale: "
@@ -117,6 +132,7 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> learn([[0, 0, 9, 9]], [[1, 0, 0, 2]]).named({2: "background"}).background
         2
         """
@@ -142,6 +158,7 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> image = np.repeat([[0.0, 1.0]], 20, axis=1)
         >>> learn(image, np.repeat([[1, 0, 0, 2]], 10, axis=1)).apply(1 - image)[0, 5::25]
         array([2, 1], dtype=uint8)
@@ -167,6 +184,7 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> image = np.repeat([[0.0, 1.0]], 20, axis=1)
         >>> classifier = learn(image, np.repeat([[1, 0, 0, 2]], 10, axis=1))
         >>> classifier.fill(image, np.repeat([[0, 0, 0, 7]], 10, axis=1)).to_array()[0, 5::10]
@@ -193,11 +211,12 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> image = np.repeat([[0.0, 1.0]], 20, axis=1)
         >>> learn(image, np.repeat([[1, 0, 0, 2]], 10, axis=1)).probabilities(image).shape
         (2, 1, 40)
         """
-        picture, count = self.prepare(image, **options), len(self.labels)
+        picture, count = checked(self).prepare(image, **options), len(self.labels)
         prediction = ClassifierPrediction(Features(picture, self.settings), self.model)
         return assemble(
             lambda box: as_probabilities(prediction.scores(box[1:])),
@@ -213,10 +232,13 @@ class Classifier(Learned):
         image: ImageLike,
         *,
         background: int | None = None,
+        diameter: float | None = None,
         progress: Progress = silent,
         **options: Unpack[ImageOptions],
     ) -> AnyArray:
         """Find the separate objects of an image.
+
+        If it has seen only strokes, the object network first learns from those, for some seconds.
 
         Parameters
         ----------
@@ -224,6 +246,8 @@ class Classifier(Learned):
             As for `apply`.
         background
             The label that is no object. By default it is the classifier's `background`.
+        diameter
+            As for `segment_objects`.
 
         Returns
         -------
@@ -232,51 +256,63 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> from skimage import data
         >>> coins, scribbles = data.coins()[:95], np.zeros((95, 384), np.uint8)
         >>> scribbles[88:91, 20:360], scribbles[52:55, 32:58] = 1, 2
         >>> int(learn(coins, scribbles).objects(coins).max())
         6
         """
-        background = self.background if background is None else background
-        return objects_of(self.fill(image, **options), background, None, progress).labels
+        check_background(self.labels, background)
+        picture, background = self.channels_of(image, **options), background or self.background
+        finder = finder_for(self.all_lessons, background, self.finder, part(progress, 0, 0.5))
+        fill = self.fill(picture) if len(self.labels) > 1 else None
+        segmenter = segmenter_for(picture, finder, None, fill, background)
+        return segmenter.objects(diameter, part(progress, 0.5, 1)).labels
 
     def updated(
         self,
         image: ImageLike,
-        scribbles: LabelsLike,
+        scribbles: LabelsLike | None = None,
         *,
+        objects: LabelsLike | None = None,
+        accepted: LabelsLike | None = None,
         name: str | None = None,
         progress: Progress = silent,
         **options: Unpack[ImageOptions],
     ) -> "Classifier":
-        """Learn from more strokes.
+        """Learn from one more image.
 
         Parameters
         ----------
         image, progress, **options
             As for `apply`.
-        scribbles
-            Labels of the image's shape, or their file, with 0 where nothing is painted.
+        scribbles, objects, accepted
+            As for `learn`.
         name
-            The strokes replace any earlier ones under this name. By default they replace only
+            The examples replace any earlier ones under this name. By default they replace only
             those on a file of the same name and the same pixels.
 
         Returns
         -------
         Classifier
-            A new one, which has at least two labels.
+            A new one.
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> list(learn([[0, 9, 5]], [[1, 2, 0]]).updated([[0, 9, 5]], [[0, 0, 3]]).examples)
         ['image 1', 'image 2']
         """
-        picture = self.prepare(image, **options)
-        painted = as_labels(scribbles, picture.shape, "scribbles")
-        examples = gather_examples(Features(picture, self.settings), painted, progress)
-        name = name or _name_of(image, self.examples, examples)
-        return checked(self.with_examples(name, examples))
+        picture = self.channels_of(image, **options)
+        painted, marks = read_marks(picture, scribbles, objects, accepted)
+        features, classifier = Features(self.prepare(picture), self.settings), self
+        lessons = tuple(lessons_in(picture, marks))
+        name = name or free_name(image, self._other_images(image, features.fingerprint(), lessons))
+        if painted is not None or not (marks > 0).any():
+            strokes = as_labels(0 * marks if painted is None else painted)
+            classifier = self.with_examples(name, gather_examples(features, strokes, progress))
+        return trained(replace(classifier, lessons={**self.lessons, name: lessons}), progress)
 
     def with_examples(self, name: str, examples: Examples | None) -> "Classifier":
         """Fit anew, with other examples for one image.
@@ -294,13 +330,15 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> both = learn([[0, 9, 5]], [[1, 2, 0]]).updated([[0, 9, 5]], [[0, 0, 3]])
         >>> both.with_examples("image 2", None).labels
         array([1, 2])
         """
         every = {**self.examples, name: examples}
         kept = {image: sample for image, sample in every.items() if sample}
-        return fit_classifier(kept, self.settings, self.kind, self.exposure).named(self.names)
+        fitted = fit_classifier(kept, self.settings, self.kind, self.exposure)
+        return replace(fitted, names=self.names, lessons=self.lessons, finder=self.finder)
 
     def prepare(self, image: ImageLike, **options: Unpack[ImageOptions]) -> Picture:
         """Choose this classifier's channels of an image, and put them on its scale.
@@ -316,12 +354,33 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> image = np.random.default_rng(0).random((1, 4, 3))
         >>> learn(image, [[1, 0, 0, 2]], channels=["red"]).prepare(image).channel_names
         ('red',)
         """
         self._check_probes()
-        return self.exposure.applied_to(self.kind.matched(as_picture(image, **options)))
+        return self.exposure.applied_to(self.channels_of(image, **options))
+
+    def channels_of(self, image: ImageLike, **options: Unpack[ImageOptions]) -> Picture:
+        """Choose this classifier's channels of an image, as they are.
+
+        Parameters
+        ----------
+        image, **options
+            As for `apply`.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from napari_nearsets import learn
+        >>> learn([[0, 9]], [[1, 2]]).channels_of([[0, 0, 5]]).shape
+        (1, 3)
+        """
+        return self.kind.matched(as_picture(image, **options))
 
     def save(self, path: FilePath) -> None:
         """Write it to one file, whole or not at all.
@@ -333,11 +392,21 @@ class Classifier(Learned):
 
         Examples
         --------
+        >>> from napari_nearsets import learn
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     learn([[0, 9]], [[1, 2]]).save(f"{folder}/cells.nearsets")
         """
         write_classifier(path, self)
+
+    def _other_images(self, image: object, checksum: str, lessons: Sequence[Lesson]) -> set[str]:
+        """Name the images that it knows, but for those with the pixels of a file."""
+        same = {name for name, examples in self.examples.items() if examples.image == checksum}
+        for name, known in self.lessons.items():
+            if any(np.array_equal(a.pixels, b.pixels) for a in known for b in lessons):
+                same.add(name)
+        every = {*self.examples, *self.lessons}
+        return every - same if isinstance(image, str | os.PathLike) else every
 
     def _check_probes(self) -> None:
         if self.probe_keys not in (None, keys := self.settings.lasting_keys):
@@ -346,65 +415,6 @@ class Classifier(Learned):
                 f"({', '.join(self.probe_keys or ())}) than are registered now "
                 f"({', '.join(keys)}). Register those, or learn from the strokes again."
             )
-
-
-def learn(
-    images: ImageLike | Sequence[ImageLike],
-    scribbles: LabelsLike | Sequence[LabelsLike],
-    *,
-    names: Mapping[int, str] | None = None,
-    window: int | None = None,
-    probes: ProbeChoice = None,
-    plain: bool = True,
-    progress: Progress = silent,
-    **options: Unpack[ImageOptions],
-) -> Classifier:
-    """Fit a classifier to strokes on one image, or on each of a list of images.
-
-    Parameters
-    ----------
-    images, **options
-        As for `as_picture`. The classifier remembers which `channels` were chosen.
-    scribbles
-        For each image, labels of its shape, or their file, with 0 where nothing is painted.
-    names
-        What the labels stand for, such as `{1: "background", 2: "nucleus"}`.
-    window, probes, plain
-        As for `Propagator`. By default the strokes choose the tile sizes.
-    progress
-        Called with the share of the work that is done.
-
-    Returns
-    -------
-    Classifier
-
-    Examples
-    --------
-    >>> stripes = np.repeat([[0.0, 1.0, 0.0, 1.0]], 20, axis=1)
-    >>> scribbles = np.zeros((1, 80), np.uint8)
-    >>> scribbles[0, 5:15], scribbles[0, 25:35] = 1, 2
-    >>> learn(stripes, scribbles).apply(1 - stripes)[0, 10::20]
-    array([2, 1, 2, 1], dtype=uint8)
-    """
-    sources, strokes = _as_list(images), _as_list(scribbles)
-    if not len(sources) == len(strokes) > 0:
-        raise InputError("Give one image and its scribbles, or two lists of equal length.")
-    settings, lessons = FeatureSettings.of(window, probes, plain), []
-    for source, labels in zip(sources, strokes, strict=True):
-        picture = as_picture(source, **options)
-        painted = as_labels(labels, picture.shape, "scribbles")
-        lessons.append((len(np.unique(np.asarray(painted[painted > 0]))), source, picture, painted))
-    # The image with the most labels sets the scale, since another may be an empty field.
-    lessons.sort(key=lambda lesson: -lesson[0])
-    kind, exposure = ImageKind.of(lessons[0][2]), Exposure.of(lessons[0][2])
-    examples: dict[str, Examples] = {}
-    for (count, source, picture, painted), share in each(lessons, progress):
-        if count or not examples:
-            features = Features(exposure.applied_to(kind.matched(picture)), settings)
-            sample = gather_examples(features, painted, share)
-            exposure = exposure if examples else exposure_for(sample, exposure, settings, kind)
-            examples[_name_of(source, examples)] = sample
-    return checked(fit_classifier(examples, settings, kind, exposure)).named(names or {})
 
 
 def load_classifier(path: FilePath) -> Classifier:
@@ -422,6 +432,7 @@ def load_classifier(path: FilePath) -> Classifier:
 
     Examples
     --------
+    >>> from napari_nearsets import learn
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     learn([[0, 9]], [[1, 2]], names={2: "cell"}).save(f"{folder}/cells.nearsets")
@@ -438,21 +449,33 @@ def fit_classifier(
     examples: Mapping[str, Examples], settings: FeatureSettings, kind: ImageKind, exposure: Exposure
 ) -> Classifier:
     # Sorting by name makes the order in which the images were painted change nothing.
-    examples = dict(sorted(examples.items()))
+    examples, keys = dict(sorted(examples.items())), settings.lasting_keys
+    if not examples:
+        nothing = Model(np.empty(0, int), (), np.empty(0), np.empty(0, np.float32), np.empty(0))
+        return Classifier(nothing, {}, settings, kind, exposure, keys)
     model, suspect = fit(Examples.joined([*examples.values()]), settings)
     contradictions = {}
     for name, sample in examples.items():
         in_image, suspect = np.split(suspect, [len(sample.labels)])
         contradictions[name] = tuple(_contradictions(sample, in_image))
-    keys = settings.lasting_keys
-    return Classifier(model, examples, settings, kind, exposure, keys, {}, contradictions)
+    return Classifier(
+        model, examples, settings, kind, exposure, keys, contradictions=contradictions
+    )
+
+
+def blank_classifier(picture: Picture) -> Classifier:
+    """Make one for images like this, which has not learned anything yet."""
+    return fit_classifier(
+        {}, FeatureSettings.of(None, None, True), ImageKind.of(picture), Exposure.of(picture)
+    )
 
 
 def fill_by(
     classifier: Classifier, features: Features, painted: AnyArray | None, name: str = ""
 ) -> Fill:
     """Make a classifier's fill of a prepared image, which it may know by `name`."""
-    labels = classifier.labels
+    if not len(labels := classifier.labels):
+        raise NothingPainted(_ONLY_OBJECTS)
     if painted is not None and labels.max() > np.iinfo(painted.dtype).max:
         painted = painted.astype(labels.dtype)
     prediction = ClassifierPrediction(features, classifier.model, painted)
@@ -461,6 +484,8 @@ def fill_by(
 
 def checked(classifier: Classifier) -> Classifier:
     """Refuse a classifier that would give every pixel the same label."""
+    if not len(classifier.labels):
+        raise InputError(_ONLY_OBJECTS)
     if len(classifier.labels) < 2:
         raise InputError("A classifier needs two labels. Mark the background too, in another.")
     return classifier
@@ -503,20 +528,48 @@ def _contradictions(examples: Examples, suspect: Mask) -> Iterator[Contradiction
             yield Contradiction(int(examples.labels[middle]), position)
 
 
-def _as_list(images: Any) -> Sequence[Any]:
-    """Tell a list of images from one image, which may itself be a list of rows."""
-    is_list = isinstance(images, list | tuple)
-    return (
-        images if is_list and not any(isinstance(row, list | tuple) for row in images) else [images]
-    )
+def read_marks(
+    picture: Picture,
+    scribbles: LabelsLike | None,
+    objects: LabelsLike | None,
+    accepted: LabelsLike | None,
+) -> tuple[AnyArray | None, AnyArray]:
+    """Read an image's strokes, and all that is marked on it."""
+    if objects is not None and accepted is not None:
+        raise InputError("Give an image's `objects` if all are outlined, or else `accepted` ones.")
+    painted = None if scribbles is None else as_labels(scribbles, picture.shape, "scribbles")
+    given = accepted if objects is None else objects
+    outlined = None if given is None else as_objects(given, picture).labels
+    marks = marks_of(outlined, painted, is_complete=objects is not None)
+    if marks is None:
+        raise InputError("There is nothing to learn from. Give scribbles or outlined objects.")
+    return painted, marks
 
 
-def _name_of(image: object, taken: Mapping[str, Examples], new: Examples | None = None) -> str:
-    """Find a free name for an image, or the name under which the same file has `new`'s pixels.
+def with_lessons(
+    classifier: Classifier, name: str, picture: Picture, marks: AnyArray | None
+) -> Classifier:
+    """Keep what is marked on an image under its name, for the object network to learn from."""
+    lessons = () if marks is None else tuple(lessons_in(classifier.channels_of(picture), marks))
+    return replace(classifier, lessons={**classifier.lessons, name: lessons})
 
-    A file goes by its name alone, since its folders would tell of the user's machine.
-    """
+
+def trained(
+    classifier: Classifier, progress: Progress, background: int | None = None
+) -> Classifier:
+    """Let the object network learn now if objects are outlined. Strokes may be for areas alone."""
+    lessons = classifier.all_lessons
+    if not any(lesson.marks.max() > 0 for lesson in lessons):
+        if not len(classifier.labels):
+            raise NothingPainted("Nothing is painted or outlined, so there is nothing to learn.")
+        return checked(classifier)
+    finder = finder_for(lessons, background or classifier.background, classifier.finder, progress)
+    return replace(classifier, finder=finder)
+
+
+def free_name(image: object, taken: Collection[str]) -> str:
+    """Name an image. A file goes by its name alone, as its folders tell of the user's machine."""
     if not isinstance(image, str | os.PathLike):
         return next(name for k in itertools.count(1) if (name := f"image {k}") not in taken)
     names = (Path(image).name + f" ({k})" * (k > 1) for k in itertools.count(1))
-    return next(n for n in names if n not in taken or (new and new.image == taken[n].image))
+    return next(name for name in names if name not in taken)

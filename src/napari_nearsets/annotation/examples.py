@@ -11,8 +11,9 @@ from ..core.boxes import box_shape, corner_of, read_box
 from ..core.errors import InputError
 from ..core.grid import TileGrid
 from ..core.progress import Progress, each, silent
+from ..core.sampling import spread_evenly
 from .pyramid import PATH_WINDOW, Features, cores
-from .strokes import check_painted, spread_evenly
+from .strokes import check_painted
 
 MAX_LABELS = 64
 

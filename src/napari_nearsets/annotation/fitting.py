@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats, Integers, Mask, Singles
+from ..core.sampling import spread_evenly
 from .examples import Examples, distinct_labels
 from .likeness import discriminant_axes, softmax, tolerant_shares
 from .pyramid import FeatureSettings
-from .strokes import spread_evenly
 
 SHARPNESS = 2
 """The factor from scores to the logarithms of probabilities."""

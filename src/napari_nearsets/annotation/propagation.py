@@ -9,9 +9,10 @@ from ..core.exposure import Exposure
 from ..core.image_kind import ImageKind
 from ..core.progress import Progress, part, silent
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
+from ..objects.marks import marks_of
 from ..probes.selection import ProbeChoice
 from .appearance import Appearance, annotation_grid
-from .classifier import Classifier, checked, exposure_for, fill_by, fit_classifier
+from .classifier import Classifier, checked, exposure_for, fill_by, fit_classifier, with_lessons
 from .examples import gather_examples
 from .fill import Fill
 from .pyramid import Features, FeatureSettings
@@ -162,12 +163,13 @@ class Propagator:
         array([1, 2])
         """
         painted = as_labels(scribbles, self.picture.shape, "scribbles")
-        return checked(self._learn(painted, start, name, progress)[0])
+        classifier = checked(self._learn(painted, start, name, progress)[0])
+        return with_lessons(classifier, name, self._original, marks_of(None, painted))
 
     def _learn(
         self, painted: AnyArray, start: Classifier | None, name: str, progress: Progress
     ) -> tuple[Classifier, Features]:
-        if start is None or set(start.examples) == {name}:
+        if start is None or {*start.examples, *start.lessons} <= {name}:
             settings, kind = self._settings, ImageKind.of(self.picture)
             features = Features(self.picture, settings, self._cache)
             examples = gather_examples(features, painted, progress)

@@ -10,11 +10,12 @@ from ..core.arrays import Integers, Mask, Singles
 from ..core.filters import connectivity, neighbour_pairs, spatial_axes
 from ..core.gaps import nearest_outside
 from ..core.progress import Progress, silent
+from ..core.sampling import spread_evenly
 from .appearance import FITTED_TILES, Appearance
 from .borders import Choices, TileProbabilities, winners_of
 from .edge_costs import path_costs
 from .likeness import discriminant_axes, normalised, softmax, tolerant_shares
-from .strokes import Strokes, spread_evenly
+from .strokes import Strokes
 
 _EXAMPLES, _PROBE_EXAMPLES, _MEASURED = 96, 32, 256
 """So many tiles of a label are compared with, plainly and by chosen probes, and fit the metric."""

@@ -6,17 +6,19 @@ from typing import Unpack
 import numpy as np
 
 from ..core.arrays import AnyArray
-from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
+from ..objects.learning import finder_for
+from ..objects.marks import lessons_in, marks_of
 from ..objects.measurements import classes_of
 from ..objects.model import Objects, as_objects
-from ..objects.segmentation import find_objects
+from ..objects.segmentation import Segmenter
 from ..objects.splitting import split_objects
+from .classifier import Classifier
 from .fill import Fill
-from .finding import objects_of
+from .finding import segmenter_for
 from .propagation import Propagator
-from .strokes import check_labels
+from .strokes import check_background, check_labels
 
 _SMALLEST_ADDED = 0.3  # An accepted area below this share of a typical object is a speck.
 
@@ -27,6 +29,7 @@ def segment_objects(
     *,
     background: int | None = None,
     accepted: LabelsLike | None = None,
+    diameter: float | None = None,
     progress: Progress = silent,
     **options: Unpack[ImageOptions],
 ) -> AnyArray:
@@ -40,13 +43,15 @@ def segment_objects(
         An array, a file's path or a `Picture`, with `channels`, `axes`, `spacing`, `unit` and the
         other options of `as_picture`.
     scribbles
-        Strokes on a few objects, and in another label on the background. Without any, the objects
-        are whatever stands out from its background.
+        A stroke within each of a few objects, and in another label some on the background. Strokes
+        of one label alone mark objects. The network learns from them for a few seconds.
     background
         The label of the background's strokes. See `Classifier.background` for the default.
     accepted
-        Numbered objects that are known to be right. They are kept, and the rest are chosen to be
-        like them.
+        Numbered objects that are known to be right. They are kept, and the network learns
+        from them.
+    diameter
+        The width of a typical object in pixels, across its narrow side. By default it is found.
     progress
         Called with the share done.
 
@@ -61,43 +66,52 @@ def segment_objects(
     >>> int(segment_objects(data.coins()[90:230]).max())
     12
     """
-    picture, fill = as_picture(image, **options), None
-    examples = None if accepted is None else as_labels(accepted, picture.shape, "accepted objects")
+    picture, fill, painted = as_picture(image, **options), None, None
+    outlined = None if accepted is None else as_labels(accepted, picture.shape, "accepted objects")
     if scribbles is not None:
-        fill = Propagator(picture).fill(
-            scribbles, mode="everywhere", progress=part(progress, 0, 0.3)
-        )
-        progress = part(progress, 0.3, 1)
-    return objects_in(picture, fill, background, examples, progress=progress).labels
+        painted = as_labels(scribbles, picture.shape, "scribbles")
+        fill = Propagator(picture).fill(painted, mode="everywhere", progress=part(progress, 0, 0.1))
+    marks, background = (
+        marks_of(outlined, painted),
+        background_of(fill.classifier if fill else None, background),
+    )
+    lessons = [] if marks is None else lessons_in(picture, marks)
+    halfway = 0.8 * bool(lessons)
+    finder = finder_for(lessons, background, None, part(progress, halfway / 8, halfway))
+    segmenter = segmenter_for(picture, finder, marks, fill, background)
+    return segmenter.objects(diameter, part(progress, halfway, 1)).labels
+
+
+def background_of(classifier: Classifier | None, stated: int | None) -> int | None:
+    """Tell which label of the strokes is no object, if any is."""
+    if classifier is None:
+        return stated
+    check_background(classifier.labels, stated)
+    return stated or classifier.background or None
 
 
 def objects_in(
-    picture: Picture,
+    segmenter: Segmenter,
     fill: Fill | None,
     background: int | None = None,
-    examples: AnyArray | None = None,
     accepted: AnyArray | None = None,
+    diameter: float | None = None,
     progress: Progress = silent,
 ) -> Objects:
-    """Find the objects of a fill or, without one, whatever stands out.
+    """Find objects, or take them from a fill by regions.
 
-    `examples` are numbered objects that are known to be right. `accepted` is a fill that the user
-    has approved, so the objects keep to it wherever it is not 0.
+    `accepted` is a fill that the user has approved, so the objects keep to it wherever it is not 0.
     """
-    classifier, approved = fill and fill.classifier, None
-    if fill:
-        check_labels(fill.labels, background)
+    picture, approved = segmenter.picture, None
     if accepted is not None and accepted.any():
-        stated = background or (classifier.background if classifier else None)
-        approved = as_objects(accepted, picture, background=stated)
+        approved = as_objects(accepted, picture, background=background)
         if approved.is_numbered and accepted.all():
             return _parts_of(approved)
-    if fill is None:
-        objects = find_objects(picture.stretched(), None, examples, progress)
-    elif classifier:
-        objects = objects_of(fill, background or classifier.background, examples, progress)
-    else:
+    if fill and not fill.classifier:
+        check_labels(fill.labels, background)
         objects = _parts_of(as_objects(fill.to_array(progress), picture, background=background))
+    else:
+        objects = segmenter.objects(diameter, progress)
     return objects if approved is None else _keeping_to(objects, approved)
 
 
@@ -106,10 +120,13 @@ def with_classes(objects: Objects, fill: Fill | None, background: int | None = N
 
     An object that lies on the background alone has none.
     """
-    if not (fill and fill.classifier and (fill.classifier.names or len(fill.labels) > 2)):
+    if not (fill and fill.classifier):
+        return objects
+    background = background or fill.classifier.background
+    if {*fill.classifier.names} <= {background} and np.count_nonzero(fill.labels != background) < 2:
         return objects
     labels = fill.to_array()
-    labels = labels * (labels != (background or fill.classifier.background))
+    labels = labels * (labels != background)
     classes = classes_of(objects, labels, fill.classifier.names).drop_duplicates("label")
     features = objects.features.drop(columns="class", errors="ignore")
     return replace(

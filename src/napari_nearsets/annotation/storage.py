@@ -14,6 +14,9 @@ from ..core.exposure import Exposure
 from ..core.image_kind import ImageKind
 from ..io.failures import FilePath
 from ..io.writing import replacing
+from ..objects.learning import Finder
+from ..objects.marks import Lesson
+from ..probes.unet.network import Network
 from .examples import Examples
 from .fitting import Model, ScaleModel
 from .pyramid import FeatureSettings
@@ -39,6 +42,10 @@ class Learned:
     """The versions of the chosen probes when it learned, or None from a file of version 1."""
     names: Mapping[int, str] = field(default_factory=dict)
     """What the labels stand for, where the user has said."""
+    lessons: Mapping[str, tuple[Lesson, ...]] = field(default_factory=dict)
+    """The marked parts of each image, from which the object network learns."""
+    finder: Finder | None = None
+    """The network that has learned from those, unless that is still to be done."""
 
 
 def write_classifier(path: FilePath, learned: Learned) -> None:
@@ -53,6 +60,9 @@ def write_classifier(path: FilePath, learned: Learned) -> None:
         "probe_keys": learned.probe_keys,
         "kind": asdict(learned.kind),
         "exposure": asdict(learned.exposure),
+        "lessons": {name: len(lessons) for name, lessons in learned.lessons.items()},
+        "finder": (finder := learned.finder)
+        and {name: getattr(finder, name) for name in ("radius", "explained", "key")},
     }
     arrays = {name: getattr(model, name) for name in ("labels", "weights", "biases", "shares")}
     for s, scale in enumerate(model.scales):
@@ -62,6 +72,11 @@ def write_classifier(path: FilePath, learned: Learned) -> None:
         arrays |= {f"image{n}/{name}": getattr(examples, name) for name in _OF_EXAMPLES}
         for s, features in enumerate(examples.features):
             arrays[f"image{n}/features{s}"] = features.astype(np.float16)
+    for n, lessons in enumerate(learned.lessons.values()):
+        for k, lesson in enumerate(lessons):
+            arrays |= {f"lesson{n}/pixels{k}": lesson.pixels, f"lesson{n}/marks{k}": lesson.marks}
+    if finder:
+        arrays |= finder.network.to_arrays("network/")
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, header=json.dumps(header, default=np.generic.item), **arrays)
 
@@ -89,7 +104,7 @@ def _parsed(header: dict[str, Any], arrays: Any) -> Learned:
             f"napari-nearsets, and this one reads up to version {VERSION}. Upgrade it"
         )
     settings, labels = FeatureSettings.of(**header["settings"]), arrays["labels"]
-    count, scales = len(settings.windows), []
+    count, scales = len(settings.windows) * bool(len(labels)), []
     for s in range(count):
         axes = arrays[f"scale{s}/axes"]
         points = tuple(arrays[f"scale{s}/points{k}"] for k in range(len(labels)))
@@ -104,6 +119,14 @@ def _parsed(header: dict[str, Any], arrays: Any) -> Learned:
         features = tuple(arrays[f"image{n}/features{s}"].astype("f4") for s in range(count))
         source = header["fingerprints"][n] if header["version"] > 1 else None
         examples[image] = Examples(classes, strokes, positions, features, source)
+    lessons = {
+        image: tuple(
+            Lesson(arrays[f"lesson{n}/pixels{k}"], arrays[f"lesson{n}/marks{k}"])
+            for k in range(parts)
+        )
+        for n, (image, parts) in enumerate(header.get("lessons", {}).items())
+    }
+    finder = header.get("finder")
     return Learned(
         Model(labels, tuple(scales), arrays["weights"].reshape(count), biases, shares),
         examples,
@@ -112,6 +135,8 @@ def _parsed(header: dict[str, Any], arrays: Any) -> Learned:
         Exposure(**header["exposure"]),
         header.get("probe_keys"),
         {int(label): name for label, name in header["names"].items()},
+        lessons,
+        finder and Finder(Network.from_arrays(arrays, "network/"), **finder),
     )
 
 

@@ -38,13 +38,12 @@ def check_labels(labels: Integers, background: int | None = None) -> None:
         raise InputError(
             f"Only label {labels[0]} is painted. Mark the background too, in another label."
         )
+    check_background(labels, background)
+
+
+def check_background(labels: Integers, background: int | None) -> None:
     if background is not None and background not in labels:
         raise InputError(f"No stroke has the label {background}. Choose a painted one.")
-
-
-def spread_evenly(count: int, most: int) -> Integers:
-    """Choose the indices of up to `most` among `count` things, from the first to the last."""
-    return np.linspace(0, count - 1, min(most, count)).round().astype(np.intp)
 
 
 def read_strokes(scribbles: AnyArray, grid: TileGrid) -> Strokes:

@@ -11,8 +11,10 @@ from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.grid import checked_pixel
 from ..core.progress import Progress, part, silent
+from ..core.sampling import spread_evenly
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from ..objects.clicking import ClickedObject, objects_at
+from ..objects.segmentation import Segmenter
 from ..probes.description import describe
 from ..probes.selection import ProbeChoice
 from ..sets.graph import count_tolerant, distinct_rows
@@ -21,7 +23,6 @@ from ..sets.space import Space
 from .appearance import annotation_grid
 from .borders import TileProbabilities
 from .fill import Fill
-from .strokes import spread_evenly
 
 _FINE_WINDOW, _MOST_TILES = 4, 1_000_000  # A click is quick, so its tiles can be fine.
 _SAMPLED_MEMBERS = 512
@@ -57,7 +58,8 @@ class Wand:
         progress: Progress = silent,
         **options: Unpack[ImageOptions],
     ) -> None:
-        self.picture = picture = as_picture(image, **options).stretched()
+        self._segmenter = Segmenter(as_picture(image, **options))
+        self.picture = picture = self._segmenter.picture.stretched()
         window = annotation_grid(picture.shape, window, _FINE_WINDOW, _MOST_TILES).window
         halfway = 1.0 if probes is None else 0.2
         self.description = describe(picture, window=window, progress=part(progress, 0, halfway))
@@ -205,7 +207,7 @@ class Wand:
         >>> Wand(data.coins()).objects_at(54, 44)[0].mask.ndim
         2
         """
-        return objects_at(self.picture, pixel)
+        return objects_at(self._segmenter, pixel)
 
     def grow(self, mask: LabelsLike, *, epsilon: float | None = None) -> Mask:
         """Add to a segment the adjacent tiles that are tolerant with one of its own.

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..core.cluster import connected
 from ..core.errors import InputError
-from ..core.progress import each, part
+from ..core.progress import Progress, each, part
 from .console import progress_bar, report, report_left_out, warn, warn_if_turned
 from .options import (
     Background,
@@ -25,6 +25,8 @@ from .options import (
 )
 
 if TYPE_CHECKING:
+    from ..annotation.fill import Fill
+    from ..core.picture import Picture
     from ..folders.settings import Settings
     from ..io.sources import ImageOptions
 
@@ -34,6 +36,10 @@ Output = Annotated[
     Option("--output", "-o", help="A .tif, .ome.tif, .ome.zarr or .png; for a folder, a folder."),
 ]
 Table = Annotated[Path | None, Option(help="For one image, save a CSV with a row for each object.")]
+Diameter = Annotated[
+    float | None,
+    Option(help="The width of a typical object, in pixels. By default it is found."),
+]
 AsObjects = Annotated[
     bool, Option("--objects", help="Give each separate object its own number, and measure it.")
 ]
@@ -71,11 +77,12 @@ def propagate(
     image_options: "ImageOptions",
 ) -> None:
     """Fill in an image, or a whole folder, from a few strokes in each label."""
-    from ..annotation.segmenting import objects_in
+    from ..annotation.classifier import with_lessons
     from ..annotation.strokes import check_labels
     from ..folders.settings import Settings
     from ..io.label_files import read_label_names
     from ..io.writing import write_labels
+    from ..objects.marks import marks_of
 
     if apply and mode == "regions":
         raise InputError("Regions spread from strokes, so --apply needs --mode everywhere.")
@@ -97,19 +104,17 @@ def propagate(
             mode="everywhere" if apply else mode or "regions",
             progress=part(progress, 0, 0.5),
         )
-        check_labels(fill.labels, background)
+        if not objects:
+            check_labels(fill.labels, background)
         summary, rest = {"labels": len(fill.labels), "window": fill.window}, part(progress, 0.5, 1)
         if not apply:
-            labels = (
-                objects_in(picture, fill, background, progress=rest).labels
-                if objects
-                else fill.to_array(rest)
-            )
+            labels = _objects_of(fill, settings, picture, rest) if objects else fill.to_array(rest)
             write_labels(
                 output, labels, geometry=picture.geometry, names=None if objects else names
             )
     if apply and fill.classifier:
-        settings = replace(settings, classifier=fill.classifier.named(names))
+        classifier = with_lessons(fill.classifier, "image", picture, marks_of(None, fill.scribbles))
+        settings = replace(settings, classifier=classifier.named(names))
         given = {f.name: getattr(settings, f.name) for f in fields(settings)}
         _label_folder(given, apply, output, [scribbles], json, summary, ending="labels")
     else:
@@ -120,9 +125,15 @@ def propagate(
 def learn(
     files: Annotated[
         list[Path],
-        Argument(metavar="IMAGE STROKES...", help="Each image, followed by its strokes."),
+        Argument(metavar="IMAGE LABELS...", help="Each image, followed by its strokes or objects."),
     ],
     output: Annotated[Path, Option("--output", "-o", help="Save it here, as .nearsets.")],
+    objects: Annotated[
+        bool, Option("--objects", help="The labels outline every object, and are no strokes.")
+    ] = False,
+    accepted: Annotated[
+        bool, Option("--accepted", help="The labels outline only some of the objects.")
+    ] = False,
     name: Annotated[
         list[str] | None,
         Option(metavar="LABEL=NAME", help="What a label stands for: 2=nucleus. May be repeated."),
@@ -137,28 +148,31 @@ def learn(
     *,
     image_options: "ImageOptions",
 ) -> None:
-    """Fit a classifier to strokes on any number of images, and save it."""
-    from ..annotation.classifier import learn as fit
+    """Learn from strokes or outlined objects on any number of images, and save the classifier."""
     from ..annotation.classifier import load_classifier
+    from ..annotation.learning import learn as fit
     from ..annotation.storage import SUFFIX
     from ..io.label_files import read_label_names
 
     if len(files) % 2:
-        raise InputError("Give each image followed by its strokes.")
+        raise InputError("Give each image followed by its strokes or objects.")
+    if objects and accepted:
+        raise InputError("Choose --objects or --accepted, not both.")
     if start and (window or probes):
         raise InputError("A saved classifier keeps its tile size and probes. Leave those out.")
     check_outputs(files, (output, SUFFIX))
     names, images, strokes = _parse_names(name or []), files[::2], files[1::2]
+    role = "objects" if objects else "accepted" if accepted else "scribbles"
     with progress_bar("Fitting") as progress:
         if start is None:
             chosen = parse_probes(probes)
-            classifier = fit(
-                images, strokes, window=window, probes=chosen, progress=progress, **image_options
-            )
+            given: dict[str, Any] = {role: strokes, **image_options}
+            classifier = fit(images, window=window, probes=chosen, progress=progress, **given)
         else:
             classifier = load_classifier(start)
-            for pair, share in each(list(zip(images, strokes, strict=True)), progress):
-                classifier = classifier.updated(*pair, progress=share, **image_options)
+            for (image, path), share in each(list(zip(images, strokes, strict=True)), progress):
+                given = {role: path, **image_options}
+                classifier = classifier.updated(image, progress=share, **given)
     known, painted = dict(classifier.names), classifier.labels.tolist()
     for image, path in zip(images, strokes, strict=True):
         warn_if_turned(image, path)
@@ -171,7 +185,8 @@ def learn(
         for label, position in slips:
             warn(f"in {where}, the stroke of label {label} at {position} looks like another label.")
     labels = {label: classifier.names.get(label, "unnamed") for label in painted}
-    report({"images": len(classifier.examples), "labels": labels, "about": str(classifier)}, json)
+    count = len({*classifier.examples, *classifier.lessons})
+    report({"images": count, "labels": labels or None, "about": str(classifier)}, json)
 
 
 @takes_image
@@ -184,6 +199,7 @@ def apply(
         bool, Option("--probabilities", help="Save each label's estimated probability.")
     ] = False,
     background: Background = None,
+    diameter: Diameter = None,
     keep: Keep = None,
     exclude_border: ExcludeBorder = False,
     table: Table = None,
@@ -202,7 +218,10 @@ def apply(
         raise InputError("Choose --objects or --probabilities, not both.")
     if scheduler and (objects or probabilities):
         raise InputError("A cluster only makes labels. Leave out --scheduler.")
-    given = {**image_options, **_result(objects, background, parse_limits(keep, exclude_border))}
+    given = {
+        **image_options,
+        **_result(objects, background, parse_limits(keep, exclude_border), diameter),
+    }
     given["classifier"] = load_classifier(classifier)
     if probabilities:
         given["result"] = "probabilities"
@@ -216,9 +235,10 @@ def objects(
     output: Output,
     strokes: Annotated[
         Path | None,
-        Argument(help="Strokes on an image's objects and background. Default: what stands out."),
+        Argument(help="Strokes on some of an image's objects, and on its background."),
     ] = None,
     background: Background = None,
+    diameter: Diameter = None,
     keep: Keep = None,
     exclude_border: ExcludeBorder = False,
     table: Table = None,
@@ -231,25 +251,39 @@ def objects(
     Objects are found in the chosen channels, and measured in all. If the output is a folder that
     you have worked on in Annotate, your strokes, corrections and settings there hold.
     """
-    from ..annotation.classifier import learn as fit
     from ..folders.pairing import is_folder
+    from ..folders.settings import Settings
 
-    given = {**image_options, **_result(True, background, parse_limits(keep, exclude_border))}
+    given = {
+        **image_options,
+        **_result(True, background, parse_limits(keep, exclude_border), diameter),
+    }
     if strokes:
         if is_folder(source):
             raise InputError("Strokes are of one image. For a folder, use `learn` and `apply`.")
         with progress_bar("Fitting") as progress:
-            given["classifier"] = fit(source, strokes, progress=progress, **image_options)
+            settings = Settings(**given)
+            propagator = settings.propagator(settings.chosen(settings.read(source)))
+            given["classifier"] = settings.fill(propagator, strokes, None, "", progress).classifier
         warn_if_turned(source, strokes)
     _label(given, source, output, table, strokes, json, strokes=strokes)
 
 
-def _result(objects: bool, background: int | None, limits: Any = None) -> dict[str, Any]:
+def _objects_of(fill: "Fill", settings: "Settings", picture: "Picture", progress: Progress) -> Any:
+    settings = replace(settings, classifier=fill.classifier)
+    lessons = settings.lessons(picture, fill.scribbles, None) if fill.classifier else []
+    finder = settings.finder(lessons, part(progress, 0, 0.8))
+    return settings.find_objects(picture, finder, fill, progress=part(progress, 0.8, 1)).labels
+
+
+def _result(
+    objects: bool, background: int | None, limits: Any = None, diameter: float | None = None
+) -> dict[str, Any]:
     """Return the settings that say what to make."""
-    given = {"background": background, "limits": limits}
-    given = {name: value for name, value in given.items() if value}
+    given = {"background": background, "limits": limits or None, "diameter": diameter}
+    given = {name: value for name, value in given.items() if value is not None}
     if given and not objects:
-        raise InputError("--background and the filters are for objects. Add --objects.")
+        raise InputError("--background, --diameter and the filters are for objects. Add --objects.")
     return given | {"result": "objects" if objects else "labels"}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .arrays import Mask, Singles
+from .arrays import Integers, Mask, Singles
 
 TRUNCATE = 3
 """How many σ a Gaussian reaches."""
@@ -65,3 +65,22 @@ def connectivity(steps: Sequence[float], *, diagonal: bool = False) -> Mask:
         if step == math.inf:
             structure.swapaxes(0, axis)[::2] = False
     return structure
+
+
+def depth_of(mask: Mask, steps: tuple[float, ...]) -> Singles:
+    """Return the distance from the background. An object may go on beyond the image's border."""
+    if mask.all():
+        mask = np.pad(mask, 1)
+        return depth_of(mask, steps)[(slice(1, -1),) * mask.ndim]
+    return np.asarray(ndimage.distance_transform_edt(mask, steps), np.float32)
+
+
+def without_holes(mask: Mask, radius: float) -> Mask:
+    """Fill each plane's holes of up to that radius."""
+    in_plane = np.zeros((3,) * mask.ndim, bool)
+    in_plane[(1,) * (mask.ndim - 2)] = ndimage.generate_binary_structure(2, 1)
+    gaps: Integers = ndimage.label(~mask, in_plane)[0]
+    is_filled = np.bincount(gaps.ravel()) < math.pi * radius**2
+    is_filled[gaps[..., [0, -1], :]] = is_filled[gaps[..., [0, -1]]] = False
+    is_filled[0] = True
+    return np.asarray(is_filled.take(gaps))

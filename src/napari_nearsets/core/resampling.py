@@ -49,6 +49,26 @@ def resize(
     return out
 
 
+def resize_space(values: NDArray[Any], shape: Sequence[int]) -> Singles:
+    """Interpolate the last two or three axes to `shape`, averaging where they shrink."""
+    if values.shape[-2:] != tuple(shape[-2:]):
+        values = resize(values, shape[-2:])
+    if len(shape) == 3 and values.shape[-3] != shape[0]:
+        weights = resize(np.eye(values.shape[-3]), (shape[0], values.shape[-3]))
+        flat = weights @ values.reshape(*values.shape[:-2], -1)
+        values = flat.reshape(*values.shape[:-3], *shape)
+    return values.astype(np.float32, copy=False)
+
+
+def nearest(labels: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
+    """Resample the last axes to `shape`, giving each pixel the value under its middle."""
+    for axis, length in enumerate(shape, -len(shape)):
+        if length != labels.shape[axis]:
+            places = (np.arange(length) + 0.5) * (labels.shape[axis] / length)
+            labels = labels.take(places.astype(np.intp), axis)
+    return labels
+
+
 def resized(picture: Picture, shape: tuple[int, int], progress: Progress = silent) -> Picture:
     """Resample each plane of a picture to `shape`, in memory."""
     if picture.shape[-2:] == shape:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .arrays import Integers
 from .boxes import Box, blocks, box_at, box_shape, whole
 
 _FEWEST_PLANES, _MOST_PLANES = 8, 32
@@ -59,3 +60,8 @@ def _spans(length: int) -> list[slice]:
     stride = max(_PATCH_SIDE, -(-length // _PATCHES))
     starts = range((stride - _PATCH_SIDE) // 2, length, stride)
     return [slice(start, min(start + _PATCH_SIDE, length)) for start in starts]
+
+
+def spread_evenly(count: int, most: int) -> Integers:
+    """Choose the indices of up to `most` among `count` things, from the first to the last."""
+    return np.linspace(0, count - 1, min(most, count)).round().astype(np.intp)

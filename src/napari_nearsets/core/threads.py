@@ -4,10 +4,13 @@ numba's own `parallel=True` can abort the process when it is called off napari's
 """
 
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
+
+from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
 from .progress import Cancelled, Progress, silent
@@ -17,6 +20,7 @@ Result = TypeVar("Result")
 
 _REPORT_SECONDS = 0.03
 _chosen_count: int | None = None
+_blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
 
 
 def set_threads(count: int | None) -> None:
@@ -47,6 +51,31 @@ def _usable_cores() -> int:
     from joblib import cpu_count  # It is slow to import.
 
     return int(cpu_count())
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep matrix products on the calling threads, since the library's own would fight with ours.
+
+    The limit holds for the whole process, so it is lifted only when its last user leaves.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 def run_each(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Integers, Mask
-from ..objects.fragments import spans
+from .cuts.fragments import spans
 
 Longs: TypeAlias = NDArray[np.int64]
 

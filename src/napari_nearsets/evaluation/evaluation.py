@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
-from ..objects.confidence import MATCHES
 from ..objects.kinds import Kind
 from .contingency import Longs
+from .cuts.confidence import MATCHES
 from .description_length import DescriptionLength, Segments
 from .problems import COLUMNS, Evidence, find_problems
 from .reference_scores import AP_IOUS, Agreement, Matching, class_scores, match_scores, mean_of

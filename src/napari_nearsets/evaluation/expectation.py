@@ -10,17 +10,17 @@ from ..core.boxes import Box, box_shape, corner_of, grown, read_box
 from ..core.cache import Cache
 from ..core.picture import Picture
 from ..core.progress import Progress, silent
-from ..objects.candidates import of_labels
-from ..objects.confidence import Scorer, network
-from ..objects.field import Field, typical_radius
-from ..objects.likeness import foreground_score, intensities_of
-from ..objects.probes import describe_objects
-from ..objects.segmentation import Foreground, busiest_block, detect
-from ..objects.selection import nearest
-from ..objects.signals import best_signal
+from ..core.resampling import nearest
+from ..objects.blockwise import busiest_block
 from .contingency import ContingencyTable, Longs
+from .cuts.candidates import of_labels
+from .cuts.confidence import Scorer, network
+from .cuts.detection import detect
+from .cuts.field import Field, typical_radius
+from .cuts.likeness import foreground_score, intensities_of
+from .cuts.probes import describe_objects
+from .cuts.signals import best_signal
 
-_LEAST_PROPOSED = 0.3
 _ENRICHED = 2.5  # how many times as often labels must lie on what stands out as on the rest
 _EXPLAINED = 0.45  # the IoU with which a likeness must give back the labels that it was fitted to
 _TOUCHED, _MARGIN = 1.0, 2.0  # in radii: what an edit affects, and what an object's probes see
@@ -47,13 +47,7 @@ class Expectation:
     ) -> "Expectation":
         time, box = _busiest(picture)
         radius = radius or typical_radius(rough[time][box], picture[time].geometry.steps)
-        detection = detect(
-            picture,
-            lambda box, intensities: Foreground(rough[box].reshape(intensities.shape[1:])),
-            progress=progress,
-            radius=radius,
-            least=_LEAST_PROPOSED,
-        )
+        detection = detect(picture, rough, radius, progress)
         scorer = detection.scorer or Scorer(network("alone").mean)
         return cls(
             picture, rough, radius, np.asarray(detection.labels), detection.confidence, scorer

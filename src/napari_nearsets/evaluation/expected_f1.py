@@ -14,9 +14,9 @@ from ..core.errors import InputError
 from ..core.picture import Picture
 from ..core.progress import Progress, part
 from ..core.threads import run_each
-from ..objects.confidence import MATCHES, MATCHES_CLOSELY, SPURIOUS
 from ..objects.model import MAX_LAZY_PIXELS, Objects
 from .contingency import ContingencyTable, Longs
+from .cuts.confidence import MATCHES, MATCHES_CLOSELY, SPURIOUS
 from .expectation import Expectation, is_explained, lies_on, standing_out_in
 from .problems import Evidence
 from .reference_scores import Matching

@@ -11,10 +11,10 @@ from ..core.arrays import AnyArray, Floats, Integers, Mask
 from ..core.boxes import enclosing, grown, union
 from ..core.filters import neighbour_pairs, spatial_axes
 from ..core.gaps import nearest_outside
-from ..objects.confidence import MATCHES, MERGED, PART, SPURIOUS
 from ..objects.editing import Edit, rejections
 from ..objects.model import Objects, Verdict
 from .contingency import ContingencyTable
+from .cuts.confidence import MATCHES, MERGED, PART, SPURIOUS
 from .reference_scores import Matching
 from .tally import positions_in, read_longs
 

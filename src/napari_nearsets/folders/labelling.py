@@ -1,5 +1,7 @@
 """From an image, or each of a folder's, to its file of labels, probabilities or objects."""
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -8,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..annotation.classifier import Classifier
+from ..annotation.classifier import Classifier, checked
 from ..annotation.fill import Fill
 from ..annotation.segmenting import with_classes
-from ..annotation.strokes import check_labels
+from ..annotation.strokes import check_background, check_labels
 from ..core.arrays import check_fits
 from ..core.cache import fingerprint
 from ..core.errors import InputError
@@ -19,6 +21,7 @@ from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.failures import FilePath
 from ..io.writing import write_labels, write_maps, write_table
+from ..objects.learning import Finder
 from ..objects.measurements import summarise
 from ..objects.model import CONFIDENCE, Objects, as_objects
 from .pairing import Item
@@ -108,7 +111,8 @@ class Labelling(Job):
         """Unless it `learns` from the project's strokes, the classifier is used as it is."""
         super().__init__(settings, workspace.records)
         self._workspace, self._learns, self._scheduler = workspace, learns, scheduler
-        self._ending = ending or settings.result
+        self._ending, self._learning = ending or settings.result, threading.Lock()
+        self._learned: Finder | None = None
 
     def label_all(self, progress: Progress = silent) -> Labelled:
         workspace, chosen, report = self._workspace, self.settings, Labelled()
@@ -118,6 +122,8 @@ class Labelling(Job):
         if self._learns:
             self.settings = replace(chosen, classifier=workspace.classifier(chosen, None, progress))
         check_settings(self.settings)
+        has_lessons = self._learns and chosen.result == "objects"
+        self._lessons = workspace.lessons(chosen, part(progress, 0, 0)) if has_lessons else []
         with workspace.locked("running", 0):
             workspace.save_settings(chosen, "last_run")
             items = [Item(path, name=name) for name, path in workspace.files.items()]
@@ -129,6 +135,12 @@ class Labelling(Job):
                 report.tables.append(path)
         return report
 
+    def _finder(self, progress: Progress) -> Finder:
+        """Learn when the first image needs it, and only once, though images go side by side."""
+        with self._learning:
+            self._learned = self._learned or self.settings.finder(self._lessons, progress)
+            return self._learned
+
     def name_of(self, item: Item) -> str:
         return f"{item.name}.{self._ending}"
 
@@ -137,7 +149,8 @@ class Labelling(Job):
         workspace.check_unchanged(item.name)
         workspace.take_in(item.name)
         work = {role: digest_of(path) for role, path in workspace.annotations(item.name).items()}
-        return fingerprint(self.settings.fingerprint, workspace.digest(item.name), work)
+        lessons = sorted(lesson.key for lesson in self._lessons)
+        return fingerprint(self.settings.fingerprint, workspace.digest(item.name), work, *lessons)
 
     def is_intact(self, record: Record) -> bool:
         notes = record.notes
@@ -179,7 +192,13 @@ class Labelling(Job):
 
         if workspace.owns(name, path):
             write = partial(
-                label_image, settings, picture, work=work, objects=objects, progress=progress
+                label_image,
+                settings,
+                picture,
+                work=work,
+                objects=objects,
+                finder=self._finder,
+                progress=progress,
             )
             return workspace.publish(
                 name, path, lambda draft: record(write(draft, scheduler=self._scheduler))
@@ -195,8 +214,12 @@ class Labelling(Job):
 
 def check_settings(settings: Settings) -> None:
     """Refuse settings by which no image could be labelled."""
-    if settings.classifier:
+    if settings.classifier and settings.result == "objects":
+        check_background(settings.classifier.labels, settings.background)
+    elif settings.classifier and len(settings.classifier.labels):
         check_labels(settings.classifier.labels, settings.background)
+    elif settings.classifier:
+        checked(settings.classifier)
     elif settings.result != "objects" or settings.background:
         raise InputError("Paint strokes in two labels first, or load a classifier.")
 
@@ -208,18 +231,23 @@ def label_image(
     *,
     work: Work | None = None,
     objects: Objects | None = None,
+    finder: Callable[[Progress], Finder] | None = None,
     scheduler: Any = None,
     progress: Progress = silent,
 ) -> pd.DataFrame | None:
     """Write an image's result, and return the table of its objects if those are the result.
 
-    The user's `work` stays as it is, and so do any `objects` that are settled already.
+    The user's `work` stays as it is, and so do any `objects` that are settled already. Without a
+    `finder`, the object network learns from the classifier's examples and the work's strokes.
     """
     work, chosen, classifier = work or Work(), settings.chosen(picture), settings.classifier
     fill, accepted = _fill(settings, picture, work), work.arrays.get("accepted")
     if settings.result == "objects":
         if objects is None:
-            objects = settings.find_objects(chosen, fill, accepted, progress=part(progress, 0, 0.9))
+            lessons = [] if finder else settings.lessons(chosen, work.arrays.get("strokes"), None)
+            learned = (finder or partial(settings.finder, lessons))(part(progress, 0, 0))
+            share = part(progress, 0, 0.9)
+            objects = settings.find_objects(chosen, learned, fill, accepted, progress=share)
         objects, table = _counted(settings, picture, fill, objects)
         write_labels(path, objects.labels, geometry=picture.geometry)
         return table
@@ -252,7 +280,9 @@ def probability_names(classifier: Classifier) -> list[str]:
 def _fill(settings: Settings, picture: Picture, work: Work) -> Fill | None:
     classifier = settings.classifier
     strokes = work.arrays.get("strokes")
-    return classifier.fill(settings.chosen(picture), strokes) if classifier else None
+    if classifier is None or not len(classifier.labels):
+        return None
+    return classifier.fill(settings.chosen(picture), strokes)
 
 
 def _counted(

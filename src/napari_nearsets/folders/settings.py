@@ -12,16 +12,20 @@ import pandas as pd
 
 from ..annotation.classifier import Classifier
 from ..annotation.fill import Fill
+from ..annotation.finding import segmenter_for
 from ..annotation.propagation import Propagator
-from ..annotation.segmenting import objects_in
+from ..annotation.segmenting import background_of, objects_in
 from ..core.arrays import AnyArray, Integers
 from ..core.cache import fingerprint
 from ..core.picture import Channels, Picture
 from ..core.progress import Progress, silent
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_picture
+from ..objects.learning import Finder, finder_for
+from ..objects.marks import Lesson, lessons_in, marks_of, marks_on
 from ..objects.measurements import Limits, measure_objects, outside_limits
 from ..objects.model import Objects
 from ..objects.renewal import renew
+from ..objects.segmentation import Segmenter
 from ..probes.selection import ProbeChoice, family_keys
 
 _VERSION = version("napari-nearsets")  # It is read from the disk, which no stroke should wait for.
@@ -45,6 +49,8 @@ class Settings:
         What the labels of strokes stand for.
     background
         The label that is no object. By default it is the classifier's.
+    diameter
+        As for `segment_objects`.
     limits
         The least and the greatest value that an object may have, or None, by the name of a column
         of `measure`. `{"touches_rim": (0, 0)}` leaves out those on the border.
@@ -74,6 +80,7 @@ class Settings:
     limits: Limits = field(default_factory=dict)
     result: Result = "labels"
     options: Mapping[str, Any] = field(default_factory=dict)
+    diameter: float | None = None
 
     @classmethod
     def of(cls, **keywords: Any) -> "Settings":
@@ -134,9 +141,35 @@ class Settings:
     def named(self, classifier: Classifier | None) -> Classifier | None:
         return classifier and classifier.named({**classifier.names, **self.names})
 
+    def lessons(
+        self, picture: Picture, strokes: AnyArray | None, known: Objects | None
+    ) -> list[Lesson]:
+        """Cut out what the user has marked on an image's chosen channels, to learn from."""
+        marks = marks_on(known, marks_of(None, strokes))
+        return [] if marks is None else lessons_in(self._matched(picture), marks)
+
+    def finder(self, lessons: Sequence[Lesson], progress: Progress = silent) -> Finder:
+        """Let the object network learn from some lessons, and from those of the classifier."""
+        background = background_of(classifier := self.classifier, self.background)
+        lessons = [*(classifier.all_lessons if classifier else ()), *lessons]
+        return finder_for(lessons, background, classifier.finder if classifier else None, progress)
+
+    def segmenter(
+        self,
+        picture: Picture,
+        finder: Finder,
+        fill: Fill | None = None,
+        known: Objects | None = None,
+    ) -> Segmenter:
+        """Prepare the search for the objects in an image's chosen channels."""
+        marks = marks_on(known, marks_of(None, fill.scribbles if fill else None))
+        background = background_of(self.classifier, self.background)
+        return segmenter_for(self._matched(picture), finder, marks, fill, background)
+
     def find_objects(
         self,
         picture: Picture,
+        finder: Finder,
         fill: Fill | None,
         accepted: AnyArray | None = None,
         known: Objects | None = None,
@@ -144,11 +177,13 @@ class Settings:
         progress: Progress = silent,
     ) -> Objects:
         """Find the objects in the chosen channels: see `objects_in`, and `renew` for `known`."""
+        segmenter = self.segmenter(picture, finder, fill, known)
+        background = background_of(self.classifier, self.background)
+        fresh = objects_in(segmenter, fill, background, accepted, self.diameter, progress)
+        return fresh if known is None else renew(known, fresh, taken)
 
-        def find(examples: Integers | None) -> Objects:
-            return objects_in(picture, fill, self.background, examples, accepted, progress)
-
-        return find(None) if known is None else renew(known, find, taken)
+    def _matched(self, picture: Picture) -> Picture:
+        return self.classifier.channels_of(picture) if self.classifier else picture
 
     def measured(self, objects: Objects, picture: Picture) -> tuple[Objects, pd.DataFrame]:
         """Measure objects, and drop those beyond the limits. The user's own always stay."""

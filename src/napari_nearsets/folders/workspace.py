@@ -19,7 +19,8 @@ from ..core.picture import Picture
 from ..core.progress import Progress, each, silent
 from ..io.sources import as_labels
 from ..io.stamps import stamp_of
-from ..objects.segmentation import busiest_block
+from ..objects.blockwise import busiest_block
+from ..objects.marks import Lesson
 from .pairing import images_of
 from .project import Project, read_json, write_json
 from .records import digest_of
@@ -115,14 +116,15 @@ class Workspace(Project):
         """
         wait_for_saving()
         strokes = sorted(filter(None, (digest_of(self.paths(n)["strokes"]) for n in self.files)))
+        lessons = sorted(lesson.key for lesson in self.lessons(settings))
         # The size of a pixel only matters to measurements.
         rest = replace(
             settings, result="objects", channels=None, axes=None, spacing=None, unit=None
         )
 
         def of(picture: Picture) -> list[str]:
-            pixels = fingerprint(sorted(settings.chosen(picture).band_names), picture.axes)
-            return [pixels, fingerprint(pixels, rest.fingerprint, strokes)]
+            pixels = _pixels_key(settings, picture)
+            return [pixels, fingerprint(pixels, rest.fingerprint, strokes, lessons)]
 
         return of
 
@@ -173,12 +175,22 @@ class Workspace(Project):
         }
         # As in `learn`, the image with the most labels sets the scale.
         painted = sorted(filter(counts.get, counts), key=lambda name: -counts[name])
-        learning = replace(settings, names={}, background=None, limits={}, result="labels")
+        learning = _for_learning(settings)
         classifier, key = settings.classifier, learning.fingerprint
         for name, _ in each(painted, progress):
             key = fingerprint(key, name, digests[name], self.digest(name))
             classifier = self._cache.get(key, partial(self._learn, learning, classifier, name))
         return settings.named(classifier)
+
+    def lessons(self, settings: Settings, progress: Progress = silent) -> list[Lesson]:
+        """Gather the saved strokes and corrections of all images, for the object network."""
+        wait_for_saving()
+        lessons, learning = [], _for_learning(settings)
+        for name, _ in each(self.files, progress):
+            if digests := {role: digest_of(path) for role, path in self.annotations(name).items()}:
+                key = fingerprint(learning.fingerprint, self.digest(name), digests)
+                lessons += self._cache.get(key, partial(self._lessons_of, learning, name))
+        return lessons
 
     def least_sure(
         self, settings: Settings, among: Iterable[str], progress: Progress = silent
@@ -228,6 +240,16 @@ class Workspace(Project):
                 return True
         return False
 
+    def _lessons_of(self, settings: Settings, name: str) -> list[Lesson]:
+        try:
+            work = self.stored(name, picture := settings.read(self.files[name]))
+            pixels, known = _pixels_key(settings, picture), work.objects(picture.geometry)
+            # Objects that were corrected in other channels are of another kind.
+            known = known if work.notes.get("found_with", [pixels])[0] == pixels else None
+            return settings.lessons(settings.chosen(picture), work.arrays.get("strokes"), known)
+        except InputError:  # The user is told why when that image is opened or labelled.
+            return []
+
     def _count_labels(self, name: str) -> int:
         return int(np.count_nonzero(np.unique(np.asarray(as_labels(self.paths(name)["strokes"])))))
 
@@ -239,3 +261,12 @@ class Workspace(Project):
             return cast(Classifier, fill.classifier)
         except InputError as error:
             raise InputError(f"Cannot learn from the strokes on {name}. {error}") from error
+
+
+def _for_learning(settings: Settings) -> Settings:
+    """Leave out the settings that change nothing of what is learned."""
+    return replace(settings, names={}, background=None, limits={}, result="labels", diameter=None)
+
+
+def _pixels_key(settings: Settings, picture: Picture) -> str:
+    return fingerprint(sorted(settings.chosen(picture).band_names), picture.axes)

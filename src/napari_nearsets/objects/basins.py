@@ -8,8 +8,7 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from ..core.arrays import Integers, Singles
-from ..core.filters import gaussian, neighbour_pairs
-from .field import depth_of
+from ..core.filters import depth_of, gaussian, neighbour_pairs
 
 
 @dataclass(frozen=True, eq=False)

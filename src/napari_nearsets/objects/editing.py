@@ -34,6 +34,7 @@ from ..core.picture import Picture
 from .clicking import objects_at
 from .cutting import parts_by_line, parts_near
 from .model import Objects, Verdict
+from .segmentation import Segmenter
 
 _LEAST_REACH = 8
 
@@ -239,7 +240,11 @@ def labels_in_block(objects: Integers, box: Box) -> Integers:
 
 
 def add(
-    labels: AnyArray, picture: Picture, point: ArrayLike, *, new_label: int | None = None
+    labels: AnyArray,
+    picture: Picture | Segmenter,
+    point: ArrayLike,
+    *,
+    new_label: int | None = None,
 ) -> Edit:
     """Label the object that a picture shows at a point, but for what other objects hold of it.
 
@@ -266,14 +271,15 @@ def add(
     >>> int(add(np.zeros(square.shape, int), as_picture(square), (25, 25)).after.max())
     1
     """
-    if picture.shape != tuple(labels.shape):
+    segmenter = Segmenter(picture) if isinstance(picture, Picture) else picture
+    if segmenter.picture.shape != tuple(labels.shape):
         raise InputError("To add an object, the labels must have the image's shape.")
     pixel = checked_pixel(tuple(np.add(point, 0.5)), labels.shape)
     if labels_at(labels, np.array([pixel]))[0]:
         raise InputError("There is an object there already. Delete it first, to replace it.")
-    offered = objects_at(picture.stretched(), pixel)
+    offered = objects_at(segmenter, pixel)
     if not offered:
-        raise InputError("Nothing stands out there. Click in the middle of an object, or paint it.")
+        raise InputError("No object is seen there. Click in the middle of one, or paint it.")
     box = offered[0].box
     before = read_box(labels, box)
     pieces = ndimage.label(offered[0].mask & (before == 0))[0]

@@ -23,6 +23,7 @@ from .sums import Sums, sums_of
 
 MAX_LAZY_PIXELS = 2**28
 CONFIDENCE = "confidence_estimate"
+_SPECK = 0.1  # An object below this share of the median size is a slip of the brush.
 
 
 class Verdict(NamedTuple):
@@ -63,6 +64,8 @@ class Objects:
     proposed: AnyArray | None = None
     """The labels as we found them, if we did. What differs from them is the user's work."""
     verdicts: Sequence[Verdict] = ()
+    diameter: float | None = None
+    """The width in pixels of the objects that we looked for, if we found them."""
 
     @property
     def is_numbered(self) -> bool:
@@ -139,6 +142,12 @@ class Objects:
         if not self.verdicts:
             return self.corrected
         return np.asarray(self.table["label"][self.table["status"] != "proposed"])
+
+    @property
+    def examples(self) -> Integers:
+        """The `confirmed` labels that show what objects are like, which a speck does not."""
+        numbers, sizes = np.unique(self.labels[self.labels != 0], return_counts=True)
+        return np.intersect1d(self.confirmed, numbers[sizes >= _SPECK * np.median([*sizes] or 0)])
 
     def has_verdict(self, positions: Integers, pixels: Integers) -> Mask:
         """Tell which of some objects, by their centroids and sizes, the user has called right."""
@@ -240,6 +249,12 @@ def as_objects(
     guess = guess_kind(source, background)
     geometry = like.geometry if isinstance(like, Picture) else like or Geometry.of(source.ndim)
     return Objects(source, geometry, kind or guess.kind, guess.background, guess.is_mask)
+
+
+def approvals_of(table: pd.DataFrame) -> list[Verdict]:
+    """Give the verdict that they are right to those rows of `Objects.table` that lack it."""
+    new = table[table["status"] != "accepted"]
+    return list(map(Verdict, new["position"], new["pixels"].tolist()))
 
 
 def stated_background(labels: object) -> int | None:

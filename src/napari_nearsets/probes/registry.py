@@ -12,6 +12,7 @@ from .family import Probe, ProbeFamily
 from .histograms import Cooccurrence, Entropy
 from .learned.dinov2 import Dinov2
 from .luv import Luv
+from .unet.family import ObjectMaps
 from .zernike import Zernike
 
 
@@ -115,6 +116,9 @@ def _register_built_ins() -> None:
     # These come after the sets, which hold only the probes of the sources.
     register_family(Roughness())
     register_family(Ridges())
+    register_family(ObjectMaps())
+    help = "Where cells, grains or other objects lie, as a small network estimates it"
+    _sets[ObjectMaps.name] = ProbeSet(help, plain("object_"))
     help = "What a tile shows, such as fur, sky or a wheel, as a pretrained network sees it"
     register_family(Dinov2(), sets={Dinov2.name: ProbeSet(help, Dinov2().weights)})
 

@@ -1,5 +1,6 @@
 """Keeping the classifier, going on from a kept one, and what else it can show."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from napari.layers import Image
@@ -10,12 +11,20 @@ from ..._viewer.images import ImageView
 from ..._viewer.objects import name_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
-from ...annotation.classifier import Classifier, load_classifier
+from ...annotation.classifier import (
+    Classifier,
+    blank_classifier,
+    free_name,
+    load_classifier,
+    trained,
+)
 from ...annotation.storage import SUFFIX
 from ...core.errors import InputError
+from ...core.progress import Progress
 from ...folders.labelling import probability_names
 from ..controls.forms import Form, row
 from ..controls.image import ImagePicker
+from .finding import Teaching
 from .state import AnnotateState, Inputs, colours_of
 
 
@@ -30,7 +39,7 @@ class ClassifierTool(Form):
             "Save…",
             "Save the classifier, for other images and other days.",
             f"classifier{SUFFIX}",
-            lambda path: self.save_to(state.inputs(), path),
+            self.save_to,
         )
         self.load = panel.button(
             "Load…", "Start from a saved classifier. New strokes add to it.", self._ask_to_load
@@ -71,7 +80,7 @@ class ClassifierTool(Form):
 
     @value.setter
     def value(self, classifier: Classifier | None) -> None:
-        self._state.update(loaded=classifier)
+        self._state.update(loaded=classifier, finder=None)
         self._state.show_preview()
         self._panel.schedule()
 
@@ -80,13 +89,25 @@ class ClassifierTool(Form):
         if hidden:
             self._maps.clear()  # They would be out of date.
 
-    async def save_to(self, inputs: Inputs, path: Path) -> None:
-        classifier = await inputs.classifier()
-        await background(lambda _: classifier.save(path))
+    async def save_to(self, path: Path) -> None:
+        """Save what the strokes and corrections have taught, with their examples."""
+        teaching = await Teaching.of(self._state)
+        settings, picture = teaching.settings, teaching.image.picture
+
+        def save(progress: Progress) -> None:
+            classifier = settings.classifier or blank_classifier(picture())
+            lessons = {**classifier.lessons}
+            if teaching.lessons:
+                lessons[free_name(None, lessons)] = tuple(teaching.lessons)
+            trained(replace(classifier, lessons=lessons), progress, settings.background).save(path)
+
+        await background(save)
 
     async def load_from(self, path: Path) -> None:
         state, classifier = self._state, await background(lambda _: load_classifier(path))
-        if state.labels.layer is None and state.image.layers:
+        if classifier.finder:
+            state.update(result="objects")
+        elif state.labels.layer is None and state.image.layers:
             state.paint_in(state.image.add_blank_labels())
         state.names.value = {**state.names.value, **classifier.names}
         self._panel.controls.mode.value, self.value = "everywhere", classifier

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from magicgui.widgets import ComboBox
 from qtpy.QtCore import QSignalBlocker, Qt
 
 from ..._viewer.camera import fit
@@ -60,12 +59,8 @@ class FolderTool(Form):
         )
         self.label_all = panel.button(
             "Label all",
-            "Label every image by the strokes on all of them. What you have accepted stays.",
+            "Label every image by what you have marked on all of them. Your own work stays.",
             lambda: self._labelling.start(self._label_all(state.settings())),
-        )
-        self.result = ComboBox(
-            choices=[("as classes", "labels"), ("as objects", "objects")],
-            tooltip="A label for each kind of thing, or numbered objects with their measurements.",
         )
         self.summary = text_label()
         self.filters = panel.button("", "", self._unfilter)
@@ -74,7 +69,7 @@ class FolderTool(Form):
         self.add(self.images)
         self.add(self.output)
         self.add(row(self.previous, self.position, self.next, self.least_sure))
-        self.add(row(self.label_all, self.result))
+        self.add(self.label_all)
         self.add(self.filters)
         self.add(self.summary)
         self.keys = {PREVIOUS_KEY: self.previous, NEXT_KEY: self.next, _UNSURE_KEY: self.least_sure}
@@ -84,7 +79,6 @@ class FolderTool(Form):
         self.images.changed.connect(self._wanted.clear)
         for picker in (self.images, self.output):
             picker.changed.connect(lambda: panel.act(self._open))
-        self.result.changed.connect(lambda result: state.update(result=result))
         state.changed.connect(self.display)
         state.names.changed.connect(lambda: panel.act(self._save_names))
         self.display()
@@ -123,7 +117,7 @@ class FolderTool(Form):
         self.position.setText(f"{place.number + 1:,} of {len(place.queue):,}" if place else "–")
         for control in (self.previous, self.next, self.least_sure, self.label_all):
             control.setEnabled(place is not None)
-        self.result.value, limits = self._state.result, place.settings.limits if place else {}
+        limits = place.settings.limits if place else {}
         self.filters.setText(f"Clear the filter by {', '.join(limits)}".replace("&", "&&"))
         tip(self.filters, f"Stop leaving out the objects beyond these limits: {dict(limits)}")
         self.show_row(self.filters, bool(limits))

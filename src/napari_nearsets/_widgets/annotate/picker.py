@@ -1,4 +1,4 @@
-"""The wand's way with objects: the one under the pointer is shown, and a click takes it."""
+"""Adding objects by a click: the one under the pointer is shown, and a click takes it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from .state import AnnotateState
 NEXT_KEY = "N"
 HINT = (
     f"Point at an object to see its outline, and click to take it. {NEXT_KEY} or Shift+wheel "
-    "tries another outline. Each object gets a new label in the layer of objects."
+    "tries another outline."
 )
 
 
@@ -94,7 +94,7 @@ class ObjectPicker:
         self, position: tuple[float, ...], layers: list[Layer]
     ) -> tuple[ImageView, tuple[int, ...]]:
         if self._panel.viewer.dims.ndisplay == 3:
-            raise InputError("The wand needs the 2-D view. Switch the viewer back from 3-D.")
+            raise InputError("This needs the 2-D view. Switch the viewer back from 3-D.")
         image = self._state.image.value
         return image, image.pixel_clicked(position, layers)
 
@@ -103,7 +103,7 @@ class ObjectPicker:
         while True:
             pointer, before = self._pointer, self._offer
             try:
-                self._offer = pointer and await _offer_at(*pointer, before)
+                self._offer = pointer and await self._offer_at(*pointer, before)
             except InputError:
                 self._offer = None
             if self._offer is not before:
@@ -127,9 +127,11 @@ class ObjectPicker:
         return self._take(*self._spot(position, layers), self._offer)
 
     async def _take(self, image: ImageView, pixel: tuple[int, ...], shown: _Offer | None) -> None:
-        offer, viewer = await _offer_at(image, pixel, shown), self._panel.viewer
+        offer, viewer = await self._offer_at(image, pixel, shown), self._panel.viewer
         if not offer.candidates:
-            raise InputError("Nothing stands out there. Click inside an object.")
+            raise InputError(
+                "No object is seen there. Click inside one, or paint it with the brush."
+            )
         layer, chosen = objects_layer(image, viewer), offer.candidates[offer.number]
         viewer.layers.selection.active = layer  # So that undo goes to it.
         layer.mode = "pan_zoom"
@@ -147,7 +149,6 @@ class ObjectPicker:
         if not is_new:
             raise InputError("That object has a label already. Delete it first to take it anew.")
         layer.selected_label = label
-        self._state.update(result="objects")
         self._panel.status.say(f"Object {label} is in “{layer.name}”. Ctrl+Z undoes it.")
         table = await background(
             lambda _: measure_objects(
@@ -156,9 +157,10 @@ class ObjectPicker:
         )
         show_measurements(layer, table, keep_others=bool(view.coords.plane))
 
-
-async def _offer_at(image: ImageView, pixel: tuple[int, ...], shown: _Offer | None) -> _Offer:
-    if shown and shown.still_holds(image, pixel):
-        return shown
-    candidates = await background(lambda _: objects_at(image.picture().stretched(), pixel))
-    return _Offer(image, pixel, candidates)
+    async def _offer_at(
+        self, image: ImageView, pixel: tuple[int, ...], shown: _Offer | None
+    ) -> _Offer:
+        if shown and shown.still_holds(image, pixel):
+            return shown
+        segmenter = await self._state.segmenter(image)
+        return _Offer(image, pixel, await background(lambda _: objects_at(segmenter, pixel)))

@@ -19,15 +19,14 @@ from ...annotation.strokes import NothingPainted, check_labels
 from ...core.arrays import check_fits
 from ...core.boxes import Box, box_at
 from ..controls.arguments import choice, tick
-from ..controls.forms import Form, debounced, row, text_label
+from ..controls.forms import Form, debounced, text_label
 from .state import AnnotateState, Inputs, colours_of
 
 ACCEPT_KEY = "Shift-F"
 _LARGEST_ACCEPTED = 2**27  # undo holds the labels from before and after
 _REDRAW_MS = 120
 _NO_STROKES = (
-    "Paint a stroke on an object. Then press M for a new label, and paint one on the background. "
-    "Or try Find objects with no strokes."
+    "Paint a stroke on an area. Then press M for a new label, and paint one on the background."
 )
 _UNCERTAINTY_STYLE = {
     "colormap": Colormap([[1, 1, 1, 0], [1, 0.9, 0.1, 0.9]], name="uncertainty"),
@@ -56,23 +55,19 @@ class ScribbleTool(Form):
             viewer, "uncertainty", single=True, kind=Image, **_UNCERTAINTY_STYLE
         )
         self._shown: tuple[Inputs, Fill, Box | None] | None = None
-        self._colours: object = None
+        self._colours: tuple[object, int] = None, 0
         self._accepted = False
         self._view_moved = debounced(self, _REDRAW_MS, self._redraw)
 
         self.accept_all = panel.button(
             "Accept (Shift+F)",
-            "Write the preview into your Labels layer, as one undo step. What is painted stays.",
+            "Write the preview into your Labels layer, as one undo step. What is painted stays. "
+            "While napari shows only the selected label, only that is written.",
             self.accept,
-        )
-        self.accept_selected = panel.button(
-            "Accept selected label",
-            "Write only the label that is selected in your Labels layer.",
-            lambda: self.accept(selected_only=True),
         )
         self.about = text_label()
         panel.add_settings(self.refresh, into=self)
-        self.add(row(self.accept_all, self.accept_selected))
+        self.add(self.accept_all)
         for results in (self.preview, self._uncertainty):
             state.preview_toggled.connect(results.set_visible)
         self._enable(None)
@@ -138,12 +133,12 @@ class ScribbleTool(Form):
             self.clear()
             say(text)
 
-    def accept(self, selected_only: bool = False) -> Job:
+    def accept(self) -> Job:
         inputs = self._state.inputs(to_write=True)
         layer, shape = inputs.labels.layer, inputs.image.coords.shape
         advice = "Save the strokes, and use `nearsets propagate`."
         check_fits(shape, _LARGEST_ACCEPTED, "one undo step", advice)
-        only = layer.selected_label if selected_only or layer.show_selected_label else None
+        only = layer.selected_label if layer.show_selected_label else None
         return self._accept(inputs, self._panel.controls.mode.value, only)
 
     async def _accept(self, inputs: Inputs, mode: Mode, only: int | None) -> None:
@@ -174,17 +169,24 @@ class ScribbleTool(Form):
         image, layer = inputs.image, inputs.labels.layer
         region = region_on_screen(image.coords, self._panel.viewer)
         placed = await background(lambda _: inputs.place(fill, region))
-        if self._panel.viewer.dims.ndisplay == 3 and fill.classifier:  # it would hide all else
-            data, behind = placed.data, inputs.settings.background or fill.classifier.background
+        behind = (
+            (inputs.settings.background or fill.classifier.background) if fill.classifier else 0
+        )
+        if self._panel.viewer.dims.ndisplay == 3 and behind:  # It would hide all else.
+            data = placed.data
             placed = Placed(await background(lambda _: data * (data != behind)), placed.transform)
         self._shown = inputs, fill, region
-        if layer.colormap is not self._colours or fill.is_all_painted:
-            self._colours = layer.colormap
+        colours, before = (
+            (layer.colormap, behind * (self._panel.viewer.dims.ndisplay == 2)),
+            self._colours,
+        )
+        if colours[0] is not before[0] or colours[1] != before[1] or fill.is_all_painted:
+            self._colours = colours
             self.preview.clear()
         if not fill.is_all_painted:
             settings = image.settings | {"mode": self._panel.controls.mode.value}
             settings |= {"window": fill.window, "probes": inputs.settings.probes}
-            style = {"colormap": colours_of(layer)}
+            style = {"colormap": colours_of(layer, colours[1])}
             shown = self.preview.show(image.layer, placed, settings, style=style)
             name_labels(shown, inputs.settings.names)
 
@@ -213,8 +215,7 @@ class ScribbleTool(Form):
         )
 
     def _enable(self, mode: Mode | None) -> None:
-        for control in (self.accept_all, self.accept_selected):
-            control.setEnabled(mode is not None)
+        self.accept_all.setEnabled(mode is not None)
 
 
 def _about(fill: Fill) -> str:

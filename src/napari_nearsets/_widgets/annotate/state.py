@@ -16,11 +16,14 @@ from ..._viewer.workers import Offer, background
 from ...annotation.classifier import Classifier, checked
 from ...annotation.fill import Fill, thinned
 from ...annotation.propagation import Mode, Propagator
+from ...annotation.strokes import NothingPainted
 from ...annotation.wand import Wand
 from ...core.boxes import Box
 from ...core.progress import Progress
 from ...folders.settings import Result, Settings
 from ...folders.workspace import Workspace
+from ...objects.learning import Finder
+from ...objects.segmentation import Segmenter
 from ...probes.selection import ProbeChoice
 from ..base import Panel
 from ..controls.arguments import AUTOMATIC, LARGEST_LABEL, AutoTileSize, number, tick
@@ -41,6 +44,13 @@ _BACKGROUND = AUTOMATIC | number(
     LARGEST_LABEL,
     "The label that is no object. By default it is the one named “background”, or else the "
     "lowest, unless that is rare.",
+)
+_DIAMETER = AUTOMATIC | number(
+    "Object width",
+    4096,
+    "How wide a typical object is, across its narrow side. Set it if parts of objects, or whole "
+    "groups, are found in their place.",
+    unit=" px",
 )
 
 
@@ -73,9 +83,13 @@ class Inputs:
         return await background(work)
 
     async def classifier(self) -> Classifier:
-        classifier = (await self.fill("everywhere")).classifier
-        assert classifier is not None
-        return checked(classifier)
+        return checked((await self.fill("everywhere")).classifier)
+
+    async def any_fill(self) -> Fill | None:
+        try:
+            return await self.fill("everywhere")
+        except NothingPainted:
+            return None
 
     def place(self, fill: Fill, region: Box | None) -> Placed:
         """Lay a fill over the image. Of a large plane, only the `region` on screen is drawn."""
@@ -115,9 +129,11 @@ class AnnotateState(QObject):
             rank=lambda layer: -1 if is_objects_layer(layer) else 1,
         )
         self.names, self.probes = LabelNames(self.labels), ProbePicker(self.image)
-        self.has_wand, self._is_preview_shown = False, True
+        self.has_wand, self.has_brush, self._is_preview_shown = False, False, True
+        self.finder: Finder | None = None
+        """What the object network has learned last, which clicks then go by."""
         self.loaded: Classifier | None = None
-        self.result: Result = self.place.settings.result if self.place else "labels"
+        self.result: Result = self.place.settings.result if self.place else "objects"
 
     def add_controls(self) -> None:
         self.panel.add_settings(self._inputs, image=self.image, labels=self.labels)
@@ -148,10 +164,11 @@ class AnnotateState(QObject):
         controls = self.panel.controls
         self.probes.value, controls.window.value = settings.probes, settings.window  # type: ignore[assignment]
         controls.plain.value, controls.background_label.value = settings.plain, settings.background
+        controls.diameter.value, self.finder = settings.diameter, None
         self.update(loaded=settings.classifier, result=settings.result)
 
     def update(self, **values: Any) -> None:
-        """Set `loaded` or `result`."""
+        """Set `loaded`, `finder` or `result`."""
         vars(self).update(values)
         self.changed.emit()
 
@@ -166,13 +183,26 @@ class AnnotateState(QObject):
         if layer is not None:
             self.labels.choose(layer)
             self.viewer.layers.selection.active = layer
-            layer.mode = "pan_zoom" if self.has_wand or not self.panel.in_front else "paint"
+            layer.mode = "paint" if self.has_brush and self.panel.in_front else "pan_zoom"
 
     def take_brush(self) -> None:
         """Give something to paint in. In a folder that is the layer of strokes, which is saved."""
         if strokes := self._removed_strokes():
             self.viewer.add_layer(strokes)
         self.paint_in(strokes or self.labels.layer or self.image.add_blank_labels())
+
+    async def segmenter(self, image: ImageView) -> Segmenter:
+        """Prepare an image for clicks, by what was learned last."""
+        settings = self.settings()
+        finder = self.finder or (self.loaded and self.loaded.finder) or Finder()
+        if settings.diameter:
+            finder = replace(finder, radius=settings.diameter / 2)
+        key = "Segmenter", image.key, finder.key, finder.radius, id(self.loaded)
+        return await background(
+            lambda _: cached(
+                image.revisions, key, lambda: settings.segmenter(image.picture(), finder)
+            )
+        )
 
     def show_preview(self, shown: bool = True) -> None:
         if shown != self._is_preview_shown:
@@ -190,7 +220,7 @@ class AnnotateState(QObject):
             return None
         return None if shown.layers["strokes"] in self.viewer.layers else shown.layers["strokes"]
 
-    def _inputs(self, image: ImageView, labels: Labels | None) -> Inputs:
+    def _inputs(self, image: ImageView, *, labels: Labels | None) -> Inputs:
         if labels is None and self._removed_strokes():
             raise Offer("This image's strokes are not shown.", "Bring them back", self.take_brush)
         if labels is None:
@@ -202,12 +232,13 @@ class AnnotateState(QObject):
 
     def _settings(
         self,
+        *,
         names: dict[int, str],
         probes: ProbeChoice,
         window: AutoTileSize = None,
-        *,
         plain: Annotated[bool, _PLAIN] = True,
         background_label: Annotated[int | None, _BACKGROUND] = None,
+        diameter: Annotated[int | None, _DIAMETER] = None,
     ) -> Settings:
         return replace(
             self.place.settings if self.place else Settings(),
@@ -218,12 +249,13 @@ class AnnotateState(QObject):
             names={**self.loaded.names, **names} if self.loaded else names,
             background=background_label,
             result=self.result,
+            diameter=diameter,
         )
 
 
-def colours_of(layer: Labels) -> Any:
-    """Return a layer's colours for one of ours, which shows all labels whatever is selected."""
+def colours_of(layer: Labels, clear: int = 0) -> Any:
+    """Return a layer's colours for one of ours, which shows every label but `clear`."""
     colormap = layer.colormap
     fields: dict[str, Any] = {name: getattr(colormap, name) for name in type(colormap).model_fields}
-    fields["use_selection"] = False
+    fields |= {"use_selection": False, "background_value": clear or colormap.background_value}
     return type(colormap)(**fields)

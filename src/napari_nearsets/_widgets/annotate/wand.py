@@ -19,7 +19,6 @@ from ..controls.arguments import EpsilonSlider, choice
 from ..controls.forms import Form, row
 from .state import AnnotateState, Inputs
 
-OBJECT = "object"
 _DOUBLING = 120  # screen pixels of dragging that double ε
 _LEAST_DRAGGED = 0.002
 _HINT = (
@@ -28,9 +27,8 @@ _HINT = (
 )
 _CONNECTED = {"widget_type": "ComboBox"} | choice(
     "Paint",
-    {"What is connected to the click": True, "All in the image": False, "One object": OBJECT},
-    "Paint the patch under the click, or everything that looks like it, in the selected label. "
-    "Or take the one object there, with a new label for each click.",
+    {"What is connected to the click": True, "All in the image": False},
+    "Paint the patch under the click, or everything that looks like it, in the selected label.",
 )
 
 
@@ -73,10 +71,6 @@ class WandTool(Form):
         panel.add_settings(self._begin, into=self, refreshes=False, epsilon=self.epsilon)
         self.add(row(self.grow, self.shrink), "Label")
         self.grid.setRowStretch(self.grid.rowCount(), 1)
-
-    @property
-    def takes_objects(self) -> bool:
-        return bool(self._panel.controls.connected.value == OBJECT)
 
     async def refresh(self, inputs: Inputs) -> None:
         """Describe the image now, so that the first click is quick."""

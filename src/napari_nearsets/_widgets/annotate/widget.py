@@ -9,7 +9,6 @@ from napari import Viewer
 
 from ..._viewer.events import Subscriptions
 from ..._viewer.objects import name_labels
-from ..._viewer.workers import background
 from ...annotation.propagation import propagate
 from ...annotation.wand import Wand
 from ...core.progress import Progress
@@ -17,6 +16,7 @@ from ...io.failures import FilePath
 from ...io.figures import swatch
 from ..base import Panel
 from ..controls.forms import Fold, Tabs
+from ..controls.object_tools import ADD
 from . import picker
 from .classifier import ClassifierTool
 from .folder import FolderTool
@@ -30,7 +30,7 @@ WAND_KEY = "W"
 
 class AnnotateWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        introduction = "Paint a few strokes or click, and the rest fills in."
+        introduction = "Show it a few examples, and the rest fills in."
         super().__init__(napari_viewer, "Annotate", introduction)
         self._wand_hooks, state = Subscriptions(), AnnotateState(self)
         self.state, self.image, self.labels, self.names = (
@@ -44,19 +44,21 @@ class AnnotateWidget(Panel):
         self.body.add(self._folder_fold)
         state.add_controls()
 
-        self.classifier, self.picker = ClassifierTool(state), picker.ObjectPicker(state)
-        self.scribbles, self.objects, self.wand = (
-            ScribbleTool(state),
-            ObjectFinder(state),
-            WandTool(state),
-        )
-        self.scribbles.add(self.objects)
+        self.objects, self.scribbles = ObjectFinder(state), ScribbleTool(state)
+        self.wand, self.classifier = WandTool(state), ClassifierTool(state)
+        self.picker = self.objects.picker
         self.tool = Tabs({"Scribbles": self.scribbles, f"Wand ({WAND_KEY})": self.wand})
         self.tool.setTabToolTip(0, "Take the brush. Paint a few strokes; the rest fills in.")
         self.tool.setTabToolTip(1, "Click to paint what looks like the clicked spot.")
-        self.body.add(self.tool)
+        self.kind = Tabs({"Separate objects": self.objects, "Areas": self.tool})
+        self.kind.setTabToolTip(
+            0, "Cells, nuclei, grains: each gets its own label, and is counted."
+        )
+        self.kind.setTabToolTip(1, "Tissues, phases, parts of a scene: each kind gets one label.")
+        self.body.add(self.kind)
         self.body.add(Fold("Classifier", self.classifier))
-        self.controls.tool, self.controls.classifier = self.tool, self.classifier
+        self.controls.kind, self.controls.tool = self.kind, self.tool
+        self.controls.classifier = self.classifier
 
         for signal in (self.image.picker.changed, state.probes.changed):
             signal.connect(self.wand.epsilon.reset)
@@ -65,9 +67,11 @@ class AnnotateWidget(Panel):
         self.labels.edited.connect(self._labels_edited)
         self.tool.currentChanged.connect(self._change_tool)
         self.tool.tabBarClicked.connect(lambda _: self.act(state.take_brush))
-        self.controls.connected.changed.connect(self._change_tool)
+        self.kind.currentChanged.connect(self._change_kind)
+        state.changed.connect(self._show_kind)
         self.labels.changed.connect(self._take_mode)
         self.folder.output.line.textChanged.connect(lambda _: self._folder_fold.expand())
+        self._show_kind()
         self.start(self.scribbles.about)
         self._take_mode()
         if state.place:
@@ -82,9 +86,10 @@ class AnnotateWidget(Panel):
         self.folder.work_through(list(map(Path, images)), Path(output) if output else None)
 
     def keys(self) -> dict[str, Any]:
+        if self.state.result == "objects":
+            is_adding = self.objects.tools.tool == ADD
+            return {picker.NEXT_KEY: lambda viewer: self.picker.step()} if is_adding else {}
         keys = {WAND_KEY: self._swap_tool, ACCEPT_KEY: self.scribbles.accept_all}
-        if self.state.has_wand and self.wand.takes_objects:
-            return keys | {picker.NEXT_KEY: lambda viewer: self.picker.step()}
         return keys | ({"Space": self.hold_to_pan} if self.state.has_wand else {})
 
     def listen(self) -> None:
@@ -94,24 +99,22 @@ class AnnotateWidget(Panel):
 
     def on_shown_or_hidden(self) -> None:
         self.folder.display()  # Another dock may have set the folder's filter.
+        if not self.in_front:
+            self.objects.put_down()
 
     async def refresh(self) -> None:
         state = self.state
         self.folder.check_chosen()
         self.controls.plain.enabled = state.probes.value is not None and not state.has_wand
-        for control in (self.wand.epsilon, self.wand.grow, self.wand.shrink):
-            control.setEnabled(not self.wand.takes_objects)
         if (layer := self.labels.layer) is not None:
             name_labels(layer, self.names.value)
-        if state.has_wand and self.wand.takes_objects:
-            self.picker.clear()
-            self.status.say(picker.HINT)
-            image = self.image.value  # So that the first click does not wait for its range.
-            self.image.show_range(await background(lambda _: image.picture().stretched()))
+        if state.result == "objects":
+            await self.objects.refresh()
             return
         await self.call((self.wand if state.has_wand else self.scribbles).refresh, state.inputs())
 
     def clear(self) -> None:
+        self.objects.clear()
         self.scribbles.clear()
         self.wand.clear()
 
@@ -121,9 +124,7 @@ class AnnotateWidget(Panel):
         strokes[0], strokes[-1] = 1, 2
         for mode in ("everywhere", "regions"):
             propagate(swatch(), strokes, mode=mode, progress=progress)
-        wand = Wand(swatch(), progress=progress)
-        wand.select(0, 0)
-        wand.objects_at(0, 0)
+        Wand(swatch(), progress=progress).select(0, 0)
 
     def _labels_edited(self, event: Any) -> None:
         if event.type == "paint":
@@ -138,12 +139,27 @@ class AnnotateWidget(Panel):
     def _take_mode(self) -> None:
         """A sample's strokes say which fill they were made for."""
         if (layer := self.labels.layer) is not None and "nearsets_fill" in layer.metadata:
-            self.controls.mode.value = layer.metadata["nearsets_fill"]
+            self.controls.mode.value = mode = layer.metadata["nearsets_fill"]
+            if mode == "regions":
+                self.state.update(result="labels")
+
+    def _show_kind(self) -> None:
+        is_areas = self.state.result != "objects"
+        self.kind.setCurrentIndex(is_areas)
+        self.state.has_brush = not self.state.has_wand if is_areas else self.objects.has_brush
+
+    def _change_kind(self) -> None:
+        self.objects.put_down()
+        self.state.update(result="labels" if self.kind.currentIndex() else "objects")
+        self.state.show_preview()
+        self._change_tool()
 
     def _change_tool(self) -> None:
         if self.isAncestorOf(self.focusWidget()):  # It would pass to a box that swallows the keys.
             self.setFocus()
-        self.state.has_wand = self.tool.currentWidget() is self.wand
+        is_areas = self.state.result != "objects"
+        self.state.has_wand = is_areas and self.tool.currentWidget() is self.wand
+        self.state.has_brush = is_areas and not self.state.has_wand
         self.clear()
         self.state.paint_in(self.labels.layer)
         self._hook_wand()
@@ -152,7 +168,5 @@ class AnnotateWidget(Panel):
     def _hook_wand(self) -> None:
         self.bind_keys()
         self._wand_hooks.clear()
-        if self.state.has_wand and self.wand.takes_objects:
-            self.picker.listen(self._wand_hooks)
-        elif self.state.has_wand:
+        if self.state.has_wand:
             self._wand_hooks.append(self.viewer.mouse_drag_callbacks, self.wand.on_drag)

@@ -1,6 +1,6 @@
-"""Cut, merge, delete and add: each one gesture on the canvas, and one undo step."""
+"""Cut, merge, delete, add and keep: each one gesture on the canvas, and one undo step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from qtpy.QtCore import QPointF, Qt, Signal
 from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
 from qtpy.QtWidgets import QButtonGroup, QWidget
 
+from ..._viewer.cache import cached
 from ..._viewer.camera import holding_still
 from ..._viewer.events import CLICK_SLACK, Subscriptions, is_free_click, under
 from ..._viewer.objects import ObjectsView, check_editable, first_free_label
@@ -18,18 +19,22 @@ from ..._viewer.workers import background
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...objects import editing
+from ...objects.model import Verdict, approvals_of, series_columns
+from ...objects.segmentation import Segmenter
 from ..base import Panel
 from .forms import Form, button, row
 
-SELECT, CUT, MERGE, DELETE, ADD = "Select", "Cut", "Merge", "Delete", "Add"
+SELECT, CUT, MERGE, DELETE, ADD, KEEP = "Select", "Cut", "Merge", "Delete", "Add", "Keep"
 _HINTS = {
     SELECT: "Click an object to find its row, or a row to find its object.",
     CUT: "Draw a line across an object, or click near its neck. Hold Space to pan.",
     MERGE: "Drag from one object across the others. Hold Space to pan.",
     DELETE: "Click an object, or drag across several. Hold Space to pan.",
     ADD: "Click the middle of an object that has no label.",
+    KEEP: "Click an object that is right, or drag across several. They then stay as they are.",
 }
-_DRAWN = (CUT, MERGE, DELETE)
+_DRAWN = (CUT, MERGE, DELETE, KEEP)
+_IN_A_ROW = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +61,28 @@ class _Gesture:
             raise InputError("There is no object there.")
         return np.array(inside)
 
+    def approvals(self) -> list[Verdict]:
+        """Give the verdict that each object under the mouse is right."""
+        objects = self.view.objects()
+        table, points = objects.table, self.points()
+        is_met = table["label"].isin(editing.labels_at(objects.labels, points))
+        for axis, column in enumerate(series_columns(objects.geometry)):
+            is_met &= table[column] == round(points[0, axis])
+        if not is_met.any():
+            raise InputError("There is no object there.")
+        return approvals_of(table[is_met])
+
     def edit(self, new_label: int) -> editing.Edit:
         labels, geometry, points = self.view.read(), self.view.image_coords.geometry, self.points()
         if self.tool in (MERGE, DELETE):
             action = editing.merge if self.tool == MERGE else editing.delete
             return action(labels, points, geometry=geometry)
         if self.tool == ADD:
-            if (picture := self.view.picture()) is None:
+            if (image := self.view.image) is None:
                 raise InputError("Adding needs an image that lies pixel on pixel with the labels.")
-            return editing.add(labels, picture, points[0], new_label=new_label)
+            key = "Segmenter", image.key
+            segmenter = cached(image.revisions, key, lambda: Segmenter(image.picture()))
+            return editing.add(labels, segmenter, points[0], new_label=new_label)
         if len(self.line) == 1:
             return editing.cut_near(labels, points[0], geometry=geometry, new_label=new_label)
         line = self.line
@@ -103,17 +121,29 @@ class ObjectTools(Form):
     picked = Signal(object)
     """With the pixel of the labels that Select clicked."""
 
-    def __init__(self, panel: Panel, view: Callable[[], ObjectsView]) -> None:
+    def __init__(
+        self,
+        panel: Panel,
+        view: Callable[[], ObjectsView],
+        shown: Sequence[str] = (SELECT, CUT, MERGE, DELETE, ADD),
+        others: Mapping[str, str] | None = None,
+    ) -> None:
+        """`others` has the hints of any `shown` tools whose gestures the panel takes itself."""
         super().__init__()
-        self._panel, self._view = panel, view
+        self._panel, self._view, self._others = panel, view, others or {}
         self._keys, self._group = Subscriptions(), QButtonGroup(self)
-        self.buttons = {name: button(name, hint, self._take) for name, hint in _HINTS.items()}
+        self._hints, self._in_hand = _HINTS | dict(self._others), SELECT
+        self.buttons = {
+            name: button(name, self._hints[name], self._take) for name in (SELECT, *shown)
+        }
         for each in self.buttons.values():
             each.setCheckable(True)
             self._group.addButton(each)
         self.buttons[SELECT].setChecked(True)
         self.setStyleSheet("QPushButton:checked { border: 2px solid #56b4e9; font-weight: bold }")
-        self.add(row(*self.buttons.values()))
+        for first in range(0, len(shown), _IN_A_ROW):
+            self.add(row(*map(self.buttons.__getitem__, shown[first : first + _IN_A_ROW])))
+        self._can_select = SELECT in shown
 
     @property
     def tool(self) -> str:
@@ -121,7 +151,7 @@ class ObjectTools(Form):
 
     @property
     def hint(self) -> str:
-        return _HINTS[self.tool]
+        return self._hints[self.tool]
 
     def listen(self, subscriptions: Subscriptions) -> None:
         subscriptions.append(self._panel.viewer.mouse_drag_callbacks, self._on_drag)
@@ -130,16 +160,25 @@ class ObjectTools(Form):
     def put_down(self) -> None:
         """Go back to Select, so that no later click edits by surprise."""
         self.buttons[SELECT].setChecked(True)
+        self._in_hand = SELECT
         self._keys.clear()
 
     def _take(self) -> None:
         viewer = self._panel.viewer
+        if self.tool == self._in_hand and not self._can_select:  # A second press puts it down.
+            self.put_down()
         self._keys.clear()
+        self._in_hand = self.tool
         if self.tool in _DRAWN:
             self._keys.bind_key(viewer, "Space", self._panel.hold_to_pan)
         self._panel.status.say(self.hint)
-        self._panel.act(self._activate)
+        if self._takes_gestures:
+            self._panel.act(self._activate)
         self.changed.emit()
+
+    @property
+    def _takes_gestures(self) -> bool:
+        return self.tool not in self._others and (self.tool != SELECT or self._can_select)
 
     def _activate(self) -> None:
         """Ctrl+Z goes to the active layer, and its brush would take our clicks."""
@@ -151,6 +190,7 @@ class ObjectTools(Form):
         is_ours = (
             self._panel.in_front
             and self.isVisible()
+            and self._takes_gestures
             and not (self._panel.is_panning or event.modifiers)
         )
         if not (is_ours and is_free_click(viewer, event)):
@@ -201,12 +241,17 @@ class ObjectTools(Form):
         gesture = _Gesture(tool, view, line, direction, is_3d)
         if tool == SELECT:
             return self._pick(gesture)
+        if tool == KEEP:
+            return self._keep(gesture)
         check_editable(view.layer, viewer)
         return self._commit(gesture)
 
     async def _pick(self, gesture: _Gesture) -> None:
         point = (await background(lambda _: gesture.points()))[0]
         self.picked.emit(tuple(np.floor(point + 0.5).astype(int).tolist()))
+
+    async def _keep(self, gesture: _Gesture) -> None:
+        gesture.view.add_verdicts(await background(lambda _: gesture.approvals()))
 
     async def _commit(self, gesture: _Gesture) -> None:
         view, adds = gesture.view, gesture.tool in (CUT, ADD)

@@ -9,9 +9,9 @@ from napari.utils.colormaps import Colormap
 
 from ..._viewer.coordinates import Placed
 from ..._viewer.results import plain_colours
+from ...evaluation.cuts.confidence import MATCHES
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.overlays import object_errors, paint_segments
-from ...objects.confidence import MATCHES
 from ..controls.arguments import choice
 from ..controls.readouts import LINE_COLOURS
 from .state import Scored

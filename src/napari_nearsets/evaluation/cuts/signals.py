@@ -6,8 +6,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..core.arrays import Mask, Singles
-from ..core.picture import Picture
+from ...core.arrays import Mask, Singles
+from ...core.picture import Picture
 from .candidates import propose
 from .confidence import MATCHES, network
 from .field import Field, typical_radius

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..core.arrays import Integers, Mask
+from ...core.arrays import Integers, Mask
 from .field import Field
 from .fragments import Fragments, fragments_of, spans
 

@@ -1,16 +1,15 @@
 """A likeness map, resampled so that its objects have about the size that the model knows."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Integers, Mask, Singles
-from ..core.boxes import Box
-from ..core.filters import edge_strength, gaussian
-from ..core.resampling import resize
+from ...core.arrays import Integers, Mask, Singles
+from ...core.boxes import Box
+from ...core.filters import depth_of, edge_strength, gaussian, without_holes
+from ...core.resampling import resize
 
 _SMALLEST, _LARGEST = 4.5, 10.0  # radii, in working pixels, that need no resampling
 _MOST_ENLARGED = 3
@@ -86,25 +85,6 @@ class Field:
 
     def cut(self, level: float) -> Mask:
         return without_holes(self.likeness > level, _LARGEST_HOLE * self.radius)
-
-
-def depth_of(mask: Mask, steps: tuple[float, ...]) -> Singles:
-    """Return the distance from the background. An object may go on beyond the image's border."""
-    if mask.all():
-        mask = np.pad(mask, 1)
-        return depth_of(mask, steps)[(slice(1, -1),) * mask.ndim]
-    return np.asarray(ndimage.distance_transform_edt(mask, steps), np.float32)
-
-
-def without_holes(mask: Mask, radius: float) -> Mask:
-    """Fill each plane's holes of up to that radius."""
-    in_plane = np.zeros((3,) * mask.ndim, bool)
-    in_plane[(1,) * (mask.ndim - 2)] = ndimage.generate_binary_structure(2, 1)
-    gaps: Integers = ndimage.label(~mask, in_plane)[0]
-    is_filled = np.bincount(gaps.ravel()) < math.pi * radius**2
-    is_filled[gaps[..., [0, -1], :]] = is_filled[gaps[..., [0, -1]]] = False
-    is_filled[0] = True
-    return np.asarray(is_filled.take(gaps))
 
 
 def typical_radius(mask: Mask, steps: tuple[float, ...], pieces: Integers | None = None) -> float:

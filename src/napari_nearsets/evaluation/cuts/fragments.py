@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Integers, Mask, Singles
-from ..core.filters import gaussian
-from .field import Field, depth_of
+from ...core.arrays import Integers, Mask, Singles
+from ...core.filters import depth_of, gaussian
+from .field import Field
 
 BACKGROUND, OUTSIDE = -1, -2
 """What a fragment borders on, where that is no other fragment."""

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
-from ..core.arrays import Integers, Mask, Singles
-from ..core.filters import gaussian
-from ..core.gaps import fill_gaps
-from ..core.grid import tile_sums
-from ..core.intensity import noise_of
-from ..core.picture import Picture
-from ..core.resampling import resize
+from ...core.arrays import Integers, Mask, Singles
+from ...core.filters import gaussian
+from ...core.gaps import fill_gaps
+from ...core.grid import tile_sums
+from ...core.intensity import noise_of
+from ...core.picture import Picture
+from ...core.resampling import resize
 from .field import typical_radius
 
 _SAMPLED = 60_000

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats, Singles
+from ...core.arrays import Floats, Singles
 from .candidates import Candidates, ball_radius
 from .fragments import BACKGROUND, OUTSIDE, spans
 

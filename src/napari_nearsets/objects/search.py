@@ -1,0 +1,216 @@
+"""Finding the objects of one plane or volume, at the magnifications that suit their sizes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from skimage import measure
+
+from ..core.arrays import Floats, Integers, Mask, Singles
+from ..core.progress import Progress, each, part, silent
+from ..core.resampling import nearest, resize_space
+from ..core.sampling import spread_evenly
+from ..probes.unet.maps import object_maps
+from ..probes.unet.network import Network
+from ..probes.unet.targets import RADIUS
+from .confidence import confidence_of, evidence
+from .flooding import CORE, objects_in_maps, redrawn
+from .marks import BACKGROUND
+
+FINEST = -2
+LEAST_CONFIDENCE = 0.25
+_SURVEYED, _LEAST_SIDE = (2, 4, 6, 8), 24
+_TYPICAL, _SURVEYED_PLANES = 0.35, 3
+_SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
+_SIZE_COST, _STROKE_BONUS, _LIKENESS = 0.1, 0.5, 0.3
+_MOST_OVERLAP = 0.25
+
+
+def zoom_of(level: int) -> float:
+    """Give a level's magnification. Level 0 is the image's own, and two levels halve it."""
+    return float(2 ** (-level / 2))
+
+
+def level_for(radius: float) -> int:
+    """Choose the level at which objects of an inscribed radius have the size that suits best."""
+    return max(FINEST, round(2 * math.log2(radius / RADIUS)))
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The objects that the network sees at one level."""
+
+    level: int
+    maps: Singles
+    labels: Integers
+    confidence: Floats
+    """For each label from 0, whose own is 0."""
+    radii: Floats
+    """For each label from 0, in the image's pixels."""
+
+    @classmethod
+    def of(cls, level: int, maps: Singles, labels: Integers) -> "View":
+        rows, radii = evidence(labels, maps)
+        confidence = confidence_of(rows) * (np.bincount(labels.ravel()) > 0)
+        confidence[0] = 0
+        return cls(level, maps, labels, confidence, radii / zoom_of(level))
+
+    @cached_property
+    def areas(self) -> Floats:
+        """The share of the image that each label from 0 covers."""
+        return np.bincount(self.labels.ravel()) / self.labels.size
+
+    @property
+    def support(self) -> float:
+        """How much speaks for this level: its sure objects count, and the large ones for more."""
+        return float(self.confidence**4 @ self.areas**0.25)
+
+    @property
+    def typical_radius(self) -> float | None:
+        """A radius among the smaller of its objects', since coarser levels serve the larger."""
+        weights = self.confidence**2 * (self.confidence > LEAST_CONFIDENCE)
+        if not weights.any():
+            return None
+        return float(np.quantile(self.radii, _TYPICAL, weights=weights, method="inverted_cdf"))
+
+
+class Search:
+    """One plane or volume, as from `Levels.scaled`, with any marks. It keeps each level's view."""
+
+    def __init__(
+        self,
+        network: Network,
+        scaled: Singles,
+        steps: Sequence[float],
+        marks: Integers | None = None,
+        missing: Mask | None = None,
+    ) -> None:
+        self._network, self._scaled, self.steps = network, scaled, steps
+        self.marks = marks if marks is not None and marks.any() else None
+        self.shape = scaled.shape[1:]
+        self.missing = np.zeros(self.shape, bool) if missing is None else missing
+        self._views: dict[int, View] = {}
+        side = min(np.multiply(self.shape, steps)[-2:])
+        self._surveyed = [k for k in _SURVEYED if side * zoom_of(k) >= _LEAST_SIDE] or [0]
+
+    def plane(self, z: int) -> "Search":
+        marks = None if self.marks is None else self.marks[z]
+        return Search(self._network, self._scaled[:, z], self.steps[1:], marks)
+
+    def maps(self, level: int, progress: Progress = silent) -> Singles:
+        return object_maps(self._network, self._scaled, self.steps, zoom_of(level), progress)
+
+    def view(self, level: int, progress: Progress = silent) -> View:
+        """Run the network at a level. No object takes a marked one's pixels."""
+        if level not in self._views:
+            maps = self.maps(level, progress)
+            marks = None if self.marks is None else nearest(self.marks, maps.shape[1:])
+            labels = objects_in_maps(maps if marks is None else maps * (marks <= 0))
+            view = self._views[level] = View.of(level, maps, labels)
+            if marks is not None:
+                view.confidence[labels[(marks == BACKGROUND) & (maps[1] > CORE)]] = 0
+        return self._views[level]
+
+    def typical_radius(
+        self, learned: float | None = None, progress: Progress = silent
+    ) -> float | None:
+        """Estimate the objects' inscribed radius. That which was `learned` holds, if it fits.
+
+        It is read at the best of some coarse levels, and again at the level that this suggests.
+        """
+        if len(self.shape) == 3:
+            planes = spread_evenly(self.shape[0], _SURVEYED_PLANES + 2)
+            chosen = each(planes[1:-1] if len(planes) > 2 else planes, progress)
+            radii = [self.plane(z).typical_radius(learned, share) for z, share in chosen]
+            return float(np.median(found)) if (found := list(filter(None, radii))) else None
+        surveyed = each(self._surveyed, part(progress, 0, 0.3))
+        views = [self.view(level, share) for level, share in surveyed]
+        radius = max(views, key=lambda view: view.support).typical_radius
+        if learned and (radius is None or abs(math.log2(radius / learned)) < _SAME_SIZE):
+            return learned
+        views.append(self.view(0 if radius is None else level_for(radius), part(progress, 0.3, 1)))
+        best = max(views, key=lambda view: view.support)
+        if learned and _LEARNED_SUPPORT * self.view(level_for(learned)).support > best.support:
+            return learned
+        return best.typical_radius
+
+    def objects(
+        self, radius: float, likeness: Singles | None = None, progress: Progress = silent
+    ) -> tuple[Integers, Floats]:
+        """Choose the surest objects of all levels that do not overlap, and give their confidence.
+
+        `likeness` is the probability that a pixel is of the wanted kind, by other means.
+        """
+        main = level_for(radius)
+        rivals = self._surveyed if len(self.shape) == 2 else [main + 2]
+        levels = [main, *sorted({*rivals} - {main})]
+        views = [self.view(level, share) for level, share in each(levels, progress)]
+        views += list(filter(None, map(self._of_strokes, views)))
+        drawn, candidates = [], []
+        for number, view in enumerate(views):
+            scores = view.confidence - _SIZE_COST * np.abs(np.log2(view.radii / radius))
+            scores += self._bonus(view, likeness)
+            is_wanted = (scores > LEAST_CONFIDENCE) & (view.confidence > 0)
+            drawn.append(nearest(view.labels * is_wanted.take(view.labels), views[0].labels.shape))
+            boxes = enumerate(ndimage.find_objects(drawn[-1]), 1)
+            candidates += [(-scores[label], number, label, box) for label, box in boxes if box]
+        is_taken = np.zeros(views[0].labels.shape, bool)
+        chosen: list[list[int]] = [[] for _ in views]
+        for _, number, label, box in sorted(candidates, key=lambda candidate: candidate[:3]):
+            mask = drawn[number][box] == label
+            if np.count_nonzero(is_taken[box][mask]) <= _MOST_OVERLAP * np.count_nonzero(mask):
+                is_taken[box] |= mask
+                chosen[number].append(label)
+        labels = np.zeros(self.shape, np.int32)
+        confidence: list[float] = []
+        # The finest outlines are the best, so they are drawn first.
+        for view, own in sorted(zip(views, chosen, strict=True), key=lambda pair: pair[0].level):
+            if own:
+                numbers = np.zeros(len(view.confidence), np.int32)
+                numbers[own] = len(confidence) + 1 + np.arange(len(own))
+                more = redrawn(numbers.take(view.labels), view.maps, self.shape)
+                np.copyto(labels, more, where=labels == 0)
+                confidence += view.confidence[own].tolist()
+        return labels, np.array(confidence)
+
+    @cached_property
+    def strokes(self) -> Integers | None:
+        """A number for each connected stroke on an object."""
+        if self.marks is None or not (is_stroke := self.marks < BACKGROUND).any():
+            return None
+        return np.asarray(measure.label(-self.marks * is_stroke), np.int32)
+
+    def _of_strokes(self, view: View) -> View | None:
+        """Grow one object from each stroke, as a rival to those that the network sees by itself."""
+        if self.strokes is None:
+            return None
+        seeds = nearest(self.strokes, view.labels.shape)
+        seeded = View.of(view.level, view.maps, objects_in_maps(view.maps, seeds))
+        seeded.confidence[seeds.max() + 1 :] = 0
+        return seeded
+
+    def _bonus(self, view: View, likeness: Singles | None) -> Floats:
+        """Favour the objects that hold one stroke each, and those that are of the wanted kind."""
+        bonus, labels = np.zeros(len(view.confidence)), view.labels
+        if likeness is not None:
+            sums = np.bincount(labels.ravel(), resize_space(likeness, labels.shape).ravel())
+            bonus += _LIKENESS * (sums / (view.areas * labels.size).clip(1) - 0.5)
+        if self.strokes is not None:
+            bonus += _STROKE_BONUS * self._holding(view)
+        return bonus
+
+    def explained(self, view: View) -> float:
+        """Score from 0 to 1 how well each stroke lies within one sure object of a view."""
+        if self.strokes is None:
+            return 1.0
+        return float(view.confidence @ self._holding(view).clip(0) ** 3 / self.strokes.max())
+
+    def _holding(self, view: View) -> Floats:
+        """Give 1 to each label that holds just one whole stroke, and less for less or for more."""
+        assert self.strokes is not None
+        labels, painted = nearest(view.labels, self.shape), self.strokes[self.strokes > 0]
+        shares = 1 / np.bincount(painted)[painted]
+        return 1 - np.abs(np.bincount(labels[self.strokes > 0], shares, len(view.confidence)) - 1)

@@ -1,0 +1,1 @@
+"""The object network: a small U-Net that maps where objects lie, in NumPy alone."""

@@ -1,0 +1,144 @@
+"""The U-Net's layers and their gradients, on arrays of (batch, height, width, channels)."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...core.arrays import Singles
+
+LEVELS = 4
+STRIDE = 2 ** (LEVELS - 1)
+"""The sides of an input are multiples of this."""
+
+_STRIP_VALUES = 2**17  # The patches of one strip then fit the processor's cache.
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The weights of a U-Net of 3 × 3 convolutions, in the order of their use.
+
+    Each level has two on the way down and one on the way up, where its skip is added. Two more
+    give the outputs.
+    """
+
+    kernels: tuple[Singles, ...]
+    """Each is (3, 3, inputs, outputs)."""
+    biases: tuple[Singles, ...]
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Singles], prefix: str = "") -> "Network":
+        """Read the arrays that `to_arrays` gives."""
+        numbers = range(3 * LEVELS + 1)
+        kernels, biases = (
+            tuple(np.ascontiguousarray(arrays[f"{prefix}{name}_{k}"], np.float32) for k in numbers)
+            for name in ("kernel", "bias")
+        )
+        return cls(kernels, biases)
+
+    def to_arrays(self, prefix: str = "") -> dict[str, Singles]:
+        """Name the weights, in half precision."""
+        return {
+            f"{prefix}{name}_{k}": array.astype("f2")
+            for name, arrays in (("kernel", self.kernels), ("bias", self.biases))
+            for k, array in enumerate(arrays)
+        }
+
+    def __call__(
+        self, inputs: Singles, tape: list[tuple[Singles, Singles]] | None = None
+    ) -> Singles:
+        """Compute the outputs. A `tape` gets the input and the output of each convolution."""
+        layers = iter(zip(self.kernels, self.biases, strict=True))
+
+        def layer(features: Singles, floor: float = 0) -> Singles:
+            kernel, bias = next(layers)
+            result = _convolved(features, kernel)
+            np.maximum(np.add(result, bias, result), floor, out=result)
+            if tape is not None:
+                tape.append((features, result))
+            return result
+
+        skips = [layer(layer(inputs))]
+        for _ in range(LEVELS - 1):
+            skips.append(layer(layer(_pooled(skips[-1], np.maximum))))
+        features = skips.pop()
+        while skips:
+            skip = skips.pop()
+            features = (_cells(skip) + layer(features)[:, :, None, :, None]).reshape(skip.shape)
+        return layer(layer(features), -np.inf)
+
+    def gradient(self, inputs: Singles, of_outputs: Callable[[Singles], Singles]) -> "Network":
+        """Differentiate a loss by every weight, given its gradient as a function of the outputs."""
+        tape: list[tuple[Singles, Singles]] = []
+        slope = of_outputs(self(inputs, tape))
+        kernels: list[Singles] = []
+        biases: list[Singles] = []
+
+        def back(slope: Singles) -> Singles:
+            features, result = tape.pop()
+            slope = slope * (result > 0) if kernels else slope
+            kernel, width = self.kernels[len(tape)], slope.shape[-1]
+            biases.append(np.ones(slope.size // width, np.float32) @ slope.reshape(-1, width))
+            # The slope's patches give both gradients, so they are gathered only once.
+            flipped = kernel[::-1, ::-1].swapaxes(2, 3).reshape(9 * width, -1)
+            total, before = np.zeros_like(flipped), np.empty_like(features)
+            for strip, patches in _patches(slope):
+                total += patches.T @ features[strip].reshape(len(patches), -1)
+                np.matmul(patches, flipped, before[strip].reshape(len(patches), -1))
+            kernels.append(total.reshape(3, 3, width, -1)[::-1, ::-1].swapaxes(2, 3))
+            return before
+
+        slope, skips = back(back(slope)), []
+        for _ in range(LEVELS - 1):
+            skips.append(slope)
+            slope = back(_pooled(slope, np.add))
+        while skips:
+            pooled = tape[-2][0][:, :, None, :, None]
+            slope, skip = back(back(slope)), skips.pop()
+            spread = (_cells(tape[-1][1]) == pooled) * slope[:, :, None, :, None]
+            slope = skip + spread.reshape(skip.shape)
+        back(back(slope))
+        return Network(tuple(kernels[::-1]), tuple(biases[::-1]))
+
+
+@cache
+def shipped_network() -> Network:
+    """Read the weights that `training/` makes."""
+    with (files(__package__) / "weights.npz").open("rb") as file, np.load(file) as arrays:
+        return Network.from_arrays(arrays)
+
+
+def _patches(features: Singles) -> Iterator[tuple[tuple[slice, slice], Singles]]:
+    """Yield strips of whole rows or whole images, with each pixel's 3 × 3 patch as a row."""
+    count, height, width, channels = features.shape
+    padded = np.zeros((count, height + 2, width + 2, channels), np.float32)
+    padded[:, 1:-1, 1:-1] = features
+    windows = np.moveaxis(sliding_window_view(padded, (3, 3), (1, 2)), 3, -1)
+    rows = -(-max(256, _STRIP_VALUES // (9 * channels)) // width)
+    images = max(1, rows // height)
+    for first in range(0, count, images):
+        for top in range(0, height, rows):
+            strip = slice(first, first + images), slice(top, top + rows)
+            yield strip, windows[strip].reshape(-1, 9 * channels)
+
+
+def _convolved(features: Singles, kernel: Singles) -> Singles:
+    matrix = kernel.reshape(-1, kernel.shape[-1])
+    result = np.empty((*features.shape[:-1], kernel.shape[-1]), np.float32)
+    for strip, patches in _patches(features):
+        np.matmul(patches, matrix, result[strip].reshape(len(patches), -1))
+    return result
+
+
+def _cells(features: Singles) -> Singles:
+    """View the pixels in cells of 2 × 2."""
+    count, height, width, channels = features.shape
+    return features.reshape(count, height // 2, 2, width // 2, 2, channels)
+
+
+def _pooled(features: Singles, combine: np.ufunc) -> Singles:
+    rows = combine(features[:, ::2], features[:, 1::2])
+    return np.asarray(combine(rows[:, :, ::2], rows[:, :, 1::2]))
