@@ -141,6 +141,7 @@ def dock(viewer, command):
 def annotate(viewer, files):
     layer, spot = load(viewer, files, "STROKES")
     widget, opening = dock(viewer, "annotate")
+    widget.kind.value = 1
     yield opening
     widget.state.paint_in(layer)
     layer.selected_label, layer.brush_size = 2, 3
@@ -158,7 +159,7 @@ def annotate(viewer, files):
 def find(viewer, files):
     _, spot = load(viewer, files)
     widget, opening = dock(viewer, "annotate")
-    widget.controls.connected.value, widget.tool.value = "object", 1
+    widget.objects.tools.buttons["Add"].click()
     yield opening
     yield "first click", lambda: click(viewer, spot)
     viewer.layers.selection.active.undo()
@@ -235,7 +236,7 @@ def label(viewer, files):
     yield "open folder", lambda: widget.work_through(ns.images_in("images"), "out")
     yield "step", widget.folder.next.click
     yield "least sure", widget.folder.least_sure.click
-    widget.folder.result.value = "objects"
+    widget.kind.value = 0
     yield "label all", widget.folder.label_all.click
 
 

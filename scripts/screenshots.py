@@ -60,8 +60,8 @@ def annotate(viewer):
     viewer.add_image(skimage.data.coffee(), name="coffee")
     widget = dock(viewer, "annotate")
     yield "annotate-start"
-    widget.controls.mode.value = "regions"
-    widget.status.action.click()
+    widget.controls.mode.value, widget.kind.value = "regions", 1
+    settle(widget).status.action.click()
     for label, path in samples.STROKES:
         settle(widget).labels.layer.selected_label = label
         drag(viewer, *path)
@@ -81,17 +81,13 @@ def stack(viewer):
         bright |= (y - centre[0]) ** 2 + (x - centre[1]) ** 2 + (2 * z - 8) ** 2 < 220
     viewer.add_image(random.poisson(60 + 90 * bright).astype(np.uint16), name="nuclei")
     widget = dock(viewer, "annotate")
-    widget.status.action.click()
+    widget.kind.value = 1
+    settle(widget).status.action.click()
     widget.image.all_planes.native.click()
     widget.tool.setCurrentIndex(1)
     settle(widget).labels.layer.selected_label = 9
     click(viewer, (28, 32))
     yield "annotate-wand"
-    widget.tool.setCurrentIndex(0)
-    settle(widget).labels.layer.selected_label = 2
-    drag(viewer, (52, 10), (52, 130), (52, 250))
-    settle(widget).objects.find_objects.click()
-    yield "annotate-objects"
 
 
 def objects(viewer):

@@ -122,12 +122,15 @@ class Corrector:
 
     def annotate(self):
         widget = self.take("annotate", self.strokes)
-        widget.tool.value = int(self.random.integers(2))
-        if widget.tool.value == 0:
-            buttons = [widget.objects.find_objects, widget.scribbles.accept_selected]
-            self.one_step(self.any_of(buttons).click)
+        widget.controls.live.value = False  # It would change a second layer after a stroke.
+        move = self.any_of(["find", "accept", "wand", "Add", "Keep"])
+        widget.kind.value, widget.tool.value = move in ("accept", "wand"), move == "wand"
+        if move in ("find", "accept"):
+            button = widget.objects.find_objects if move == "find" else widget.scribbles.accept_all
+            self.one_step(button.click)
             return
-        widget.controls.connected.value = self.any_of([True, "object"])
+        if move != "wand":
+            widget.objects.tools.buttons[move].click()
         widget.state.paint_in(self.strokes)
         hover(self.viewer, spot := self.spot())
         self.one_step(lambda: click(self.viewer, spot))

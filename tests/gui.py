@@ -78,3 +78,10 @@ def press(viewer, key, modifiers=NO_KEYS, how=QTest.keyClick):
 
 def click(viewer, world, **options):
     drag(viewer, world, **options)
+
+
+def areas(viewer):
+    """Open Annotate on its page for areas."""
+    widget = dock(viewer, "Annotate")
+    widget.kind.value = 1
+    return settle(widget)

@@ -38,6 +38,8 @@ class Monkey:
         if name == "Compare images":  # in napari's grid, each change of layers is slow
             widget.controls.side_by_side.native.setChecked(False)
             widget.controls.look.value = "blink"
+        if name == "Annotate":  # `Corrector` works on its page for objects.
+            widget.kind.value = 1
         if name == "Folder query":
             widget.folder.value = self.folder
         return widget

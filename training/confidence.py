@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from generator import generate
+from pitfalls import generate_pitfall
 from real import REAL_SETS, first_half
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
@@ -52,6 +53,8 @@ def examples(data, rng, generated):
     for _ in range(generated):
         zooms = 2.0 ** -(np.arange(3) + rng.uniform(-0.4, 0.6))
         yield from found_in(rng, *generate(rng, 192), zooms)
+    for _ in range(generated // 3):
+        yield from found_in(rng, *generate_pitfall(rng, 192), 2.0 ** -np.arange(4))
     for name in REAL_SETS:
         pairs = list(first_half(data / "micrographs" / name))
         for number in rng.permutation(len(pairs))[: generated // 25]:
@@ -62,7 +65,9 @@ def fit(data, seed, generated):
     rng = np.random.default_rng(seed)
     rows, is_right = map(np.concatenate, zip(*examples(data, rng, generated), strict=True))
     mean, spread = rows.mean(0), rows.std(0)
-    model = MLPClassifier([32], alpha=0.01, max_iter=60, batch_size=256, random_state=seed)
+    model = MLPClassifier(
+        [32], alpha=0.01, max_iter=300, tol=3e-4, batch_size=256, random_state=seed
+    )
     model.fit((rows - mean) / spread, is_right)
     (first, last), (first_bias, last_bias) = model.coefs_, model.intercepts_
     first = first / spread[:, None]

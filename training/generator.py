@@ -317,7 +317,7 @@ def generate(rng, side=SIDE):
     if rng.random() < 0.06:
         field = Field(rng, np.zeros((side, side), np.int32), radius)
         image = 0.5 + field.clutter()[..., None] * field.sometimes(0.4, 0, 0.3)
-        return _photographed(field, image.repeat(rng.choice([1, 3]), -1), 0.1)
+        return photographed(field, image.repeat(rng.choice([1, 3]), -1), 0.1)
     shape = pick(rng, _SHAPES_OF.get(look, SHAPES))
     radius *= {"rod": 0.8}.get(shape, 1) * {sheaths: 1.4, flat_cells: 1.15}.get(look, 1)
     field = Field(rng, generate_labels(rng, side, radius, shape), radius)
@@ -338,10 +338,10 @@ def generate(rng, side=SIDE):
         image = np.exp(-image * rng.uniform(0.5, 2, 3))
     elif image.shape[-1] == 1 and rng.random() < 0.06:
         image = image * rng.permutation([1, rng.random(), 0])
-    return _photographed(field, image, {tissue: 0.4, phase: 0.5, flat_cells: 0.25}.get(look, 1))
+    return photographed(field, image, {tissue: 0.4, phase: 0.5, flat_cells: 0.25}.get(look, 1))
 
 
-def _photographed(field, image, noisiness):
+def photographed(field, image, noisiness):
     """Add what a microscope and a file add: blur, uneven light, noise, JPEG and padding."""
     rng, side, labels = field.rng, field.side, field.labels
     blur = np.clip(log_uniform(rng, 0.04, 0.22) * field.radius * noisiness**0.3, 0.4, 3)

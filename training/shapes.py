@@ -46,9 +46,12 @@ def warped(rng, array, sigma, amount, order=0):
     return ndimage.map_coordinates(array, places, order=order, mode="mirror")
 
 
-def generate_labels(rng, side, radius, shape):
+def generate_labels(rng, side, radius, shape, most_overlap=None):
     """Fill a square with numbered objects of one of `SHAPES`, of about the inscribed `radius`."""
-    labels = (_sheet if shape == "sheet" else _scattered)(rng, side, radius, shape)
+    if shape == "sheet":
+        labels = _sheet(rng, side, radius)
+    else:
+        labels = _scattered(rng, side, radius, shape, most_overlap or 1)
     if shape not in ("round", "angular") or rng.random() < 0.3:
         amount = rng.uniform(0, 0.2 if shape == "rod" else 0.4) * radius
         labels = warped(rng, labels, 2 * radius, amount)
@@ -57,7 +60,7 @@ def generate_labels(rng, side, radius, shape):
     return labels * (np.bincount(labels.ravel())[labels] >= 5)
 
 
-def _sheet(rng, side, radius, shape):
+def _sheet(rng, side, radius):
     """Tile the field with cells, which may have rounded corners and leave open ground."""
     stretch = 1 if rng.random() < 0.6 else rng.uniform(1, 3)
     angle, pitch = rng.uniform(0, np.pi), 2.2 * radius
@@ -80,7 +83,7 @@ def _sheet(rng, side, radius, shape):
     return labels.astype(np.int32)
 
 
-def _scattered(rng, side, radius, shape):
+def _scattered(rng, side, radius, shape, most_overlap):
     """Drop objects one by one, so that they lie apart, press on each other or overlap."""
     labels = np.zeros((side, side), np.int32)
     nearest = np.full((side, side), np.inf, np.float32)
@@ -112,7 +115,7 @@ def _scattered(rng, side, radius, shape):
         cos, sin = np.cos(angle), np.sin(angle)
         level = _level(rng, shape, x * cos + y * sin, y * cos - x * sin, length)
         inside = level < 1
-        if np.count_nonzero(labels[box][inside]) > overlap * inside.sum():
+        if np.count_nonzero(labels[box][inside]) > min(overlap, most_overlap) * inside.sum():
             continue
         taken = inside if piled else inside & (level < nearest[box])
         placed.append((centre, size))

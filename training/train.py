@@ -17,6 +17,7 @@ import numpy as np
 import torch
 from generator import generate
 from network import UNet, export
+from pitfalls import generate_pitfall
 from real import REAL_SETS, first_half, real_example, with_radius
 from shapes import log_uniform, pick
 
@@ -25,15 +26,19 @@ from napari_nearsets.probes.unet.muon import orthogonalised
 from napari_nearsets.probes.unet.targets import loss_gradient, targets
 
 REAL_SHARE = 0.3
+PITFALLS_FROM, PITFALL_SHARE = 0.53, 0.17  # They are mixed in during the second half.
 POOL = 600  # Crops come from this many recent images, of which one is replaced at every third step.
 RATE = 4e-3
 DECAY = 0.04
 LAST_PHASE = 0.85  # From here on, crops are larger and the batch statistics are fixed.
 
 
-def example(rng, sets):
+def example(rng, sets, done):
     """Make one image's inputs and targets, as (8, height, width)."""
-    image, labels = real_example(rng, sets) if rng.random() < REAL_SHARE else generate(rng)
+    if done >= PITFALLS_FROM and rng.random() < PITFALL_SHARE:
+        image, labels = generate_pitfall(rng)
+    else:
+        image, labels = real_example(rng, sets) if rng.random() < REAL_SHARE else generate(rng)
     pixels = np.moveaxis(image, -1, 0)
     scaled = Levels.of(pixels).scaled(pixels)
     if rng.random() < 0.04:
@@ -97,10 +102,10 @@ def train(data, output, seed, steps, minutes):
         name: [with_radius(*pair) for pair in first_half(data / "micrographs" / name)]
         for name in REAL_SETS
     }
-    pool = [example(rng, sets) for _ in range(POOL // 2 if first_step else POOL // 8)]
+    pool = [example(rng, sets, done) for _ in range(POOL // 2 if first_step else POOL // 8)]
     for step in itertools.count(first_step + 1):
         if step % 3 == 0:
-            pool = [*pool[1 - POOL :], example(rng, sets)]
+            pool = [*pool[1 - POOL :], example(rng, sets, done)]
         count, side = (8, 64) if done < LAST_PHASE else (6, 96)
         batch = torch.from_numpy(np.stack([crop(rng, pool, side) for _ in range(count)]))
         if done >= LAST_PHASE and network.training:

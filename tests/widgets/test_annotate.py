@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray
 import zarr
-from gui import click, dock, drag, press, settle
+from gui import areas, click, dock, drag, press, settle
 from napari.settings import get_settings
 from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtCore import Qt
@@ -25,7 +25,7 @@ STROKES[14:17, 20:200], STROKES[79:82, 30:60] = 1, 2
 
 
 def by_regions(viewer):
-    widget = dock(viewer, "Annotate")
+    widget = areas(viewer)
     widget.controls.mode.value = "regions"
     return settle(widget)
 
@@ -85,8 +85,8 @@ def test_the_preview_follows_erasing_and_outlives_its_deletion(viewer):
 
 def test_accepting_the_selected_label_only(viewer):
     widget, layer = annotate(viewer)
-    layer.selected_label = 2
-    settle(widget).scribbles.accept_selected.click()
+    layer.selected_label, layer.show_selected_label = 2, True
+    settle(widget).scribbles.accept_all.click()
     settle(widget)
     np.testing.assert_array_equal(layer.data, np.where(NUMBERS == 1, 2, STROKES))
     assert not layer.preserve_labels
@@ -95,7 +95,7 @@ def test_accepting_the_selected_label_only(viewer):
 def test_everywhere_objects_uncertainty_and_another_image(viewer):
     widget, layer = annotate(viewer, scale=(2, 3))
     tool = widget.scribbles
-    controls = widget.tool, tool.accept_all, widget.objects.find_objects
+    controls = widget.kind, widget.tool, tool.accept_all
     places = [at.mapTo(widget.page, at.pos()) for at in controls]
     widget.controls.uncertainty.native.setChecked(True)
     settle(widget)
@@ -106,11 +106,14 @@ def test_everywhere_objects_uncertainty_and_another_image(viewer):
     widget.controls.mode.native.setCurrentIndex(0)
     settle(widget)
     assert np.mean(preview(viewer) == (NUMBERS > 0) + 1) > 0.98
+    assert viewer.layers["discs preview"].colormap.map(1)[3] == 0  # The background is not tinted.
     widget.objects.find_objects.click()
     settle(widget)
     objects = viewer.layers["discs objects"]
     assert np.mean(objects.data == NUMBERS) > 0.98
     assert objects.features.area[0] == pytest.approx(6 * (objects.data == 1).sum())
+    assert "discs preview" not in viewer.layers
+    widget.kind.value = 1
     viewer.add_image(DISCS[30:, :170], name="other")
     settle(widget)
     layer.paint((80, 45), 2)
@@ -353,6 +356,7 @@ def test_accept_finishes_despite_the_slider_and_a_stroke(viewer, monkeypatch, qt
 def test_settings_outlive_the_dock(viewer):
     widget, _ = annotate(viewer)
     wanted = {"window": 3, "probes": "brightness", "mode": "regions", "epsilon": 0.2, "tool": 1}
+    wanted |= {"kind": 1, "diameter": 30, "live": False}
     for name, value in wanted.items():
         getattr(widget.controls, name).value = value
     viewer.window.remove_dock_widget(widget)

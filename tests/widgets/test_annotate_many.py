@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import tifffile
-from gui import click, dock, drag, hover, press, settle
+from gui import areas, click, dock, drag, hover, press, settle
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from skimage import draw
@@ -38,8 +38,8 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     widget = dock(viewer, "Annotate")
     viewer.reset_view()
     viewer.dims.set_point(0, 0)
-    widget.controls.connected.value, widget.tool.value = "object", 1
-    settle(widget)
+    widget.controls.live.value, add = False, widget.objects.tools.buttons["Add"]
+    push(add, widget)
     hover(viewer, (45, 75))
     shown = settle(widget).viewer.layers["discs object under the pointer"].data.sum()
     click(viewer, (45, 77))
@@ -52,18 +52,16 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     layer.undo()
     assert layer.data[0][CENTRES].tolist() == [0, 1, 0]
 
-    clicked, widget.tool.value = layer.data.copy(), 0
+    clicked = layer.data.copy()
     push(widget.objects.find_objects, widget)
     layer.undo()
     np.testing.assert_array_equal(layer.data, clicked)
     push(widget.objects.find_objects, widget)
     assert layer.data[0][CENTRES].all()
     np.testing.assert_array_equal(layer.data == 1, clicked == 1)
-    widget.tool.value = 1
-    settle(widget)
     click(viewer, (45, 123))
     assert "has a label already" in settle(widget).status.text()
-    widget.tool.value = 0
+    push(add, widget)
     layer.n_edit_dimensions, layer.brush_size = 2, 7
     layer.fill((0, 45, 123), 0)
     layer.paint((0, 31, 27), layer.data[0, 45, 27])
@@ -82,7 +80,7 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     faint = np.where(NUMBERS == 3, 200, np.where(NUMBERS, 125, 50)).astype(np.uint8)
     for name, image in {"a": DISCS, "b": DISCS[::-1], "c": faint}.items():
         tifffile.imwrite(folder / f"{name}.tif", image)
-    widget, output = dock(viewer, "Annotate"), tmp_path / "out"
+    widget, output = areas(viewer), tmp_path / "out"
     widget.work_through(sorted(folder.iterdir()), output)
     strokes = paint(viewer, settle(widget)).labels.layer.data.copy()
     QTest.keyClicks(widget.names.line, "cell\r")
@@ -102,11 +100,11 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     push(widget.folder.label_all, widget)
     assert widget.folder.summary.text() == "Images: 3 labelled."
     assert ns.read_labels(output / "b.tif.labels.tif")[70, [100, 140]].tolist() == [1, 2]
-    widget.folder.result.value = "objects"
+    widget.kind.value = 0
     push(widget.folder.label_all, widget)
     assert pd.read_csv(output / "images.csv")["count"].tolist()[:2] == [3, 3]
 
-    widget.act(widget.classifier.save_to, widget.state.inputs(), tmp_path / "c.nearsets")
+    widget.act(widget.classifier.save_to, tmp_path / "c.nearsets")
     settle(widget)
     assert list(ns.load_classifier(tmp_path / "c.nearsets").examples) == ["a.tif"]
     viewer.window.remove_dock_widget(widget)
@@ -115,9 +113,9 @@ def test_a_folder_is_saved_as_it_goes_and_labelled(viewer, tmp_path):
     np.testing.assert_array_equal(widget.labels.layer.data, strokes)
     assert widget.names.value == widget.folder.place.workspace.names() == {2: "cell"}
     assert [at.name for at in viewer.layers] == [
-        f"a.tif{role}" for role in ("", " objects", " strokes", " preview")
+        f"a.tif{role}" for role in ("", " objects", " strokes")
     ]
-    assert [layer.visible for layer in viewer.layers] == [True, True, True, False]
+    assert all(layer.visible for layer in viewer.layers)
 
 
 DYING = """
@@ -150,7 +148,7 @@ application.exec()
 def test_a_process_that_dies_during_autosave_leaves_the_last_strokes_whole(viewer, tmp_path):
     (folder := tmp_path / "in").mkdir()
     tifffile.imwrite(folder / "a.tif", DISCS)
-    widget, output = dock(viewer, "Annotate"), tmp_path / "out"
+    widget, output = areas(viewer), tmp_path / "out"
     widget.work_through([folder / "a.tif"], output)
     strokes = paint(viewer, settle(widget)).labels.layer
     widget.folder.shown.save().result()
@@ -166,7 +164,7 @@ def test_a_loaded_classifier_labels_learns_on_and_points_to_a_slip(viewer, tmp_p
     strokes[9:12, 10:140], strokes[43:48, 18:36], strokes[43:48, 114:132] = 1, 2, 2
     ns.learn(DISCS, strokes, names={2: "cell"}).save(tmp_path / "c.nearsets")
     viewer.add_image(DISCS, name="image 1")  # as the image that it learned from is named
-    widget = dock(viewer, "Annotate")
+    widget = areas(viewer)
     widget.act(widget.classifier.load_from, tmp_path / "c.nearsets")
     assert settle(widget).viewer.layers["image 1 preview"].data[CENTRES].tolist() == [2, 2, 2]
     push(widget.classifier.probabilities, widget)

@@ -110,7 +110,8 @@ def test_strokes_fill_a_real_stack_and_the_saved_labels_have_its_pixel_size(
 ):
     path = public_data / "formats" / "imagej_tiff" / "multi_m.tiff"
     widget = run_gui(viewer, monkeypatch, path)
-    widget.status.action.click()
+    widget.kind.value = 1
+    settle(widget).status.action.click()
     widget.image.all_planes.native.click()
     layer = settle(widget).labels.layer
     for label, y in ((1, 10), (2, 85)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import skimage.data
-from gui import LEFT, dock, drag, press, settle
+from gui import LEFT, areas, dock, drag, press, settle
 from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
@@ -27,7 +27,7 @@ def stroke(viewer, widget, label, *path):
 
 def test_annotate_a_photograph_save_reopen_and_go_on(viewer, tmp_path):
     viewer.add_image(skimage.data.coffee()[::2, ::2], name="cup")
-    widget = dock(viewer, "Annotate")
+    widget = areas(viewer)
     widget.controls.mode.value = "regions"
     viewer.reset_view()
     push(widget.status.action, widget)
@@ -55,7 +55,7 @@ def test_annotate_a_grey_stack_from_one_plane(viewer, tmp_path):
     ball = np.hypot(y - 45, x - 50 - 2 * z) < 22
     stack = np.random.default_rng(0).poisson(300 + 500 * ball).astype(np.uint16)
     viewer.add_image(stack, name="stack")
-    widget = dock(viewer, "Annotate")
+    widget = areas(viewer)
     viewer.reset_view()
     push(widget.status.action, widget)
     widget.image.all_planes.native.click()

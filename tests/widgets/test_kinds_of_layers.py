@@ -6,7 +6,7 @@ import dask.array
 import numpy as np
 import pytest
 import skimage.data
-from gui import click, dock, settle
+from gui import areas, click, dock, settle
 from npe2 import PluginManifest
 from PIL import Image
 from qtpy.QtGui import QOpenGLContext
@@ -213,8 +213,8 @@ def test_the_range_shown_is_the_one_that_the_job_used(viewer):
     viewer.add_labels((GREY > 140).astype(np.uint8))
     low, high = ns.as_picture(GREY // 4).stretched().ranges[0]
     assert high < 70
-    for name in ("Annotate", "Evaluate segmentation"):
-        assert dock(viewer, name).image.range.text() == f"{low:.5g} to {high:.5g}"
+    for widget in (areas(viewer), dock(viewer, "Evaluate segmentation")):
+        assert widget.image.range.text() == f"{low:.5g} to {high:.5g}"
 
 
 def test_a_pyramid_of_labels_is_read_at_the_image_s_level(viewer):

@@ -125,6 +125,7 @@ def test_a_verdict_in_one_dock_holds_in_the_others_and_is_saved(viewer, tmp_path
         tifffile.imwrite(folder / f"{name}.tif", IMAGE)
     widget = dock(viewer, "Annotate")
     widget.work_through(sorted(folder.iterdir()), tmp_path / "work")
+    widget.controls.live.value = False
     for button in ("find_objects", "accept_objects"):
         push(getattr(settle(widget).objects, button), widget)
     for button in (widget.folder.next, widget.folder.previous, widget.objects.proof_read):
@@ -140,7 +141,7 @@ def test_a_calibrated_stack_is_searched_as_a_volume(viewer):
     widget = dock(viewer, "Annotate")
     push(widget.objects.find_objects, widget)
     assert scenes.f1(viewer.layers["stack objects"].data, truth) == 1
-    widget.tool.tabBarClicked.emit(0)
+    widget.objects.tools.buttons["Stroke on an object"].click()
     assert settle(widget).labels.layer.mode == "paint"
     assert widget.labels.layer.name == "stack labels"
 
@@ -198,6 +199,7 @@ def test_a_replaced_image_and_removed_strokes_each_get_an_offer(viewer, tmp_path
     for name in "ab":
         tifffile.imwrite(folder / f"{name}.tif", IMAGE)
     widget = dock(viewer, "Annotate")
+    widget.kind.value = 1
     widget.work_through(sorted(folder.iterdir()), tmp_path / "work")
     strokes = settle(widget).labels.layer
     strokes.paint((5, 5), 1)

@@ -38,7 +38,8 @@ class Work:
 
     @property
     def verdicts(self) -> tuple[Verdict, ...]:
-        return tuple(Verdict(tuple(place), size) for place, size in self.notes.get("verdicts", ()))
+        stored = self.notes.get("verdicts", ())
+        return tuple(Verdict(tuple(map(round, place)), size) for place, size in stored)
 
     @property
     def features(self) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from .segmentation import Segmenter
 _LEVELS = (-2, 0, 2, 4, 6)  # These are counted from the level of the typical object.
 _SIZE_COST = 0.1
 _REACH = {2: 36, 3: 20}  # So many working pixels on each side of the click are looked at.
-_LEAST_FOREGROUND = 0.1
+_LEAST_FOREGROUND, _LEAST_CONFIDENCE = 0.2, 0.1
 _ALIKE = 0.85  # Two outlines with a greater IoU are offered as one.
 
 
@@ -89,7 +89,7 @@ def _guess(segmenter: Segmenter, pixel: tuple[int, ...], level: int, ndim: int) 
     seeds = np.zeros(maps.shape[1:], np.int32)
     seeds[spot] = 1
     view = View.of(level, maps, objects_in_maps(maps, seeds, min(0.5, 0.6 * foreground)))
-    return _Guess(view, box)
+    return _Guess(view, box) if view.confidence[1] > _LEAST_CONFIDENCE else None
 
 
 def _iou(one: ClickedObject, other: ClickedObject) -> float:

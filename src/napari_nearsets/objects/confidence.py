@@ -29,7 +29,8 @@ def evidence(labels: Integers, maps: Singles) -> tuple[Floats, Floats]:
     error, scale = predicted - depth / radii[owners], np.log2(radii / RADIUS)
     peaks, at_edge = np.zeros(count, np.float32), np.zeros(count)
     np.maximum.at(peaks, owners, predicted)
-    at_edge[labels[..., [0, -1], :]] = at_edge[labels[..., [0, -1]]] = 1
+    for edge in (labels[..., 0, :], labels[..., -1, :], labels[..., 0], labels[..., -1]):
+        at_edge[edge] += 1
     around = ndimage.maximum_filter(labels, 3) * (labels == 0)
     ring = np.flatnonzero(around)
     rings = np.bincount(around.take(ring), minlength=count)

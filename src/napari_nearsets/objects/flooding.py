@@ -13,7 +13,7 @@ from ..core.resampling import nearest, resize_space
 
 CORE = 0.55
 """The depth above which a pixel is in the core of an object."""
-_WEAKEST_BORDER = 0.3
+_WEAKEST_BORDER, _COMPACTNESS = 0.3, 0.15
 _LEAST_PIXELS, _LARGEST_HOLE = 8, 2.5
 
 
@@ -34,7 +34,9 @@ def objects_in_maps(maps: Singles, seeds: Integers | None = None, least: float =
     numbers[cores[is_seed]] = seeds[is_seed]
     # A core with two seeds is none, so that those share it out between them.
     numbers[cores[is_seed & (numbers.take(cores) != seeds)]] = numbers[0] = 0
-    labels = watershed(border - depth, np.where(is_seed, seeds, numbers.take(cores)), mask=mask)
+    markers = np.where(is_seed, seeds, numbers.take(cores))
+    # Where the maps show no border between two seeds, each takes what is nearer to it.
+    labels = watershed(border - depth, markers, mask=mask, compactness=_COMPACTNESS * (seeded > 1))
     groups = _groups(labels, border, len(numbers) + seeded, seeded)
     is_kept = np.bincount(groups.take(labels).ravel(), minlength=len(groups)) >= _LEAST_PIXELS
     is_kept[: seeded + 1] = True
@@ -64,7 +66,7 @@ def redrawn(labels: Integers, maps: Singles, shape: Sequence[int]) -> Integers:
     inside = labels > 0
     # The foreground says where between two working pixels an outline runs.
     cover = np.where(inside, maps[0].clip(0.6), maps[0].clip(max=0.4))
-    mask: Mask = resize_space(cover, shape) > 0.5
+    mask: Mask = resize_space(ndimage.gaussian_filter(cover, 0.6), shape) > 0.5
     is_inner = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
     markers = nearest(labels * (is_inner | (maps[1] > CORE)), shape) * mask
     # Flooding is slow, so it only goes over the band along the outlines.

@@ -23,6 +23,7 @@ from .search import Search, View, level_for, zoom_of
 _STEPS_AN_OBJECT, _FEWEST_STEPS, _MOST_STEPS = 6, 30, 240
 _MOST_LESSONS, _ENOUGH = 24, 10
 _BACKGROUND_INTEREST, _DELETED = 0.3, 0.4
+_STRUCK_OUT = 0.2  # An object with this share under strokes of the background is none at all.
 _ZOOMS = (1, 0.75, 1.3)
 _HELD = 0.2  # Where nothing is marked, the network is held to what it said, with this weight.
 
@@ -89,7 +90,8 @@ def learn_finder(lessons: Sequence[Lesson], progress: Progress = silent) -> Find
 
 def _radii_in(lesson: Lesson) -> Singles:
     objects = lesson.marks.clip(0)
-    return np.asarray(depths(objects)[1][np.unique(objects[objects > 0])])
+    radii = depths(objects)[1]
+    return np.asarray(radii[radii > 1])  # A speck with no inner pixel tells nothing of the size.
 
 
 def _sheets(lesson: Lesson, search: Search, level: int) -> Iterator[Sheet]:
@@ -117,7 +119,11 @@ def _partly_known(marks: Integers, view: View, factor: float) -> tuple[Singles, 
     before[..., 3] += np.log2(factor)
     # Just outside an outlined object lies either the background or another object's border.
     others = nearest(view.labels, marks.shape)
-    confidence = view.confidence.take(others) * (marks == UNKNOWN)
+    struck = np.bincount(others.ravel(), is_background.ravel()) / np.bincount(others.ravel()).clip(
+        1
+    )
+    is_background |= (others > 0) & (marks == UNKNOWN) & (struck > _STRUCK_OUT).take(others)
+    confidence = view.confidence.take(others) * (marks == UNKNOWN) * ~is_background
     labels = np.where(objects > 0, objects, (others + objects.max()) * (confidence > 0))
     is_object = ndimage.binary_dilation(objects > 0, iterations=2)
     wanted = np.where((is_object | is_background)[..., None], targets(labels), before)

@@ -10,6 +10,7 @@ from scipy import ndimage
 from skimage import measure
 
 from ..core.arrays import Floats, Integers, Mask, Singles
+from ..core.boxes import box_at, grown
 from ..core.progress import Progress, each, part, silent
 from ..core.resampling import nearest, resize_space
 from ..core.sampling import spread_evenly
@@ -21,11 +22,11 @@ from .flooding import CORE, objects_in_maps, redrawn
 from .marks import BACKGROUND
 
 FINEST = -2
-LEAST_CONFIDENCE = 0.25
+LEAST_CONFIDENCE, _SURE = 0.25, 0.6
 _SURVEYED, _LEAST_SIDE = (2, 4, 6, 8), 24
-_TYPICAL, _SURVEYED_PLANES = 0.35, 3
+_TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.35, 3, 128
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
-_SIZE_COST, _STROKE_BONUS, _LIKENESS = 0.1, 0.5, 0.3
+_SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.1, 0.05, 0.5
 _MOST_OVERLAP = 0.25
 
 
@@ -72,7 +73,7 @@ class View:
     def typical_radius(self) -> float | None:
         """A radius among the smaller of its objects', since coarser levels serve the larger."""
         weights = self.confidence**2 * (self.confidence > LEAST_CONFIDENCE)
-        if not weights.any():
+        if self.confidence.max() < _SURE:
             return None
         return float(np.quantile(self.radii, _TYPICAL, weights=weights, method="inverted_cdf"))
 
@@ -99,6 +100,10 @@ class Search:
     def plane(self, z: int) -> "Search":
         marks = None if self.marks is None else self.marks[z]
         return Search(self._network, self._scaled[:, z], self.steps[1:], marks)
+
+    def _middle(self) -> "Search":
+        box = grown(box_at(np.floor_divide(self.shape, 2).tolist()), _SPOT_REACH, self.shape)
+        return Search(self._network, self._scaled[:, *box], self.steps)
 
     def maps(self, level: int, progress: Progress = silent) -> Singles:
         return object_maps(self._network, self._scaled, self.steps, zoom_of(level), progress)
@@ -133,6 +138,8 @@ class Search:
             return learned
         views.append(self.view(0 if radius is None else level_for(radius), part(progress, 0.3, 1)))
         best = max(views, key=lambda view: view.support)
+        if best.typical_radius is None:  # Spots of a few pixels show only when they are enlarged.
+            best = self._middle().view(FINEST)
         if learned and _LEARNED_SUPPORT * self.view(level_for(learned)).support > best.support:
             return learned
         return best.typical_radius
@@ -142,7 +149,7 @@ class Search:
     ) -> tuple[Integers, Floats]:
         """Choose the surest objects of all levels that do not overlap, and give their confidence.
 
-        `likeness` is the probability that a pixel is of the wanted kind, by other means.
+        An object's mean `likeness` to the wanted kind, by other means, is added to its score.
         """
         main = level_for(radius)
         rivals = self._surveyed if len(self.shape) == 2 else [main + 2]
@@ -152,7 +159,7 @@ class Search:
         drawn, candidates = [], []
         for number, view in enumerate(views):
             scores = view.confidence - _SIZE_COST * np.abs(np.log2(view.radii / radius))
-            scores += self._bonus(view, likeness)
+            scores += self._bonus(view, likeness) - _RIVAL_COST * (view.level != main)
             is_wanted = (scores > LEAST_CONFIDENCE) & (view.confidence > 0)
             drawn.append(nearest(view.labels * is_wanted.take(view.labels), views[0].labels.shape))
             boxes = enumerate(ndimage.find_objects(drawn[-1]), 1)
@@ -197,7 +204,7 @@ class Search:
         bonus, labels = np.zeros(len(view.confidence)), view.labels
         if likeness is not None:
             sums = np.bincount(labels.ravel(), resize_space(likeness, labels.shape).ravel())
-            bonus += _LIKENESS * (sums / (view.areas * labels.size).clip(1) - 0.5)
+            bonus += sums / (view.areas * labels.size).clip(1)
         if self.strokes is not None:
             bonus += _STROKE_BONUS * self._holding(view)
         return bonus

@@ -23,6 +23,7 @@ from .model import CONFIDENCE, Objects
 from .search import Search, level_for, zoom_of
 
 _MARGIN_RADII, _LEAST_MARGIN = {2: 8, 3: 3}, {2: 64, 3: 0}
+_LIKENESS, _LIKENESS_IF_LEARNED = 2, 0.3
 _SURVEYED_REACH = 256
 _VOLUME_BLOCK = 128, 256, 256  # In working pixels, which bounds the memory at any spacing.
 
@@ -116,7 +117,10 @@ class Segmenter:
             areas = Areas.of(likeness, search)
             labels, confidence = areas.labels, areas.confidence
         elif radius := radius or search.typical_radius(self.finder.radius, part(progress, 0, 0)):
-            labels, confidence = search.objects(radius, likeness, progress)
+            # The fill matters little once the network has learned from the same strokes.
+            weight = _LIKENESS_IF_LEARNED if self.finder.key else _LIKENESS
+            bonus = None if likeness is None else weight * (likeness - 0.5)
+            labels, confidence = search.objects(radius, bonus, progress)
         else:
             labels, confidence = np.zeros(search.shape, np.int32), np.empty(0)
         labels[search.missing] = 0

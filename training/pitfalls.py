@@ -1,0 +1,63 @@
+"""Generated images that mislead a network which has seen only ordinary micrographs."""
+
+import io
+
+import numpy as np
+from generator import SIDE, Field, draw_radius, photographed
+from PIL import Image
+from real import resized
+from scipy.ndimage import gaussian_filter
+from shapes import generate_labels, log_uniform, pick
+
+
+def empty(rng, side):
+    """Nothing but a camera's noise, uneven light and a file's rounding, at any magnification."""
+    length = int(side / log_uniform(rng, 0.5, 2.5))
+    y, x = np.indices((length, length)) / length - rng.normal(0.5, 0.3, (2, 1, 1))
+    light = pick(rng, {0: 3, 1: 1}) * log_uniform(rng, 1, 30) * rng.choice([-1, 1])
+    light = light * (y**2 + x**2 if rng.random() < 0.6 else y)
+    image = light[..., None] + rng.standard_normal((length, length, pick(rng, {1: 3, 3: 1})))
+    kind = pick(rng, {"photons": 1, "smoothed": 1, "jpeg": 2.5, "plain": 0.5})
+    if kind == "photons":
+        image = rng.poisson(log_uniform(rng, 0.03, 3), image.shape)
+    elif kind == "smoothed":
+        image = gaussian_filter(image, log_uniform(rng, 0.6, 2.5), axes=(0, 1))
+    elif kind == "jpeg":
+        image = _as_jpeg(rng, 100 + image * log_uniform(rng, 1, 6))
+    return resized(image.astype(np.float32), (side, side)), np.zeros((side, side), np.int32)
+
+
+def enlarged(rng, side):
+    """Spots and small objects, as they are once an image is enlarged to suit them."""
+    zoom = rng.uniform(1.2, 2.3)
+    shape = pick(rng, {"round": 3, "ellipse": 2, "rod": 0.5})
+    image, labels = _plain(rng, int(side / zoom), log_uniform(rng, 1.5, 5), shape)
+    if rng.random() < 0.3:
+        image = _as_jpeg(rng, 40 + image * log_uniform(rng, 30, 170))
+    labels = resized(labels, (side, side), Image.Resampling.NEAREST)[..., 0]
+    return resized(image.astype(np.float32), (side, side)), labels
+
+
+def seamless(rng, side):
+    """Evenly filled objects that touch with no seam, so that only their necks part them."""
+    return _plain(rng, side, draw_radius(rng), pick(rng, {"round": 3, "ellipse": 1}), 0.15)
+
+
+def generate_pitfall(rng, side=SIDE):
+    """Make one of these images, with its labels."""
+    return pick(rng, {empty: 8, enlarged: 6, seamless: 5})(rng, side)
+
+
+def _plain(rng, side, radius, shape, overlap=None):
+    field = Field(rng, generate_labels(rng, side, radius, shape, overlap), radius)
+    if rng.random() < 0.5:  # A sparse field is mostly noise.
+        kept = np.unique(field.labels)[1:][: rng.integers(2, 12)]
+        field = Field(rng, field.labels * np.isin(field.labels, kept), radius)
+    image = field.mask * field.per_object(field.sometimes(0.5, 0, 0.3))
+    return photographed(field, (image if rng.random() < 0.75 else 1 - image)[..., None], 0.6)
+
+
+def _as_jpeg(rng, image):
+    file, pixels = io.BytesIO(), image.round().clip(0, 255).astype(np.uint8).squeeze()
+    Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(50, 95)))
+    return np.atleast_3d(np.asarray(Image.open(file)))
