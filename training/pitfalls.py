@@ -23,7 +23,9 @@ def empty(rng, side):
     elif kind == "smoothed":
         image = gaussian_filter(image, log_uniform(rng, 0.6, 2.5), axes=(0, 1))
     elif kind == "jpeg":
-        image = _as_jpeg(rng, 100 + image * log_uniform(rng, 1, 6))
+        # Where JPEG leaves only flat squares, nobody could tell those from square objects.
+        compressed = _as_jpeg(rng, 100 + image * log_uniform(rng, 1.2, 6))
+        image = compressed if np.mean(np.diff(compressed, axis=1) != 0) > 0.2 else image
     return resized(image.astype(np.float32), (side, side)), np.zeros((side, side), np.int32)
 
 
@@ -43,9 +45,26 @@ def seamless(rng, side):
     return _plain(rng, side, draw_radius(rng), pick(rng, {"round": 3, "ellipse": 1}), 0.15)
 
 
+def drawn(rng, side):
+    """Crystals, printed marks and masks: sharp, upright shapes, with little noise or none."""
+    length = int(side / log_uniform(rng, 0.7, 2))
+    labels, radius = np.zeros((length, length), np.int32), log_uniform(rng, 1.5, 12)
+    y, x = np.indices(labels.shape)
+    power = pick(rng, {np.inf: 3, 2: 1})
+    for number in range(1, int(log_uniform(rng, 3, 60))):
+        reach = radius * rng.uniform(0.8, 1.3) * rng.permutation([1, pick(rng, {1: 2, 2: 1, 6: 1})])
+        offsets = (np.stack([y, x], -1) - rng.integers(length, size=2)) / reach
+        if not labels[(np.abs(offsets) < 1 + 2 / reach).all(-1)].any():
+            labels[np.linalg.norm(offsets, power, -1) < 1] = number
+    image = gaussian_filter(1.0 * (labels > 0), pick(rng, {0: 2, 0.7: 1})) * rng.choice([-1, 1])
+    image += rng.normal(0, pick(rng, {0: 1, 0.03: 1, 0.1: 0.5}), image.shape)
+    labels = resized(labels, (side, side), Image.Resampling.NEAREST)[..., 0]
+    return resized(image.astype(np.float32), (side, side)), labels
+
+
 def generate_pitfall(rng, side=SIDE):
     """Make one of these images, with its labels."""
-    return pick(rng, {empty: 8, enlarged: 6, seamless: 5})(rng, side)
+    return pick(rng, {empty: 8, enlarged: 5, seamless: 4, drawn: 3})(rng, side)
 
 
 def _plain(rng, side, radius, shape, overlap=None):

@@ -12,7 +12,6 @@ from ..core.resampling import nearest
 from .search import Search, level_for
 
 _SPECK = 0.6  # A part is a speck if a disc of its size has under this share of the typical radius.
-_WELL_EXPLAINED = 0.6
 _LEAST_WITHIN, _LEAST_COVER, _MOST_SMALLER = 0.3, 0.45, 8
 
 
@@ -47,14 +46,12 @@ class Areas:
         return cls(numbers.take(pieces), means[is_kept], radius)
 
 
-def prefers_areas(likeness: Singles, untaught: Search, explained: float) -> bool:
+def prefers_areas(likeness: Singles, untaught: Search) -> bool:
     """Tell whether a fill's parts are the objects that the strokes mean, and not the network's.
 
-    `untaught` is by the shipped network, and `explained` says how well that holds each stroke in
-    one object. It has failed if its objects lie outside the fill, or are mere specks in it.
+    The shipped network of `untaught` has failed if its objects lie outside the fill, or are mere
+    specks in it.
     """
-    if explained > _WELL_EXPLAINED:
-        return False
     if not (radius := untaught.typical_radius()):
         return True
     view = untaught.view(level_for(radius))

@@ -11,9 +11,9 @@ from ..core.arrays import Integers, Mask, Singles
 from ..core.filters import neighbour_pairs, without_holes
 from ..core.resampling import nearest, resize_space
 
-CORE = 0.55
+CORE = 0.48
 """The depth above which a pixel is in the core of an object."""
-_WEAKEST_BORDER, _COMPACTNESS = 0.3, 0.15
+_WEAKEST_BORDER, _COMPACTNESS = 0.35, 0.15
 _LEAST_PIXELS, _LARGEST_HOLE = 8, 2.5
 
 

@@ -24,10 +24,11 @@ from .marks import BACKGROUND
 FINEST = -2
 LEAST_CONFIDENCE, _SURE = 0.25, 0.6
 _SURVEYED, _LEAST_SIDE = (2, 4, 6, 8), 24
-_TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.35, 3, 128
+_TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.25, 3, 128
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
-_SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.1, 0.05, 0.5
+_SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.15, 0.1, 0.5
 _MOST_OVERLAP = 0.25
+WELL_EXPLAINED = 0.6
 
 
 def zoom_of(level: int) -> float:
@@ -101,6 +102,10 @@ class Search:
         marks = None if self.marks is None else self.marks[z]
         return Search(self._network, self._scaled[:, z], self.steps[1:], marks)
 
+    def _merit(self, view: View) -> tuple[bool, float]:
+        """Rank first the views that hold the user's strokes, whatever else is seen in others."""
+        return self.explained(view) > WELL_EXPLAINED, view.support
+
     def _middle(self) -> "Search":
         box = grown(box_at(np.floor_divide(self.shape, 2).tolist()), _SPOT_REACH, self.shape)
         return Search(self._network, self._scaled[:, *box], self.steps)
@@ -133,11 +138,11 @@ class Search:
             return float(np.median(found)) if (found := list(filter(None, radii))) else None
         surveyed = each(self._surveyed, part(progress, 0, 0.3))
         views = [self.view(level, share) for level, share in surveyed]
-        radius = max(views, key=lambda view: view.support).typical_radius
+        radius = max(views, key=self._merit).typical_radius
         if learned and (radius is None or abs(math.log2(radius / learned)) < _SAME_SIZE):
             return learned
         views.append(self.view(0 if radius is None else level_for(radius), part(progress, 0.3, 1)))
-        best = max(views, key=lambda view: view.support)
+        best = max(views, key=self._merit)
         if best.typical_radius is None:  # Spots of a few pixels show only when they are enlarged.
             best = self._middle().view(FINEST)
         if learned and _LEARNED_SUPPORT * self.view(level_for(learned)).support > best.support:
@@ -158,7 +163,7 @@ class Search:
         views += list(filter(None, map(self._of_strokes, views)))
         drawn, candidates = [], []
         for number, view in enumerate(views):
-            scores = view.confidence - _SIZE_COST * np.abs(np.log2(view.radii / radius))
+            scores = view.confidence - _SIZE_COST * np.abs(np.log2(view.radii / radius)).clip(max=2)
             scores += self._bonus(view, likeness) - _RIVAL_COST * (view.level != main)
             is_wanted = (scores > LEAST_CONFIDENCE) & (view.confidence > 0)
             drawn.append(nearest(view.labels * is_wanted.take(view.labels), views[0].labels.shape))

@@ -20,7 +20,7 @@ from .areas import Areas, prefers_areas
 from .blockwise import block_shape, busiest_block, in_blocks, in_reading_order, part_in
 from .learning import Finder
 from .model import CONFIDENCE, Objects
-from .search import Search, level_for, zoom_of
+from .search import WELL_EXPLAINED, Search, level_for, zoom_of
 
 _MARGIN_RADII, _LEAST_MARGIN = {2: 8, 3: 3}, {2: 64, 3: 0}
 _LIKENESS, _LIKENESS_IF_LEARNED = 2, 0.3
@@ -104,10 +104,10 @@ class Segmenter:
         return self.likeness and np.nan_to_num(self.likeness(box)).reshape(search.shape)
 
     def _prefers_areas(self, box: Box, search: Search) -> bool:
+        if self.finder.explained > WELL_EXPLAINED:
+            return False
         likeness, untaught = self._likeness_in(box, search), replace(self, finder=Finder())
-        return likeness is not None and prefers_areas(
-            likeness, untaught.search(box), self.finder.explained
-        )
+        return likeness is not None and prefers_areas(likeness, untaught.search(box))
 
     def _find(
         self, box: Box, search: Search, radius: float | None, as_areas: bool, progress: Progress

@@ -16,7 +16,8 @@ from .targets import MAPS, loss_gradient
 
 CROP = 64
 _PARTS, _CROPS_A_PART = 2, 3  # The parts of a batch are worked out on separate threads.
-_RATE, _BIAS_RATE, _MOMENTUM = 0.012, 0.004, 0.8
+_RATE, _BIAS_RATE, _MOMENTUM = 0.016, 0.005, 0.8
+_KEPT = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ def tuned(
     rng = np.random.default_rng(0)
     shares = np.sqrt([float(sheet.interest.sum()) for sheet in sheets])
     network = Network(tuple(map(np.copy, start.kernels)), tuple(map(np.copy, start.biases)))
-    weights = [*network.kernels, *network.biases]
+    weights, first = [*network.kernels, *network.biases], [*start.kernels, *start.biases]
     momenta = list(map(np.zeros_like, weights))
     # Each kernel moves by a share of its own size, since batch normalisation has left them unlike.
     rates = [_RATE * w.std() if w.ndim > 1 else _BIAS_RATE for w in weights]
@@ -78,5 +79,8 @@ def tuned(
                 (k, reduce(np.add, of), share) for k, of in enumerate(zip(*parts, strict=True))
             ]
             run_each(lambda arguments: descend(*arguments), slopes)
+    # Going part of the way back keeps what it knew of other kinds (Wortsman et al., 2022).
+    for learned, shipped in zip(weights, first, strict=True):
+        learned += (1 - _KEPT) * (shipped - learned)
     # Half precision is what a saved classifier holds.
     return Network.from_arrays(network.to_arrays())
