@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 from generator import generate
-from pitfalls import generate_pitfall
+from pitfalls import empty, generate_pitfall
 from real import REAL_SETS, first_half
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
+from volumes import generate_volume
 
 from napari_nearsets.core.resampling import nearest
 from napari_nearsets.objects.confidence import evidence
@@ -37,12 +38,12 @@ def best_ious(labels, truth):
     return best
 
 
-def found_in(rng, image, truth, zooms):
+def found_in(rng, image, truth, zooms, steps=(1, 1)):
     """Yield the evidence of the objects found at each zoom, and whether each is right."""
-    pixels = np.moveaxis(np.atleast_3d(image), -1, 0).astype(np.float32)
+    pixels = np.moveaxis(image.reshape(*truth.shape, -1), -1, 0).astype(np.float32)
     scaled = Levels.of(pixels).scaled(pixels)
     for zoom in zooms:
-        maps = object_maps(shipped_network(), scaled, (1, 1), zoom)
+        maps = object_maps(shipped_network(), scaled, steps, zoom)
         labels = objects_in_maps(maps)
         ious = best_ious(labels, nearest(truth, labels.shape))
         chosen = rng.permutation(np.unique(labels[labels > 0]))[:MOST_FROM_ONE]
@@ -55,6 +56,12 @@ def examples(data, rng, generated):
         yield from found_in(rng, *generate(rng, 192), zooms)
     for _ in range(generated // 3):
         yield from found_in(rng, *generate_pitfall(rng, 192), 2.0 ** -np.arange(4))
+    for _ in range(generated):  # Shrunk to a few dozen pixels, uneven light looks like one object.
+        zooms = rng.uniform(0.4, 0.7) / 2.0 ** np.arange(2)
+        yield from found_in(rng, *empty(rng, 128, is_uneven=True), zooms)
+    for _ in range(generated // 8):
+        image, truth, steps = generate_volume(rng)
+        yield from found_in(rng, image, truth, [1, 0.5], steps)
     for name in REAL_SETS:
         pairs = list(first_half(data / "micrographs" / name))
         for number in rng.permutation(len(pairs))[: generated // 25]:

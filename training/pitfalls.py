@@ -10,11 +10,11 @@ from scipy.ndimage import gaussian_filter
 from shapes import generate_labels, log_uniform, pick
 
 
-def empty(rng, side):
+def empty(rng, side, is_uneven=False):
     """Nothing but a camera's noise, uneven light and a file's rounding, at any magnification."""
     length = int(side / log_uniform(rng, 0.5, 2.5))
     y, x = np.indices((length, length)) / length - rng.normal(0.5, 0.3, (2, 1, 1))
-    light = pick(rng, {0: 3, 1: 1}) * log_uniform(rng, 1, 30) * rng.choice([-1, 1])
+    light = max(is_uneven, pick(rng, {0: 3, 1: 1})) * log_uniform(rng, 1, 30) * rng.choice([-1, 1])
     light = light * (y**2 + x**2 if rng.random() < 0.6 else y)
     image = light[..., None] + rng.standard_normal((length, length, pick(rng, {1: 3, 3: 1})))
     kind = pick(rng, {"photons": 1, "smoothed": 1, "jpeg": 2.5, "plain": 0.5})

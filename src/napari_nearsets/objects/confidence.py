@@ -49,6 +49,7 @@ def evidence(labels: Integers, maps: Singles) -> tuple[Floats, Floats]:
         np.bincount(around.take(ring), maps[0].take(ring), count) / rings.clip(1),
         np.minimum(rings / outlines, 1.5),
         at_edge,
+        np.full(count, labels.ndim - 2),
     ]
     return np.column_stack(columns), radii.astype(float)
 

@@ -11,9 +11,11 @@ from ..core.arrays import Integers, Mask, Singles
 from ..core.filters import neighbour_pairs, without_holes
 from ..core.resampling import nearest, resize_space
 
-CORE = 0.48
-"""The depth above which a pixel is in the core of an object."""
-_WEAKEST_BORDER, _COMPACTNESS = 0.35, 0.15
+CORE = {2: 0.48, 3: 0.6}
+"""The depth above which a pixel is in the core of an object, by the number of axes."""
+# A volume's maps are means over its sections, in which the borders are fainter.
+_WEAKEST_BORDER = {2: 0.35, 3: 0.2}
+_COMPACTNESS = 0.15
 _LEAST_PIXELS, _LARGEST_HOLE = 8, 2.5
 
 
@@ -27,7 +29,7 @@ def objects_in_maps(maps: Singles, seeds: Integers | None = None, least: float =
     seeds = np.zeros(depth.shape, np.int32) if seeds is None else seeds
     is_seed, seeded = seeds > 0, int(seeds.max())
     mask = without_holes((foreground > least) | is_seed, _LARGEST_HOLE)
-    cores, count = ndimage.label(mask & (depth > CORE))
+    cores, count = ndimage.label(mask & (depth > CORE[depth.ndim]))
     if not count + seeded:
         return np.asarray(cores)
     numbers = np.arange(seeded, seeded + count + 1, dtype=np.int32)
@@ -50,7 +52,9 @@ def _groups(labels: Integers, border: Singles, count: int, seeded: int) -> Integ
         one, other = labels[here], labels[there]
         touch = (one != other) & (one > 0) & (other > 0)
         sides.append(np.sort([one[touch], other[touch]], axis=0))
-        excesses.append(border[here][touch] + border[there][touch] - 2 * _WEAKEST_BORDER)
+        excesses.append(
+            border[here][touch] + border[there][touch] - 2 * _WEAKEST_BORDER[labels.ndim]
+        )
     excess = sparse.csr_array((np.hstack(excesses), tuple(np.hstack(sides))), (count, count))
     pieces = connected_components(excess < 0, directed=False)[1]
     groups: Integers = np.unique(pieces, return_index=True)[1][pieces].astype(np.int32)
@@ -68,7 +72,7 @@ def redrawn(labels: Integers, maps: Singles, shape: Sequence[int]) -> Integers:
     cover = np.where(inside, maps[0].clip(0.6), maps[0].clip(max=0.4))
     mask: Mask = resize_space(ndimage.gaussian_filter(cover, 0.6), shape) > 0.5
     is_inner = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
-    markers = nearest(labels * (is_inner | (maps[1] > CORE)), shape) * mask
+    markers = nearest(labels * (is_inner | (maps[1] > CORE[labels.ndim])), shape) * mask
     # Flooding is slow, so it only goes over the band along the outlines.
     band = mask & ~ndimage.minimum_filter(markers > 0, 3)
     flooded = watershed(resize_space(maps[2] - maps[1], shape), markers * band, mask=band)

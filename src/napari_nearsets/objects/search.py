@@ -25,6 +25,7 @@ FINEST = -2
 LEAST_CONFIDENCE, _SURE = 0.25, 0.6
 _SURVEYED, _LEAST_SIDE = (2, 4, 6, 8), 24
 _TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.25, 3, 128
+_BEYOND_SECTIONS = 1.3
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
 _SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.15, 0.1, 0.5
 _MOST_OVERLAP = 0.25
@@ -121,7 +122,7 @@ class Search:
             labels = objects_in_maps(maps if marks is None else maps * (marks <= 0))
             view = self._views[level] = View.of(level, maps, labels)
             if marks is not None:
-                view.confidence[labels[(marks == BACKGROUND) & (maps[1] > CORE)]] = 0
+                view.confidence[labels[(marks == BACKGROUND) & (maps[1] > CORE[labels.ndim])]] = 0
         return self._views[level]
 
     def typical_radius(
@@ -135,7 +136,10 @@ class Search:
             planes = spread_evenly(self.shape[0], _SURVEYED_PLANES + 2)
             chosen = each(planes[1:-1] if len(planes) > 2 else planes, progress)
             radii = [self.plane(z).typical_radius(learned, share) for z, share in chosen]
-            return float(np.median(found)) if (found := list(filter(None, radii))) else None
+            if not (found := list(filter(None, radii))):
+                return None
+            # Most sections miss their object's middle, as those that were learned from did.
+            return _BEYOND_SECTIONS * float(np.median(found))
         surveyed = each(self._surveyed, part(progress, 0, 0.3))
         views = [self.view(level, share) for level, share in surveyed]
         radius = max(views, key=self._merit).typical_radius

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from ...core.arrays import Singles
 from ...core.boxes import Box, blocks, grown, within
+from ...core.filters import gaussian
 from ...core.progress import Progress, each, silent
 from ...core.resampling import resize_space
 from ...core.threads import one_blas_thread, run_each
@@ -15,6 +16,7 @@ from .network import STRIDE, Network
 from .targets import MAPS, RADIUS
 
 _TILE, _HALO = (320, 1024), 24
+_STREAKS = 0.7
 _SECTION_STEP = 2  # The sections of a volume lie at least so many working pixels apart.
 
 
@@ -46,7 +48,8 @@ def object_maps(
         for number, out in enumerate(np.moveaxis(total, 1 + axis, 1)):
             out += resize_space(np.stack([section[number] for section in maps]), out.shape)
     total /= len(axes)
-    return total
+    # Each section was done by itself, which leaves streaks along the others.
+    return gaussian(total, _STREAKS, (1, 1, 1))
 
 
 def section_axes(shape: Sequence[int], plane_step: float) -> range:
