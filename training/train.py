@@ -1,6 +1,6 @@
 """Train the object network, or go on from the checkpoint in the output folder.
 
-python training/train.py DATA OUTPUT [--seed 0] [--steps 46000 | --minutes 90]
+python training/train.py DATA OUTPUT [--seed 0] [--steps 56000 | --minutes 90] [--bfloat16]
 
 DATA holds `micrographs/`. OUTPUT gets `checkpoint.pt` and `weights.npz` every 500 steps, so both
 are there whenever the run stops. An unbroken run by `--steps` is fixed by its seed; one by
@@ -26,16 +26,16 @@ from napari_nearsets.probes.unet.muon import orthogonalised
 from napari_nearsets.probes.unet.targets import loss_gradient, targets
 
 REAL_SHARE = 0.3
-PITFALLS_FROM, PITFALL_SHARE = 0.53, 0.17  # They are mixed in during the second half.
+PITFALL_SHARE = 0.14
 POOL = 600  # Crops come from this many recent images, of which one is replaced at every third step.
 RATE = 4e-3
 DECAY = 0.04
 LAST_PHASE = 0.85  # From here on, crops are larger and the batch statistics are fixed.
 
 
-def example(rng, sets, done):
+def example(rng, sets):
     """Make one image's inputs and targets, as (8, height, width)."""
-    if done >= PITFALLS_FROM and rng.random() < PITFALL_SHARE:
+    if rng.random() < PITFALL_SHARE:
         image, labels = generate_pitfall(rng)
     else:
         image, labels = real_example(rng, sets) if rng.random() < REAL_SHARE else generate(rng)
@@ -80,7 +80,7 @@ class Muon(torch.optim.Optimizer):
             kernel.permute(0, 2, 3, 1).sub_(update.view(len(kernel), 3, 3, -1), alpha=group["lr"])
 
 
-def train(data, output, seed, steps, minutes):
+def train(data, output, seed, steps, minutes, bfloat16):
     """Run Muon and AdamW through one cycle, keeping a running average of the weights."""
     torch.manual_seed(seed)
     network = UNet().to(memory_format=torch.channels_last)
@@ -102,18 +102,20 @@ def train(data, output, seed, steps, minutes):
         name: [with_radius(*pair) for pair in first_half(data / "micrographs" / name)]
         for name in REAL_SETS
     }
-    pool = [example(rng, sets, done) for _ in range(POOL // 2 if first_step else POOL // 8)]
+    pool = [example(rng, sets) for _ in range(POOL // 2 if first_step else POOL // 8)]
     for step in itertools.count(first_step + 1):
         if step % 3 == 0:
-            pool = [*pool[1 - POOL :], example(rng, sets, done)]
+            pool = [*pool[1 - POOL :], example(rng, sets)]
         count, side = (8, 64) if done < LAST_PHASE else (6, 96)
         batch = torch.from_numpy(np.stack([crop(rng, pool, side) for _ in range(count)]))
         if done >= LAST_PHASE and network.training:
             # Fixed statistics make gradients larger, so their running sizes start afresh.
             network.eval()
             adam.state.clear()
-        outputs = network(batch[:, :INPUTS].contiguous(memory_format=torch.channels_last))
-        outputs, wanted = outputs.permute(0, 2, 3, 1), batch[:, INPUTS:].permute(0, 2, 3, 1).numpy()
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            outputs = network(batch[:, :INPUTS].contiguous(memory_format=torch.channels_last))
+        outputs = outputs.float().permute(0, 2, 3, 1)
+        wanted = batch[:, INPUTS:].permute(0, 2, 3, 1).numpy()
         gradient = loss_gradient(outputs.detach().numpy(), wanted)
         network.zero_grad()
         outputs.backward(torch.from_numpy(gradient / gradient[..., 0].size))
@@ -146,8 +148,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=46_000)
+    parser.add_argument("--steps", type=int, default=56_000)
     parser.add_argument("--minutes", type=float, help="end after this long, in place of --steps")
+    parser.add_argument("--bfloat16", action="store_true", help="quicker, if the processor has it")
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)

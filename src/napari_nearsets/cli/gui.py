@@ -84,6 +84,8 @@ def gui(
         viewer.open_sample(PLUGIN, _SAMPLES.get(widget, "photograph"))
     docked = open_widget(viewer, widget)
     if widget == "annotate":
+        if segmentations:  # They are strokes to go on with, so their fill is shown.
+            docked.state.update(result="labels")
         docked.state.paint_in(docked.labels.layer)
     QTimer.singleShot(_LAYOUT_MS, viewer.reset_view)  # the dock narrows the canvas
     napari.run()

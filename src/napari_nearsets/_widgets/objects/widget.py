@@ -181,7 +181,7 @@ class ObjectsWidget(Panel):
             given = show_measurements(state.view.layer, rows)
             given = given.rename(columns={name: f"{name} (yours)" for name in table})
         self.measurements = table.join(given, on="label") if given.size else table
-        others = [*given, *table.filter(["status"])]
+        others = [*self.measurements.filter([*given, "status"])]
         columns = columns_of(self.measurements, series, others, state.objects.geometry.unit)
         here = f", {is_now.sum():,} of them here" if series else ""
         self.count.setText(f"{len(table):,} object{'s' * (len(table) != 1)}{here}")
