@@ -1,121 +1,207 @@
-"""How well objects are scored without a reference, on rough segmentations of real nuclei."""
+"""How well objects are scored and proof-read without a reference."""
 
 import numpy as np
 import pandas as pd
 import protocol
 from common import show
-from micrograph_data import arguments, chosen_sets
+from micrograph_data import NINE_SETS, arguments, load
+from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import napari_nearsets as ns
 
+OLDER_SETS = ("nuclei", "nuclei-stained", "histology")
 USUAL = ("otsu", 7)
+BLINDLY = 20  # So many corrections are accepted without looking.
 
 
-def are_wrong(labels, truth):
-    table, numbers, _ = protocol.overlaps(labels, truth)
-    return pd.Series(~(table > 0.5).any(axis=1), numbers)
+def ious(labels, truth):
+    """The IoU of each label with each true one, as a sparse table by their numbers."""
+    both = (labels > 0) & (truth > 0)
+    shape = labels.max() + 1, truth.max() + 1
+    table = sparse.coo_array((np.ones(both.sum()), (labels[both], truth[both])), shape)
+    table.sum_duplicates()
+    areas = np.bincount(labels.ravel())[table.row] + np.bincount(truth.ravel())[table.col]
+    table.data /= areas - table.data
+    return table
 
 
-def outlier_scores(labels, numbers):
-    areas = np.log(np.bincount(labels.ravel())[numbers])
-    return np.abs(areas - np.median(areas))
+def numbers(labels):
+    return np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1
 
 
-def is_real(problem, labels, truth):
-    """Whether what it points at has no match, or holds two true objects."""
-    table, ours, theirs = protocol.overlaps(labels, truth)
-    if problem.kind == "missed":
-        there = truth[problem.position]
-        return there > 0 and not (table[:, theirs == there] > 0.5).any()
-    own = labels == problem.label
-    held = np.bincount(truth[own], minlength=truth.max() + 1) > np.bincount(truth.ravel()) / 2
-    if problem.kind == "one split":
-        there = truth[problem.position]
-        inside = np.bincount(labels[truth == there], minlength=labels.max() + 1)
-        if there and (inside > np.bincount(labels.ravel()) / 2)[1:].sum() > 1:
-            return True
-    return held[1:].sum() > 1 or not (table[ours == problem.label] > 0.5).any()
+def errors(labels, truth):
+    """Count the wrong objects and the missed ones."""
+    return len(numbers(labels)) + len(numbers(truth)) - 2 * (ious(labels, truth).data > 0.5).sum()
 
 
-def looks_to_correct_half(places, labels, truth):
-    """How many places a user must see to meet half of the wrong objects and of the missed ones.
+def oddness(labels):
+    areas = np.log(np.bincount(labels.ravel())[numbers(labels)])
+    return pd.Series(np.abs(areas - np.median(areas)), numbers(labels))
 
-    At each place they put right the object there, and the true ones that it overlaps most.
-    """
-    table, ours, theirs = protocol.overlaps(labels, truth)
-    wrong, missed = set(ours[~(table > 0.5).any(axis=1)]), set(theirs[~(table > 0.5).any(axis=0)])
-    half = (len(wrong) + len(missed)) / 2
-    for looks, (label, position) in enumerate(places):
-        if len(wrong) + len(missed) <= half:
+
+def looks_by_hand(order, labels, truth, goal):
+    """Count the objects to look at until `goal` errors are left, if each is put right by hand."""
+    table = ious(labels, truth).toarray()
+    wrong = {k for k in numbers(labels) if table[k].max() <= 0.5}
+    missed = {k for k in numbers(truth) if table[:, k].max() <= 0.5}
+    for looks, label in enumerate(order):
+        if len(wrong) + len(missed) <= goal:
             return looks
-        true = theirs[table[ours == label].max(axis=0) > 0.15] if label else [truth[position]]
+        true = np.flatnonzero(table[label] > 0.15)
         missed -= set(true)
-        wrong -= {label, *ours[(table[:, np.isin(theirs, true)] > 0.15).any(axis=1)]}
-    return len(places) if len(wrong) + len(missed) <= half else np.nan
+        wrong -= {label, *np.flatnonzero((table[:, true] > 0.15).any(axis=1))}
+    return len(order) if len(wrong) + len(missed) <= goal else np.nan
 
 
-def scored(image, truth):
-    evaluator, rough = ns.Evaluator(image, kind="objects"), protocol.rough_segmentations(image)
-    found = {name: evaluator.score(labels) for name, labels in rough.items()}
-    estimates = pd.Series({name: at.expected_f1 for name, at in found.items()}, dtype=float)
-    true = pd.Series({name: protocol.f1(labels, truth) for name, labels in rough.items()})
-    of_truth = evaluator.score(truth).expected_f1
-    rivals = estimates[true < 1].fillna(0).max()
-    row = {
-        "no figure": estimates.isna().mean(),
-        "F1 error": (estimates - true).abs().mean(),
-        "F1 bias": (estimates - true).mean(),
-        "truth first": float(of_truth is not None and not of_truth < rivals),
-        "F1 lost by choice": true.max() - true[estimates.fillna(0).idxmax()],
-    }
-    labels, usual = rough[USUAL], found[USUAL]
-    if usual.expected_f1 is None or of_truth is None or not labels.any():
-        return row, None, []
-    wrong = are_wrong(labels, truth)
-    doubt = 1 - usual.segments.set_index("label").confidence[wrong.index]
-    objects = pd.DataFrame(
-        {"wrong": wrong, "ours": doubt, "area": outlier_scores(labels, wrong.index)}
+def follow_the_list(evaluator, labels, is_accepted):
+    """Yield the labels and their evaluation after each look. A refused correction is confirmed."""
+    evaluator.restart()
+    labels, seen = labels.copy(), set()
+    evaluation = evaluator.update(labels)
+    while True:
+        yield labels, evaluation
+        problems = zip(evaluation.problems.kind, evaluation.problems.position, strict=True)
+        row, key = next(((k, key) for k, key in enumerate(problems) if key not in seen), (0, None))
+        if key is None:
+            return
+        seen.add(key)
+        (edit := evaluator.correction(row)).apply(edited := labels.copy())
+        if (verdict := is_accepted(labels, edited, key[0], edit)) is False:
+            evaluator.confirm(row)
+        labels = edited if verdict else labels
+        evaluation = evaluator.update(labels, edit.box)
+
+
+def proof_reading(evaluator, labels, truth):
+    """Count the looks that remove half of the errors, by the list and by odd area."""
+
+    def is_true(before, after, kind, edit):
+        """Accept what removes an error, confirm what is right, and pass over the rest."""
+        if errors(after, truth) < errors(before, truth):
+            return True
+        table, touched = ious(before, truth), edit.before[edit.before != edit.after]
+        is_right = np.isin(touched[touched > 0], table.row[table.data > 0.5]).all()
+        return False if is_right else None
+
+    def by_area_with_our_corrections():
+        """The same user looks at the objects by area, and is offered our correction at each."""
+        evaluator.restart()
+        problems, now = evaluator.update(labels).problems, labels.copy()
+        at = [row.label or labels[row.position] for row in problems.itertuples()]
+        offers = {label: evaluator.correction(row) for row, label in reversed([*enumerate(at)])}
+        for looks, label in enumerate(order, 1):
+            if edit := offers.get(label):
+                edited, changed = now.copy(), edit.before != edit.after
+                fresh = np.where(edit.after > labels.max(), edit.after + now.max(), edit.after)
+                edited[edit.box][changed] = fresh[changed]
+                now = min(now, edited, key=lambda labels: errors(labels, truth))
+                if errors(now, truth) <= goal:
+                    return looks
+        return len(order)
+
+    goal, order = errors(labels, truth) / 2, oddness(labels).sort_values().index[::-1]
+    if goal < 1:
+        return {}
+    # One who never gets there is counted as having looked at every object.
+    by_hand = np.nan_to_num(looks_by_hand(order, labels, truth, goal), nan=len(order))
+    row = {"by odd area": by_area_with_our_corrections(), "and by hand": by_hand}
+    for looks, (now, evaluation) in enumerate(follow_the_list(evaluator, labels, is_true)):  # noqa: B007
+        if errors(now, truth) <= goal:
+            return {"looks": looks} | row
+    # When the list runs out, the user goes on by hand, with the most doubtful objects first.
+    segments = evaluation.segments.reindex(columns=["label", "confidence"])
+    rest = segments[segments.label > 0].sort_values("confidence").label
+    more = np.nan_to_num(looks_by_hand(rest, now, truth, goal), nan=len(rest))
+    return {"looks": looks + more} | row
+
+
+def talking_up(evaluator, labels, truth):
+    """By how much more the estimate rises than the true F1, when corrections are not looked at."""
+    steps = zip(
+        range(BLINDLY + 1), follow_the_list(evaluator, labels, lambda *_: True), strict=False
     )
-    edits = [
-        (kind, (evaluator.score(edited).expected_f1 or 0) > usual.expected_f1)
-        for kind, edited in protocol.true_corrections(labels, truth)
-    ]
-    random = np.random.default_rng(0)
-    for label in random.permutation(wrong.index[~wrong])[:2]:
-        after = evaluator.score(labels * (labels != label)).expected_f1 or 0
-        edits.append(("deleting a true one", after < usual.expected_f1))
-    edits += [("first ten", is_real(at, labels, truth)) for at in usual.problems[:10].itertuples()]
-    orders = {
-        "at random": random.permutation(wrong.index),
-        "by odd area": objects.area.sort_values(ascending=False).index,
-    }
-    places = {name: [(label, None) for label in order] for name, order in orders.items()}
-    # When the list runs out, the user goes on through the objects, the most doubtful first.
-    listed = list(zip(usual.problems.label, usual.problems.position, strict=True))
-    rest = doubt.drop(usual.problems.label, errors="ignore").sort_values(ascending=False).index
-    places["by the list"] = listed + [(label, None) for label in rest]
-    looks = {f"looks {k}": looks_to_correct_half(at, labels, truth) for k, at in places.items()}
-    return row | (looks if np.isfinite([*looks.values()]).all() else {}), objects, edits
+    (_, first), *_, (now, last) = 2 * [step for _, step in steps]
+    if first.expected_f1 is None or last.expected_f1 is None:
+        return {}
+    rise = protocol.f1(now, truth) - protocol.f1(labels, truth)
+    return {"talked up": last.expected_f1 - first.expected_f1 - rise}
 
 
-def summary(pairs):
-    rows, objects, edits = zip(*(scored(*pair) for pair in pairs), strict=True)
+def estimate(evaluator, labels, truth):
+    """Give a row on the estimated F1, and a table of the objects."""
+    evaluation, true = evaluator.score(labels), protocol.f1(labels, truth)
+    row = {"true F1": true, "has a figure": float(evaluation.expected_f1 is not None)}
+    if evaluation.expected_f1 is not None:
+        (low, high), error = evaluation.expected_interval, evaluation.expected_f1 - true
+        row |= {"error": abs(error), "bias": error, "inside": float(low <= true <= high)}
+        row["width"] = high - low
+    if not labels.any() or "confidence" not in evaluation.segments:
+        return row, None
+    table, objects = ious(labels, truth), pd.DataFrame({"AUC by area": oddness(labels)})
+    objects["wrong"] = ~objects.index.isin(table.row[table.data > 0.5])
+    return row, objects.assign(AUC=-evaluation.segments.set_index("label").confidence)
+
+
+def edits(evaluator, labels, truth):
+    """Yield whether true corrections raise the estimate, and deleting true objects lowers it."""
+    before, table = evaluator.score(labels).expected_f1 or 0, ious(labels, truth)
+    for _, edited in protocol.true_corrections(labels, truth):
+        yield (evaluator.score(edited).expected_f1 or 0) > before
+    for label in np.random.default_rng(0).permutation(table.row[table.data > 0.5])[:2]:
+        yield (evaluator.score(labels * (labels != label)).expected_f1 or 0) < before
+
+
+def summary(rows, objects):
     objects = pd.concat(objects)
-    edits = pd.DataFrame([at for own in edits for at in own], columns=["kind", "right"])
-    return (
-        {"images": len(pairs)}
-        | {f"AUC, {name}": roc_auc_score(objects.wrong, objects[name]) for name in ("ours", "area")}
-        | {"edits scored rightly": edits[edits.kind != "first ten"].right.mean()}
-        | {f"  {kind}": own.right.mean() for kind, own in edits.groupby("kind")}
-        | dict(pd.DataFrame(rows).mean())
-    )
+    aucs = {name: roc_auc_score(objects.wrong, objects[name]) for name in ("AUC", "AUC by area")}
+    return dict(pd.DataFrame(rows).mean()) | aucs
+
+
+def measured(cases, parts):
+    """Give a row for others' labels and one for ours. The first of each case's is the usual one."""
+    rows, objects, own_rows, own_objects, judged = [], [], [], [], []
+    for image, truth, segmentations in cases:
+        evaluator, usual = ns.Evaluator(image, kind="objects"), segmentations[0]
+        row, table = estimate(evaluator, ns.segment_objects(image).astype(np.int32), truth)
+        own_rows.append(row)
+        own_objects.append(table)
+        for labels in segmentations:
+            row, table = estimate(evaluator, labels, truth)
+            rows.append(row)
+            objects += [table] * (labels is usual or len(segmentations) <= 2)
+        if "edits" in parts and len(segmentations) > 2:
+            judged += edits(evaluator, usual, truth)
+        if "list" in parts and usual.any():
+            rows += [proof_reading(evaluator, usual, truth), talking_up(evaluator, usual, truth)]
+    more = {"edits": np.mean(judged)} if judged else {}
+    return summary(rows, objects) | more, summary(own_rows, own_objects)
+
+
+def cases_of(name, options):
+    if name in NINE_SETS:
+        folder = options.data / "micrographs" / name
+        for stem, image, truth in protocol.tested(folder):
+            yield image, truth, protocol.peer_labels(folder, stem)[::-1]
+        return
+    for image, truth in load(options.data, name, held_out=not options.tuning, most=options.most):
+        if truth.any():
+            rough = protocol.rough_segmentations(image)
+            yield image, truth, [rough.pop(USUAL), *rough.values()]
+
+
+def report(results):
+    for side, title in enumerate(("another segmenter's objects", "our own objects")):
+        table = pd.DataFrame({name: rows[side] for name, rows in results.items()}).T
+        table.loc["mean of the nine"] = table[table.index.isin(NINE_SETS)].mean()
+        show(title, table.round(3).reset_index(names="set"))
 
 
 def main() -> None:
-    options = arguments(__doc__, ("nuclei", "nuclei-stained", "histology")).parse_args()
-    table = pd.DataFrame({name: summary(pairs) for name, pairs in chosen_sets(options)})
-    show("Without a reference", table.reset_index(names=""))
+    parser = arguments(__doc__, (*NINE_SETS, *OLDER_SETS))
+    parser.add_argument("--parts", nargs="*", choices=["edits", "list"], default=["edits", "list"])
+    options = parser.parse_args()
+    report({name: measured(cases_of(name, options), options.parts) for name in options.sets})
 
 
 if __name__ == "__main__":

@@ -11,6 +11,10 @@ from skimage import feature
 from skimage.segmentation import relabel_sequential
 from sklearn.ensemble import RandomForestClassifier
 
+NINE_SETS = (
+    *("cells-2ch", "cornea", "livecell", "bacteria", "particles"),
+    *("tnbc", "axons", "powder", "pebbles"),
+)
 OBJECT_SETS = ("nuclei", "nuclei-stained", "histology", "glands")
 SETS = (*OBJECT_SETS, "membranes", "mitochondria", "coatings")
 

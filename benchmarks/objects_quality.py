@@ -7,12 +7,11 @@ import pandas as pd
 import protocol
 import tifffile
 from common import show
-from micrograph_data import OBJECT_SETS, arguments, load
+from micrograph_data import NINE_SETS, OBJECT_SETS, arguments, load
 from scipy import ndimage
 
 import napari_nearsets as ns
 
-NINE_SETS = "cells-2ch cornea livecell bacteria particles tnbc axons powder pebbles".split()  # noqa: SIM905
 CLICKS = 20
 
 

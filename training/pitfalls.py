@@ -7,7 +7,7 @@ from generator import SIDE, Field, draw_radius, photographed
 from PIL import Image
 from real import resized
 from scipy.ndimage import gaussian_filter
-from shapes import generate_labels, log_uniform, pick
+from shapes import generate_labels, log_uniform, pick, smooth_noise
 
 
 def empty(rng, side, is_uneven=False):
@@ -45,6 +45,16 @@ def seamless(rng, side):
     return _plain(rng, side, draw_radius(rng), pick(rng, {"round": 3, "ellipse": 1}), 0.15)
 
 
+def grainy(rng, side):
+    """Objects that differ from the background in nothing but their texture."""
+    radius = log_uniform(rng, 6, 25)
+    field = Field(
+        rng, generate_labels(rng, side, radius, pick(rng, {"round": 1, "lobed": 1})), radius
+    )
+    grain = smooth_noise(rng, side, rng.uniform(0.4, 1.2)) * field.per_object(0.2)
+    return photographed(field, (0.5 + 0.25 * field.mask * grain)[..., None], 0.15)
+
+
 def drawn(rng, side):
     """Crystals, printed marks and masks: sharp, upright shapes, with little noise or none."""
     length = int(side / log_uniform(rng, 0.7, 2))
@@ -64,7 +74,7 @@ def drawn(rng, side):
 
 def generate_pitfall(rng, side=SIDE):
     """Make one of these images, with its labels."""
-    return pick(rng, {empty: 8, enlarged: 5, seamless: 4, drawn: 3})(rng, side)
+    return pick(rng, {empty: 6, enlarged: 3, seamless: 8, drawn: 2, grainy: 2})(rng, side)
 
 
 def _plain(rng, side, radius, shape, overlap=None):
@@ -73,7 +83,7 @@ def _plain(rng, side, radius, shape, overlap=None):
         kept = np.unique(field.labels)[1:][: rng.integers(2, 12)]
         field = Field(rng, field.labels * np.isin(field.labels, kept), radius)
     image = field.mask * field.per_object(field.sometimes(0.5, 0, 0.3))
-    return photographed(field, (image if rng.random() < 0.75 else 1 - image)[..., None], 0.6)
+    return photographed(field, (image if rng.random() < 0.5 else 1 - image)[..., None], 0.6)
 
 
 def _as_jpeg(rng, image):

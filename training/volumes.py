@@ -1,4 +1,4 @@
-"""Generated stacks of nuclei. The network sees only planes, but its confidence must know these."""
+"""Generated stacks of nuclei. The network sees only planes, but the fit must know these."""
 
 import numpy as np
 from scipy import ndimage, spatial

@@ -25,7 +25,7 @@ from .evaluation.evaluator import Evaluator as Evaluator
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.mean_shift import mean_shift as mean_shift
 from .folders.labelling import label_folder as label_folder
-from .folders.scoring import FolderScores as FolderScores
+from .folders.score_tables import FolderScores as FolderScores
 from .folders.scoring import evaluate_folder as evaluate_folder
 from .folders.scoring import measure_folder as measure_folder
 from .folders.settings import Settings as Settings

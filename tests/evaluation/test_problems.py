@@ -68,16 +68,63 @@ def test_the_estimate_is_near_the_true_f1():
         found = evaluator.score(labels)
         assert found.headline == "expected_f1"
         assert found.expected_f1 == pytest.approx(f1(labels, TRUTH), abs=0.07)
+        assert found.expected_interval[0] <= f1(labels, TRUTH) <= found.expected_interval[1]
 
 
-def test_an_edit_gives_what_a_fresh_score_does():
+def test_tables_that_follow_edits_are_those_of_a_fresh_count():
     evaluator, labels = ns.Evaluator(IMAGE), TRUTH.copy()
+    evaluator.update(labels)
     rng = np.random.default_rng(0)
     for _ in range(8):
         box = tuple(slice(at, at + 25) for at in rng.integers(0, len(TRUTH) - 25, 2))
         labels[box] = rng.choice([0, labels[box].max(), 200])
-        edited = evaluator.update(labels, box)
-        assert edited.expected == pytest.approx(evaluator.score(labels).expected, abs=0.02)
+        evaluator.update(labels, box)
+    (fresh := ns.Evaluator(IMAGE)).update(labels)
+    np.testing.assert_array_equal(evaluator._live.estimate.probes, fresh._live.estimate.probes)
+    assert evaluator.rulings
+    assert evaluator.update(TRUTH).expected == evaluator.score(TRUTH).expected
+    assert not evaluator.rulings
+
+
+def test_found_objects_have_one_confidence_wherever_it_is_read():
+    picture, settings = ns.as_picture(IMAGE), ns.Settings()
+    found = settings.find_objects(picture, settings.finder([]), None)
+    evaluated = ns.evaluate(IMAGE, found.labels).segments.confidence[1:]
+    np.testing.assert_allclose(found.features.confidence_estimate, evaluated, atol=1e-5)
+
+
+def test_accepting_proposals_is_no_proof_of_them():
+    """They give no more than a fresh look at the same labels does."""
+    labels, evaluator = TRUTH * (TRUTH % 3 > 0), ns.Evaluator(IMAGE)
+    while len(evaluator.update(labels).problems):
+        evaluator.correction(0).apply(labels)
+    live, fresh = evaluator.update(labels), evaluator.score(labels)
+    assert live.expected_f1 <= fresh.expected_f1 < 1
+    assert live.expected_interval[0] < live.expected_f1 < live.expected_interval[1]
+
+
+def test_verdicts_teach_this_image_and_others():
+    def halved(truth):
+        """This user's objects are the upper halves of the discs, in every third case."""
+        middles = np.array(
+            [[0, 0], *ndimage.center_of_mass(truth > 0, truth, range(1, truth.max() + 1))]
+        )
+        is_lower = np.indices(truth.shape)[0] > middles[truth, 0] - 1
+        return truth * ~(is_lower & (truth % 3 == 0))
+
+    def doubt(evaluation):
+        return 1 - evaluation.segments.set_index("label").confidence[42]
+
+    evaluator, labels = ns.Evaluator(IMAGE), halved(TRUTH)
+    before = doubt(evaluator.update(labels))
+    for _ in range(6):
+        problems = evaluator.update(labels).problems
+        evaluator.confirm(problems.index[problems.label != 42][0])
+    assert doubt(evaluator.update(labels)) < before - 0.2
+    image, truth = discs(seed=1)
+    other = ns.Evaluator(image)
+    before, other.taught = doubt(other.score(halved(truth))), evaluator.rulings
+    assert doubt(other.score(halved(truth))) < before - 0.2
 
 
 def test_a_verdict_outlives_its_evaluator_but_not_an_edit_of_its_object():
@@ -109,11 +156,33 @@ def test_a_bent_object_is_not_better_for_being_cut():
     assert evaluator.score(truth).expected_f1 > evaluator.score(cut).expected_f1
 
 
-def test_objects_that_the_image_does_not_show_get_no_figure():
-    found = ns.evaluate(discs(seed=1)[0].T, TRUTH)
+def test_objects_that_the_image_does_not_show_score_low():
+    assert ns.evaluate(discs(seed=1)[0].T, TRUTH).expected_f1 < 0.2
+
+
+def test_of_labels_on_noise_we_cannot_tell():
+    found = ns.evaluate(np.random.default_rng(0).normal(100, 3, TRUTH.shape), TRUTH)
     assert (found.kind, found.headline, found.expected_f1) == ("objects", None, None)
-    assert "cannot be estimated" in found.caveat
+    assert found.expected_interval == (0, 1)
+    assert "No objects can be seen" in found.caveat
+
+
+def test_labels_of_another_size_are_judged_at_that_size():
+    cells, of_cells = discs(35, side=2, pairs=False)
+    spots = discs(3, side=24, pairs=False)[1][: len(cells), : len(cells)]
+    spots = spots * ndimage.binary_erosion(of_cells > 0, iterations=2)
+    image = cells + 250 * ndimage.gaussian_filter(1.0 * (spots > 0), 0.7)
+    assert ns.evaluate(image, of_cells, kind="objects").expected_f1 > 0.5
+    assert ns.evaluate(image, spots).expected_f1 > 0.5
+
+
+def test_an_area_gets_its_nsi():
+    mask = np.zeros(IMAGE.shape, np.uint8)
+    mask[30:130, 40:160] = 1
+    found = ns.evaluate(IMAGE, mask)
+    assert (found.headline, found.expected_f1) == ("nsi", None)
     assert found.problems.empty
+    assert ns.evaluate(IMAGE, mask, kind="objects").expected_f1 < 0.1
 
 
 Y, X = np.indices((150, 150)) % 50 - 25
@@ -127,13 +196,6 @@ def test_sharp_shapes_are_found_and_judged_right(half_sides, noise):
     image = np.random.default_rng(0).normal(1.0 * (truth > 0), noise)
     assert f1(ns.segment_objects(image), truth) == 1
     assert ns.evaluate(image, truth).expected_f1 > 0.9
-
-
-def test_branched_objects_get_no_figure():
-    truth = CELLS * (np.hypot(Y, X) < 22) * ((abs(X) < 2) | (abs(Y) % 12 < 2))
-    found = ns.evaluate(np.random.default_rng(0).normal(1.0 * (truth > 0), 0.04), truth)
-    assert found.expected_f1 is None
-    assert "compact" in found.caveat
 
 
 def test_the_kind_can_be_set():

@@ -8,8 +8,6 @@ from scenes import balls, discs, f1
 from scipy import ndimage
 
 import napari_nearsets as ns
-from napari_nearsets.evaluation.cuts.field import Field
-from napari_nearsets.evaluation.cuts.fragments import fragments_of
 from napari_nearsets.objects import blockwise
 from napari_nearsets.objects.segmentation import Segmenter
 
@@ -173,12 +171,6 @@ def test_a_click_in_a_volume_takes_the_ball():
 def test_a_click_on_a_missing_pixel_says_so():
     with pytest.raises(ns.InputError, match="no data"):
         ns.Wand(np.where(TRUTH == 1, np.nan, IMAGE)).object_at(*np.argwhere(TRUTH == 1)[0])
-
-
-def test_heights_that_round_alike_make_one_fragment():
-    """In double precision they once made pixels climb to each other for ever."""
-    field = Field(np.full((30, 30), 0.7, np.float32), (1.0, 1.0), np.float64(3.3))
-    assert len(fragments_of(field, np.pad(np.ones((28, 28), bool), 1))[1].sizes) == 1
 
 
 def test_real_nuclei_that_nothing_was_fitted_on(public_data):

@@ -1,18 +1,19 @@
 """Separate objects from a few strokes, or from none."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
 from ..core.arrays import AnyArray
+from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from ..objects.learning import finder_for
 from ..objects.marks import lessons_in, marks_of
 from ..objects.measurements import classes_of
 from ..objects.model import Objects, as_objects
-from ..objects.segmentation import Segmenter
 from ..objects.splitting import split_objects
 from .classifier import Classifier
 from .fill import Fill
@@ -91,18 +92,18 @@ def background_of(classifier: Classifier | None, stated: int | None) -> int | No
 
 
 def objects_in(
-    segmenter: Segmenter,
+    picture: Picture,
+    find: Callable[[Progress], Objects],
     fill: Fill | None,
     background: int | None = None,
     accepted: AnyArray | None = None,
-    diameter: float | None = None,
     progress: Progress = silent,
 ) -> Objects:
     """Find objects, or take them from a fill by regions.
 
     `accepted` is a fill that the user has approved, so the objects keep to it wherever it is not 0.
     """
-    picture, approved = segmenter.picture, None
+    approved = None
     if accepted is not None and accepted.any():
         approved = as_objects(accepted, picture, background=background)
         if approved.is_numbered and accepted.all():
@@ -111,7 +112,7 @@ def objects_in(
         check_labels(fill.labels, background)
         objects = _parts_of(as_objects(fill.to_array(progress), picture, background=background))
     else:
-        objects = segmenter.objects(diameter, progress)
+        objects = find(progress)
     return objects if approved is None else _keeping_to(objects, approved)
 
 

@@ -28,7 +28,12 @@ if TYPE_CHECKING:
 @takes_image
 def evaluate(
     image: Annotated[Path, Argument(help="An image, or a folder of them.")],
-    labels: Annotated[Path, Argument(help="Its label image, or a folder matched by file name.")],
+    labels: Annotated[
+        list[Path],
+        Argument(
+            help="Its label image, or a folder matched by file name. Give several to compare."
+        ),
+    ],
     reference: Annotated[
         list[Path] | None,
         Option(
@@ -44,12 +49,21 @@ def evaluate(
     summary: Annotated[
         Path | None, Option(help="Save a CSV of the scores pooled, and as a mean over the images.")
     ] = None,
+    differences: Annotated[
+        Path | None, Option(help="Save a CSV of the paired differences between the segmenters.")
+    ] = None,
     kind: Annotated[
         Literal["objects", "classes", "regions"] | None,
         Option(help="What the labels are. Default: inferred for each image."),
     ] = None,
     baseline: Annotated[
         Path | None, Option(metavar="FOLDER", help="Other images' references, for NPR.")
+    ] = None,
+    ignore: Annotated[
+        int | None, Option(help="A label of the references, such as 255, that is not judged.")
+    ] = None,
+    tolerance: Annotated[
+        float | None, Option(help="For the surface Dice, in the image's unit. Default: a pixel.")
     ] = None,
     ignore_zero: Annotated[
         bool, Option("--ignore-zero", help="0 in a reference is not labelled, and is left out.")
@@ -74,7 +88,10 @@ def evaluate(
 
     if baseline and not reference:
         raise InputError("--baseline is for NPR, which needs a --reference.")
-    check_outputs([], (output, ".csv"), (segments, ".csv"), (summary, ".csv"))
+    if differences and not labels[1:]:
+        raise InputError("--differences compares segmenters. Give the labels of two or more.")
+    tables = {"segments": segments, "summary": summary, "differences": differences}
+    check_outputs([], *((path, ".csv") for path in (output, *tables.values())))
     with progress_bar("Scoring") as progress:
         scores = evaluate_folder(
             image,
@@ -85,7 +102,9 @@ def evaluate(
             progress=progress,
             kind=kind,
             baseline=baseline,
+            ignore=ignore,
             ignore_zero=ignore_zero,
+            tolerance=tolerance,
             probes=parse_probes(probes),
             window=window,
             levels="auto" if levels is None else levels,
@@ -93,23 +112,29 @@ def evaluate(
             entropy=entropy,
             **image_options,
         )
-    for path, title in ((segments, "segments"), (summary, "summary")):
+    for title, path in tables.items():
         if path:
             write_table(path, getattr(scores, title))
-    pooled = scores.summary.set_index("score")
-    if not is_folder(image):
+    pooled, gaps = scores.summary, scores.differences
+    if not is_folder(image) and not labels[1:]:
         report(next(iter(scores.records.values())).notes["row"], json)
     elif json:
         rows = {"scores": scores.rows, "unmatched": list(scores.unmatched)}
-        print_json(rows | {"summary": pooled.to_dict("index"), "resumed": scores.resumed})
+        listed: dict[str, object] = {
+            "summary": pooled.to_dict("records"),
+            "differences": gaps.to_dict("records"),
+        }
+        if "segmenter" not in pooled:
+            listed = {"summary": pooled.set_index("score").to_dict("index")}
+        print_json(rows | listed | {"resumed": scores.resumed})
     else:
         if not output:
             typer.echo(scores.worst_first.to_string(index=False, na_rep=""))
         counts = {"scored": len(scores.records), "unmatched": len(scores.unmatched)}
         report(counts | {"resumed": scores.resumed or None}, as_json=False)
-        if len(pooled):
-            shown = pooled.drop(columns="is_estimate").rename_axis(None)
-            typer.echo(shown.to_string(na_rep="", float_format="{:.4g}".format))
+        for table in filter(len, (pooled, gaps)):
+            shown = table.drop(columns="is_estimate")
+            typer.echo(shown.to_string(index=False, na_rep="", float_format="{:.4g}".format))
         if pooled["is_estimate"].any():
             typer.echo("Scores named expected_ are estimates from the images alone.")
     report_left_out(scores)

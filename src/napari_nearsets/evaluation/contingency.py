@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Integers, Mask
-from .cuts.fragments import spans
 
 Longs: TypeAlias = NDArray[np.int64]
 
@@ -70,7 +69,8 @@ class ContingencyTable:
         """Add a small change. Unlike `total`, this sorts only the labels that it touches."""
         touched = np.unique(change.labels)
         starts, stops = (self.labels.searchsorted(touched, side) for side in ("left", "right"))
-        entries = spans(starts, stops - starts)
+        lengths = stops - starts
+        entries = np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
         fresh = self.total([self[entries], change])
         rest = [np.delete(column, entries, axis=0) for column in self._columns]
         places = rest[0].searchsorted(fresh.labels)

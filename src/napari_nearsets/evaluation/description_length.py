@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..core.arrays import AnyArray, Floats, Mask
-from ..core.boxes import corner_of, read_box, within
+from ..core.boxes import read_box
 from ..core.errors import InputError
-from ..core.filters import neighbour_pairs, spatial_axes
+from ..core.filters import spatial_axes
 from ..core.grid import choose_window
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
@@ -118,18 +118,10 @@ class ImageModel:
         """Add up the costs of the edges between labels, by label, times `_EDGE_SHARES`."""
         edges = []
         for axis, step in spatial_axes(self.quotient.description.geometry.steps):
-            box = list(block.box)
-            box[axis] = block.frame[axis]
-            labels = block.framed[within(tuple(box), block.frame)]
-            here, there = (labels[side] for side in neighbour_pairs((1,) + (0,) * (-1 - axis)))
-            places = np.unravel_index(np.flatnonzero(here != there), here.shape)
-            pixels = np.array(places) + np.array(corner_of(tuple(box)))[:, None]
-            costs = np.zeros(pixels.shape[1])
-            for _ in range(2):
-                costs += self.costs[*pixels[:-2], *pixels[-2:] // self.cell]
-                pixels[axis] += 1
+            sides, pixels = block.edges(axis)
+            costs = np.sum([self.costs[*at[:-2], *at[-2:] // self.cell] for at in pixels], 0, float)
             # The longer a step, the smaller the face that it crosses is beside a pixel's volume.
-            sides, costs = (here[places], there[places]), np.rint(costs / step).astype(np.int64)
+            costs = np.rint(costs / step).astype(np.int64)
             # Two segments share the cost of an edge, but one on the background pays all of it.
             edges += [
                 (one, costs * (one != 0) * (other != LEFT_OUT) * (1 + (other == 0)))

@@ -10,18 +10,19 @@ import pandas as pd
 from ..core.errors import InputError
 from ..objects.kinds import Kind
 from .contingency import Longs
-from .cuts.confidence import MATCHES
 from .description_length import DescriptionLength, Segments
 from .problems import COLUMNS, Evidence, find_problems
 from .reference_scores import AP_IOUS, Agreement, Matching, class_scores, match_scores, mean_of
+from .surfaces import Surfaces
 
 HIGHER_IS_BETTER = (
     *("expected_f1", "f1", "precision", "recall", "ap", "pq"),
-    *("dice", "mean_iou", "covering", "pr", "npr"),
+    *("dice", "surface_dice", "mean_iou", "covering", "pr", "npr"),
 )
 _SCORES = (
     *("expected_f1", "description_length", "nsi", "pr", "npr", "vi", "covering", "dice"),
     *("f1", "precision", "recall", "ap", "pq", "mean_iou", "merges", "splits"),
+    *("true_positives", "false_positives", "false_negatives", "hausdorff95", "surface_dice"),
 )
 
 
@@ -44,12 +45,12 @@ class Evaluation:
     kind: Kind
     """The kind of the first reference, or else of the labels."""
     headline: str | None
-    """The name of the score to go by, which suits the `kind`; None if none can be trusted."""
+    """The name of the score to go by, which suits the `kind`; None if we cannot tell."""
     window: int
     length: DescriptionLength
     per_segment: Segments
     caveat: str | None = None
-    """Why there is no headline, if there is none."""
+    """Why there is no headline, or why it is only the NSI."""
     per_reference: tuple[Agreement, ...] = ()
     matchings: tuple[Matching, ...] = ()
     """For each reference, how its objects and ours match."""
@@ -62,6 +63,8 @@ class Evaluation:
 
     expected_f1: float | None = None
     """Without references, an estimate of F1 from the image alone."""
+    expected_interval: tuple[float, float] | None = None
+    """The range that should hold the true F1 nine times in ten."""
     expected: dict[str, float] | None = None
     """The estimated numbers of objects that are `right`, `doubtful` and `missed`."""
     pr: float | None = None
@@ -89,6 +92,26 @@ class Evaluation:
     """How many true objects hold two or more of ours."""
     mean_iou: float | None = None
     """The mean over `classes`."""
+    true_positives: float | None = None
+    """How many objects match. The others are `false_positives`."""
+    false_positives: float | None = None
+    false_negatives: float | None = None
+    """How many of the reference's objects are missed."""
+    surfaces: Surfaces | None = None
+    """The outlines that `hausdorff95` and `surface_dice` come from."""
+
+    @property
+    def hausdorff95(self) -> float | None:
+        """The distance within which 95% of each outline lies of the other, in the picture's unit.
+
+        It is of the foregrounds, or the mean over the classes, against the first reference.
+        """
+        return self.surfaces.scores[0] if self.surfaces else None
+
+    @property
+    def surface_dice(self) -> float | None:
+        """The share of both outlines that lies within the `tolerance` of the other."""
+        return self.surfaces.scores[1] if self.surfaces else None
 
     @property
     def description_length(self) -> float:
@@ -147,8 +170,8 @@ class Evaluation:
             table["iou"] = table["label"].map(pd.concat(best).groupby(level=0).mean())
             if evidence is None or np.array_equal(evidence.labels, evidence.matching.labels):
                 table["spurious"] = table["label"].isin(self.spurious)
-        elif evidence and evidence.probabilities is not None:
-            confidence = pd.Series(evidence.probabilities[:, MATCHES]).groupby(evidence.labels)
+        elif evidence:
+            confidence = pd.Series(evidence.confidence).groupby(evidence.labels)
             table["confidence"] = table["label"].map(confidence.mean())
         return table
 
@@ -182,6 +205,8 @@ class Evaluation:
         """Return the number of segments, and every score that there is, by name."""
         scores = {name: getattr(self, name) for name in _SCORES}
         known = {name: score for name, score in scores.items() if score is not None}
+        if self.expected_interval:
+            known["expected_f1_low"], known["expected_f1_high"] = self.expected_interval
         return {"segments": len(self.per_segment.label)} | known
 
     def __repr__(self) -> str:

@@ -20,10 +20,11 @@ from ..objects.kinds import Kind
 from ..objects.model import MAX_LAZY_PIXELS, Objects, Verdict, as_objects, stated_background
 from ..probes.selection import Parameters, ProbeChoice
 from ..sets.morphology import Entropy
+from .confidence import Ruling
 from .contingency import ContingencyTable
 from .description_length import ImageModel, Levels
 from .evaluation import Evaluation
-from .expected_f1 import Estimate, Estimator, NoEstimate, expected_counts
+from .expected_f1 import TOO_LARGE, Estimate, Estimator, Outset, estimate
 from .problems import Evidence, correction, verdicts_on
 from .reference_scores import (
     Matching,
@@ -35,6 +36,7 @@ from .reference_scores import (
     scores_of,
 )
 from .references import ReferencesLike, as_references, expected_pr
+from .surfaces import Outlines, Surfaces
 from .tally import Overlaps, Tally, count_places
 
 
@@ -85,6 +87,7 @@ class _Scored:
     """Where it has changed since the last evaluation."""
     objects: Objects | None = None
     estimate: Estimate | None = None
+    outset: Outset | None = None
     evaluation: Evaluation | None = None
 
 
@@ -101,8 +104,13 @@ class Evaluator:
     kind
         "objects", "classes" or "regions". By default it is inferred: from the first reference, or
         else from the labels.
+    ignore
+        A label of the references, such as 255 or -1, whose pixels are left out.
     ignore_zero
-        Whether 0 in a reference means "not labelled", so that those pixels are left out.
+        Whether 0 in a reference means "not labelled". It is the same as `ignore=0`.
+    tolerance
+        How far apart two outlines may lie for the surface Dice, in the picture's unit. By default
+        it is one pixel.
     baseline
         For NPR: a folder of other images' references, or a list with those of each image.
     window, probes, parameters, levels
@@ -133,7 +141,9 @@ class Evaluator:
         *,
         references: ReferencesLike = None,
         kind: Kind | None = None,
+        ignore: int | None = None,
         ignore_zero: bool = False,
+        tolerance: float | None = None,
         baseline: FilePath | Sequence[ReferencesLike] | None = None,
         window: int | None = None,
         probes: ProbeChoice = None,
@@ -147,16 +157,19 @@ class Evaluator:
     ) -> None:
         if pixel_area is not None and not 0 < pixel_area < math.inf:
             raise InputError(f"The area of a pixel must be above 0, not {pixel_area}.")
-        self.picture = picture = as_picture(image, **options).stretched()
-        # Nothing is known of a reference's background if its 0 is not labelled.
-        self.references = [
-            as_objects(labels, picture, kind=kind, background=0 if ignore_zero else background)
-            for labels, background in as_references(references, picture.shape)
-        ]
-        self._overlaps = [
-            Overlaps(reference.source, reference.source if ignore_zero else None)
-            for reference in self.references
-        ]
+        if tolerance is not None and not 0 < tolerance < math.inf:
+            raise InputError(f"The tolerance must be a distance above 0, not {tolerance}.")
+        given = as_picture(image, **options)
+        self.picture = picture = given.stretched()
+        self.references, self._overlaps = [], []
+        ignored = [0] * ignore_zero + ([] if ignore is None else [ignore])
+        for labels, background in as_references(references, picture.shape, ignore):
+            scored = ~np.isin(labels, ignored) if ignored else None
+            labels = labels if scored is None else labels * scored
+            # Nothing is known of a reference's background if its 0 is not labelled.
+            background = 0 if 0 in ignored else background
+            self.references.append(as_objects(labels, picture, kind=kind, background=background))
+            self._overlaps.append(Overlaps(self.references[-1].source, scored))
         halfway = 1.0 if baseline is None else 0.2
         self.model = ImageModel.of(
             picture, window, probes, parameters, levels, part(progress, 0, halfway)
@@ -165,12 +178,15 @@ class Evaluator:
         if baseline is not None:
             rest = part(progress, halfway, 1)
             self._expected_pr = expected_pr(self._overlaps, baseline, self._missing, rest)
-        self._kind, self._ignore_zero, self._entropy = kind, ignore_zero, entropy
+        self._kind, self._ignore_zero, self._entropy = kind, 0 in ignored, entropy
+        self._tolerance = tolerance
         self._pixel_area = float(pixel_area or picture.geometry.pixel_size)
-        self._estimator = Estimator(picture, object_width)
+        self._estimator = Estimator(given, object_width)
         self._live: _Scored | None = None
         self.verdicts: Sequence[Verdict] = ()
         """What the user has said of the labels being updated. Set them to go on with a new one."""
+        self.taught: Sequence[Ruling] = ()
+        """The `rulings` on other images of the same kind. Set them before the first update."""
 
     def score(self, labels: LabelsLike | Objects, *, progress: Progress = silent) -> Evaluation:
         """Score any segmentation afresh. Nothing of it is kept.
@@ -196,8 +212,8 @@ class Evaluator:
     ) -> Evaluation:
         """Score the segmentation that is being edited, at the cost of what has changed.
 
-        What the image seems to hold is settled by the first labels, so an estimate can differ a
-        little from a fresh one.
+        An estimate learns from each object that is changed or confirmed, so it can differ from a
+        fresh one.
 
         Parameters
         ----------
@@ -210,7 +226,7 @@ class Evaluator:
         Returns
         -------
         Evaluation
-            That of `score`. If nothing has changed, it is the last one again.
+            As from `score`. If nothing has changed, it is the last one again.
         """
         if self._live is None:
             live = self._start(labels)
@@ -223,6 +239,10 @@ class Evaluator:
         if isinstance(labels, Objects):
             self.verdicts, self._live.proposed = labels.verdicts, labels.proposed
         return self._updated(progress)[0]
+
+    def restart(self) -> None:
+        """Have the next update take its labels as another segmentation, and not as an edit."""
+        self._live, self.verdicts = None, ()
 
     def correction(self, problem: int) -> Edit:
         """Work out how to put a problem right.
@@ -239,8 +259,10 @@ class Evaluator:
         """
         evaluation, objects, live = self._updated()
         assert evaluation.evidence is not None
-        targets = live.estimate.expectation.proposals if live.estimate else self.references[0].ids
-        return correction(evaluation.problems.loc[problem], evaluation.evidence, objects, targets)
+        targets = live.estimate.opinion.proposals if live.estimate else self.references[0]
+        return correction(
+            evaluation.problems.loc[problem], evaluation.evidence, objects, targets.ids
+        )
 
     def confirm(self, problem: int) -> list[Verdict]:
         """Say that what a problem points at is right as it is.
@@ -268,6 +290,11 @@ class Evaluator:
     def latest(self) -> Evaluation | None:
         """The result of the last update, unless a later one was cancelled."""
         return None if self._live is None or self._live.edited else self._live.evaluation
+
+    @property
+    def rulings(self) -> list[Ruling]:
+        """What the verdicts and edits so far have shown of the estimate, for `taught`."""
+        return self._live.estimate.rulings if self._live and self._live.estimate else []
 
     @property
     def objects(self) -> Objects:
@@ -320,25 +347,22 @@ class Evaluator:
             fields |= self._against_references(objects, tally, overlaps)
         elif objects.kind == "regions":
             fields["caveat"] = model.caveat
-            fields["headline"] = None if model.caveat else "description_length"
+            fields["headline"] = "nsi" if model.caveat else "description_length"
+        elif math.prod(self.picture.shape) > MAX_LAZY_PIXELS:
+            fields |= {"headline": "nsi", "caveat": TOO_LARGE}
         else:
-            last, scored.estimate = scored.estimate, None
-            try:
-                scored.estimate, evidence = self._estimator.estimate(
-                    objects,
-                    self._tally_of(objects, tally),
-                    last,
-                    scored.edited,
-                    part(progress, 0.2, 1),
-                )
-                counts = expected_counts(evidence)
-                fields |= scores_of(counts) | {"expected": counts, "totals": counts}
-                fields |= {"headline": "expected_f1", "evidence": evidence}
-            except NoEstimate as reason:
-                fields["caveat"] = str(reason)
-            except BaseException:  # An update that is cancelled must not cost the next its start.
-                scored.estimate = last
-                raise
+            last = scored.estimate
+            opinion = (
+                last.opinion
+                if last and scored.outset
+                else self._estimator.opinion_on(objects.ids, part(progress, 0.2, 1))
+            )
+            own = self._tally_of(objects, tally)
+            scored.estimate = estimate(opinion, objects, own, scored.outset, self.taught)
+            # Blank labels do not yet tell the size of the objects.
+            if scored is self._live and not scored.outset and len(scored.estimate.evidence.labels):
+                scored.outset = scored.estimate.as_outset(objects.ids)
+            fields |= scored.estimate.fields(self._kind == "objects", objects)
         window = model.quotient.description.window
         return Evaluation(window=window, length=length, per_segment=segments, **fields)
 
@@ -376,6 +400,19 @@ class Evaluator:
         (places,) = Tally(counters[0].others, self.picture.geometry, None).tables(count_places)
         return counters, places
 
+    @cached_property
+    def _reference_tally(self) -> Tally:
+        return Tally(self.references[0].source, self.picture.geometry, self._missing)
+
+    def _surfaces(self, objects: Objects, tally: Tally, is_mask: bool) -> Surfaces:
+        geometry, first = self.picture.geometry, self.references[0]
+        (ours,), (theirs,) = (
+            own.tables(Outlines(geometry.spatial_ndim, side.background, is_mask))
+            for own, side in ((tally, objects), (self._reference_tally, first))
+        )
+        scored, shape = self._overlaps[0].scored, self.picture.shape
+        return Surfaces.of((ours, theirs), scored, shape, geometry, self._tolerance)
+
     def _against_references(
         self, objects: Objects, tally: Tally, overlaps: list[ContingencyTable]
     ) -> dict[str, Any]:
@@ -407,11 +444,11 @@ class Evaluator:
                 counters, target_places = self._reference_objects
                 places, *tables = self._tally_of(objects, tally).tables(count_places, *counters)
                 matchings = list(map(Matching.of, tables))
-                labels, certain = (
-                    objects.source_labels(matchings[0].labels),
-                    np.ones(len(matchings[0].targets)),
-                )
-                fields["evidence"] = Evidence(matchings[0], labels, places, target_places, certain)
+                found, labels = matchings[0], objects.source_labels(matchings[0].labels)
+                known = (found.at_best(found.iou) > 0.5).astype(float), np.ones(len(found.targets))
+                fields["evidence"] = Evidence(found, labels, places, target_places, *known)
+            if math.prod(self.picture.shape) <= MAX_LAZY_PIXELS:
+                fields["surfaces"] = self._surfaces(objects, tally, is_mask)
         counts = [matching.totals() for matching in matchings]
         fields |= mean_of(list(map(scores_of, counts)))
         headline = "f1" if kind == "objects" else "dice" if is_mask else "mean_iou"

@@ -9,8 +9,10 @@ from skimage import measure
 
 from ..core.arrays import AnyArray, Integers, is_lazy
 from ..core.boxes import Box, assemble
+from ..objects.model import Objects
 from .contingency import Longs
-from .tally import read_longs
+from .reference_scores import Matching
+from .tally import Overlaps, Tally, read_longs
 
 MISSED, SPURIOUS = 1, 2
 REMOVED = 1
@@ -37,6 +39,21 @@ def object_errors(
         paint_segments(labels, spurious, np.full(len(spurious), SPURIOUS, np.uint8), 0),
         paint_segments(reference, missed, np.full(len(missed), MISSED, np.uint8), 0),
     )
+
+
+def disagreement(ours: Objects, theirs: Objects) -> AnyArray:
+    """Put `SPURIOUS` on what we alone have, and `MISSED` on what they alone have.
+
+    Those are the objects with no match, or for classes the pixels that are labelled otherwise.
+    """
+    if not (ours.is_numbered or theirs.is_numbered):
+        one, other = (
+            (side.source * (side.source != side.background)).clip(0, ours.is_mask or None)
+            for side in (ours, theirs)
+        )
+        return np.where(one == other, 0, np.where(one > 0, SPURIOUS, MISSED)).astype(np.uint8)
+    matching = Matching.of(*Tally(ours.ids, ours.geometry, None).tables(Overlaps(theirs.ids)))
+    return object_errors(ours.ids, matching.spurious, theirs.ids, matching.missed)
 
 
 def correction_marks(before: Integers, after: Integers, objects: Integers) -> NDArray[np.uint8]:

@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.arrays import AnyArray, Floats, Integers, Mask
+from ..core.arrays import AnyArray, Floats, Integers
 from ..core.boxes import enclosing, grown, union
 from ..core.filters import neighbour_pairs, spatial_axes
 from ..core.gaps import nearest_outside
 from ..objects.editing import Edit, rejections
 from ..objects.model import Objects, Verdict
 from .contingency import ContingencyTable
-from .cuts.confidence import MATCHES, MERGED, PART, SPURIOUS
 from .reference_scores import Matching
 from .tally import positions_in, read_longs
 
@@ -30,8 +29,7 @@ COLUMNS = ["kind", "label", "position", "gain", "probability", "object", "target
 
 _BARE = 0.3  # an object of which less is covered has nothing on the other side
 _PIECE = 0.15  # of a matched object; a smaller piece is no second object
-_LEAST_MISSED = 0.1  # the share of true objects that any segmenter is taken to miss
-_LISTED = 0.5  # the least probability of a problem
+_LISTED = 0.35  # the least probability of a problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +42,17 @@ class Evidence:
     places: ContingencyTable
     """The objects' table of `count_places`."""
     target_places: ContingencyTable
-    target_probabilities: Floats
-    probabilities: Floats | None = None
-    """The scorer's outputs for each object. Without them, the targets are the truth."""
+    confidence: Floats
+    """The probability that each object is right. Against a reference, that is 0 or 1."""
+    target_confidence: Floats
 
 
 def find_problems(evidence: Evidence) -> pd.DataFrame:
     """List the problems, with the `COLUMNS` that `Evaluation.problems` explains."""
-    matching, probabilities = evidence.matching, evidence.probabilities
-    target_probabilities = evidence.target_probabilities
+    matching, wrong, likely = evidence.matching, 1 - evidence.confidence, evidence.target_confidence
     rows, columns, shared = matching.rows, matching.columns, matching.shared
     count, targets = len(matching.labels), len(matching.targets)
-    is_match = matching.iou > 0.5
-    is_matched, is_found = (
-        np.isin(np.arange(count), rows[is_match]),
-        np.isin(np.arange(targets), columns[is_match]),
-    )
-    wrong = 1.0 * ~is_matched if probabilities is None else 1 - probabilities[:, MATCHES]
+    is_matched, is_found = (side.at_best(side.iou) > 0.5 for side in (matching, matching.swapped))
     f1 = 2 * (1 - wrong).sum() / max(1, count + targets)
 
     def by_object(where: Any, weights: Any = 1.0) -> NDArray[Any]:
@@ -69,7 +61,6 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
     def by_target(where: Any, weights: Any = 1.0) -> NDArray[Any]:
         return np.bincount(columns[where], np.broadcast_to(weights, rows.shape)[where], targets)
 
-    sure = target_probabilities[columns]
     held = matching.holds & (~is_matched[rows] | (shared > _PIECE * matching.areas[rows]))
     inside = matching.lies_within & (
         ~is_found[columns] | (shared > _PIECE * matching.target_areas[columns])
@@ -78,40 +69,29 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
     is_merged, is_split = holding > 1, pieces > 1
     is_piece = by_object(inside & is_split[columns]) > 0
     is_bare = by_object(..., shared) < _BARE * matching.areas
-    # The pair with the greatest IoU comes last, and so is the one that stays.
-    partner, order = np.full(count, -1), matching.iou.argsort()
-    partner[rows[order]] = columns[order]
-    partner_of = np.full(targets, -1)
-    partner_of[columns[order]] = rows[order]
-    partner_probability = np.append(target_probabilities, 0)[partner]
-
-    def hinted(output: int) -> Floats:
-        return np.ones(count) if probabilities is None else probabilities[:, output]
+    partner, partner_of = (side.at_best(side.columns, -1) for side in (matching, matching.swapped))
 
     is_lone = ~is_merged & ~is_piece
     is_redrawn = is_lone & ~is_bare & ~is_matched & ~np.append(is_found, True)[partner]
-    is_extra = is_lone & ~is_redrawn & (~is_matched | (hinted(SPURIOUS) > 0.5) & (wrong > 0))
     is_claimed = np.isin(
         np.arange(targets), np.r_[partner[is_redrawn], columns[held & is_merged[rows]]]
     )
     is_missed = ~is_found & ~is_split & ~is_claimed
-    merged_probability = by_object(held, sure) / holding.clip(1)
-    piece_wrong = by_target(inside, np.maximum(wrong, hinted(PART))[rows]) / pieces.clip(1)
-    missed_probability = np.ones(targets)
-    if probabilities is not None:
-        free = 1 - by_target(..., shared * (1 - wrong[rows])) / matching.target_areas
-        missed_probability = free * _probability_if_unlabelled(target_probabilities, is_missed)
+    # The matches that a cut adds, and those that a join takes away, are sums of probabilities.
+    parted = by_object(held, likely[columns]) - is_matched * (1 - wrong)
+    unfound = by_object(held & ~is_found[columns], likely[columns]) / (holding - is_matched).clip(1)
+    joined = likely - by_target(inside, 1 - wrong[rows])
+    piece_wrong = np.zeros(targets)
+    np.maximum.at(piece_wrong, columns[inside], wrong[rows[inside]])
     # For each kind: where it holds; the place of the object and of the target, or -1; the
-    # probability of the problem, and that of its correction being right; and how many matches and
-    # objects the correction adds.
-    ours, theirs = np.arange(count), np.arange(targets)
-    merged_wrong, deleting = np.maximum(wrong, hinted(MERGED)), wrong * (1 + hinted(SPURIOUS)) / 2
+    # probability of the problem; and how many matches and objects its correction adds.
+    ours, theirs, redrawn = np.arange(count), np.arange(targets), np.append(likely, 0)[partner]
     suspects: list[tuple[Any, ...]] = [
-        (is_merged, ours, -1, merged_wrong, merged_probability, holding - is_matched, holding - 1),
-        (is_split, partner_of, theirs, piece_wrong, target_probabilities, ~is_found, 1 - pieces),
-        (is_extra, ours, -1, wrong, deleting, 0, -1),
-        (is_missed, -1, theirs, missed_probability, target_probabilities, 1, 1),
-        (is_redrawn, ours, partner, wrong, partner_probability, 1, 0),
+        (is_merged, ours, -1, np.maximum(wrong, unfound), parted, holding - 1),
+        (is_split, partner_of, theirs, piece_wrong, joined, 1 - pieces),
+        (is_lone & ~is_redrawn, ours, -1, wrong, wrong - 1, -1),
+        (is_missed, -1, theirs, likely, likely, 1),
+        (is_redrawn, ours, partner, wrong, redrawn + wrong - 1, 0),
     ]
     table = np.hstack(
         [
@@ -120,8 +100,8 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
         ]
     )
     table = table[:, table[3] >= _LISTED]
-    (kinds, row, column), (probability, success, matches, added) = table[:3].astype(int), table[3:]
-    gain = probability * success * (2 * matches - f1 * added)
+    (kinds, row, column), (probability, matches, added) = table[:3].astype(int), table[3:]
+    gain = 2 * matches - f1 * added
     objects, partners = np.append(matching.labels, 0)[row], np.append(matching.targets, 0)[column]
     names = np.array(KINDS, object)[kinds]
     on_target = (names == SPLIT) | (names == MISSED)
@@ -138,13 +118,6 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
     )
     order = np.lexsort((-areas, -np.round(gain, 1)))
     return pd.DataFrame(dict(zip(COLUMNS, values, strict=True))).take(order).reset_index(drop=True)
-
-
-def _probability_if_unlabelled(probabilities: Floats, is_missed: Mask) -> Floats:
-    """Apply Bayes' rule: if a segmenter misses little, what it leaves out is less likely real."""
-    sure = probabilities**3
-    share = max(_LEAST_MISSED, sure[is_missed].sum() / max(sure.sum(), 1))
-    return np.asarray(probabilities * share / (probabilities * share + 1 - probabilities))
 
 
 def involved(problem: Any, matching: Matching) -> tuple[list[int], list[int]]:

@@ -7,9 +7,11 @@ scored by the same formulas.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
@@ -122,6 +124,23 @@ class Matching:
             self.shared / (self.areas[self.rows] + self.target_areas[self.columns] - self.shared)
         )
 
+    @cached_property
+    def swapped(self) -> "Matching":
+        """The same with the targets as the objects."""
+        sides = self.targets, self.target_areas, self.labels, self.areas
+        return Matching(*sides, self.columns, self.rows, self.shared)
+
+    @cached_property
+    def best(self) -> Longs:
+        """For each object, its pair with the greatest IoU, or -1 if it overlaps no target."""
+        best, order = np.full(len(self.labels), -1), self.iou.argsort()
+        best[self.rows[order]] = order  # Of repeated places, the last one stays.
+        return best
+
+    def at_best(self, per_pair: NDArray[Any], otherwise: float = 0) -> NDArray[Any]:
+        """Take each object's value from its `best` pair."""
+        return np.append(per_pair, otherwise)[self.best]
+
     def matches(self, iou: float = 0.5) -> int:
         """Count the most pairs above that IoU in which no object is twice."""
         if not 0 <= iou < 1:
@@ -169,7 +188,10 @@ def scores_of(totals: Totals) -> dict[str, float]:
     scores: dict[str, float] = {}
     if "right" in totals:
         right, doubtful, missed = (totals[name] for name in ("right", "doubtful", "missed"))
-        scores["expected_f1"] = _share(2 * right, 2 * right + doubtful + missed)
+        # The errors of similar images go the same way, so pooling does not narrow the interval.
+        parts = {"": 2 * right, "_low": totals["lowest"], "_high": totals["highest"]}
+        for ending, part in parts.items():
+            scores[f"expected_f1{ending}"] = _share(part, 2 * right + doubtful + missed)
     if "found" in totals:
         both, matches = totals["found"] + totals["true"], [totals[f"matches {i}"] for i in AP_IOUS]
         scores |= match_scores(matches[0], totals["found"], totals["true"])
@@ -177,6 +199,9 @@ def scores_of(totals: Totals) -> dict[str, float]:
         scores["pq"] = _share(2 * totals["iou"], both)
         scores["dice"] = _share(2 * totals["shared"], totals["areas"])
         scores |= {name: float(totals[name]) for name in ("merges", "splits")}
+        scores["true_positives"] = matches[0]
+        scores["false_positives"] = totals["found"] - matches[0]
+        scores["false_negatives"] = totals["true"] - matches[0]
     if classes := [name.split()[1] for name in totals if name.startswith("union")]:
         ious = [totals[f"intersection {label}"] / totals[f"union {label}"] for label in classes]
         scores["mean_iou"] = float(np.mean(ious))

@@ -27,11 +27,11 @@ ReferencesLike: TypeAlias = LabelsLike | Sequence[LabelsLike] | None
 
 
 def as_references(
-    sources: ReferencesLike, shape: tuple[int, ...]
+    sources: ReferencesLike, shape: tuple[int, ...], ignore: int | None = None
 ) -> list[tuple[AnyArray, int | None]]:
     """Take arrays or files as references for an image, each with any background that it names."""
     return [
-        (as_labels(source, shape, "references"), stated_background(source))
+        (as_labels(source, shape, "references", min(0, ignore or 0)), stated_background(source))
         for source in _segmentations(sources)
     ]
 

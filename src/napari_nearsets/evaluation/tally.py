@@ -26,6 +26,7 @@ from ..core.boxes import (
     within,
 )
 from ..core.errors import InputError
+from ..core.filters import neighbour_pairs
 from ..core.geometry import Geometry
 from ..core.progress import Progress, each, silent
 from ..io.sources import LabelsLike, as_labels
@@ -53,6 +54,20 @@ class Block:
         """The box alone, as rows and columns."""
         return np.ascontiguousarray(as_plane(self.framed[within(self.box, self.frame)]))
 
+    def edges(self, axis: int) -> tuple[Longs, Longs]:
+        """Find the neighbours along an axis, counted from the end, whose labels differ.
+
+        Returns their labels as (2, edges), and their pixels as (2, axes, edges).
+        """
+        box = list(self.box)
+        box[axis] = self.frame[axis]
+        labels = self.framed[within(tuple(box), self.frame)]
+        here, there = (labels[side] for side in neighbour_pairs((1,) + (0,) * (-1 - axis)))
+        places = np.unravel_index(np.flatnonzero(here != there), here.shape)
+        pixels = np.stack([places] * 2) + np.array(corner_of(tuple(box)))[:, None]
+        pixels[1, axis] += 1
+        return np.array([here[places], there[places]]), pixels
+
 
 Counter = Callable[[Block], ContingencyTable]
 
@@ -78,9 +93,6 @@ class Tally:
             totals = map(ContingencyTable.total, zip(*parts, strict=True))
             self._tables.update(zip(new, totals, strict=True))
         return [self._tables[counter] for counter in counters]
-
-    def forget(self, counter: Counter) -> None:
-        del self._tables[counter]
 
     def keep(self, progress: Progress) -> None:
         """Copy the labels, to tell later what has changed. A copy of lazy ones is compressed."""

@@ -1,8 +1,9 @@
 """Listing the images of a folder, and pairing them by name with their labels and references."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from ..core.errors import InputError
@@ -35,6 +36,8 @@ class Item:
     references: tuple[Path, ...] = ()
     name: str = ""
     """Its path within the folder, in a project."""
+    segmenter: str = ""
+    """Whose labels these are, if several are compared."""
 
     @property
     def files(self) -> list[Path]:
@@ -44,7 +47,8 @@ class Item:
     def names(self) -> dict[str, str]:
         """The first columns of its rows in a table."""
         labels = {"labels": str(self.labels)} if self.labels else {}
-        return {"image": self.name or str(self.image)} | labels
+        segmenter = {"segmenter": self.segmenter} if self.segmenter else {}
+        return {"image": self.name or str(self.image)} | labels | segmenter
 
 
 def images_of(folder: Path, output: Path, leave_out: Collection[Path] = ()) -> dict[str, Path]:
@@ -64,8 +68,33 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and not is_zarr(path)
 
 
+def segmenters_of(labels: Sequence[Path]) -> dict[str, Path]:
+    """Name the segmenters by as many parts of their paths as tell them apart. One needs no name."""
+    if len(paths := {absolute(path): path for path in labels}) == 1:
+        return {"": labels[0]}
+    ends = ({"/".join(path.parts[-k:]): given for path, given in paths.items()} for k in count(1))
+    return next(named for named in ends if len(named) == len(paths))
+
+
+def pair_segmenters(
+    images: Path, labels: Mapping[str, Path], references: Sequence[Path] = ()
+) -> tuple[list[Item], dict[Path, str]]:
+    """Pair the files of one segmenter or more, as `pair_files` does."""
+    if not labels:
+        raise InputError("Give the labels of at least one segmenter.")
+    items: list[Item] = []
+    left: dict[Path, str] = {}
+    for name, folder in labels.items():
+        own, unmatched = pair_files(images, folder, references, list(labels.values()))
+        items += [replace(item, segmenter=name) for item in own]
+        left |= {path: reason + f" ({name})" * bool(name) for path, reason in unmatched.items()}
+    # An image's items come together, so that it is prepared only once.
+    places = {image: k for k, image in enumerate(dict.fromkeys(item.image for item in items))}
+    return sorted(items, key=lambda item: places[item.image]), left
+
+
 def pair_files(
-    images: Path, labels: Path, references: Sequence[Path] = ()
+    images: Path, labels: Path, references: Sequence[Path] = (), others: Sequence[Path] = ()
 ) -> tuple[list[Item], dict[Path, str]]:
     """Return the files that belong together, and why each of the others has no partner.
 
@@ -73,7 +102,8 @@ def pair_files(
     Names are paths within the folder, without suffixes and in any letter case: `day1/a.jpg` goes
     with `day1/a.png`, with `day1/a_cp_masks.tif` or another of the `ENDINGS`, and with
     `day1/a.jpg.labels.tif`. Among the images, only a file with such an ending is labels. Where
-    labels and references share a folder, the references end in `_gt`.
+    labels and references share a folder, the references end in `_gt`. The files of `others`, which
+    may lie within these folders, are left out.
     """
     folders = [images, labels, *references]
     for path in folders:
@@ -83,7 +113,7 @@ def pair_files(
             raise InputError(f"Give all files or all folders, not both {images} and {path}.")
     if not is_folder(images):
         return [Item(images, labels, tuple(references))], {}
-    image_files = _images(images, folders)
+    image_files = _images(images, [*folders, *others])
     among_images, among_labels = (
         [folder.resolve() == one.resolve() for folder in folders] for one in (images, labels)
     )
@@ -105,7 +135,7 @@ def pair_files(
 
     def partners(k: int, suffixes: Collection[str]) -> dict[Path, list[Path]]:
         by_image = defaultdict(list)
-        for path in _files(folders[k], suffixes, folders):
+        for path in _files(folders[k], suffixes, [*folders, *others]):
             stem = _stem(path.relative_to(folders[k]))
             if among_images[k] and absolute(path) in are_images:
                 continue

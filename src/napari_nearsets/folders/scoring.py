@@ -2,114 +2,76 @@
 
 import os
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from ..core.cache import fingerprint
-from ..core.errors import InputError
-from ..core.progress import Progress, silent
-from ..evaluation.evaluation import HIGHER_IS_BETTER
-from ..evaluation.evaluator import evaluate
-from ..evaluation.reference_scores import scores_of
+from ..core.progress import Progress, part, silent
+from ..evaluation.evaluator import Evaluator
 from ..evaluation.references import REFERENCE_SUFFIXES
 from ..io.failures import FilePath
 from ..io.folders import images_in
 from ..io.stamps import stamp_of
 from ..io.writing import check_output, write_table
 from ..objects.measurements import measure, outside_limits, summarise
-from ..objects.model import CONFIDENCE
-from .pairing import Item, pair_files
+from ..objects.model import CONFIDENCE, Verdict
+from .corrections import Corrections
+from .pairing import Item, pair_files, pair_segmenters, segmenters_of
 from .records import Record
 from .run import Job, Report
+from .score_tables import FolderScores
 from .settings import Settings
+from .work import Work
 
-_EXPECTED = {f"expected_{name}": name for name in ("right", "doubtful", "missed")}
-# Description lengths and NSIs compare segmentations of one image only, so they have no summary.
-_SUMMARISED = (
-    *("expected_f1", *_EXPECTED, "f1", "precision", "recall", "ap", "pq", "merges", "splits"),
-    *("dice", "mean_iou", "covering", "pr", "npr", "vi"),
-)
 _WRITING_SHARE = 0.05  # Saving the rows as they come may take this share of a run's time.
 
 
-class FolderScores(Report):
-    """What `evaluate_folder` finds: a `Report` with tables of scores."""
-
-    @property
-    def rows(self) -> list[dict[str, Any]]:
-        return [item.names | record.notes["row"] for item, record in self.records.items()]
-
-    @property
-    def images(self) -> pd.DataFrame:
-        """A row for each segmentation, in the order of their names."""
-        return pd.DataFrame(self.rows)
-
-    @property
-    def goodness(self) -> list[float]:
-        """Each row's headline; NaN if it has none that can be compared between images."""
-        return [
-            row[name] if (name := row["headline"]) in HIGHER_IS_BETTER else np.nan
-            for row in self.rows
-        ]
-
-    @property
-    def worst_first(self) -> pd.DataFrame:
-        """The rows of `images` by their headline, with those that have none last."""
-        return self.images.iloc[np.argsort(self.goodness, kind="stable")]
-
-    @property
-    def segments(self) -> pd.DataFrame:
-        """A row for each segment of each image, if those were asked for."""
-        if not all(record.tables for record in self.records.values()):
-            raise InputError("The segments were not kept. Run again with segments=True.")
-        return self.table("segments")
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        """A row for each score: `pooled` as if all were one image, and its `mean` over `images`."""
-        table, totals = self.images, Counter[str]()
-        for record in self.records.values():
-            totals.update(record.notes["totals"])
-        pooled = scores_of(totals) | {name: totals[count] for name, count in _EXPECTED.items()}
-        rows = [
-            (name, pooled.get(name, np.nan), scores.mean(), len(scores), "expected_" in name)
-            for name in _SUMMARISED
-            if name in table and len(scores := table[name].dropna())
-        ]
-        return pd.DataFrame(rows, columns=["score", "pooled", "mean", "images", "is_estimate"])
-
-
 class Scoring(Job):
-    """Scores each item's labels. With `segments`, it keeps their table too."""
+    """Scores each item's labels, as corrected if there are `corrections`."""
 
     segments = False
+    """Whether to keep the table of segments too."""
+    corrections: Corrections | None = None
+    _last: tuple[object, Evaluator] | None = None
 
     def key_of(self, item: Item) -> str:
-        return fingerprint(super().key_of(item), self._baseline_stamps)
+        latest, verdicts = self._latest(item)
+        return fingerprint(super().key_of(latest), verdicts, self._baseline_stamps)
 
     def is_intact(self, record: Record) -> bool:
         return bool(record.tables) or not self.segments
 
     def work(self, item: Item, key: str, progress: Progress) -> Record:
-        assert item.labels is not None
-        options = self.settings.evaluating(bool(item.references))
-        scores = evaluate(
-            item.image, item.labels, references=item.references, progress=progress, **options
-        )
+        prepared = [(path, stamp_of(path)) for path in (item.image, *item.references)]
+        if self._last is None or self._last[0] != prepared:
+            self._last, options = None, self.settings.evaluating(bool(item.references))
+            share = part(progress, 0, 0.2)
+            self._last = (
+                prepared,
+                Evaluator(item.image, references=item.references, progress=share, **options),
+            )
+        evaluator = self._last[1]
+        latest, evaluator.verdicts = self._latest(item)
+        scores = evaluator.score(latest.files[1], progress=part(progress, 0.2, 1))
         row: dict[str, Any] = scores.summary()
         row |= {f"expected_{name}": count for name, count in (scores.expected or {}).items()}
         row |= {name: getattr(scores, name) for name in ("window", "caveat", "kind", "headline")}
-        row["is_estimate"] = scores.headline == "expected_f1"
+        row["is_estimate"] = scores.expected_interval is not None
+        if scores.surfaces:
+            row["unit"] = scores.surfaces.geometry.unit or "px"
+        if latest != item:
+            row["labels"] = str(latest.labels)
         tables = {}
         if self.segments:
             tables["segments"] = scores.segments.rename(columns={"confidence": CONFIDENCE})
         return Record(key, {"row": row, "totals": scores.totals}, tables)
+
+    def _latest(self, item: Item) -> tuple[Item, Sequence[Verdict]]:
+        if self.corrections is None or item not in self.corrections.items:
+            return item, ()
+        return self.corrections.latest(item), Work(notes=self.corrections.notes(item)).verdicts
 
     @cached_property
     def _baseline_stamps(self) -> list[str | None]:
@@ -139,7 +101,7 @@ class Measuring(Job):
 
 def evaluate_folder(
     images: FilePath,
-    labels: FilePath,
+    labels: FilePath | Sequence[FilePath] | Mapping[str, FilePath],
     *,
     references: FilePath | Sequence[FilePath] = (),
     output: FilePath | None = None,
@@ -154,7 +116,8 @@ def evaluate_folder(
     Parameters
     ----------
     images, labels, references
-        Folders, or else one file each.
+        Folders, or else one file each. To compare segmenters, give a list of labels, or a
+        dictionary of them by name.
     output
         A CSV to which the rows are saved as they come.
     segments
@@ -167,14 +130,18 @@ def evaluate_folder(
     Returns
     -------
     FolderScores
-        The tables `images`, `worst_first` and `summary`, and the files that were left out.
+        The tables `images`, `worst_first`, `summary` and `differences`, and the files left out.
 
     Examples
     --------
     >>> evaluate_folder("images", "masks", references="truth").summary  # doctest: +SKIP
     """
-    others = [references] if isinstance(references, str | os.PathLike) else references
-    items, unmatched = pair_files(Path(images), Path(labels), list(map(Path, others)))
+    named = (
+        {name: Path(path) for name, path in labels.items()}
+        if isinstance(labels, Mapping)
+        else segmenters_of(_paths(labels))
+    )
+    items, unmatched = pair_segmenters(Path(images), named, _paths(references))
     target = None if output is None else check_output(output, suffixes=(".csv",))
     job, report, due = Scoring(Settings.of(**options)), FolderScores(unmatched=unmatched), 0.0
     job.segments = segments
@@ -218,3 +185,7 @@ def measure_folder(
     list(Measuring(Settings.of(**options)).run(items, report, progress))
     report.check()
     return report
+
+
+def _paths(paths: FilePath | Sequence[FilePath]) -> list[Path]:
+    return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))

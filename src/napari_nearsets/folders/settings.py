@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from ..core.arrays import AnyArray, Integers
 from ..core.cache import fingerprint
 from ..core.picture import Channels, Picture
 from ..core.progress import Progress, silent
+from ..evaluation.expected_f1 import rated_objects
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_picture
 from ..objects.learning import Finder, finder_for
 from ..objects.marks import Lesson, lessons_in, marks_of, marks_on
@@ -179,7 +180,8 @@ class Settings:
         """Find the objects in the chosen channels: see `objects_in`, and `renew` for `known`."""
         segmenter = self.segmenter(picture, finder, fill, known)
         background = background_of(self.classifier, self.background)
-        fresh = objects_in(segmenter, fill, background, accepted, self.diameter, progress)
+        find = partial(rated_objects, segmenter, self.diameter)
+        fresh = objects_in(segmenter.picture, find, fill, background, accepted, progress)
         return fresh if known is None else renew(known, fresh, taken)
 
     def _matched(self, picture: Picture) -> Picture:

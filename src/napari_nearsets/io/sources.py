@@ -147,9 +147,9 @@ def _overruled(
 
 
 def as_labels(
-    labels: LabelsLike, shape: tuple[int, ...] | None = None, what: str = "labels"
+    labels: LabelsLike, shape: tuple[int, ...] | None = None, what: str = "labels", least: int = 0
 ) -> AnyArray:
-    """An array or a file's path as whole numbers from 0 that fit an image of `shape`."""
+    """An array or a file's path as whole numbers from `least` that fit an image of `shape`."""
     is_path = isinstance(labels, str | os.PathLike)
     array = read_labels(cast(FilePath, labels), shape=shape) if is_path else as_array(labels)
     if shape is not None and is_path:
@@ -174,8 +174,12 @@ def as_labels(
         if array.dtype.kind != "f" or not (np.isfinite(array) & (array == np.floor(array))).all():
             raise InputError(f"The {what} must be whole numbers.")
         array = array.astype(np.int64)
-    if array.dtype.kind == "i" and not is_lazy(array) and array.min() < 0:
-        raise InputError(f"The {what} must not be negative, but one is {array.min()}.")
+    if array.dtype.kind == "i" and not is_lazy(array) and array.min() < least:
+        advice = " If it marks what is not to be judged, give it as the label to ignore."
+        raise InputError(
+            f"The {what} must not be negative, but one is {array.min()}."
+            + advice * (what == "references")
+        )
     return array
 
 

@@ -18,7 +18,7 @@ _LEAST_WITHIN, _LEAST_COVER, _MOST_SMALLER = 0.3, 0.45, 8
 @dataclass(frozen=True, eq=False)
 class Areas:
     labels: Integers
-    confidence: Floats
+    fit: Floats
     """The mean likeness of each label from 1."""
     radius: float
     """The inscribed radius of a typical one."""
@@ -55,7 +55,7 @@ def prefers_areas(likeness: Singles, untaught: Search) -> bool:
     if not (radius := untaught.typical_radius()):
         return True
     view = untaught.view(level_for(radius))
-    cover = nearest(view.confidence.take(view.labels), likeness.shape)
+    cover = nearest(view.fit.take(view.labels), likeness.shape)
     within, filled = float(cover[likeness > 0.5].sum()), np.count_nonzero(likeness > 0.5)
     if within < _LEAST_WITHIN * cover.sum():
         return True

@@ -19,31 +19,33 @@ _MOST_OVERLAP = 0.25
 
 
 def in_blocks(
-    find: Callable[[Box], tuple[Integers, Floats]],
+    find: Callable[[Box, Box], tuple[Integers, Floats]],
     picture: Picture,
     sides: Sequence[int],
     margin: float,
     progress: Progress,
 ) -> tuple[AnyArray, Floats]:
-    """Join the labels and confidences that `find` gives for each block with its margin.
+    """Join the labels and fits that `find` gives for each block, from its core and its whole box.
 
     Lazy data is cut into the same blocks as data in memory, so it has the same objects.
     """
     margins = [math.ceil(margin / step) for step in picture.geometry.steps]
     sides = [max(side, 3 * margin) for side, margin in zip(sides, margins, strict=True)]
     store = _label_store(picture, sides)
-    cores, confidences, batch = list(blocks(picture.shape, sides)), [np.empty(0)], thread_count()
+    cores, fits, batch = list(blocks(picture.shape, sides)), [np.empty(0)], thread_count()
     for start in range(0, len(cores), batch):
-        boxes = [grown(core, margins, picture.shape) for core in cores[start : start + batch]]
+        pairs = [
+            (core, grown(core, margins, picture.shape)) for core in cores[start : start + batch]
+        ]
         share = part(progress, start / len(cores), min(1, (start + batch) / len(cores)))
-        found = run_each(find, boxes, share)
-        for core, box, (labels, confidence) in zip(cores[start:], boxes, found, strict=False):
+        found = run_each(lambda pair: find(*pair), pairs, share)
+        for (core, box), (labels, fit) in zip(pairs, found, strict=True):
             # A little beyond its core, or two blocks could leave an object on a seam to each other.
             owned = within(grown(core, [margin // 4 for margin in margins], picture.shape), box)
             labels = labels.reshape(box_shape(box))
-            kept = _paste(store, box, labels, owned, sum(map(len, confidences)))
-            confidences.append(confidence[kept - 1])
-    return as_array(store), np.concatenate(confidences)
+            kept = _paste(store, box, labels, owned, sum(map(len, fits)))
+            fits.append(fit[kept - 1])
+    return as_array(store), np.concatenate(fits)
 
 
 def busiest_block(picture: Picture) -> Box:
@@ -76,12 +78,12 @@ def part_in(picture: Picture, box: Box) -> Picture:
     return picture[*(span.start for span in box[:series]), *box[series:]]
 
 
-def in_reading_order(labels: Integers, confidence: Floats) -> tuple[Integers, Floats]:
-    """Number the objects from 1 by their first pixels. `confidence` is of each label from 1."""
+def in_reading_order(labels: Integers, fit: Floats) -> tuple[Integers, Floats]:
+    """Number the objects from 1 by their first pixels. `fit` is of each label from 1."""
     used = pd.unique(labels[labels > 0]) - 1
-    numbers = np.zeros(len(confidence) + 1, np.uint32)
+    numbers = np.zeros(len(fit) + 1, np.uint32)
     numbers[used + 1] = np.arange(1, len(used) + 1)
-    return numbers.take(labels), confidence[used]
+    return numbers.take(labels), fit[used]
 
 
 def _label_store(picture: Picture, sides: list[int]) -> Any:

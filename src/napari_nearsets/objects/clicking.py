@@ -18,7 +18,7 @@ from .segmentation import Segmenter
 _LEVELS = (-2, 0, 2, 4, 6)  # These are counted from the level of the typical object.
 _SIZE_COST = 0.1
 _REACH = {2: 36, 3: 20}  # So many working pixels on each side of the click are looked at.
-_LEAST_FOREGROUND, _LEAST_CONFIDENCE = 0.2, 0.1
+_LEAST_FOREGROUND, _LEAST_FIT = 0.2, 0.1
 _ALIKE = 0.85  # Two outlines with a greater IoU are offered as one.
 
 
@@ -27,8 +27,6 @@ class ClickedObject:
     box: Box
     mask: Mask
     """In the shape of the box."""
-    confidence: float
-    """The estimated probability that it is a true object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +43,7 @@ class _Guess:
         pieces = ndimage.label(mask)[0]
         tight = bounding_box(mask := pieces == pieces[spot])
         box = shifted(tight, corner_of(self.box))
-        return ClickedObject(box, mask[tight], float(self.view.confidence[1]))
+        return ClickedObject(box, mask[tight])
 
 
 def objects_at(segmenter: Segmenter, position: tuple[float, ...]) -> list[ClickedObject]:
@@ -59,7 +57,7 @@ def objects_at(segmenter: Segmenter, position: tuple[float, ...]) -> list[Clicke
 
     def score(guess: _Guess) -> float:
         octaves = abs(math.log2(guess.view.radii[1] / typical))
-        return float(guess.view.confidence[1] - _SIZE_COST * min(octaves, 1.5))
+        return float(guess.view.fit[1] - _SIZE_COST * min(octaves, 1.5))
 
     def guesses(levels: list[int], ndim: int) -> list[_Guess]:
         with one_blas_thread():
@@ -89,7 +87,7 @@ def _guess(segmenter: Segmenter, pixel: tuple[int, ...], level: int, ndim: int) 
     seeds = np.zeros(maps.shape[1:], np.int32)
     seeds[spot] = 1
     view = View.of(level, maps, objects_in_maps(maps, seeds, min(0.5, 0.6 * foreground)))
-    return _Guess(view, box) if view.confidence[1] > _LEAST_CONFIDENCE else None
+    return _Guess(view, box) if view.fit[1] > _LEAST_FIT else None
 
 
 def _iou(one: ClickedObject, other: ClickedObject) -> float:

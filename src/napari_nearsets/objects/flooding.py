@@ -13,8 +13,7 @@ from ..core.resampling import nearest, resize_space
 
 CORE = {2: 0.48, 3: 0.6}
 """The depth above which a pixel is in the core of an object, by the number of axes."""
-# A volume's maps are means over its sections, in which the borders are fainter.
-_WEAKEST_BORDER = {2: 0.35, 3: 0.2}
+_WEAKEST_BORDER = 0.2
 _COMPACTNESS = 0.15
 _LEAST_PIXELS, _LARGEST_HOLE = 8, 2.5
 
@@ -52,9 +51,7 @@ def _groups(labels: Integers, border: Singles, count: int, seeded: int) -> Integ
         one, other = labels[here], labels[there]
         touch = (one != other) & (one > 0) & (other > 0)
         sides.append(np.sort([one[touch], other[touch]], axis=0))
-        excesses.append(
-            border[here][touch] + border[there][touch] - 2 * _WEAKEST_BORDER[labels.ndim]
-        )
+        excesses.append(border[here][touch] + border[there][touch] - 2 * _WEAKEST_BORDER)
     excess = sparse.csr_array((np.hstack(excesses), tuple(np.hstack(sides))), (count, count))
     pieces = connected_components(excess < 0, directed=False)[1]
     groups: Integers = np.unique(pieces, return_index=True)[1][pieces].astype(np.int32)

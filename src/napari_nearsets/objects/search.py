@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import ndimage
 from skimage import measure
 
-from ..core.arrays import Floats, Integers, Mask, Singles
+from ..core.arrays import Bytes, Floats, Integers, Mask, Singles
 from ..core.boxes import box_at, grown
 from ..core.progress import Progress, each, part, silent
 from ..core.resampling import nearest, resize_space
@@ -17,19 +18,20 @@ from ..core.sampling import spread_evenly
 from ..probes.unet.maps import object_maps
 from ..probes.unet.network import Network
 from ..probes.unet.targets import RADIUS
-from .confidence import confidence_of, evidence
+from .fit import evidence, fit_of
 from .flooding import CORE, objects_in_maps, redrawn
 from .marks import BACKGROUND
 
 FINEST = -2
-LEAST_CONFIDENCE, _SURE = 0.25, 0.6
+SUMMARY_MAPS = 4
+LEAST_FIT, _SURE = 0.25, 0.6
 _SURVEYED, _LEAST_SIDE = (2, 4, 6, 8), 24
 _TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.25, 3, 128
 _BEYOND_SECTIONS = 1.3
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
-_SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.15, 0.1, 0.5
+_SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.15, 0.1, 0.7
 _MOST_OVERLAP = 0.25
-WELL_EXPLAINED = 0.6
+WELL_EXPLAINED, _COVERED = 0.6, 0.8
 
 
 def zoom_of(level: int) -> float:
@@ -49,7 +51,7 @@ class View:
     level: int
     maps: Singles
     labels: Integers
-    confidence: Floats
+    fit: Floats
     """For each label from 0, whose own is 0."""
     radii: Floats
     """For each label from 0, in the image's pixels."""
@@ -57,9 +59,9 @@ class View:
     @classmethod
     def of(cls, level: int, maps: Singles, labels: Integers) -> "View":
         rows, radii = evidence(labels, maps)
-        confidence = confidence_of(rows) * (np.bincount(labels.ravel()) > 0)
-        confidence[0] = 0
-        return cls(level, maps, labels, confidence, radii / zoom_of(level))
+        fit = fit_of(rows) * (np.bincount(labels.ravel()) > 0)
+        fit[0] = 0
+        return cls(level, maps, labels, fit, radii / zoom_of(level))
 
     @cached_property
     def areas(self) -> Floats:
@@ -69,13 +71,13 @@ class View:
     @property
     def support(self) -> float:
         """How much speaks for this level: its sure objects count, and the large ones for more."""
-        return float(self.confidence**4 @ self.areas**0.25)
+        return float(self.fit**4 @ self.areas**0.25)
 
     @property
     def typical_radius(self) -> float | None:
         """A radius among the smaller of its objects', since coarser levels serve the larger."""
-        weights = self.confidence**2 * (self.confidence > LEAST_CONFIDENCE)
-        if self.confidence.max() < _SURE:
+        weights = self.fit**2 * (self.fit > LEAST_FIT)
+        if self.fit.max() < _SURE:
             return None
         return float(np.quantile(self.radii, _TYPICAL, weights=weights, method="inverted_cdf"))
 
@@ -103,9 +105,21 @@ class Search:
         marks = None if self.marks is None else self.marks[z]
         return Search(self._network, self._scaled[:, z], self.steps[1:], marks)
 
-    def _merit(self, view: View) -> tuple[bool, float]:
+    def _merit(self, view: View) -> tuple[bool, bool, float]:
         """Rank first the views that hold the user's strokes, whatever else is seen in others."""
-        return self.explained(view) > WELL_EXPLAINED, view.support
+        return self.explained(view) > WELL_EXPLAINED, self._covers_strokes(view), view.support
+
+    def _covers_strokes(self, view: View) -> bool:
+        if self.strokes is None:
+            return False
+        return bool(nearest(view.labels > 0, self.shape)[self.strokes > 0].mean() > _COVERED)
+
+    def _radius_in(self, view: View) -> float | None:
+        """Where nothing is sure, go by the objects that grow from the strokes."""
+        if view.typical_radius or not self._covers_strokes(view):
+            return view.typical_radius
+        seeded = cast(View, self._of_strokes(view))
+        return float(np.median(seeded.radii[seeded.fit > 0]))
 
     def _middle(self) -> "Search":
         box = grown(box_at(np.floor_divide(self.shape, 2).tolist()), _SPOT_REACH, self.shape)
@@ -122,7 +136,7 @@ class Search:
             labels = objects_in_maps(maps if marks is None else maps * (marks <= 0))
             view = self._views[level] = View.of(level, maps, labels)
             if marks is not None:
-                view.confidence[labels[(marks == BACKGROUND) & (maps[1] > CORE[labels.ndim])]] = 0
+                view.fit[labels[(marks == BACKGROUND) & (maps[1] > CORE[labels.ndim])]] = 0
         return self._views[level]
 
     def typical_radius(
@@ -142,21 +156,21 @@ class Search:
             return _BEYOND_SECTIONS * float(np.median(found))
         surveyed = each(self._surveyed, part(progress, 0, 0.3))
         views = [self.view(level, share) for level, share in surveyed]
-        radius = max(views, key=self._merit).typical_radius
+        radius = self._radius_in(max(views, key=self._merit))
         if learned and (radius is None or abs(math.log2(radius / learned)) < _SAME_SIZE):
             return learned
         views.append(self.view(0 if radius is None else level_for(radius), part(progress, 0.3, 1)))
         best = max(views, key=self._merit)
-        if best.typical_radius is None:  # Spots of a few pixels show only when they are enlarged.
+        if self._radius_in(best) is None:  # Spots of a few pixels show only when they are enlarged.
             best = self._middle().view(FINEST)
         if learned and _LEARNED_SUPPORT * self.view(level_for(learned)).support > best.support:
             return learned
-        return best.typical_radius
+        return self._radius_in(best)
 
     def objects(
         self, radius: float, likeness: Singles | None = None, progress: Progress = silent
     ) -> tuple[Integers, Floats]:
-        """Choose the surest objects of all levels that do not overlap, and give their confidence.
+        """Choose the surest objects of all levels that do not overlap, and give their fit.
 
         An object's mean `likeness` to the wanted kind, by other means, is added to its score.
         """
@@ -167,9 +181,9 @@ class Search:
         views += list(filter(None, map(self._of_strokes, views)))
         drawn, candidates = [], []
         for number, view in enumerate(views):
-            scores = view.confidence - _SIZE_COST * np.abs(np.log2(view.radii / radius)).clip(max=2)
+            scores = view.fit - _SIZE_COST * np.abs(np.log2(view.radii / radius)).clip(max=2)
             scores += self._bonus(view, likeness) - _RIVAL_COST * (view.level != main)
-            is_wanted = (scores > LEAST_CONFIDENCE) & (view.confidence > 0)
+            is_wanted = (scores > LEAST_FIT) & (view.fit > 0)
             drawn.append(nearest(view.labels * is_wanted.take(view.labels), views[0].labels.shape))
             boxes = enumerate(ndimage.find_objects(drawn[-1]), 1)
             candidates += [(-scores[label], number, label, box) for label, box in boxes if box]
@@ -181,16 +195,31 @@ class Search:
                 is_taken[box] |= mask
                 chosen[number].append(label)
         labels = np.zeros(self.shape, np.int32)
-        confidence: list[float] = []
+        fit: list[float] = []
         # The finest outlines are the best, so they are drawn first.
         for view, own in sorted(zip(views, chosen, strict=True), key=lambda pair: pair[0].level):
             if own:
-                numbers = np.zeros(len(view.confidence), np.int32)
-                numbers[own] = len(confidence) + 1 + np.arange(len(own))
+                numbers = np.zeros(len(view.fit), np.int32)
+                numbers[own] = len(fit) + 1 + np.arange(len(own))
                 more = redrawn(numbers.take(view.labels), view.maps, self.shape)
                 np.copyto(labels, more, where=labels == 0)
-                confidence += view.confidence[own].tolist()
-        return labels, np.array(confidence)
+                fit += view.fit[own].tolist()
+        return labels, np.array(fit)
+
+    def summary(self, radius: float, labels: Integers) -> Bytes:
+        """Give the first three maps, and how far the intensities are those of the objects."""
+        summary = np.empty((SUMMARY_MAPS, *self.shape), np.uint8)
+        for number, values in enumerate(self.view(level_for(radius)).maps[:3]):
+            summary[number] = 255 * resize_space(values, self.shape).clip(0, 1)
+        sample, inside = self._scaled[..., ::2, ::2], labels[..., ::2, ::2] > 0
+        likeness = np.zeros(self.shape, np.float32)
+        if 0 < inside.mean() < 1:
+            background = np.median(sample[:, ~inside], 1)
+            contrast = sample[:, inside].mean(1) - background
+            contrast /= contrast @ contrast + 1e-9
+            likeness = np.einsum("c,c...->...", contrast, self._scaled) - contrast @ background
+        summary[3] = (64 * (likeness + 1)).clip(0, 255)
+        return summary
 
     @cached_property
     def strokes(self) -> Integers | None:
@@ -205,12 +234,12 @@ class Search:
             return None
         seeds = nearest(self.strokes, view.labels.shape)
         seeded = View.of(view.level, view.maps, objects_in_maps(view.maps, seeds))
-        seeded.confidence[seeds.max() + 1 :] = 0
+        seeded.fit[seeds.max() + 1 :] = 0
         return seeded
 
     def _bonus(self, view: View, likeness: Singles | None) -> Floats:
         """Favour the objects that hold one stroke each, and those that are of the wanted kind."""
-        bonus, labels = np.zeros(len(view.confidence)), view.labels
+        bonus, labels = np.zeros(len(view.fit)), view.labels
         if likeness is not None:
             sums = np.bincount(labels.ravel(), resize_space(likeness, labels.shape).ravel())
             bonus += sums / (view.areas * labels.size).clip(1)
@@ -222,11 +251,11 @@ class Search:
         """Score from 0 to 1 how well each stroke lies within one sure object of a view."""
         if self.strokes is None:
             return 1.0
-        return float(view.confidence @ self._holding(view).clip(0) ** 3 / self.strokes.max())
+        return float(view.fit @ self._holding(view).clip(0) ** 3 / self.strokes.max())
 
     def _holding(self, view: View) -> Floats:
         """Give 1 to each label that holds just one whole stroke, and less for less or for more."""
         assert self.strokes is not None
         labels, painted = nearest(view.labels, self.shape), self.strokes[self.strokes > 0]
         shares = 1 / np.bincount(painted)[painted]
-        return 1 - np.abs(np.bincount(labels[self.strokes > 0], shares, len(view.confidence)) - 1)
+        return 1 - np.abs(np.bincount(labels[self.strokes > 0], shares, len(view.fit)) - 1)

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import AnyArray, Floats, Integers, Singles
-from ..core.boxes import Box, box_at, box_shape, corner_of, grown, read_box
+from ..core.arrays import AnyArray, Bytes, Floats, Integers, Singles
+from ..core.boxes import Box, box_at, box_shape, corner_of, grown, read_box, within
 from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.picture import Picture
@@ -18,8 +18,9 @@ from ..probes.unet.inputs import Levels, raw_pixels
 from ..probes.unet.targets import RADIUS
 from .areas import Areas, prefers_areas
 from .blockwise import block_shape, busiest_block, in_blocks, in_reading_order, part_in
+from .fit import FIT
 from .learning import Finder
-from .model import CONFIDENCE, Objects
+from .model import Objects
 from .search import WELL_EXPLAINED, Search, level_for, zoom_of
 
 _MARGIN_RADII, _LEAST_MARGIN = {2: 8, 3: 3}, {2: 64, 3: 0}
@@ -39,19 +40,22 @@ class Segmenter:
     """For a box, the probability that each pixel is of the wanted kind, by a fill from strokes."""
     _cache: Cache = field(default_factory=Cache)
 
-    def objects(self, diameter: float | None = None, progress: Progress = silent) -> Objects:
-        """Find the objects, at one size in all blocks, so that those agree on what they share."""
+    def radius(self, progress: Progress = silent) -> float | None:
+        """Estimate the objects' inscribed radius in the busiest block. None if it shows none."""
+        return self._busiest[1].typical_radius(self.finder.radius, progress)
+
+    def objects(
+        self, diameter: float | None = None, progress: Progress = silent, maps: Bytes | None = None
+    ) -> Objects:
+        """Find the objects, at one size in all blocks, so that those agree on what they share.
+
+        Half of what `Search.summary` gives is added to any `maps`, so two calls give their mean.
+        """
         if diameter is not None and not 0 < diameter < math.inf:
             raise InputError(f"The diameter must be a number of pixels above 0, not {diameter}.")
-        picture, first = self.picture, busiest_block(self.picture)
-        search, ndim, learned = (
-            self.search(first),
-            picture.geometry.spatial_ndim,
-            self.finder.radius,
-        )
-        radius = (
-            diameter / 2 if diameter else search.typical_radius(learned, part(progress, 0, 0.3))
-        )
+        picture, (first, search) = self.picture, self._busiest
+        radius = diameter / 2 if diameter else self.radius(part(progress, 0, 0.3))
+        ndim = picture.geometry.spatial_ndim
         sides = block_shape(picture)
         if ndim == 3:
             scale = zoom_of(level_for(radius or RADIUS)) * np.array(picture.geometry.steps[-3:])
@@ -59,16 +63,20 @@ class Segmenter:
             sides[-3:] = np.ceil(picture.shape[-3:] / counts).astype(int).tolist()
         as_areas = self._prefers_areas(first, search)
 
-        def find(box: Box, share: Progress = silent) -> tuple[Integers, Floats]:
+        def find(core: Box, box: Box, share: Progress = silent) -> tuple[Integers, Floats]:
             own = search if box == first else self.search(box)
-            return self._find(box, own, radius, as_areas, share)
+            labels, fit = self._find(box, own, radius, as_areas, share)
+            if maps is not None and radius and not as_areas:
+                summary = own.summary(radius, labels).reshape(-1, *box_shape(box))
+                maps[:, *core] += summary[:, *within(core, box)] // 2
+            return labels, fit
 
         if tuple(sides) == picture.shape == box_shape(first) and not picture.is_lazy:
-            labels, confidence = find(first, part(progress, 0.3, 1))
+            labels, fit = find(first, first, part(progress, 0.3, 1))
         else:
             margin = max(_LEAST_MARGIN[ndim], _MARGIN_RADII[ndim] * (radius or RADIUS))
-            labels, confidence = in_blocks(find, picture, sides, margin, part(progress, 0.3, 1))
-        features = pd.DataFrame({CONFIDENCE: confidence}, 1 + np.arange(len(confidence)))
+            labels, fit = in_blocks(find, picture, sides, margin, part(progress, 0.3, 1))
+        features = pd.DataFrame({FIT: fit}, 1 + np.arange(len(fit)))
         return Objects(
             labels.reshape(picture.shape),
             picture.geometry,
@@ -85,6 +93,10 @@ class Segmenter:
         middle = box_at([(span.start + span.stop) // 2 for span in box])
         search = self.search(grown(middle, _SURVEYED_REACH, self.picture.shape))
         return (search if len(search.shape) == 2 else search.plane(0)).typical_radius() or RADIUS
+
+    @cached_property
+    def _busiest(self) -> tuple[Box, Search]:
+        return (box := busiest_block(self.picture)), self.search(box)
 
     def search(self, box: Box) -> Search:
         """Prepare a box of one time point, on the intensity levels of that whole time point."""
@@ -115,17 +127,17 @@ class Segmenter:
         likeness, marks = self._likeness_in(box, search), search.marks
         if as_areas and likeness is not None:
             areas = Areas.of(likeness, search)
-            labels, confidence = areas.labels, areas.confidence
+            labels, fit = areas.labels, areas.fit
         elif radius := radius or search.typical_radius(self.finder.radius, part(progress, 0, 0)):
             # The fill matters little once the network has learned from the same strokes.
             weight = _LIKENESS_IF_LEARNED if self.finder.key else _LIKENESS
             bonus = None if likeness is None else weight * (likeness - 0.5)
-            labels, confidence = search.objects(radius, bonus, progress)
+            labels, fit = search.objects(radius, bonus, progress)
         else:
-            labels, confidence = np.zeros(search.shape, np.int32), np.empty(0)
+            labels, fit = np.zeros(search.shape, np.int32), np.empty(0)
         labels[search.missing] = 0
         if marks is not None and (is_outlined := marks > 0).any():
             numbers = np.unique(marks[is_outlined], return_inverse=True)[1]
-            labels[is_outlined] = len(confidence) + 1 + numbers
-            confidence = np.r_[confidence, np.ones(numbers.max() + 1)]
-        return in_reading_order(labels, confidence)
+            labels[is_outlined] = len(fit) + 1 + numbers
+            fit = np.r_[fit, np.ones(numbers.max() + 1)]
+        return in_reading_order(labels, fit)

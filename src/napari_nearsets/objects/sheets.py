@@ -75,9 +75,9 @@ def _partly_known(inputs: Singles, marks: Integers, view: View, factor: float) -
     struck = np.bincount(others[is_background], minlength=len(view.areas)) / marks.size
     is_struck = (struck > _STRUCK_OUT * view.areas).take(others) & (others > 0)
     is_background |= is_struck & (marks == UNKNOWN)
-    confidence = view.confidence.take(others) * ((marks == UNKNOWN) & ~is_background)
+    fit = view.fit.take(others) * ((marks == UNKNOWN) & ~is_background)
     # Just outside an outlined object lies either the background or another object's border.
-    labels = np.where(objects > 0, objects, (others + objects.max()) * (confidence > 0))
+    labels = np.where(objects > 0, objects, (others + objects.max()) * (fit > 0))
     is_object = ndimage.binary_dilation(objects > 0, iterations=2)
     wanted = np.where((is_object | is_background)[..., None], targets(labels), before)
     # A stroke may fill its object, so only its middle is known to lie deep within that.
@@ -87,6 +87,6 @@ def _partly_known(inputs: Singles, marks: Integers, view: View, factor: float) -
     wanted[is_stroke, 1] = np.maximum(wanted[is_stroke, 1], _STROKE_DEPTH * middle)
     wanted[is_stroke, 2] *= middle < 0.5
     is_object |= is_stroke
-    if not is_object.any() and confidence.any():  # The surest objects stand for the wanted ones.
-        is_object = confidence >= np.median(confidence[confidence > 0])
+    if not is_object.any() and fit.any():  # The surest objects stand for the wanted ones.
+        is_object = fit >= np.median(fit[fit > 0])
     return Draft(inputs, wanted, is_object, is_background, is_background & (before[..., 0] > 0.5))

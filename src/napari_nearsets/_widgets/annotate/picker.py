@@ -119,8 +119,8 @@ class ObjectPicker:
         shown = offer.candidates[offer.number]
         self._outline.show(offer.image.layer, offer.image.coords.place_box(shown.mask, shown.box))
         self._panel.status.say(
-            f"Outline {offer.number + 1} of {len(offer.candidates)}, with an estimated confidence "
-            f"of {shown.confidence:.0%}. Click to take it, or press {NEXT_KEY} for another."
+            f"Outline {offer.number + 1} of {len(offer.candidates)}. "
+            f"Click to take it, or press {NEXT_KEY} for another."
         )
 
     def _click(self, position: tuple[float, ...], layers: list[Layer]) -> Any:

@@ -1,6 +1,7 @@
 """Named figures, small plots, and saving them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import pyqtgraph
@@ -55,10 +56,10 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
             self.getPlotItem().clear()
             self.lines = {
                 name: self.plot(name=name, pen=pyqtgraph.mkPen(colour, width=2), antialias=True)
-                for name, colour in zip(lines, LINE_COLOURS, strict=False)
+                for name, colour in zip(lines, cycle(LINE_COLOURS))
             }
             # The title serves as the legend: in so small a plot a real one covers the lines.
-            named = zip(lines, LINE_COLOURS, strict=False)
+            named = zip(lines, cycle(LINE_COLOURS))
             keys = [f'<span style="color: {colour}">━ {name}</span>' for name, colour in named]
             self.setTitle(" &nbsp; ".join(keys) if len(lines) > 1 else None, size="9pt")
         for name, y in lines.items():

@@ -1,11 +1,13 @@
-"""With a reference: scores over IoU, the table of classes and the confusion matrix."""
+"""With a reference: distances, scores over IoU, the table of classes and the confusion matrix."""
 
 import numpy as np
 from qtpy.QtWidgets import QHeaderView
 
+from ..._viewer.workers import background
 from ...evaluation.reference_scores import class_scores
+from ...evaluation.surfaces import Surfaces
 from ..controls.forms import Form
-from ..controls.readouts import Plot
+from ..controls.readouts import Plot, Readouts
 from ..controls.table import Column, LabelTable
 from .state import EvaluateState
 
@@ -14,6 +16,13 @@ _CLASSES = {
     "label": Column("Class", "{:d}", "Its label. All objects together count as class 1."),
     "iou": Column("IoU", "{:.3f}", "The pixels that both give it, over those that either does."),
     "dice": Column("Dice", "{:.3f}", "Twice the pixels that both give it, over the sum of theirs."),
+}
+_OUTLINES = {
+    "hausdorff95": (
+        "Hausdorff 95",
+        "The distance within which 95% of each outline lies of the other.",
+    ),
+    "surface_dice": ("Surface Dice", "The share of both outlines that lies close to the other."),
 }
 _MOST_CLASSES = 64
 
@@ -30,7 +39,8 @@ class Agreement(Form):
         self.classes = LabelTable("How well each class agrees with the first reference.")
         self.confusion = LabelTable("The confusion matrix: what each true class was labelled.")
         self.classes.header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        for part in (self.plot, self.classes, self.confusion):
+        self.outlines, self._measuring = Readouts(_OUTLINES), state.panel.new_runner()
+        for part in (self.outlines, self.plot, self.classes, self.confusion):
             self.add(part)
         state.changed.connect(self.showEvent)
 
@@ -38,6 +48,11 @@ class Agreement(Form):
         scored = self._state.scored if self.isVisible() else None
         evaluation = scored.evaluation if scored else None
         confusion = evaluation.confusion if evaluation and evaluation.kind == "classes" else None
+        self.outlines.set_texts({})
+        self.outlines.setVisible(bool(evaluation and evaluation.surfaces))
+        self._measuring.cancel()
+        if evaluation and evaluation.surfaces:
+            self._measuring.start(self._measure(evaluation.surfaces))
         self.plot.setVisible(bool(evaluation and evaluation.matchings))
         for table in (self.classes, self.confusion):
             table.setVisible(confusion is not None)
@@ -57,3 +72,11 @@ class Agreement(Form):
             }
             self.confusion.show_table(counts.rename_axis("label").reset_index(), columns)
             self.confusion.resizeColumnsToContents()
+
+    async def _measure(self, surfaces: Surfaces) -> None:
+        (distance, dice), unit = (
+            await background(lambda _: surfaces.scores),
+            surfaces.geometry.unit or "px",
+        )
+        within = f"{dice:.3f}, within {surfaces.tolerance:.3g} {unit}"
+        self.outlines.set_texts({"hausdorff95": f"{distance:.3g} {unit}", "surface_dice": within})

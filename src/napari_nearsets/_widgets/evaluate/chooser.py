@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from magicgui.widgets import ComboBox, LineEdit
 from napari.layers import Labels
-from qtpy.QtCore import QSignalBlocker
-from qtpy.QtWidgets import QListWidget
+from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from ..._viewer.coordinates import Placed
 from ..._viewer.events import Subscriptions
@@ -28,6 +28,20 @@ from .scoreboard import TITLES
 from .state import EvaluateState, Scoring
 
 _RERANK_MS = 200
+_TICKED = Qt.CheckState.Checked
+_PLOTTED = TITLES | {
+    "nsi": "Worst NSI",
+    "npr": "NPR",
+    "pr": "PR",
+    "vi": "VI",
+    "precision": "Precision",
+    "recall": "Recall",
+    "ap": "AP",
+    "pq": "PQ",
+    "hausdorff95": "Hausdorff 95",
+    "surface_dice": "Surface Dice",
+    "segments": "Segments",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,7 @@ class Candidate:
     """On the plot's axis."""
     evaluation: Evaluation
     labels: Placed | Labels
+    scores: dict[str, float]
 
 
 class Chooser(Form):
@@ -60,10 +75,17 @@ class Chooser(Form):
         )
         self.caption = text_label(style="font-style: italic")
         self.plot = Plot("", "Each candidate's score.", height=120)
+        self.plotted: QListWidget = tip(QListWidget(), "Tick the scores to plot together.")
+        self.plotted.setFlow(QListWidget.Flow.LeftToRight)
+        self.plotted.setWrapping(True)
+        self.plotted.setFixedHeight(66)
+        self.plotted.itemChanged.connect(self._tick)
+        self._ticked: set[str] = set()
         self.list: QListWidget = tip(QListWidget(), "Click a candidate to see it. ★ is the best.")
         self.list.setFixedHeight(120)
         buttons = row(self.run_button, self.keep_button)
-        for control in (self.method, self.values, buttons, self.caption, self.plot, self.list):
+        self._readouts = self.caption, self.plot, self.plotted, self.list
+        for control in (self.method, self.values, buttons, *self._readouts):
             self.add(control)
         self.method.changed.connect(self._offer_values)
         self.values.native.returnPressed.connect(self.run_button.click)
@@ -87,7 +109,7 @@ class Chooser(Form):
         with QSignalBlocker(self.list):
             self.list.clear()
         self.keep_button.setEnabled(False)
-        for readout in (self.caption, self.plot, self.list):
+        for readout in self._readouts:
             readout.hide()
 
     def run(self, show_best: bool = True) -> None:
@@ -136,7 +158,9 @@ class Chooser(Form):
                 title = f"{method.title}, {method.setting} {value:g}"
                 with scoring.using() as evaluator:
                     evaluation = evaluator.score(labels)
-                yield Candidate(title, value, evaluation, image.coords.place(labels))
+                yield Candidate(
+                    title, value, evaluation, image.coords.place(labels), evaluation.summary()
+                )
 
         async for candidate in streamed(work):
             self._add(candidate)
@@ -163,7 +187,7 @@ class Chooser(Form):
             for (number, (name, view)), share in each(list(enumerate(views, 1)), progress):
                 with scoring.using() as evaluator:
                     evaluation = evaluator.score(view.read(), progress=share)
-                yield Candidate(name, number, evaluation, view.layer)
+                yield Candidate(name, number, evaluation, view.layer, evaluation.summary())
 
         async for candidate in streamed(work):
             self._add(candidate)
@@ -185,15 +209,42 @@ class Chooser(Form):
             for one, score in zip(self.candidates, scores, strict=True):
                 unranked = f"{BLANK}   {one.name} (has no such score)"
                 self.list.addItem(unranked if math.isnan(score) else f"{score:.4f}   {one.name}")
-        self.plot.set_lines([one.position for one in self.candidates], {TITLES[name]: scores})
-        self.plot.lines[TITLES[name]].setSymbol("o")
-        self.plot.lines[TITLES[name]].setSymbolSize(5)
+        self._offer_scores(name)
         aim = "higher" if name in HIGHER_IS_BETTER else "lower"
         self.caption.setText(f"{TITLES[name].rstrip(' ≈')}: {aim} is better.")
-        self.caption.show()
-        self.plot.show()
-        self.list.show()
+        for readout in self._readouts:
+            readout.show()
         self.list.setEnabled(True)
+
+    def _offer_scores(self, headline: str) -> None:
+        """List the scores that any candidate has. Unless the user has chosen, plot the headline."""
+        names = [name for name in _PLOTTED if any(name in one.scores for one in self.candidates)]
+        ticked = self._ticked & set(names) or {headline}
+        with QSignalBlocker(self.plotted):
+            self.plotted.clear()
+            for name in names:
+                item = QListWidgetItem(_PLOTTED[name], self.plotted)
+                item.setData(Qt.ItemDataRole.UserRole, name)
+                item.setCheckState(_TICKED if name in ticked else Qt.CheckState.Unchecked)
+        self._draw(ticked)
+
+    def _tick(self) -> None:
+        items = filter(None, map(self.plotted.item, range(self.plotted.count())))
+        self._ticked = {
+            it.data(Qt.ItemDataRole.UserRole) for it in items if it.checkState() == _TICKED
+        }
+        self._draw(self._ticked)
+
+    def _draw(self, names: set[str]) -> None:
+        lines = {
+            title: [one.scores.get(name, math.nan) for one in self.candidates]
+            for name, title in _PLOTTED.items()
+            if name in names
+        }
+        self.plot.set_lines([one.position for one in self.candidates], lines)
+        for line in self.plot.lines.values():
+            line.setSymbol("o")
+            line.setSymbolSize(5)
 
     def _browse(self, index: int) -> None:
         if index < 0 or self._ranked_by is None:

@@ -3,10 +3,13 @@
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from napari.layers import Image
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView
 
@@ -17,57 +20,74 @@ from ..._viewer.open_image import OpenImage
 from ..._viewer.opening import add_labels
 from ..._viewer.workers import background, finished, pause, streamed
 from ...core.errors import InputError
+from ...core.progress import Progress
 from ...evaluation.references import as_references
 from ...folders.corrections import Corrections, read_for_correcting
-from ...folders.pairing import Item, pair_files
-from ...folders.scoring import FolderScores, Scoring
+from ...folders.pairing import Item, pair_segmenters, segmenters_of
+from ...folders.rulings import Rulings
+from ...folders.run import Report
+from ...folders.score_tables import FolderScores
+from ...folders.scoring import Scoring
 from ...folders.settings import Settings
 from ...folders.work import Saver
 from ...io.reading import read_levels
+from ...io.sources import as_labels
 from ...io.writing import write_table
 from ..controls.files import NEXT_KEY, PREVIOUS_KEY, FolderPicker
-from ..controls.forms import Form, row, text_label, tip
+from ..controls.forms import Form, debounced, row, text_label, tip
 from ..controls.table import UP, Column, LabelTable
+from .overlay import DISAGREEMENT
 from .scoreboard import TITLES
-from .state import EvaluateState
+from .state import EvaluateState, Scored
+from .summary import in_words
 
-_COLUMNS = {
-    "name": Column("Labels", "{}", "The file that was scored."),
-    "score": Column("Score", "{:.3f}", "The headline score of the file, as it is on disk."),
-    "by": Column("By", "{}", "Which score that is, or why there is none."),
-}
-_REPORTED = {"precision": "precision", "recall": "recall", "ap": "AP", "pq": "PQ"}
-_NAMED = 4
-_SHOWING_SECONDS = 0.5
+REVIEWED_KEY = "R"
+_MOST_SEGMENTERS = 5
+_SHOWING_SECONDS, _RESCORING_MS = 0.5, 1000
 
 
 class FolderTool(Form):
     def __init__(self, state: EvaluateState) -> None:
         super().__init__()
         self._state, panel = state, state.panel
-        self._runner = panel.new_runner()
+        self._runner, self._rescoring = panel.new_runner(), panel.new_runner()
         self.scores = FolderScores()
+        self._job: Scoring | None = None
         self._items: list[Item] = []
-        """The items of the table's rows, with the original labels."""
+        """The items of the table's rows, the worst first. They are the first segmenter's."""
         self._paired: tuple[list[Item], list[Path]] = [], []
-        """All items of the last run, and its folders: of images, of labels, and of references."""
+        """All items of the last run, and its folders: of images, of labels, and then the rest."""
         self._corrections: Corrections | None = None
+        self._rulings, self._reviewed = Rulings(), set[Item]()
+        self._outdated: set[Item] = set()
+        self._names = [""]
+        """The segmenters, if there are several."""
         self._opened: dict[Item, OpenImage] = {}
+        self._reference_counts: dict[Item, int] = {}
+        """How many of an open image's `others` are references. The rest are other segmenters'."""
         self._as_shown = Settings()
         """The channels, axes and pixel size that the user has chosen on the open images."""
         self.images = FolderPicker("Images", "A folder of images.")
         self.labels = FolderPicker("Labels", "Their segmentations, matched by file name.")
+        help = "Another segmenter's labels of the same images."
+        self.others = [FolderPicker("Compare with", help) for _ in range(_MOST_SEGMENTERS - 1)]
         self.references = FolderPicker("References", "Their ground truth, if you have any.")
         self.output = FolderPicker(
             "Save to",
-            "Where labels that you correct are saved as you go. Choose it again to go on.",
+            "It gets the whole set of labels, with your corrections as you go, and review.csv. "
+            "Choose it again to go on.",
         )
         self.labels.line.setPlaceholderText("beside the images")
         self.references.line.setPlaceholderText("none")
         self.output.line.setPlaceholderText("for corrected labels")
-        for name in ("images", "labels", "references", "output"):
-            setattr(panel.controls, f"folder_of_{name}", getattr(self, name))
-            self.add(getattr(self, name))
+        pickers = self.images, self.labels, *self.others, self.references, self.output
+        for number, picker in enumerate(pickers):
+            setattr(panel.controls, f"folder_{number}", picker)
+            self.add(picker)
+        for picker in self.others:
+            picker.line.setPlaceholderText("no other segmenter")
+            picker.changed.connect(self._offer_another)
+        self._offer_another()
         self.run_button = panel.button(
             "Score folder",
             "Score each image. Those that have not changed since the last time are not done again.",
@@ -81,65 +101,114 @@ class FolderTool(Form):
                 lambda path: write_table(path, self.scores.worst_first),
             ),
             panel.save_button(
-                "Save summary…",
-                "Save each score, pooled and as a mean over the images.",
+                "Summary…",
+                "Save each score, pooled and as a mean over the images with its interval.",
                 "summary.csv",
                 lambda path: write_table(path, self.scores.summary),
             ),
+            panel.save_button(
+                "Differences…",
+                "Save the paired differences between the segmenters, with their intervals.",
+                "differences.csv",
+                lambda path: write_table(path, self.scores.differences),
+            ),
         ]
-        self.summary = tip(text_label(), "Pooled scores count the objects of all images together.")
+        self.review_button = panel.button(
+            f"Reviewed, next ({REVIEWED_KEY})",
+            "Mark the open image as reviewed, and open the next that is not. On a reviewed one, "
+            "this takes the mark away.",
+            self._review,
+        )
+        self.summary = tip(
+            text_label(),
+            "Pooled scores count the objects of all images together. Intervals are in brackets.",
+        )
         self.table = LabelTable("Click a row to open that image, or step with Page Down and Up.")
         self.table.setMinimumHeight(110)
         self._show()
-        self.table.header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.table.header.resizeSection(1, 54)
-        self.table.sort_by("score", UP)
+        self.table.header.setDefaultSectionSize(64)
+        self.table.header.resizeSection(0, 32)
+        self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        self.table.sort_by("rank", UP)
         self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys to napari.
         self.table.chosen.connect(lambda number: panel.act(self._open, self._items[number]))
         self.output.changed.connect(lambda: panel.act(self._save_all))
-        for control in (row(self.run_button, *self.save_buttons), self.table, self.summary):
+        rows = row(self.run_button, self.review_button), row(*self.save_buttons)
+        for control in (rows[0], self.table, self.summary, rows[1]):
             self.add(control)
+        self._rescore_soon = debounced(self, _RESCORING_MS, self._start_rescoring)
+        state.changed.connect(self._note_score)
+        state.folder_of = self._folder_of
 
     @property
     def keys(self) -> dict[str, Any]:
         """Without rows of its own, it leaves the keys to a folder that is open in Annotate."""
         steps = {PREVIOUS_KEY: -1, NEXT_KEY: 1} if self._paired[0] else {}
-        return {key: partial(self._step, change) for key, change in steps.items()}
+        keys = {key: partial(self._step, change) for key, change in steps.items()}
+        return {**keys, REVIEWED_KEY: self.review_button} if keys else {}
+
+    def _offer_another(self) -> None:
+        last = max((k for k, picker in enumerate(self.others) if picker.value), default=-1)
+        for number, picker in enumerate(self.others):
+            picker.setVisible(number <= last + 1)
+
+    def _item_of(self, image: Image | None) -> Item | None:
+        return next((item for item, shown in self._opened.items() if image in shown.images), None)
+
+    def _folder_of(self, image: Image | None) -> tuple[Rulings, str] | None:
+        if (item := self._item_of(image)) is None:
+            return None
+        names = self._corrections.items if self._corrections else {}
+        return self._rulings, names.get(item, str(item.labels))
+
+    def _own_items(self) -> list[Item]:
+        """List those of the labels that are proof-read, and not of the segmenters compared with."""
+        return [item for item in self._paired[0] if item.segmenter == self._names[0]]
 
     def _step(self, change: int, viewer: object) -> None:
         self.table.step(change)
 
     async def _save_all(self) -> None:
         """Save what is open to the folder that is chosen now. Raises if that fails."""
-        (items, folders), output, before = self._paired, self.output.value, self._corrections
+        items, folders = self._own_items(), self._paired[1]
+        output, before = self.output.value, self._corrections
         for shown in self._opened.values():
             if self._state.image.layers:
                 self._as_shown = shown.follow(self._as_shown, self._state.image.value)
         if items and not (before and before.output == Path(output)):
-            self._corrections = None
+            self._corrections, self._reviewed = None, set()
             if output:
-                corrections = await background(lambda _: Corrections(items, folders, Path(output)))
-                self._corrections = corrections
-                for item in set(items) & set(self._opened):
-                    corrections.attach(saver := self._opened[item].saver, item, None)
-                    if before and before.paths(item)["labels"].exists():
-                        saver.start_afresh()
+                savers = {item: self._opened[item].saver for item in set(items) & set(self._opened)}
+
+                def start(_: object) -> tuple[Corrections, set[Item]]:
+                    corrections = Corrections(items, folders, Path(output), self._as_shown)
+                    for item, saver in savers.items():
+                        corrections.attach(saver, item, None)
+                        if before and before.is_corrected(item):
+                            saver.start_afresh()
+                    return corrections, set(filter(corrections.is_reviewed, items))
+
+                self._corrections, self._reviewed = await background(start)
+                self._rulings = Rulings(self._corrections)
+                self._outdated |= set(items)
+                self._rescore_soon.throttle()
         for shown in list(self._opened.values()):
             await finished(shown.save())
 
     async def _score(self) -> None:
         if not self.images.value:
             raise InputError("Choose a folder of images first.")
-        names = self.images.value, self.labels.value or self.images.value, self.references.value
-        folders = list(map(Path, filter(None, names)))
+        images, own = Path(self.images.value), Path(self.labels.value or self.images.value)
+        others = [Path(picker.value) for picker in self.others if picker.value]
+        references = [Path(self.references.value)] if self.references.value else []
+        self._rescoring.cancel()
         await self._save_all()
-        items, unmatched = await background(
-            lambda _: pair_files(folders[0], folders[1], folders[2:])
-        )
+        named = segmenters_of([own, *others])
+        items, unmatched = await background(lambda _: pair_segmenters(images, named, references))
         scores = self.scores = FolderScores(unmatched=unmatched)
-        if (items, folders) != self._paired:
-            self._corrections, self._paired = None, (items, folders)
-        self._items = []
+        if (paired := (items, [images, own, *others, *references])) != self._paired:
+            self._corrections, self._paired, self._rulings = None, paired, Rulings()
+        self._items, self._names, self._job = [], list(named), None
         self.table.highlight({})
         self._show()
         self._state.panel.bind_keys()
@@ -149,8 +218,7 @@ class FolderTool(Form):
             self._paired = [], []
             self.summary.setText(str(error))
             raise
-        corrections, due = self._corrections, 0.0
-        settings = self._state.settings()
+        settings, due = self._state.settings(), 0.0
         job = Scoring(
             replace(
                 self._as_shown,
@@ -159,32 +227,117 @@ class FolderTool(Form):
                 options=settings.options,
             )
         )
-        originals = await background(
-            lambda _: {corrections.latest(item) if corrections else item: item for item in items}
-        )
+        job.corrections = self._corrections
         try:
-            async for item in streamed(partial(job.run, list(originals), scores)):
-                self._items.append(originals[item])
+            async for _ in streamed(partial(job.run, items, scores)):
                 if time.monotonic() > due:
-                    self._show()
+                    self._show(ranks_again=True)
                     due = time.monotonic() + _SHOWING_SECONDS
         finally:
+            self._job = job
+            self._show(ranks_again=True)
+        self._outdated |= set(self._items)
+        self._start_rescoring()
+        if self._items and not self._state.image.layers:
+            self.table.choose_row(0)
+
+    def _note_score(self, scored: Scored | None) -> None:
+        if scored and self._corrections and (item := self._item_of(scored.scoring.image.layer)):
+            self._outdated.add(item)
+            self._rescore_soon.throttle()
+
+    def _start_rescoring(self) -> None:
+        if self._job and self._corrections and not self._rescoring.busy:
+            self._rescoring.start(self._rescore(self._job, self._corrections))
+
+    async def _rescore(self, job: Scoring, corrections: Corrections) -> None:
+        """Bring the set of labels, its scores and its review up to date. Rows keep their order."""
+        job.corrections = corrections
+        while items := [item for item in corrections.items if item in self._outdated]:
+            self._outdated, report = set(), Report()
+            for shown in list(self._opened.values()):
+                await finished(shown.save())
+
+            def work(
+                progress: Progress, items: list[Item] = items, report: Report = report
+            ) -> None:
+                for item in job.run(items, report, progress):
+                    corrections.complete(item)
+                corrections.write_review(self.scores.records | report.records)
+
+            try:
+                await background(work)
+            except BaseException:
+                self._outdated |= set(items)
+                raise
+            self.scores.records.update(report.records)
+            self.scores.skipped.update(report.skipped)
             self._show()
 
-    def _show(self) -> None:
-        # The run may be ahead of the rows, and is still adding to its report.
-        records = dict(list(self.scores.records.items())[: len(self._items)])
-        scores = replace(self.scores, records=records, skipped=dict(self.scores.skipped))
-        table = {
-            "label": range(len(self._items)),
+    async def _review(self) -> None:
+        await self._save_all()
+        item, corrections = self._item_of(self._state.image.picker.layer), self._corrections
+        if corrections is None:
+            raise InputError("Choose a folder to save to first. The marks are kept there.")
+        if item not in corrections.items or item is None:
+            raise InputError("Click a row first, to open that image.")
+        await background(lambda _: corrections.set_reviewed(item, item not in self._reviewed))
+        self._reviewed ^= {item}
+        self._outdated.add(item)
+        self._start_rescoring()
+        self._show()
+        listed, now = self.table.labels, self.table.current_row() or 0
+        rows = np.roll(np.arange(len(listed)), -now)
+        waiting = [row for row in rows if self._items[listed[row]] not in self._reviewed]
+        if item in self._reviewed and waiting:
+            self.table.choose_row(int(waiting[0]))
+
+    def _show(self, ranks_again: bool = False) -> None:
+        # A run may still be adding to its report.
+        scores = replace(
+            self.scores, records=dict(self.scores.records), skipped=dict(self.scores.skipped)
+        )
+        items, goodness = (
+            list(scores.records),
+            dict(zip(scores.records, scores.goodness, strict=True)),
+        )
+        if ranks_again:
+            current = self._items[self.table.current["label"]] if self.table.current else None
+            ranked = (items[number] for number in scores.worst_first.index)
+            self._items = [item for item in ranked if item.segmenter == self._names[0]]
+            self.table.current = {"label": self._items.index(current)} if current else {}
+        rows = [scores.records[item].notes["row"] for item in self._items]
+        by_image = {(item.image, item.segmenter): score for item, score in goodness.items()}
+        table: dict[str, Any] = {
+            "label": range(len(rows)),
+            "rank": range(1, 1 + len(rows)),
             "name": [item.files[1].name for item in self._items],
-            "score": scores.goodness,
-            "by": [TITLES.get(row["headline"], row["caveat"]) for row in scores.rows],
+            "score": [goodness[item] for item in self._items],
         }
-        self.table.show_table(pd.DataFrame(table), _COLUMNS)
-        for control in self.save_buttons:
+        columns = {
+            "rank": Column(
+                "No.", "{:d}", "Those of which we cannot tell come first, then the worst."
+            ),
+            "name": Column("Labels", "{}", "The file that was scored."),
+            "score": Column(self._names[0] or "Score", "{:.3f}", "The headline score, as saved."),
+        }
+        for number, name in enumerate(self._names[1:]):
+            table[f"other {number}"] = [
+                by_image.get((it.image, name), np.nan) for it in self._items
+            ]
+            columns[f"other {number}"] = Column(name, "{:.3f}", f"The headline score of {name}.")
+        table["by"] = [TITLES.get(row["headline"], "Cannot tell") for row in rows]
+        columns["by"] = Column("By", "{}", "Which score that is.")
+        text = in_words(scores, total) if (total := len(self._paired[0])) else ""
+        if self._corrections:
+            table["reviewed"] = [item in self._reviewed for item in self._items]
+            columns["reviewed"] = Column("Reviewed", "{}", "Whether you have marked it so.")
+            text = f"Reviewed: {len(self._reviewed):,} of {len(self._corrections.items):,}. {text}"
+        self.table.show_table(pd.DataFrame(table), columns)
+        for control in (*self.save_buttons, self.review_button):
             control.setEnabled(bool(self._items))
-        self.summary.setText(_summary(scores, total) if (total := len(self._paired[0])) else "")
+        self.save_buttons[-1].setVisible(len(self._names) > 1)
+        self.summary.setText(text)
 
     async def _open(self, item: Item) -> None:
         state, viewer = self._state, self._state.viewer
@@ -200,15 +353,24 @@ class FolderTool(Form):
                 saver = Saver(levels[0].geometry, work)
                 if corrections:
                     corrections.attach(saver, item, work)
-                return levels, work, saver, names, as_references(item.references, levels[0].shape)
+                shape = levels[0].shape
+                references = [labels for labels, _ in as_references(item.references, shape, ignore)]
+                others = [(it.segmenter, as_labels(it.files[1], shape)) for it in rivals]
+                return levels, work, saver, names, [*zip(repeat("reference"), references), *others]
 
-            *opening, names, references = await background(read)
+            ignore = state.settings().options["ignore"]
+            same = (it for it in self.scores.records.copy() if it.image == item.image)
+            rivals = [it for it in same if it.segmenter != item.segmenter]
+            *opening, names, others = await background(read)
             shown = self._opened[item] = OpenImage(viewer, item.image.stem, *opening)
             shown.layers["labels"].metadata[NAMES] = names
             shown.others = [
-                add_labels(viewer, labels, f"{shown.name} reference", visible=False, **shown.place)
-                for labels, _ in references
+                add_labels(viewer, labels, f"{shown.name} {name}", visible=False, **shown.place)
+                for name, labels in others
             ]
+            if rivals and not state.panel.controls.overlay.value:
+                state.panel.controls.overlay.value = DISAGREEMENT
+            self._reference_counts[item] = len(others) - len(rivals)
         shown = self._opened[item]
         for layer in (*shown.images, *shown.layers.values()):
             layer.visible = True
@@ -216,7 +378,10 @@ class FolderTool(Form):
                 viewer.layers.insert(0, layer)
         state.choose(shown.layers["labels"], shown.images)
         state.image.choose_as(shown.images, settings)
-        state.references.choose([layer for layer in shown.others if layer in viewer.layers])
+        count = self._reference_counts[item]
+        state.references.choose([layer for layer in shown.others[:count] if layer in viewer.layers])
+        for layer in shown.others[count : count + 1]:
+            state.other.choose(layer if layer in viewer.layers else None)
         shown.follow(settings, state.image.value)
         fit(shown.images, viewer)
         await pause()
@@ -232,21 +397,3 @@ class FolderTool(Form):
         if shown.layers["labels"] not in self._state.viewer.layers:
             return False
         return shown.saver.has_changed(shown.work) or any(map(was_painted, shown.others))
-
-
-def _summary(scores: FolderScores, total: int) -> str:
-    lines = [f"Scored: {len(scores.rows):,} of {total:,}."]
-    headlines, summary = {row["headline"] for row in scores.rows}, scores.summary.set_index("score")
-    titles = {name: title for name, title in TITLES.items() if name in headlines}
-    titles |= _REPORTED if "f1" in headlines else {}
-    for column, heading in (("pooled", "Pooled"), ("mean", "Mean over images")):
-        values = summary[column].reindex(list(titles)).dropna()
-        if listed := ", ".join(
-            f"{titles[str(name)]} {value:.3f}" for name, value in values.items()
-        ):
-            lines.append(f"{heading}: {listed}.")
-    left = [*(scores.unmatched | scores.skipped).items()]
-    lines += [f"{path.name}: {why.rstrip('.')}." for path, why in left[:_NAMED]]
-    if left[_NAMED:]:
-        lines.append(f"And {len(left) - _NAMED:,} more, which nearsets evaluate lists.")
-    return "\n".join(lines)

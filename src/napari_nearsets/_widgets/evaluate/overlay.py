@@ -4,30 +4,34 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from napari.layers import Image
+from napari.layers import Image, Labels
 from napari.utils.colormaps import Colormap
 
 from ..._viewer.coordinates import Placed
+from ..._viewer.labels import LabelsView
 from ..._viewer.results import plain_colours
-from ...evaluation.cuts.confidence import MATCHES
 from ...evaluation.evaluation import Evaluation
-from ...evaluation.overlays import object_errors, paint_segments
+from ...evaluation.overlays import disagreement, object_errors, paint_segments
+from ...objects.model import as_objects
 from ..controls.arguments import choice
 from ..controls.readouts import LINE_COLOURS
 from .state import Scored
 
 FOREIGN, NSI, ERRORS, CONFIDENCE = "foreign tiles", "NSI", "missed and spurious", "confidence"
+DISAGREEMENT = "disagreement"
 _OVERLAYS = {
     "nothing": "",
     "foreign tiles: spilling over": FOREIGN,
     "segments coloured by NSI": NSI,
     "missed (blue), spurious (orange)": ERRORS,
     "estimated confidence": CONFIDENCE,
+    "where two segmentations disagree": DISAGREEMENT,
 }
 _HELP = (
     "Foreign tiles look more like the rest of the image than like their segment. "
     "By NSI, brighter is more mixed. Missed objects are those of the first reference. "
-    "Confidence is the estimated probability that an object is right: blue high, orange low."
+    "Confidence is the estimated probability that an object is right: blue high, orange low. "
+    "Of two segmentations, orange is in this one alone, and blue in the other alone."
 )
 OverlayChoice = Annotated[str, choice("Show", _OVERLAYS, _HELP)]
 _ORANGE, _BLUE = LINE_COLOURS[:2]
@@ -38,18 +42,20 @@ _BY_CONFIDENCE = Colormap(  # from -1, which is the background
 )
 
 
-def why_not(kind: str, evaluation: Evaluation) -> str | None:
+def why_not(kind: str, evaluation: Evaluation, other: Labels | None) -> str | None:
     """Say why an overlay cannot be drawn, if it cannot."""
     if kind == ERRORS and not evaluation.per_reference:
         return "Missed and spurious objects need a reference. Tick or open one."
     if kind == ERRORS and not evaluation.matchings:
         return "These labels are too large to be taken apart into objects."
-    if kind == CONFIDENCE and evaluation.headline != "expected_f1":
+    if kind == DISAGREEMENT and other is None:
+        return "Open the other segmentation, and choose it under “Against”."
+    if kind == CONFIDENCE and (evaluation.per_reference or not evaluation.evidence):
         return "Confidence comes with the estimated F1: for objects, without a reference."
     return None
 
 
-def draw(kind: str, scored: Scored) -> tuple[Placed, dict[str, Any]]:
+def draw(kind: str, scored: Scored, other: LabelsView | None) -> tuple[Placed, dict[str, Any]]:
     """Return an overlay, and the options that `Results.show` needs for it."""
     image, evaluation = scored.scoring.image, scored.evaluation
     with scored.scoring.using() as evaluator:
@@ -59,6 +65,10 @@ def draw(kind: str, scored: Scored) -> tuple[Placed, dict[str, Any]]:
             return image.place_tiles(evaluator.model.quotient.description, tiles), _marks(
                 foreign="magenta"
             )
+        if other:
+            marks = disagreement(objects, as_objects(other.read(), objects.geometry))
+            names = {"in the other alone": _BLUE, "in this one alone": _ORANGE}
+            return image.coords.place(marks), _marks(**names)
         if kind == ERRORS:
             reference = evaluator.references[0]
             ours, theirs = (side.ids if evidence else side.source for side in (objects, reference))
@@ -66,8 +76,7 @@ def draw(kind: str, scored: Scored) -> tuple[Placed, dict[str, Any]]:
             return image.coords.place(errors), _marks(missed=_BLUE, spurious=_ORANGE)
         if kind == CONFIDENCE:
             assert evidence is not None
-            assert evidence.probabilities is not None
-            values = evidence.probabilities[:, MATCHES].astype(np.float32)
+            values = evidence.confidence.astype(np.float32)
             shown = paint_segments(objects.ids, evidence.matching.labels, values, -1)
             style = {"colormap": _BY_CONFIDENCE, "contrast_limits": (-1, 1)}
         else:

@@ -17,6 +17,7 @@ TITLES = {
     "dice": "Dice",
     "mean_iou": "Mean IoU",
     "expected_f1": "Estimated F1 ≈",
+    "nsi": "NSI",
 }
 
 _EDITS_KEPT = 50
@@ -24,7 +25,8 @@ _DECIMALS = 7  # an undo leaves rounding errors below that
 _HEADLINE_HELP = (
     "The score to go by. With a reference it is the agreement, from 0 to 1. Without one, objects "
     "get an estimate of that from the image alone. Regions get their description length: the bits "
-    "a pixel that it takes to describe the image by them. Lower is better, within one image."
+    "a pixel that it takes to describe the image by them. Lower is better, within one image. "
+    "Areas get the Near Set Index of the most mixed one."
 )
 _REASONS = (  # For each part of the length, why an edit was for the worse, and for the better.
     ("the segments are more mixed", "the segments are purer"),
@@ -105,7 +107,7 @@ class Scoreboard(Form):
             self._name = name
             self.history.clear()
         if name is None:
-            self.headline.setText("No score to go by")
+            self.headline.setText("Cannot tell")
             self.trend.clear()
             self.history.clear()
             self.plot.hide()
@@ -126,6 +128,8 @@ class Scoreboard(Form):
 
     def _trend(self, name: str, length: DescriptionLength) -> str:
         sign = 1 if name in HIGHER_IS_BETTER else -1
+        if name == "nsi":
+            return "Lower is purer, but any segment gets purer by shrinking."
         if len(self.history) < 2:
             return f"{'Higher' if sign > 0 else 'Lower'} is better."
         before = self.history[-2], self._start
@@ -151,9 +155,15 @@ class Scoreboard(Form):
 def _in_words(evaluation: Evaluation) -> str:
     if evaluation.headline == "expected_f1" and evaluation.expected:
         right, doubtful, missed = (f"{round(count):,}" for count in evaluation.expected.values())
-        return f"About {right} right, {doubtful} doubtful and {missed} missed, by the image alone."
+        low, high = evaluation.expected_interval or (0, 1)
+        return (
+            f"Probably {low:.2f} to {high:.2f}. "
+            f"About {right} right, {doubtful} doubtful and {missed} missed, by the image alone."
+        )
     if evaluation.matchings and evaluation.kind != "regions":
         return _mistakes(evaluation) + "."
+    if evaluation.headline == "description_length":
+        return f"The most mixed segment has an NSI of {evaluation.nsi:.3f}."
     return evaluation.caveat or ""
 
 

@@ -10,6 +10,7 @@ from napari.layers import Image, Labels
 from qtpy.QtWidgets import QFileDialog
 
 from ..._viewer.coordinates import Coordinates
+from ..._viewer.labels import LabelsView
 from ..._viewer.opening import add_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import background
@@ -21,7 +22,7 @@ from ..controls.forms import Fold, Form, Tabs
 from .agreement import Agreement
 from .chooser import Chooser
 from .folder import FolderTool
-from .overlay import OverlayChoice, draw, why_not
+from .overlay import DISAGREEMENT, OverlayChoice, draw, why_not
 from .proofreader import Proofreader
 from .scoreboard import Scoreboard
 from .state import EvaluateState, Scored
@@ -54,7 +55,9 @@ class EvaluateWidget(Panel):
             image=self.image,
             labels=self.labels,
             references=self.references,
+            other=state.other,
         )
+        state.other.hide()
         self.chooser = Chooser(state)
         self.candidates = Fold("Choose among candidates", self.chooser)
         state.changed.connect(self._show)
@@ -87,8 +90,14 @@ class EvaluateWidget(Panel):
         self.proofreader.tools.put_down()
 
     async def refresh(
-        self, image: object, labels: Labels | None, references: object, overlay: OverlayChoice = ""
+        self,
+        image: object,
+        labels: Labels | None,
+        references: object,
+        overlay: OverlayChoice = "",
+        other: Labels | None = None,
     ) -> None:
+        self.state.other.setVisible(overlay == DISAGREEMENT)
         self.state.follow_the_folder()
         scoring = self.state.scoring()
         if labels is None:
@@ -96,12 +105,14 @@ class EvaluateWidget(Panel):
             raise self.image.offer_labels(text, self.labels.choose)
         scored = await self.state.score(labels)
         self.proofreader.go_on()
-        if reason := why_not(overlay, scored.evaluation):
+        if reason := why_not(overlay, scored.evaluation, other):
             self.status.warn(reason)
         if reason or not overlay:
             self._overlay.clear()
             return
-        placed, look = await background(lambda _: draw(overlay, scored))
+        is_compared = overlay == DISAGREEMENT
+        view = LabelsView.of(other, scoring.image, self.viewer) if other and is_compared else None
+        placed, look = await background(lambda _: draw(overlay, scored, view))
         settings = scoring.image.settings | scoring.settings.evaluating(True)
         self._overlay.show(labels, placed, settings, part=overlay, **look)
         self.proofreader.keep_on_top()
@@ -116,7 +127,8 @@ class EvaluateWidget(Panel):
     async def open_reference(self, path: Path) -> None:
         """Add a file's segmentations as hidden layers, and tick them."""
         coords = Coordinates.of(self.image.value.layer, self.viewer)
-        arrays = await background(lambda _: as_references(path, coords.layer_shape))
+        ignore = self.state.settings().options["ignore"]
+        arrays = await background(lambda _: as_references(path, coords.layer_shape, ignore))
         selected = list(self.viewer.layers.selection)
         options = {"name": f"{path.stem} reference", "visible": False, **coords.transform}
         self.labels.choose(self.labels.layer)  # Or a reference could become the segmentation.

@@ -47,6 +47,11 @@ class Network:
             for k, array in enumerate(arrays)
         }
 
+    def mirrored(self) -> "Network":
+        """Give the network that sees each image flipped about a diagonal, and so errs elsewhere."""
+        kernels = (kernel[::-1, ::-1].swapaxes(0, 1).copy() for kernel in self.kernels)
+        return Network(tuple(kernels), self.biases)
+
     def __call__(
         self, inputs: Singles, tape: list[tuple[Singles, Singles]] | None = None
     ) -> Singles:

@@ -1,6 +1,7 @@
-"""The estimated probability that an outline is a true object's, from how well the maps fit it.
+"""How well an outline fits the network's maps, from 0 to 1. Rival outlines are chosen by it.
 
-`training/confidence.py` fits the small perceptron that weighs the evidence.
+`training/fit.py` trains the small perceptron that weighs the evidence. It sees one view of the
+image alone, so it is too sure on unfamiliar kinds, and users are shown the confidence in its place.
 """
 
 from functools import cache
@@ -12,6 +13,8 @@ from scipy.special import expit
 
 from ..core.arrays import Floats, Integers, Singles
 from ..probes.unet.targets import RADIUS, depths
+
+FIT = "fit"
 
 
 def evidence(labels: Integers, maps: Singles) -> tuple[Floats, Floats]:
@@ -54,8 +57,8 @@ def evidence(labels: Integers, maps: Singles) -> tuple[Floats, Floats]:
     return np.column_stack(columns), radii.astype(float)
 
 
-def confidence_of(rows: Floats) -> Floats:
-    """Estimate from rows of `evidence` the probability of matching a true object at IoU 0.5."""
+def fit_of(rows: Floats) -> Floats:
+    """Score rows of `evidence`."""
     weights = _weights()
     hidden = np.maximum(np.einsum("nf,fh->nh", rows, weights["first"]) + weights["first_bias"], 0)
     return np.asarray(expit(np.einsum("nh,h->n", hidden, weights["last"]) + weights["last_bias"]))
@@ -63,5 +66,5 @@ def confidence_of(rows: Floats) -> Floats:
 
 @cache
 def _weights() -> dict[str, Floats]:
-    with (files(__package__) / "confidence.npz").open("rb") as file, np.load(file) as arrays:
+    with (files(__package__) / "fit.npz").open("rb") as file, np.load(file) as arrays:
         return dict(arrays)

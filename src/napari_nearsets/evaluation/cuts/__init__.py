@@ -1,1 +1,0 @@
-"""Cuts through a map of what stands out, by which the F1 of a segmentation is estimated."""
