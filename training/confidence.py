@@ -14,6 +14,7 @@ import mistakes
 import numpy as np
 import torch
 from generator import generate
+from pitfalls import generate_pitfall
 from real import REAL_SETS, first_half, with_radius
 from scipy.special import expit
 from shapes import log_uniform, pick
@@ -38,10 +39,10 @@ SOFTNESS = 0.07  # People draw outlines differently, so an IoU near 0.5 is half 
 
 def images(data, rng, generated):
     """Yield each image, its true objects, and its spacing if it is a volume."""
-    for number in range(generated):
-        image, truth, *steps = (
-            generate(rng, pick(rng, {128: 1, 192: 2})) if number % 16 else generate_volume(rng)
-        )
+    for _ in range(generated):
+        kind = pick(rng, {generate: 12, generate_pitfall: 3, generate_volume: 1.5})
+        side = 48 if kind is generate_volume else pick(rng, {128: 1, 192: 2})
+        image, truth, *steps = kind(rng, side)
         # People who outline objects leave out the slivers that the generator labels.
         yield image, mistakes.without_specks(truth, 0.15), next(iter(steps), None)
     for name, weight in REAL_WEIGHTS.items():
@@ -60,7 +61,8 @@ def disturbed(rng, amount):
 
 
 def matching(labels, others):
-    return Matching.of(ContingencyTable.of_pixels(labels.astype(np.int64), others.astype(np.int64)))
+    rows = (array.reshape(-1, array.shape[-1]).astype(np.int64) for array in (labels, others))
+    return Matching.of(ContingencyTable.of_pixels(*rows))
 
 
 def segmentations(rng, image, truth, radius, picture, proposals):

@@ -59,6 +59,8 @@ def examples(data, rng, generated):
     for _ in range(generated):  # Shrunk to a few dozen pixels, uneven light looks like one object.
         zooms = rng.uniform(0.4, 0.7) / 2.0 ** np.arange(2)
         yield from found_in(rng, *empty(rng, 128, is_uneven=True), zooms)
+    for _ in range(generated // 2):  # Enlarged, the blocks of a JPEG look like spots.
+        yield from found_in(rng, *empty(rng, 128), [1])
     for _ in range(generated // 8):
         image, truth, steps = generate_volume(rng)
         yield from found_in(rng, image, truth, [1, 0.5], steps)

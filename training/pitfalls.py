@@ -12,20 +12,20 @@ from shapes import generate_labels, log_uniform, pick, smooth_noise
 
 def empty(rng, side, is_uneven=False):
     """Nothing but a camera's noise, uneven light and a file's rounding, at any magnification."""
-    length = int(side / log_uniform(rng, 0.5, 2.5))
+    length = int(side / pick(rng, {log_uniform(rng, 0.5, 2.5): 2, 2: 1}))
     y, x = np.indices((length, length)) / length - rng.normal(0.5, 0.3, (2, 1, 1))
     light = max(is_uneven, pick(rng, {0: 3, 1: 1})) * log_uniform(rng, 1, 30) * rng.choice([-1, 1])
     light = light * (y**2 + x**2 if rng.random() < 0.6 else y)
     image = light[..., None] + rng.standard_normal((length, length, pick(rng, {1: 3, 3: 1})))
-    kind = pick(rng, {"photons": 1, "smoothed": 1, "jpeg": 2.5, "plain": 0.5})
+    kind = pick(rng, {"photons": 1, "smoothed": 1, "jpeg": 4, "plain": 0.5})
     if kind == "photons":
         image = rng.poisson(log_uniform(rng, 0.03, 3), image.shape)
     elif kind == "smoothed":
         image = gaussian_filter(image, log_uniform(rng, 0.6, 2.5), axes=(0, 1))
     elif kind == "jpeg":
         # Where JPEG leaves only flat squares, nobody could tell those from square objects.
-        compressed = _as_jpeg(rng, 100 + image * log_uniform(rng, 1.2, 6))
-        image = compressed if np.mean(np.diff(compressed, axis=1) != 0) > 0.2 else image
+        compressed = _as_jpeg(rng, 100 + image * log_uniform(rng, 1.2, 4))
+        image = compressed if np.mean(np.diff(compressed, axis=1) != 0) > 0.1 else image
     return resized(image.astype(np.float32), (side, side)), np.zeros((side, side), np.int32)
 
 
@@ -57,7 +57,7 @@ def grainy(rng, side):
 
 def drawn(rng, side):
     """Crystals, printed marks and masks: sharp, upright shapes, with little noise or none."""
-    length = int(side / log_uniform(rng, 0.7, 2))
+    length = int(side / log_uniform(rng, 0.4, 2))
     labels, radius = np.zeros((length, length), np.int32), log_uniform(rng, 1.5, 12)
     y, x = np.indices(labels.shape)
     power = pick(rng, {np.inf: 3, 2: 1})
@@ -74,7 +74,7 @@ def drawn(rng, side):
 
 def generate_pitfall(rng, side=SIDE):
     """Make one of these images, with its labels."""
-    return pick(rng, {empty: 6, enlarged: 3, seamless: 8, drawn: 2, grainy: 2})(rng, side)
+    return pick(rng, {empty: 9, enlarged: 4, seamless: 8, drawn: 4, grainy: 1})(rng, side)
 
 
 def _plain(rng, side, radius, shape, overlap=None):
@@ -88,5 +88,5 @@ def _plain(rng, side, radius, shape, overlap=None):
 
 def _as_jpeg(rng, image):
     file, pixels = io.BytesIO(), image.round().clip(0, 255).astype(np.uint8).squeeze()
-    Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(50, 95)))
+    Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(60, 92)))
     return np.atleast_3d(np.asarray(Image.open(file)))

@@ -269,3 +269,14 @@ def test_strokes_on_a_classifier_s_fill_keep_their_label_and_count_nearby(classi
     assert after > before
     with pytest.raises(ns.InputError, match="label 5"):
         fill.probability(5, box)
+
+
+@pytest.mark.parametrize("gain", [3, 10])
+def test_one_very_bright_object_does_not_make_the_others_background(gain):
+    image, truth = discs(side=7, noise=0.025)
+    strokes = np.where(ndimage.binary_erosion((truth > 0) & (truth < 4), iterations=3), 2, 0)
+    strokes[36:39][ndimage.distance_transform_edt(truth == 0)[36:39] > 3] = 1
+    brighter = image + 500 * (gain - 1) * ndimage.gaussian_filter(1.0 * (truth == 9), 0.8)
+    labels = ns.learn(image, strokes).apply(brighter.astype(np.uint16))
+    assert np.mean(labels[(truth > 0) & (truth != 9)] == 2) > 0.8
+    assert np.mean(labels[truth == 0] == 2) < 0.02

@@ -6,6 +6,7 @@ import pytest
 import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from skimage import draw
 from skimage.io import imread
 
@@ -311,3 +312,20 @@ def test_every_call_takes_channels_axes_and_spacing(discs):
     )
     assert ns.describe(both, **options).geometry.spacing == (0.5, 0.5)
     assert ns.learn(both, scribbles, **options).kind.pixel_width == 0.5
+
+
+def test_a_region_among_grainy_ones_is_one_piece_in_any_box():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:200, :250]
+    centres = [(row, column) for row in (70, 130) for column in (65, 125, 185)]
+    is_cell = np.min([np.hypot(y - row, x - column) for row, column in centres], 0) < 48
+    image = rng.normal(120, 2, y.shape) + 40 * is_cell * ndimage.gaussian_filter(
+        rng.normal(size=y.shape), 1.2
+    )
+    strokes = np.zeros(y.shape, np.uint8)
+    strokes[5:9, 10:240] = strokes[191:195, 10:240] = 1
+    for label, (row, column) in enumerate(centres, 2):
+        strokes[row - 2 : row + 3, column - 18 : column + 18] = label
+    fill = ns.Propagator(image).fill(strokes)
+    labels, box = fill.to_array(), np.s_[40:111, 93:170]
+    assert [ndimage.label(labels == k, np.ones((3, 3)))[1] for k in range(2, 8)] == [1] * 6
+    np.testing.assert_array_equal(fill.draw(box), labels[box])

@@ -56,7 +56,7 @@ def test_updates_equal_a_fresh_evaluation(seed, shape):
 
 def test_a_stroke_reads_and_counts_only_its_own_box(monkeypatch):
     image, labels = skimage.data.camera(), patches((512, 512))
-    evaluator, sizes = ns.Evaluator(image), []
+    evaluator, sizes = ns.Evaluator(image, kind="regions"), []
     evaluator.update(labels)
     count = ContingencyTable.of_pixels
     monkeypatch.setattr(
@@ -111,9 +111,9 @@ def test_channels_are_described_together():
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 1), (40, 40)])
 @pytest.mark.parametrize("window", [None, 500])
-def test_a_constant_image_of_any_size_has_no_headline(shape, window):
+def test_a_constant_image_of_any_size_has_only_its_nsi(shape, window):
     found = ns.evaluate(np.full(shape, 7, np.uint8), np.ones(shape, int), window=window)
-    assert (found.nsi, found.description_length, found.headline) == (0, 0, None)
+    assert (found.nsi, found.description_length, found.headline) == (0, 0, "nsi")
     assert "looks alike" in found.caveat
 
 

@@ -47,7 +47,7 @@ def test_tiles_too_coarse_for_the_image_cost_the_headline():
     labels = 1 + felzenszwalb(image, 500, min_size=300)
     assert ns.evaluate(image, labels).headline == "description_length"
     coarse = ns.evaluate(image, labels, window=100)
-    assert coarse.headline is None
+    assert coarse.headline == "nsi"
     assert "too coarse" in coarse.caveat
 
 

@@ -109,7 +109,7 @@ def test_verdicts_teach_this_image_and_others():
         middles = np.array(
             [[0, 0], *ndimage.center_of_mass(truth > 0, truth, range(1, truth.max() + 1))]
         )
-        is_lower = np.indices(truth.shape)[0] > middles[truth, 0] - 1
+        is_lower = np.indices(truth.shape)[0] > middles[truth, 0] - 2
         return truth * ~(is_lower & (truth % 3 == 0))
 
     def doubt(evaluation):
@@ -117,7 +117,7 @@ def test_verdicts_teach_this_image_and_others():
 
     evaluator, labels = ns.Evaluator(IMAGE), halved(TRUTH)
     before = doubt(evaluator.update(labels))
-    for _ in range(6):
+    for _ in range(4):
         problems = evaluator.update(labels).problems
         evaluator.confirm(problems.index[problems.label != 42][0])
     assert doubt(evaluator.update(labels)) < before - 0.2

@@ -271,7 +271,7 @@ def test_corrected_objects_hold_however_their_axes_are_said(images, output):
 
 def test_a_correction_is_not_taken_for_labels_that_were_replaced(images, output, tmp_path):
     items = pair_files(images, output)[0]
-    corrections = Corrections(items, [images, output], tmp_path / "corrected")
+    corrections = Corrections(items, [images, output], tmp_path / "corrected", ns.Settings())
     picture = ns.read_image(items[0].image)
     work = read_for_correcting(items[0], picture, corrections)[0]
     corrections.attach(saver := Saver(picture.geometry, work), items[0], work)
@@ -295,7 +295,7 @@ def test_labels_that_were_there_before_are_copied_before_they_are_corrected(
     (corrected := tmp_path / "corrected").mkdir()
     before = Path(shutil.copy(items[1].labels, corrected / items[0].labels.name)).read_bytes()
     for label in (98, 99):
-        corrections = Corrections(items, [images, output], corrected)
+        corrections = Corrections(items, [images, output], corrected, ns.Settings())
         work = read_for_correcting(items[0], picture, corrections)[0]
         corrections.attach(saver := Saver(picture.geometry, work), items[0], work)
         work.arrays["labels"][0] = label

@@ -1,12 +1,15 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from scipy import stats
 from skimage import draw
 
 import napari_nearsets as ns
+from napari_nearsets.cli import main
 from napari_nearsets.core.progress import Cancelled
 from napari_nearsets.evaluation.candidates import best, ranking
 from napari_nearsets.folders import scoring
@@ -27,7 +30,7 @@ def elsewhere(tmp_path, monkeypatch):
 
 def save(names, array=IMAGE):
     for name in names.split():
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         tifffile.imwrite(name, array)
 
 
@@ -81,7 +84,7 @@ def test_pooled_scores_are_those_of_the_images_side_by_side():
 def test_a_stopped_run_keeps_its_rows_and_resumes(monkeypatch):
     save("in/a.tif in/b.tif")
     save("in/a_masks.tif in/b_masks.tif", TRUTH)
-    scored, evaluate = [], scoring.evaluate
+    scored, evaluate = [], scoring.Evaluator
 
     def counted(image, *rest, **options):
         scored.append(image.name)
@@ -90,7 +93,7 @@ def test_a_stopped_run_keeps_its_rows_and_resumes(monkeypatch):
             raise Cancelled
         return evaluate(image, *rest, **options)
 
-    monkeypatch.setattr(scoring, "evaluate", counted)
+    monkeypatch.setattr(scoring, "Evaluator", counted)
     with pytest.raises(Cancelled):
         ns.evaluate_folder("in", "in", output="rows.csv")
     assert ns.evaluate_folder("in", "in", output="rows.csv").resumed == 1
@@ -108,3 +111,43 @@ def test_candidates_of_different_kinds_are_ranked_by_one_score():
     name, scores = ranking(found)
     assert (name, best(found)) == ("expected_f1", 1)
     assert np.isnan(scores[2])
+
+
+def test_segmenters_are_compared_image_by_image(capsys):
+    kept = {"a": (9, 6), "b": (8, 7), "c": (9, 3)}
+    for name, counts in kept.items():
+        save(f"in/{name}.tif")
+        save(f"truth/{name}.tif", TRUTH)
+        for folder, count in zip(("one", "two"), counts, strict=True):
+            save(f"in/{folder}/masks/{name}.tif", TRUTH * (count >= TRUTH))
+    found = ns.evaluate_folder("in", ["in/one/masks", "in/two/masks"], references="truth")
+    assert not found.unmatched
+    table = found.images
+    assert table.segmenter.tolist() == ["one/masks", "two/masks"] * 3
+    assert table.true_positives.tolist() == [9, 6, 8, 7, 9, 3]
+    assert (table.true_positives + table.false_negatives == 9).all()
+    assert not table.false_positives.any()
+
+    one, two = (2 * counts / (9 + counts) for counts in np.transpose([*kept.values()]))
+    mean = found.summary.set_index(["segmenter", "score"]).loc["two/masks", "f1"]
+    assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(two, 0).confidence_interval())
+    gap = found.differences.set_index("score").loc["f1"]
+    assert gap.difference == pytest.approx((one - two).mean())
+    assert (gap.low, gap.high) == pytest.approx(stats.ttest_rel(one, two).confidence_interval())
+
+    command = "evaluate in in/one/masks in/two/masks -r truth --differences gaps.csv --json"
+    assert main(command.split()) == 0
+    pd.testing.assert_frame_equal(pd.read_csv("gaps.csv"), found.differences)
+    assert len(json.loads(capsys.readouterr().out)["differences"]) == len(found.differences)
+
+
+def test_an_image_of_which_we_cannot_tell_comes_first_and_counts():
+    save("in/a.tif in/b.tif")
+    save("in/c.tif", np.random.default_rng(0).normal(40, 4, TRUTH.shape).astype(np.uint8))
+    save("out/a.tif out/c.tif", TRUTH)
+    save("out/b.tif", FEW)
+    found = ns.evaluate_folder("in", "out")
+    assert [Path(path).stem for path in found.worst_first.image] == ["c", "b", "a"]
+    summary = found.summary.set_index("score")
+    assert (summary.images["expected_f1"], summary.pooled["cannot_tell"]) == (3, 1)
+    assert summary["mean"]["expected_f1"] < found.images.expected_f1.mean() - 0.1

@@ -30,7 +30,10 @@ def segments_of(widget):
 def assert_fresh(widget, labels, image=IMAGE, **options):
     segments_of(widget)
     fresh = ns.evaluate(image, labels, **{"pixel_area": 4} | options)
-    assert widget.evaluation.summary() == pytest.approx(fresh.summary(), abs=1e-5)
+    scores = fresh.summary()
+    if fresh.surfaces:  # The layers have a scale of 2.
+        scores["hausdorff95"] *= 2
+    assert widget.evaluation.summary() == pytest.approx(scores, abs=1e-5)
     pd.testing.assert_frame_equal(
         widget.segments.table.rows.table.sort_index(), fresh.segments, atol=1e-5
     )

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from gui import dock, press, settle
@@ -85,7 +86,9 @@ def test_a_correction_in_one_plane_takes_no_label_of_another(viewer):
     assert layer.data[0, 36, 36] == 56
 
 
-def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path, tmp_path_factory):
+def test_a_folder_s_rows_open_their_images_and_edits_are_kept(
+    viewer, tmp_path, tmp_path_factory, qtbot
+):
     for name, labels in (("a", TRUTH), ("b", POOR)):
         tifffile.imwrite(tmp_path / f"{name}.tif", IMAGE)
         tifffile.imwrite(tmp_path / f"{name}_cp_masks.tif", labels)
@@ -96,6 +99,8 @@ def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path, 
     table = settle(widget).folder.table
     assert table.rows.table["name"].tolist() == ["b_cp_masks.tif", "a_cp_masks.tif"]
     assert "Estimated F1 ≈" in folder.summary.text()
+    assert (widget.labels.layer.name, widget.status.text()) == ("b labels", "")
+    before = table.rows.table["score"].min()
 
     def opened(row):
         table.choose_row(row)
@@ -116,11 +121,38 @@ def test_a_folder_s_rows_open_their_images_and_edits_are_kept(viewer, tmp_path, 
     for key in (NEXT, CORRECT, Qt.Key.Key_PageDown):
         press(settle(widget).viewer, key)
     assert [layer.name for layer in settle(widget).viewer.layers] == ["a", "a labels"]
-    assert [path.name for path in corrected.glob("*.tif")] == ["b_cp_masks.tif"]
+    qtbot.waitUntil((corrected / "review.csv").exists, timeout=20_000)
+    np.testing.assert_array_equal(tifffile.imread(corrected / "a_cp_masks.tif"), TRUTH)
+    for reviewed in ([True, False], [True, True]):
+        press(settle(widget).viewer, Qt.Key.Key_R)
+        settle(widget)
+        review = pd.read_csv(corrected / "review.csv")
+        assert (review.reviewed.tolist(), review.corrected.tolist()) == (reviewed, [False, True])
+        assert widget.labels.layer.name == "b labels"
+    assert review.expected_f1.min() > before + 0.02
+    assert table.rows.table["score"].tolist() == pytest.approx(review.expected_f1[::-1].tolist())
+    assert "Reviewed: 2 of 2" in folder.summary.text()
     assert opened(0).data[[36, 72], [36, 96]].astype(bool).tolist() == [True, False]
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "b_cp_masks.tif"), POOR)
     folder.run_button.click()
-    assert settle(widget).folder.table.rows.table["score"].min() > 0.98
+    assert settle(widget).folder.table.rows.table["score"].min() == review.expected_f1.min()
+
+
+def test_two_segmenters_are_scored_together_and_their_disagreement_is_shown(viewer, tmp_path):
+    for folder, array in (("images", IMAGE), ("truth", TRUTH), ("good", TRUTH), ("poor", POOR)):
+        (tmp_path / folder).mkdir()
+        for name in "ab":
+            tifffile.imwrite(tmp_path / folder / f"{name}.tif", array)
+    widget = dock(viewer, "Evaluate segmentation")
+    folder = widget.folder
+    folder.images.value, folder.labels.value = tmp_path / "images", tmp_path / "good"
+    folder.others[0].value, folder.references.value = tmp_path / "poor", tmp_path / "truth"
+    folder.run_button.click()
+    assert settle(widget).folder.table.rows.table["other 0"].tolist() == [0.96, 0.96]
+    assert "good less poor: Object F1 0.040" in folder.summary.text()
+    assert [layer.name for layer in widget.references.layers] == ["a reference"]
+    shown = viewer.layers["a labels disagreement"].data
+    np.testing.assert_array_equal(shown, 2 * (TRUTH == 7) + (POOR == 30))
 
 
 def test_annotate_hands_over_the_objects_that_it_found(viewer):

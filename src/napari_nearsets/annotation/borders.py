@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
+from skimage import measure
 
-from ..core.arrays import Floats, Singles
+from ..core.arrays import Floats, Integers, Singles
 from ..core.boxes import Box, box_shape, crop, grown
 from ..core.grid import TileGrid
 from ..core.kernels import bare_kernel, bare_step
@@ -16,6 +18,8 @@ from ..core.picture import Picture
 Choices = NDArray[np.int32]
 MISSING = -1
 
+CRUMB = 12
+"""A piece of a region is a crumb if it is no longer and no wider than this, in pixels."""
 _RADIUS = 2
 _INTENSITY_RANGE, _REACH = 0.09, 2.7
 """A tile has a quarter of the weight at a pixel this far away in intensity, or in tiles."""
@@ -28,6 +32,24 @@ def winners_of(probabilities: Singles) -> Choices:
         winners[probability > best] = candidate
         np.maximum(best, probability, out=best)
     return winners
+
+
+def without_crumbs(labels: Integers, painted: Integers | None) -> Integers:
+    """Give each unpainted crumb of a plane to the labels round it. Grain leaves them at borders."""
+    pieces = measure.label(labels, connectivity=2)
+    is_crumb = np.array(
+        [False, *(max(box_shape(box)) <= CRUMB for box in ndimage.find_objects(pieces))]
+    )
+    if painted is not None:
+        is_crumb[pieces[painted != 0]] = False
+    y, x = np.divmod(np.flatnonzero(is_crumb.take(pieces)), labels.shape[1])
+    kept = np.pad(labels, 1)
+    kept[y + 1, x + 1] = 0
+    for dy, dx in [(0, 1), (2, 1), (1, 0), (1, 2)] * CRUMB:
+        kept[y + 1, x + 1] = taken = kept[y + dy, x + dx]
+        y, x = y[taken == 0], x[taken == 0]
+    kept[y + 1, x + 1] = labels[y, x]  # These have only missing pixels round them.
+    return kept[1:-1, 1:-1]
 
 
 @dataclass(frozen=True, eq=False)

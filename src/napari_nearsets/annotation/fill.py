@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..core.arrays import AnyArray, Integers, Singles, is_lazy
-from ..core.boxes import Box, assemble, box_shape, read_box, whole
+from ..core.boxes import Box, assemble, box_shape, grown, read_box, whole, within
 from ..core.errors import InputError
 from ..core.filters import gaussian
 from ..core.grid import TileGrid
 from ..core.picture import Picture
 from ..core.progress import Progress, silent
-from .borders import Choices
+from .borders import CRUMB, Choices, without_crumbs
 
 SCREEN_PIXELS = 1_200_000
 
@@ -128,6 +128,13 @@ class Fill:
         shape = self.grid.image_shape
         spans = zip(box or whole(shape), shape, strict=True)
         box = tuple(slice(*span.indices(length)) for span, length in spans)
+        if self.classifier or len(box) > 2 or any(span.step > 1 for span in box):
+            return self._labels_in(box)
+        outer = grown(box, CRUMB, shape)
+        painted = None if self.scribbles is None else read_box(self.scribbles, outer)
+        return without_crumbs(self._labels_in(outer), painted)[within(box, outer)]
+
+    def _labels_in(self, box: Box) -> Integers:
         # A missing pixel's choice is -1, which takes the 0 at the palette's end.
         palette = np.pad(self.labels, (0, 1)).astype(self.dtype)
         labels: Integers = palette.take(self.prediction.choices(box))

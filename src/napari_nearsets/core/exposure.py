@@ -15,6 +15,7 @@ Rule = Literal["follow", "keep", "given"]
 
 _EMPTY_AND_FILLED = 7.5, 12
 """The detail of an empty and a filled image, in standard deviations of their noise."""
+_LEEWAY = 1.3  # A range may be so much wider than its typical bright pixels call for.
 _LIGHTING_SHARE = 6  # What varies over more than a sixth of the image is lighting, not detail.
 
 
@@ -28,6 +29,8 @@ class Exposure:
     full_scale: float
     rule: Rule
     """Whether a new image is scaled by what it shows, keeps this gain, or keeps these ranges."""
+    bodies: tuple[float, ...] = ()
+    """Each `Spread.body`. Version 1 of the classifier file has none."""
 
     @classmethod
     def of(cls, picture: Picture) -> "Exposure":
@@ -38,6 +41,7 @@ class Exposure:
             tuple(spread.noise for spread in spreads),
             picture.intensity.full_scale(0),
             "given" if picture.given_ranges else "follow",
+            tuple(spread.body for spread in spreads),
         )
 
     def keeping_gain(self) -> "Exposure":
@@ -56,7 +60,7 @@ class Exposure:
             return low, high
         # Most of an image is background, so the medians show where that lies in the range.
         background, span = (self.medians[group] - low) / (high - low), high - low
-        filled = 0.0
+        filled, (start, stop) = 0.0, spread.stretched
         if self.rule == "keep":
             full = picture.intensity.full_scale(0)
             span *= type_factor(full, self.full_scale, np.ptp(spread.stretched), span)
@@ -65,8 +69,12 @@ class Exposure:
             filled = _filled(picture, group)
             if spread.noise and self.noises[group]:
                 span *= spread.noise / self.noises[group]
+            if self.bodies and self.bodies[group] and background < 0.5:
+                # One very bright object must not set the range, and make all the others look dim.
+                by_bodies = _LEEWAY * (high - low) * spread.body / self.bodies[group]
+                stop = min(stop, start + max(by_bodies, span))
         empty = spread.median + span * (np.array([0, 1]) - background)
-        start, stop = filled * np.array(spread.stretched) + (1 - filled) * empty
+        start, stop = filled * np.array([start, stop]) + (1 - filled) * empty
         return float(start), float(stop)
 
 

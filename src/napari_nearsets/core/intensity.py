@@ -32,6 +32,8 @@ _SPECK_AND_AREA = 0.015, 0.05
 """Pixels at one extreme value are a speck below the first share, and an area above the second."""
 _NOISE_WIDTHS = 12
 """A range spans at least so many standard deviations of the noise."""
+_BODY = 0.8
+"""A typical bright pixel is at this quantile of those that stand out from the noise."""
 _DIM_AND_BRIGHT = 1 / 16, 1 / 5
 """The shares of its type's range that a dim and a bright image use. 12-bit data is dim."""
 _FLAT_AND_VARIED = 0.01, 0.03
@@ -49,6 +51,8 @@ class Spread:
     median: float
     noise: float
     """The standard deviation of a pixel about its neighbours."""
+    body: float
+    """How far above the median a typical bright pixel lies, whatever a few far brighter ones do."""
 
     @property
     def stretched(self) -> ValueRange:
@@ -208,7 +212,10 @@ def _measure(bands: Sequence[AnyArray], alpha: AnyArray | None) -> Spread:
     if low == high:  # Sparse data can slip through a sample.
         low, high = _extremes(bands)
     median = float(values[len(values) // 2]) if values.size else low
-    return Spread(low, high, median, noise_of(_finite(np.concatenate(steps))))
+    noise = noise_of(_finite(np.concatenate(steps)))
+    bright = values[values.searchsorted(median + _NOISE_WIDTHS / 2 * noise, "right") :]
+    body = float(bright[int(_BODY * len(bright))]) - median if bright.size else 0.0
+    return Spread(low, high, median, noise, body)
 
 
 def noise_of(differences: NDArray[Any]) -> float:

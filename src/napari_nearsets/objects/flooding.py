@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
+from skimage import measure
 from skimage.segmentation import watershed
 
 from ..core.arrays import Integers, Mask, Singles
@@ -75,3 +76,15 @@ def redrawn(labels: Integers, maps: Singles, shape: Sequence[int]) -> Integers:
     flooded = watershed(resize_space(maps[2] - maps[1], shape), markers * band, mask=band)
     flooded = np.where(markers > 0, markers, flooded)
     return np.asarray(np.where(flooded > 0, flooded, large * mask))
+
+
+def largest_pieces(labels: Integers) -> Integers:
+    """Keep one connected piece of each label. Rival outlines and resampling leave crumbs."""
+    pieces, count = measure.label(labels, return_num=True, connectivity=1)
+    if count <= np.count_nonzero(np.bincount(labels.ravel())[1:]):
+        return labels
+    owners, largest = np.zeros(count + 1, labels.dtype), np.zeros(labels.max() + 1, int)
+    owners[pieces] = labels
+    by_size = np.bincount(pieces.ravel()).argsort()
+    largest[owners[by_size]] = by_size  # Of repeated places, the last one stays.
+    return np.asarray((owners * np.isin(np.arange(count + 1), largest)).take(pieces))

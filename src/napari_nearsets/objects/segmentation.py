@@ -19,6 +19,7 @@ from ..probes.unet.targets import RADIUS
 from .areas import Areas, prefers_areas
 from .blockwise import block_shape, busiest_block, in_blocks, in_reading_order, part_in
 from .fit import FIT
+from .flooding import largest_pieces
 from .learning import Finder
 from .model import Objects
 from .search import WELL_EXPLAINED, Search, level_for, zoom_of
@@ -136,6 +137,7 @@ class Segmenter:
         else:
             labels, fit = np.zeros(search.shape, np.int32), np.empty(0)
         labels[search.missing] = 0
+        labels = largest_pieces(labels)
         if marks is not None and (is_outlined := marks > 0).any():
             numbers = np.unique(marks[is_outlined], return_inverse=True)[1]
             labels[is_outlined] = len(fit) + 1 + numbers

@@ -115,6 +115,7 @@ class ObjectPicker:
         offer = self._offer
         if not (offer and offer.candidates):
             self._outline.withdraw()
+            self._panel.status.say(HINT)
             return
         shown = offer.candidates[offer.number]
         self._outline.show(offer.image.layer, offer.image.coords.place_box(shown.mask, shown.box))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 from magicgui.widgets import ComboBox, LineEdit
 from napari.layers import Labels
 from qtpy.QtCore import QSignalBlocker, Qt
@@ -74,7 +75,7 @@ class Chooser(Form):
             "Keep", "Make the marked candidate a layer of your own, and evaluate it.", self.keep
         )
         self.caption = text_label(style="font-style: italic")
-        self.plot = Plot("", "Each candidate's score.", height=120)
+        self.plot = Plot("", "Each candidate's score.", height=150)
         self.plotted: QListWidget = tip(QListWidget(), "Tick the scores to plot together.")
         self.plotted.setFlow(QListWidget.Flow.LeftToRight)
         self.plotted.setWrapping(True)
@@ -236,11 +237,12 @@ class Chooser(Form):
         self._draw(self._ticked)
 
     def _draw(self, names: set[str]) -> None:
-        lines = {
-            title: [one.scores.get(name, math.nan) for one in self.candidates]
-            for name, title in _PLOTTED.items()
-            if name in names
-        }
+        lines = {}
+        for name in filter(names.__contains__, _PLOTTED):
+            values = np.array([one.scores.get(name, math.nan) for one in self.candidates])
+            # Scores that are plotted together share the range from 0 to 1.
+            top = math.ceil(np.nanmax(values, initial=1)) if len(names) > 1 else 1
+            lines[_PLOTTED[name] + f" ÷ {top:,}" * (top > 1)] = values / top
         self.plot.set_lines([one.position for one in self.candidates], lines)
         for line in self.plot.lines.values():
             line.setSymbol("o")

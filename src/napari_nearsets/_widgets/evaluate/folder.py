@@ -127,14 +127,12 @@ class FolderTool(Form):
         self.table.setMinimumHeight(110)
         self._show()
         self.table.header.setDefaultSectionSize(64)
-        self.table.header.resizeSection(0, 32)
-        self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.table.sort_by("rank", UP)
         self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys to napari.
         self.table.chosen.connect(lambda number: panel.act(self._open, self._items[number]))
         self.output.changed.connect(lambda: panel.act(self._save_all))
         rows = row(self.run_button, self.review_button), row(*self.save_buttons)
-        for control in (rows[0], self.table, self.summary, rows[1]):
+        for control in (*rows, self.summary, self.table):
             self.add(control)
         self._rescore_soon = debounced(self, _RESCORING_MS, self._start_rescoring)
         state.changed.connect(self._note_score)
@@ -314,26 +312,34 @@ class FolderTool(Form):
             "name": [item.files[1].name for item in self._items],
             "score": [goodness[item] for item in self._items],
         }
+        about = " ≈" * any(row["is_estimate"] for row in rows)
         columns = {
             "rank": Column(
                 "No.", "{:d}", "Those of which we cannot tell come first, then the worst."
             ),
             "name": Column("Labels", "{}", "The file that was scored."),
-            "score": Column(self._names[0] or "Score", "{:.3f}", "The headline score, as saved."),
+            "score": Column(
+                (self._names[0] or "Score") + about, "{:.3f}", "The headline score, as saved."
+            ),
         }
         for number, name in enumerate(self._names[1:]):
             table[f"other {number}"] = [
                 by_image.get((it.image, name), np.nan) for it in self._items
             ]
-            columns[f"other {number}"] = Column(name, "{:.3f}", f"The headline score of {name}.")
+            columns[f"other {number}"] = Column(
+                name + about, "{:.3f}", f"The headline score of {name}."
+            )
         table["by"] = [TITLES.get(row["headline"], "Cannot tell") for row in rows]
-        columns["by"] = Column("By", "{}", "Which score that is.")
+        if len(set(table["by"])) > 1:  # Otherwise the summary names it, and names need the room.
+            columns["by"] = Column("By", "{}", "Which score that is.")
         text = in_words(scores, total) if (total := len(self._paired[0])) else ""
         if self._corrections:
             table["reviewed"] = [item in self._reviewed for item in self._items]
             columns["reviewed"] = Column("Reviewed", "{}", "Whether you have marked it so.")
             text = f"Reviewed: {len(self._reviewed):,} of {len(self._corrections.items):,}. {text}"
         self.table.show_table(pd.DataFrame(table), columns)
+        self.table.header.resizeSection(0, 32)
+        self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for control in (*self.save_buttons, self.review_button):
             control.setEnabled(bool(self._items))
         self.save_buttons[-1].setVisible(len(self._names) > 1)
