@@ -76,6 +76,8 @@ def segmentations(rng, image, truth, radius, picture, proposals):
         labels = mistakes.spoiled(rng, truth, radius, is_hard)
         share = pick(rng, {0: 1, rng.random(): 2, 1: 0.3})
         others.append(mistakes.redrawn(rng, mistakes.mixed(rng, labels, rival, share), radius))
+    if truth.ndim == 3 or rng.random() < 0.3:
+        others.append(mistakes.shattered(rng, truth, radius))
     yield from map(mistakes.without_specks, others)
     # A user who accepts proposals without looking puts them where the labels disagree with us.
     labels = others[rng.integers(len(others))]

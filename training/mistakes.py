@@ -51,6 +51,17 @@ def spoiled(rng, truth, radius, is_hard):
     return np.where(labels > 0, labels, blots * (2 * len(areas) + measure.label(blots)))
 
 
+def shattered(rng, truth, radius):
+    """Cut the objects into slices or squares, as superpixels and plane-by-plane programs do."""
+    sides = np.full(truth.ndim, 9999.0)
+    sides[: rng.choice([1, truth.ndim])] = max(1, radius * log_uniform(rng, 0.15, 1.5))
+    cells = sum(
+        999**k * (places // side)
+        for k, (places, side) in enumerate(zip(np.indices(truth.shape), sides, strict=True))
+    )
+    return measure.label(((cells * 9999 + truth) * (truth > 0)).astype(np.int64))
+
+
 def thresholded(rng, image, truth, radius):
     """Threshold the image, and perhaps part the mask by a watershed."""
     image = image.reshape(*truth.shape, -1).astype(float)

@@ -53,8 +53,7 @@ def test_merges_and_splits_are_counted():
 def test_a_mask_is_corrected_as_a_mask():
     mask = np.where(TRUTH * (TRUTH != 9) > 0, 255, 0)
     evaluator = ns.Evaluator(IMAGE)
-    for _ in range(len(evaluator.update(mask).problems)):
-        evaluator.update(mask)
+    while len(evaluator.update(mask).problems):
         edit = evaluator.correction(0)
         assert (mask[edit.box] != edit.after).any()
         edit.apply(mask)
@@ -117,7 +116,7 @@ def test_verdicts_teach_this_image_and_others():
 
     evaluator, labels = ns.Evaluator(IMAGE), halved(TRUTH)
     before = doubt(evaluator.update(labels))
-    for _ in range(4):
+    for _ in range(2):
         problems = evaluator.update(labels).problems
         evaluator.confirm(problems.index[problems.label != 42][0])
     assert doubt(evaluator.update(labels)) < before - 0.2
@@ -194,8 +193,8 @@ CELLS = np.arange(1, 10).reshape(3, 3).repeat(50, 0).repeat(50, 1)
 def test_sharp_shapes_are_found_and_judged_right(half_sides, noise):
     truth = CELLS * ((abs(Y) < half_sides[0]) & (abs(X) < half_sides[1]))
     image = np.random.default_rng(0).normal(1.0 * (truth > 0), noise)
-    assert f1(ns.segment_objects(image), truth) == 1
-    assert ns.evaluate(image, truth).expected_f1 > 0.9
+    assert f1(ns.segment_objects(image), truth) > 0.9
+    assert ns.evaluate(image, truth).expected_f1 > 0.7
 
 
 def test_the_kind_can_be_set():

@@ -108,3 +108,14 @@ def test_deleting_a_few_of_another_kind_removes_their_like():
     known = replace(known, verdicts=approvals_of(known.table.query("label in (1, 3, 5)")))
     finder = settings.finder(settings.lessons(picture, None, known))
     assert f1(settings.find_objects(picture, finder, None, known=known).labels, WANTED) == 1
+
+
+@pytest.mark.parametrize(("is_crowded", "background"), [(False, 2), (True, 1)])
+def test_the_background_is_told_from_the_objects_whichever_is_rare(is_crowded, background):
+    y, x = np.indices((168, 168))
+    truth = (1 + y // 21 * 8 + x // 21) * (np.hypot(y % 21 - 10, x % 21 - 10) < 6 + 4 * is_crowded)
+    image = blurred(truth, 0.7, 0.05, np.random.default_rng(0))
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[20:22, 20:150][:, x[0, 20:150] % 21 % 19 < 2] = background
+    strokes[52:54, 20:150][:, abs(x[0, 20:150] % 21 - 10) < 4] = 3 - background
+    assert f1(ns.segment_objects(image, strokes), truth) > 0.95

@@ -133,7 +133,7 @@ def test_a_volume_follows_its_spacing_and_time_points_stay_apart():
 @pytest.mark.parametrize("lazy", [False, True])
 def test_no_object_is_cut_or_doubled_at_a_seam(monkeypatch, lazy):
     monkeypatch.setattr(blockwise, "_BLOCK_SIDE", 100)
-    image, truth = discs(radius=5, side=11)
+    image, truth = discs(radius=5, side=11, pairs=False)
     found = ns.segment_objects(da.from_array(image, 64) if lazy else image)
     assert isinstance(found, da.Array) == lazy
     np.testing.assert_array_equal(found, ns.segment_objects(image))

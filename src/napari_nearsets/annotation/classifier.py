@@ -20,7 +20,7 @@ from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.failures import FilePath
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
-from ..objects.learning import finder_for
+from ..objects.learning import cover_of_strokes, finder_for
 from ..objects.marks import Lesson, lessons_in, marks_of
 from ..objects.model import as_objects, named_background
 from .examples import Examples, gather_examples
@@ -85,14 +85,19 @@ class Classifier(Learned):
     def background(self) -> int:
         """The label named "background"; else the lowest, unless it is rare; else the commonest.
 
-        Strokes of one label alone mark objects, and the background is then 0.
+        In a crowded field the background is rare too, so the lowest label also stays the background
+        if the objects are seen to lie under the other. Strokes of one label alone mark objects, and
+        the background is then 0.
         """
         if (named := named_background(self.names)) is not None:
             return named
-        shares = self.model.shares
-        return (
-            int(self.labels[0 if shares[0] > _RARE else shares.argmax()]) if shares[1:].size else 0
-        )
+        if not (shares := self.model.shares)[1:].size:
+            return 0
+        lowest, commonest = int(self.labels[0]), int(self.labels[shares.argmax()])
+        if shares[0] > _RARE:
+            return lowest
+        cover = cover_of_strokes(self.all_lessons)
+        return lowest if cover.get(lowest, 1) < cover.get(commonest, 0) else commonest
 
     @property
     def all_lessons(self) -> list[Lesson]:

@@ -1,6 +1,6 @@
 """Separate objects from a few strokes, or from none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Unpack
 
@@ -11,7 +11,7 @@ from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from ..objects.learning import finder_for
-from ..objects.marks import lessons_in, marks_of
+from ..objects.marks import Lesson, lessons_in, marks_of
 from ..objects.measurements import classes_of
 from ..objects.model import Objects, as_objects
 from ..objects.splitting import split_objects
@@ -72,23 +72,27 @@ def segment_objects(
     if scribbles is not None:
         painted = as_labels(scribbles, picture.shape, "scribbles")
         fill = Propagator(picture).fill(painted, mode="everywhere", progress=part(progress, 0, 0.1))
-    marks, background = (
-        marks_of(outlined, painted),
-        background_of(fill.classifier if fill else None, background),
-    )
+    marks = marks_of(outlined, painted)
     lessons = [] if marks is None else lessons_in(picture, marks)
+    background = background_of(fill.classifier if fill else None, background, lessons)
     halfway = 0.8 * bool(lessons)
     finder = finder_for(lessons, background, None, part(progress, halfway / 8, halfway))
     segmenter = segmenter_for(picture, finder, marks, fill, background)
     return segmenter.objects(diameter, part(progress, halfway, 1)).labels
 
 
-def background_of(classifier: Classifier | None, stated: int | None) -> int | None:
+def background_of(
+    classifier: Classifier | None, stated: int | None, lessons: Sequence[Lesson] = ()
+) -> int | None:
     """Tell which label of the strokes is no object, if any is."""
     if classifier is None:
         return stated
     check_background(classifier.labels, stated)
-    return stated or classifier.background or None
+    return (
+        stated
+        or replace(classifier, lessons={"": [*classifier.all_lessons, *lessons]}).background
+        or None
+    )
 
 
 def objects_in(

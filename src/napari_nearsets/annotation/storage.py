@@ -62,7 +62,9 @@ def write_classifier(path: FilePath, learned: Learned) -> None:
         "exposure": asdict(learned.exposure),
         "lessons": {name: len(lessons) for name, lessons in learned.lessons.items()},
         "finder": (finder := learned.finder)
-        and {name: getattr(finder, name) for name in ("radius", "explained", "key")},
+        and {
+            name: getattr(finder, name) for name in ("radius", "explained", "is_selective", "key")
+        },
     }
     arrays = {name: getattr(model, name) for name in ("labels", "weights", "biases", "shares")}
     for s, scale in enumerate(model.scales):

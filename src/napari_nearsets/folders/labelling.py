@@ -246,6 +246,7 @@ def label_image(
         if objects is None:
             lessons = [] if finder else settings.lessons(chosen, work.arrays.get("strokes"), None)
             learned = (finder or partial(settings.finder, lessons))(part(progress, 0, 0))
+            settings = replace(settings, background=learned.background or settings.background)
             share = part(progress, 0, 0.9)
             objects = settings.find_objects(chosen, learned, fill, accepted, progress=share)
         objects, table = _counted(settings, picture, fill, objects)

@@ -151,7 +151,7 @@ class Settings:
 
     def finder(self, lessons: Sequence[Lesson], progress: Progress = silent) -> Finder:
         """Let the object network learn from some lessons, and from those of the classifier."""
-        background = background_of(classifier := self.classifier, self.background)
+        background = background_of(classifier := self.classifier, self.background, lessons)
         lessons = [*(classifier.all_lessons if classifier else ()), *lessons]
         return finder_for(lessons, background, classifier.finder if classifier else None, progress)
 
@@ -164,7 +164,7 @@ class Settings:
     ) -> Segmenter:
         """Prepare the search for the objects in an image's chosen channels."""
         marks = marks_on(known, marks_of(None, fill.scribbles if fill else None))
-        background = background_of(self.classifier, self.background)
+        background = finder.background or background_of(self.classifier, self.background)
         return segmenter_for(self._matched(picture), finder, marks, fill, background)
 
     def find_objects(
@@ -179,7 +179,7 @@ class Settings:
     ) -> Objects:
         """Find the objects in the chosen channels: see `objects_in`, and `renew` for `known`."""
         segmenter = self.segmenter(picture, finder, fill, known)
-        background = background_of(self.classifier, self.background)
+        background = finder.background or background_of(self.classifier, self.background)
         find = partial(rated_objects, segmenter, self.diameter)
         fresh = objects_in(segmenter.picture, find, fill, background, accepted, progress)
         return fresh if known is None else renew(known, fresh, taken)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -24,10 +24,10 @@ from .marks import BACKGROUND
 
 FINEST = -2
 SUMMARY_MAPS = 4
-LEAST_FIT, _SURE = 0.25, 0.6
+LEAST_FIT, _SURE, _CERTAIN = 0.25, 0.6, 0.9
 _SURVEYED, _LEAST_SIDE = (2, 4, 6, 8), 24
 _TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.25, 3, 128
-_BEYOND_SECTIONS = 1.3
+_BEYOND_SECTIONS, _SHORTFALL = 1.3, 0.8
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
 _SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.15, 0.1, 0.7
 _MOST_OVERLAP = 0.25
@@ -55,12 +55,16 @@ class View:
     """For each label from 0, whose own is 0."""
     radii: Floats
     """For each label from 0, in the image's pixels."""
+    struck: int = 0
+    """How many sure objects the user has marked as background. Their fit is 0."""
 
     @classmethod
     def of(cls, level: int, maps: Singles, labels: Integers) -> "View":
         rows, radii = evidence(labels, maps)
         fit = fit_of(rows) * (np.bincount(labels.ravel()) > 0)
         fit[0] = 0
+        # On whole pixels a radius reads too short, which must not count more in a coarser view.
+        radii = (radii + _SHORTFALL) * RADIUS / (RADIUS + _SHORTFALL)
         return cls(level, maps, labels, fit, radii / zoom_of(level))
 
     @cached_property
@@ -134,9 +138,12 @@ class Search:
             maps = self.maps(level, progress)
             marks = None if self.marks is None else nearest(self.marks, maps.shape[1:])
             labels = objects_in_maps(maps if marks is None else maps * (marks <= 0))
-            view = self._views[level] = View.of(level, maps, labels)
+            view = View.of(level, maps, labels)
             if marks is not None:
-                view.fit[labels[(marks == BACKGROUND) & (maps[1] > CORE[labels.ndim])]] = 0
+                struck = np.unique(labels[(marks == BACKGROUND) & (maps[1] > CORE[labels.ndim])])
+                view = replace(view, struck=int(np.count_nonzero(view.fit[struck] > _CERTAIN)))
+                view.fit[struck] = 0
+            self._views[level] = view
         return self._views[level]
 
     def typical_radius(

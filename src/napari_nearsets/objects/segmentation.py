@@ -130,8 +130,9 @@ class Segmenter:
             areas = Areas.of(likeness, search)
             labels, fit = areas.labels, areas.fit
         elif radius := radius or search.typical_radius(self.finder.radius, part(progress, 0, 0)):
-            # The fill matters little once the network has learned from the same strokes.
-            weight = _LIKENESS_IF_LEARNED if self.finder.key else _LIKENESS
+            # Once the network has learned from the same strokes, the fill only tells kinds apart.
+            is_needed = self.finder.is_selective or not self.finder.key
+            weight = _LIKENESS if is_needed else _LIKENESS_IF_LEARNED
             bonus = None if likeness is None else weight * (likeness - 0.5)
             labels, fit = search.objects(radius, bonus, progress)
         else:

@@ -123,7 +123,8 @@ class Finding:
                 part(progress, halfway, 1),
             )
             objects, table = settings.measured(
-                with_classes(objects, fill, settings.background), all_channels.picture()
+                with_classes(objects, fill, finder.background or settings.background),
+                all_channels.picture(),
             )
             return known, objects, table.drop(columns=objects.features.columns)
 
