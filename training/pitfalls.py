@@ -45,6 +45,24 @@ def seamless(rng, side):
     return _plain(rng, side, draw_radius(rng), pick(rng, {"round": 3, "ellipse": 1}), 0.15)
 
 
+def hazy(rng, side):
+    """Nuclei within thick tissue, among its blotches and the ghosts of those out of focus."""
+    radius = draw_radius(rng)
+    field, ghosts = (
+        Field(
+            rng,
+            generate_labels(rng, side, radius, pick(rng, {"round": 1, "ellipse": 1}), 0.1),
+            radius,
+        )
+        for _ in range(2)
+    )
+    haze = gaussian_filter(ghosts.body(), rng.uniform(0.3, 0.7) * radius) * rng.uniform(0, 0.45)
+    haze += rng.uniform(0.03, 0.12) * field.noise(0.2, 1) + rng.uniform(0, 0.1) * field.noise(1, 4)
+    image = field.body() * (1 - field.sometimes(0.3, 0.2, 0.6) * field.vacuoles())
+    image = gaussian_filter(image + haze * (1 - 0.5 * field.mask), rng.uniform(0, 0.18, 2) * radius)
+    return photographed(field, image[..., None], 0.8)
+
+
 def grainy(rng, side):
     """Objects that differ from the background in nothing but their texture."""
     radius = log_uniform(rng, 6, 25)
@@ -74,7 +92,7 @@ def drawn(rng, side):
 
 def generate_pitfall(rng, side=SIDE):
     """Make one of these images, with its labels."""
-    return pick(rng, {empty: 9, enlarged: 4, seamless: 8, drawn: 4, grainy: 1})(rng, side)
+    return pick(rng, {empty: 8, enlarged: 3, seamless: 7, drawn: 3, grainy: 1, hazy: 9})(rng, side)
 
 
 def _plain(rng, side, radius, shape, overlap=None):

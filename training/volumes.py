@@ -28,7 +28,7 @@ def generate_volume(rng, side=56):
     labels = ((nearest + 1) * (inner < radius * radii[nearest])).astype(np.int32)
     seams = 1 - rng.uniform(0, 0.7) * np.exp((inner - distances[..., 1]) / 1.5)
     image = (labels > 0) * gains[nearest] * seams * np.exp(rng.uniform(0, 0.3) * noise(1))
-    image += rng.uniform(0, 0.15) * noise(radius * rng.uniform(0.3, 2))
+    image += rng.uniform(0, 0.2) * noise(radius * rng.uniform(0.3, 2))
     image = ndimage.gaussian_filter(image, (step * rng.uniform(0.5, 1), 0.8, 0.8))[::step]
     image += rng.normal(0, log_uniform(rng, 0.03, 0.6), image.shape)
     return image, labels[::step], (step, 1, 1)

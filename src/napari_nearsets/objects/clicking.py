@@ -1,24 +1,37 @@
 """The objects that a click may mean, the likeliest first. Only the pixels round it are read."""
 
+import itertools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Mask
-from ..core.boxes import Box, bounding_box, box_at, corner_of, grown, shifted, union, within
+from ..core.boxes import (
+    Box,
+    bounding_box,
+    box_at,
+    box_shape,
+    corner_of,
+    grown,
+    shifted,
+    within,
+)
 from ..core.errors import InputError
 from ..core.grid import checked_pixel
+from ..core.resampling import nearest
 from ..core.threads import one_blas_thread, run_each
 from .flooding import objects_in_maps, redrawn
 from .search import FINEST, View, level_for, zoom_of
 from .segmentation import Segmenter
 
-_LEVELS = (-2, 0, 2, 4, 6)  # These are counted from the level of the typical object.
-_SIZE_COST = 0.1
+_LEVELS = (-2, 0, 1, 2, 4, 6, 8)  # These are counted from the level of the typical object.
+_CORES = (None, 0.7)  # The deeper one parts objects that touch broadly.
+_SIZE_COST, _CENTRALITY, _TEMPERATURE, _MOST_OFFERED = 0.1, 1.0, 0.2, 4
 _REACH = {2: 36, 3: 20}  # So many working pixels on each side of the click are looked at.
-_LEAST_FOREGROUND, _LEAST_FIT = 0.2, 0.1
+_LEAST_FOREGROUND, _LEAST_FIT = 0.2, 0.03
 _ALIKE = 0.85  # Two outlines with a greater IoU are offered as one.
 
 
@@ -33,6 +46,15 @@ class ClickedObject:
 class _Guess:
     view: View
     box: Box
+    centrality: float
+    """The click's depth within the object, over that of its deepest pixel."""
+
+    @cached_property
+    def rough(self) -> ClickedObject:
+        """Its working pixels as they are, which is quick."""
+        shape = box_shape(self.box)
+        mask = nearest(self.view.labels == 1, shape[-self.view.labels.ndim :]).reshape(shape)
+        return ClickedObject(shifted(tight := bounding_box(mask), corner_of(self.box)), mask[tight])
 
     def drawn(self, pixel: tuple[int, ...]) -> ClickedObject:
         shape = [span.stop - span.start for span in self.box]
@@ -56,25 +78,29 @@ def objects_at(segmenter: Segmenter, position: tuple[float, ...]) -> list[Clicke
     levels = sorted({max(FINEST, level_for(typical) + offset) for offset in _LEVELS})
 
     def score(guess: _Guess) -> float:
-        octaves = abs(math.log2(guess.view.radii[1] / typical))
-        return float(guess.view.fit[1] - _SIZE_COST * min(octaves, 1.5))
+        octaves = min(abs(math.log2(guess.view.radii[1] / typical)), 1.5)
+        return float(guess.view.fit[1] - _SIZE_COST * octaves + _CENTRALITY * guess.centrality)
 
-    def guesses(levels: list[int], ndim: int) -> list[_Guess]:
+    def ranked(levels: list[int], ndim: int) -> list[_Guess]:
+        """Put first the outline that agrees best with the likely ones, and leave out its like."""
         with one_blas_thread():
-            made = run_each(lambda level: _guess(segmenter, pixel, level, ndim), levels)
-        return sorted(filter(None, made), key=score, reverse=True)
+            made = run_each(lambda level: _guesses(segmenter, pixel, level, ndim), levels)
+        guesses = [guess for of_level in made for guess in of_level]
+        ious = np.eye(len(guesses))
+        for one, other in itertools.combinations(range(len(guesses)), 2):
+            ious[one, other] = ious[other, one] = _iou(guesses[one].rough, guesses[other].rough)
+        kept: list[int] = []
+        for number in np.argsort(-ious @ np.exp(np.array([*map(score, guesses)]) / _TEMPERATURE)):
+            kept += [number] * bool((ious[number, kept] < _ALIKE).all())
+        return [guesses[number] for number in kept[:_MOST_OFFERED]]
 
-    ranked = guesses(levels, 2)
+    guesses = ranked(levels, 2)
     if picture.geometry.spatial_ndim == 3:  # The plane tells the size, at a fraction of the cost.
-        ranked = guesses([level_for(guess.view.radii[1]) for guess in ranked[:1]], 3)
-    offered: list[ClickedObject] = []
-    for drawn in (guess.drawn(pixel) for guess in ranked):
-        if all(_iou(drawn, other) < _ALIKE for other in offered):
-            offered.append(drawn)
-    return offered
+        guesses = ranked([level_for(guess.view.radii[1]) for guess in guesses[:1]], 3)
+    return run_each(lambda guess: guess.drawn(pixel), guesses)
 
 
-def _guess(segmenter: Segmenter, pixel: tuple[int, ...], level: int, ndim: int) -> _Guess | None:
+def _guesses(segmenter: Segmenter, pixel: tuple[int, ...], level: int, ndim: int) -> list[_Guess]:
     picture = segmenter.picture
     reach = [math.ceil(_REACH[ndim] / zoom_of(level) / step) for step in picture.geometry.steps]
     box = grown(box_at(pixel), [0] * (len(pixel) - ndim) + reach[-ndim:], picture.shape)
@@ -83,16 +109,27 @@ def _guess(segmenter: Segmenter, pixel: tuple[int, ...], level: int, ndim: int) 
     scales = np.divide(maps.shape[1:], search.shape[-ndim:])
     spot = tuple(((np.subtract(pixel, corner_of(box))[-ndim:] + 0.5) * scales).astype(int))
     if (foreground := float(maps[0][spot])) < _LEAST_FOREGROUND:
-        return None
+        return []
+    guesses: list[_Guess] = []
     seeds = np.zeros(maps.shape[1:], np.int32)
     seeds[spot] = 1
-    view = View.of(level, maps, objects_in_maps(maps, seeds, min(0.5, 0.6 * foreground)))
-    return _Guess(view, box) if view.fit[1] > _LEAST_FIT else None
+    for core in _CORES[: 1 + (ndim == 2)]:
+        labels = objects_in_maps(maps, seeds, min(0.5, 0.6 * foreground), core)
+        if guesses and np.array_equal(labels == 1, guesses[0].view.labels == 1):
+            return guesses * 2
+        depth = ndimage.distance_transform_edt(np.pad(labels == 1, 1))
+        centrality = float(depth[*np.add(spot, 1)] / depth.max())
+        if (view := View.of(level, maps, labels)).fit[1] > _LEAST_FIT:
+            guesses.append(_Guess(view, box, centrality))
+    return guesses
 
 
 def _iou(one: ClickedObject, other: ClickedObject) -> float:
-    box = union([one.box, other.box])
-    counts = np.zeros([span.stop - span.start for span in box], np.uint8)
-    for clicked in (one, other):
-        counts[within(clicked.box, box)] += clicked.mask
-    return np.count_nonzero(counts == 2) / np.count_nonzero(counts)
+    common = tuple(
+        slice(start := max(a.start, b.start), max(start, min(a.stop, b.stop)))
+        for a, b in zip(one.box, other.box, strict=True)
+    )
+    shared = np.count_nonzero(
+        one.mask[within(common, one.box)] & other.mask[within(common, other.box)]
+    )
+    return shared / (np.count_nonzero(one.mask) + np.count_nonzero(other.mask) - shared)

@@ -14,12 +14,19 @@ from ..core.resampling import nearest, resize_space
 
 CORE = {2: 0.48, 3: 0.6}
 """The depth above which a pixel is in the core of an object, by the number of axes."""
+# A volume's maps are means over its sections, and those through an object's cap see only a blur.
+_FOREGROUND = {2: 0.5, 3: 0.7}
 _WEAKEST_BORDER = 0.2
 _COMPACTNESS = 0.15
 _LEAST_PIXELS, _LARGEST_HOLE = 8, 2.5
 
 
-def objects_in_maps(maps: Singles, seeds: Integers | None = None, least: float = 0.5) -> Integers:
+def objects_in_maps(
+    maps: Singles,
+    seeds: Integers | None = None,
+    least: float | None = None,
+    core: float | None = None,
+) -> Integers:
     """Grow each core over the pixels whose probability of being foreground is above `least`.
 
     Each of the numbered `seeds` gives one object, with its number. It takes over the cores that
@@ -27,9 +34,10 @@ def objects_in_maps(maps: Singles, seeds: Integers | None = None, least: float =
     """
     foreground, depth, border, _ = maps
     seeds = np.zeros(depth.shape, np.int32) if seeds is None else seeds
+    least = least or _FOREGROUND[depth.ndim]
     is_seed, seeded = seeds > 0, int(seeds.max())
     mask = without_holes((foreground > least) | is_seed, _LARGEST_HOLE)
-    cores, count = ndimage.label(mask & (depth > CORE[depth.ndim]))
+    cores, count = ndimage.label(mask & (depth > (core or CORE[depth.ndim])))
     if not count + seeded:
         return np.asarray(cores)
     numbers = np.arange(seeded, seeded + count + 1, dtype=np.int32)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 from scipy import ndimage
@@ -31,7 +30,7 @@ _BEYOND_SECTIONS, _SHORTFALL = 1.3, 0.8
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
 _SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.15, 0.1, 0.7
 _MOST_OVERLAP = 0.25
-WELL_EXPLAINED, _COVERED = 0.6, 0.8
+WELL_EXPLAINED = 0.6
 
 
 def zoom_of(level: int) -> float:
@@ -109,21 +108,9 @@ class Search:
         marks = None if self.marks is None else self.marks[z]
         return Search(self._network, self._scaled[:, z], self.steps[1:], marks)
 
-    def _merit(self, view: View) -> tuple[bool, bool, float]:
+    def _merit(self, view: View) -> tuple[bool, float]:
         """Rank first the views that hold the user's strokes, whatever else is seen in others."""
-        return self.explained(view) > WELL_EXPLAINED, self._covers_strokes(view), view.support
-
-    def _covers_strokes(self, view: View) -> bool:
-        if self.strokes is None:
-            return False
-        return bool(nearest(view.labels > 0, self.shape)[self.strokes > 0].mean() > _COVERED)
-
-    def _radius_in(self, view: View) -> float | None:
-        """Where nothing is sure, go by the objects that grow from the strokes."""
-        if view.typical_radius or not self._covers_strokes(view):
-            return view.typical_radius
-        seeded = cast(View, self._of_strokes(view))
-        return float(np.median(seeded.radii[seeded.fit > 0]))
+        return self.explained(view) > WELL_EXPLAINED, view.support
 
     def _middle(self) -> "Search":
         box = grown(box_at(np.floor_divide(self.shape, 2).tolist()), _SPOT_REACH, self.shape)
@@ -163,16 +150,16 @@ class Search:
             return _BEYOND_SECTIONS * float(np.median(found))
         surveyed = each(self._surveyed, part(progress, 0, 0.3))
         views = [self.view(level, share) for level, share in surveyed]
-        radius = self._radius_in(max(views, key=self._merit))
+        radius = max(views, key=self._merit).typical_radius
         if learned and (radius is None or abs(math.log2(radius / learned)) < _SAME_SIZE):
             return learned
         views.append(self.view(0 if radius is None else level_for(radius), part(progress, 0.3, 1)))
         best = max(views, key=self._merit)
-        if self._radius_in(best) is None:  # Spots of a few pixels show only when they are enlarged.
+        if best.typical_radius is None:  # Spots of a few pixels show only when they are enlarged.
             best = self._middle().view(FINEST)
         if learned and _LEARNED_SUPPORT * self.view(level_for(learned)).support > best.support:
             return learned
-        return self._radius_in(best)
+        return best.typical_radius
 
     def objects(
         self, radius: float, likeness: Singles | None = None, progress: Progress = silent
