@@ -12,7 +12,7 @@ from ..core.resampling import nearest
 from .search import Search, level_for
 
 _SPECK = 0.6  # A part is a speck if a disc of its size has under this share of the typical radius.
-_LEAST_WITHIN, _NEARLY_ALL, _LEAST_COVER, _MOST_SMALLER = 0.22, 0.9, 0.45, 8
+_LEAST_WITHIN, _LEAST_COVER, _MOST_SMALLER = 0.22, 0.45, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def prefers_areas(likeness: Singles, untaught: Search) -> bool:
     """Tell whether a fill's parts are the objects that the strokes mean, and not the network's.
 
     The shipped network of `untaught` has failed if its objects lie outside the fill, or are mere
-    specks both in it and outside it.
+    specks in it. But a fill that joins all the strokes in one part shows a sheet of cells.
     """
     if not (radius := untaught.typical_radius()):
         return True
@@ -59,5 +59,9 @@ def prefers_areas(likeness: Singles, untaught: Search) -> bool:
     within, filled = float(cover[likeness > 0.5].sum()), np.count_nonzero(likeness > 0.5)
     if within < _LEAST_WITHIN * cover.sum():
         return True
-    is_partial = within < min(_LEAST_COVER * filled, _NEARLY_ALL * cover.sum())
-    return bool(is_partial and Areas.of(likeness, untaught).radius > _MOST_SMALLER * radius)
+    areas, strokes = Areas.of(likeness, untaught), untaught.strokes
+    is_sheet = (
+        strokes is not None and len(np.unique(areas.labels[strokes > 0])) == 1 < strokes.max()
+    )
+    is_partial = within < _LEAST_COVER * filled
+    return bool(is_partial and not is_sheet and areas.radius > _MOST_SMALLER * radius)

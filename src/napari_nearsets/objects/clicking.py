@@ -24,14 +24,14 @@ from ..core.grid import checked_pixel
 from ..core.resampling import nearest
 from ..core.threads import one_blas_thread, run_each
 from .flooding import objects_in_maps, redrawn
-from .search import FINEST, View, level_for, zoom_of
+from .search import FINEST, LEAST_SIDE, View, level_for, zoom_of
 from .segmentation import Segmenter
 
-_LEVELS = (-2, 0, 1, 2, 4, 6, 8)  # These are counted from the level of the typical object.
+_LEVELS = (-2, 0, 2, 4, 6, 8)  # These are counted from the level of the typical object.
 _CORES = (None, 0.7)  # The deeper one parts objects that touch broadly.
 _SIZE_COST, _CENTRALITY, _TEMPERATURE, _MOST_OFFERED = 0.1, 1.0, 0.2, 4
 _REACH = {2: 36, 3: 20}  # So many working pixels on each side of the click are looked at.
-_LEAST_FOREGROUND, _LEAST_FIT = 0.2, 0.03
+_LEAST_FOREGROUND, _LEAST_FIT = 0.2, 0.06
 _ALIKE = 0.85  # Two outlines with a greater IoU are offered as one.
 
 
@@ -76,6 +76,8 @@ def objects_at(segmenter: Segmenter, position: tuple[float, ...]) -> list[Clicke
         raise InputError("The image has no data there.")
     typical = segmenter.typical_radius
     levels = sorted({max(FINEST, level_for(typical) + offset) for offset in _LEVELS})
+    side = min(np.multiply(picture.shape, picture.geometry.steps)[-2:])
+    levels = [level for level in levels if side * zoom_of(level) >= LEAST_SIDE] or levels[:1]
 
     def score(guess: _Guess) -> float:
         octaves = min(abs(math.log2(guess.view.radii[1] / typical)), 1.5)

@@ -24,7 +24,7 @@ from .marks import BACKGROUND
 FINEST = -2
 SUMMARY_MAPS = 4
 LEAST_FIT, _SURE, _CERTAIN = 0.25, 0.6, 0.9
-_SURVEYED, _LEAST_SIDE = (2, 4, 6, 8), 24
+_SURVEYED, LEAST_SIDE = (2, 4, 6, 8), 24
 _TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.25, 3, 128
 _BEYOND_SECTIONS, _SHORTFALL = 1.3, 0.8
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
@@ -102,7 +102,7 @@ class Search:
         self.missing = np.zeros(self.shape, bool) if missing is None else missing
         self._views: dict[int, View] = {}
         side = min(np.multiply(self.shape, steps)[-2:])
-        self._surveyed = [k for k in _SURVEYED if side * zoom_of(k) >= _LEAST_SIDE] or [0]
+        self._surveyed = [k for k in _SURVEYED if side * zoom_of(k) >= LEAST_SIDE] or [0]
 
     def plane(self, z: int) -> "Search":
         marks = None if self.marks is None else self.marks[z]
