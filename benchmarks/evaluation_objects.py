@@ -98,14 +98,16 @@ def proof_reading(evaluator, labels, truth):
                 now = min(now, edited, key=lambda labels: errors(labels, truth))
                 if errors(now, truth) <= goal:
                     return looks
-        return len(order)
+        return np.nan
 
     goal, order = errors(labels, truth) / 2, oddness(labels).sort_values().index[::-1]
     if goal < 1:
         return {}
     # One who never gets there is counted as having looked at every object.
     by_hand = np.nan_to_num(looks_by_hand(order, labels, truth, goal), nan=len(order))
-    row = {"by odd area": by_area_with_our_corrections(), "and by hand": by_hand}
+    by_area = by_area_with_our_corrections()
+    row = {"by odd area": np.nan_to_num(by_area, nan=len(order)), "never": float(np.isnan(by_area))}
+    row["and by hand"] = by_hand
     for looks, (now, evaluation) in enumerate(follow_the_list(evaluator, labels, is_true)):  # noqa: B007
         if errors(now, truth) <= goal:
             return {"looks": looks} | row

@@ -76,6 +76,9 @@ def segmentations(rng, image, truth, radius, picture, proposals):
         labels = mistakes.spoiled(rng, truth, radius, is_hard)
         share = pick(rng, {0: 1, rng.random(): 2, 1: 0.3})
         others.append(mistakes.redrawn(rng, mistakes.mixed(rng, labels, rival, share), radius))
+    for rough in others[:2]:  # Someone has put a few of their mistakes right by hand.
+        lacking = truth * np.isin(truth, matching(rough, truth).missed)
+        others.append(mistakes.mixed(rng, rough, lacking, rng.uniform(0.1, 0.7)))
     if truth.ndim == 3 or rng.random() < 0.3:
         others.append(mistakes.shattered(rng, truth, radius))
     yield from map(mistakes.without_specks, others)

@@ -57,7 +57,7 @@ def examples(data, rng, generated):
     for _ in range(generated // 3):
         yield from found_in(rng, *generate_pitfall(rng, 192), 2.0 ** -np.arange(4))
     for _ in range(generated):  # Shrunk to a few dozen pixels, uneven light looks like one object.
-        zooms = rng.uniform(0.4, 0.7) / 2.0 ** np.arange(2)
+        zooms = rng.uniform(0.35, 0.7) / 2.0 ** np.arange(2)
         yield from found_in(rng, *empty(rng, 128, is_uneven=True), zooms)
     for _ in range(generated // 2):  # Enlarged, the blocks of a JPEG look like spots.
         yield from found_in(rng, *empty(rng, 128), [1])

@@ -47,7 +47,7 @@ def spoiled(rng, truth, radius, is_hard):
     labels = np.where(chosen(-0.3), neighbours, np.arange(len(areas)))[labels]
     halves = (noise_like(rng, truth, 1.5 * radius) > 0) & chosen(-0.8)[truth] & (labels > 0)
     labels = np.where(halves, (labels + len(areas)) * (rng.random(len(areas)) < 0.6)[truth], labels)
-    blots = noise_like(rng, truth, radius * rng.uniform(0.4, 1)) > rng.uniform(1.7, 3.5)
+    blots = noise_like(rng, truth, radius * rng.uniform(0.4, 1)) > rng.uniform(1.9, 4.5)
     return np.where(labels > 0, labels, blots * (2 * len(areas) + measure.label(blots)))
 
 

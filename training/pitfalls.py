@@ -25,7 +25,7 @@ def empty(rng, side, is_uneven=False):
     elif kind == "jpeg":
         # Where JPEG leaves only flat squares, nobody could tell those from square objects.
         compressed = _as_jpeg(rng, 100 + image * log_uniform(rng, 1.2, 4))
-        image = compressed if np.mean(np.diff(compressed, axis=1) != 0) > 0.1 else image
+        image = compressed if np.mean(np.diff(compressed, axis=1) != 0) > 0.2 else image
     return resized(image.astype(np.float32), (side, side)), np.zeros((side, side), np.int32)
 
 
@@ -75,11 +75,11 @@ def grainy(rng, side):
 
 def drawn(rng, side):
     """Crystals, printed marks and masks: sharp, upright shapes, with little noise or none."""
-    length = int(side / log_uniform(rng, 0.4, 2))
-    labels, radius = np.zeros((length, length), np.int32), log_uniform(rng, 1.5, 12)
+    length = int(side / pick(rng, {log_uniform(rng, 0.4, 2): 2, 1: 1}))
+    labels, radius = np.zeros((length, length), np.int32), log_uniform(rng, 2, 14)
     y, x = np.indices(labels.shape)
     power = pick(rng, {np.inf: 3, 2: 1})
-    for number in range(1, int(log_uniform(rng, 3, 60))):
+    for number in range(1, int(log_uniform(rng, 8, 80))):
         reach = radius * rng.uniform(0.8, 1.3) * rng.permutation([1, pick(rng, {1: 2, 2: 1, 6: 1})])
         offsets = (np.stack([y, x], -1) - rng.integers(length, size=2)) / reach
         if not labels[(np.abs(offsets) < 1 + 2 / reach).all(-1)].any():
@@ -92,7 +92,7 @@ def drawn(rng, side):
 
 def generate_pitfall(rng, side=SIDE):
     """Make one of these images, with its labels."""
-    return pick(rng, {empty: 8, enlarged: 3, seamless: 7, drawn: 3, grainy: 1, hazy: 9})(rng, side)
+    return pick(rng, {empty: 6, enlarged: 3, seamless: 6, drawn: 7, grainy: 1, hazy: 7})(rng, side)
 
 
 def _plain(rng, side, radius, shape, overlap=None):

@@ -1,6 +1,6 @@
 """Train the object network, or go on from the checkpoint in the output folder.
 
-python training/train.py DATA OUTPUT [--seed 0] [--steps 74000 | --minutes 90] [--bfloat16]
+python training/train.py DATA OUTPUT [--seed 0] [--steps 79000 | --minutes 90] [--bfloat16]
 
 DATA holds `micrographs/`. OUTPUT gets `checkpoint.pt` and `weights.npz` every 500 steps, so both
 are there whenever the run stops. An unbroken run by `--steps` is fixed by its seed; one by
@@ -148,7 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=74_000)
+    parser.add_argument("--steps", type=int, default=79_000)
     parser.add_argument("--minutes", type=float, help="end after this long, in place of --steps")
     parser.add_argument("--bfloat16", action="store_true", help="quicker, if the processor has it")
     arguments = parser.parse_args()

@@ -90,7 +90,7 @@ def background_of(
     check_background(classifier.labels, stated)
     return (
         stated
-        or replace(classifier, lessons={"": [*classifier.all_lessons, *lessons]}).background
+        or replace(classifier, lessons={"": (*classifier.all_lessons, *lessons)}).background
         or None
     )
 

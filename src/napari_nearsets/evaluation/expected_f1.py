@@ -32,8 +32,8 @@ _NO_OBJECTS = (
 _NOTHING_SEEN = "No objects can be seen in this image. Look at it, or give a reference."
 _UNSURE = "The objects of this image are too hard to make out. Look at it, or give a reference."
 # The first is Laplace's 90% range in mean errors. The second allows for unfamiliar kinds of image.
-_ERRORS, _UNFAMILIAR = 2.3, 0.06
-_WIDEST = 0.7  # A wider interval says nothing.
+_ERRORS, _UNFAMILIAR = 2.3, 0.08
+_WIDEST = 0.75  # A wider interval says nothing.
 _SAME_SIZE = 0.4, 3  # Labels within these multiples of the size that we see are of the same things.
 _LARGE_PART, _FEW_PARTS = 0.02, 3
 
