@@ -193,7 +193,7 @@ CELLS = np.arange(1, 10).reshape(3, 3).repeat(50, 0).repeat(50, 1)
 def test_sharp_shapes_are_found_and_judged_right(half_sides, noise):
     truth = CELLS * ((abs(Y) < half_sides[0]) & (abs(X) < half_sides[1]))
     image = np.random.default_rng(0).normal(1.0 * (truth > 0), noise)
-    assert f1(ns.segment_objects(image), truth) > 0.9
+    assert f1(ns.segment_objects(image), truth) == 1
     assert ns.evaluate(image, truth).expected_f1 > 0.7
 
 

@@ -25,6 +25,7 @@ FINEST = -2
 SUMMARY_MAPS = 4
 LEAST_FIT, _SURE, _CERTAIN = 0.25, 0.6, 0.9
 _SURVEYED, LEAST_SIDE = (2, 4, 6, 8), 24
+_BY_CHANCE = 0.15
 _TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.25, 3, 128
 _BEYOND_SECTIONS, _SHORTFALL = 1.3, 0.8
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
@@ -80,7 +81,8 @@ class View:
     def typical_radius(self) -> float | None:
         """A radius among the smaller of its objects', since coarser levels serve the larger."""
         weights = self.fit**2 * (self.fit > LEAST_FIT)
-        if self.fit.max() < _SURE:
+        # Among many doubtful outlines, as in noise, a few will seem sure by chance.
+        if np.mean(self.fit > _SURE) < _BY_CHANCE:
             return None
         return float(np.quantile(self.radii, _TYPICAL, weights=weights, method="inverted_cdf"))
 
