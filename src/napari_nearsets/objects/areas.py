@@ -12,7 +12,7 @@ from ..core.resampling import nearest
 from .search import Search, level_for
 
 _SPECK = 0.6  # A part is a speck if a disc of its size has under this share of the typical radius.
-_LEAST_WITHIN, _LEAST_COVER, _MOST_SMALLER = 0.22, 0.45, 8
+_LEAST_WITHIN, _NEARLY_ALL, _LEAST_COVER, _MOST_SMALLER = 0.22, 0.9, 0.45, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def prefers_areas(likeness: Singles, untaught: Search) -> bool:
     """Tell whether a fill's parts are the objects that the strokes mean, and not the network's.
 
     The shipped network of `untaught` has failed if its objects lie outside the fill, or are mere
-    specks in it. But a fill that joins all the strokes in one part shows a sheet of cells.
+    specks in and round it. But a fill that joins all the strokes shows a sheet of cells.
     """
     if not (radius := untaught.typical_radius()):
         return True
@@ -63,5 +63,5 @@ def prefers_areas(likeness: Singles, untaught: Search) -> bool:
     is_sheet = (
         strokes is not None and len(np.unique(areas.labels[strokes > 0])) == 1 < strokes.max()
     )
-    is_partial = within < _LEAST_COVER * filled
+    is_partial = within < min(_LEAST_COVER * filled, _NEARLY_ALL * cover.sum())
     return bool(is_partial and not is_sheet and areas.radius > _MOST_SMALLER * radius)

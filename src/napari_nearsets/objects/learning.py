@@ -21,7 +21,7 @@ from .search import Search, level_for
 from .sheets import Draft, balanced, drafts_of
 
 _STEPS_AN_OBJECT, _FEWEST_STEPS, _MOST_STEPS = 6, 30, 200
-_BORNE_OUT = 0.9
+_BORNE_OUT, _UNWANTED = 0.9, 0.2
 _MOST_LESSONS, _ENOUGH, _LOOKED_AT = 24, 10, 4
 
 
@@ -93,7 +93,7 @@ def learn_finder(
     """Train the shipped network on some lessons, for longer if they hold more objects."""
     drafts: list[Draft] = []
     outlined = [_radii_in(lesson) for lesson in lessons]
-    radii, explained = np.concatenate(outlined), []
+    radii, explained, sizes = np.concatenate(outlined), [], []
     struck, typical = 0, float(np.median(radii)) if len(radii) else None
     for (lesson, own), _ in each([*zip(lessons, outlined, strict=True)], part(progress, 0, 0.1)):
         search = Search(shipped_network(), lesson.pixels.astype(np.float32), (1, 1), lesson.marks)
@@ -102,16 +102,18 @@ def learn_finder(
             seen = search.typical_radius() or RADIUS
             explained.append(search.explained(search.view(level_for(seen))))
             radius = radius or seen
+            sizes.append(radius)
         drafts += drafts_of(lesson, search, level_for(radius))
-        if search.strokes is not None:
-            struck += search.view(level_for(radius)).struck
+        struck += search.view(level_for(radius)).struck
     steps = int(np.clip(_STEPS_AN_OBJECT * len(radii), _FEWEST_STEPS, _MOST_STEPS))
     network = shipped_network()
     # Strokes that the network bears out have nothing to teach, and would only blur its outlines.
     is_borne_out = only_strokes and not struck and min(explained, default=0) > _BORNE_OUT
     if not is_borne_out and (sheets := balanced(drafts)):
         network = tuned(network, sheets, steps, part(progress, 0.1, 1))
-    return Finder(network, typical, min(explained, default=1.0), struck > 1)
+        typical = typical or float(np.median(sizes))
+    is_selective = struck > max(1, _UNWANTED * len(radii))
+    return Finder(network, typical, min(explained, default=1.0), is_selective)
 
 
 def _radii_in(lesson: Lesson) -> Singles:

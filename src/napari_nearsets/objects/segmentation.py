@@ -26,6 +26,7 @@ from .search import WELL_EXPLAINED, Search, level_for, zoom_of
 
 _MARGIN_RADII, _LEAST_MARGIN = {2: 8, 3: 3}, {2: 64, 3: 0}
 _LIKENESS, _LIKENESS_IF_LEARNED = 2, 0.3
+_FORGOTTEN = 0.35
 _SURVEYED_REACH = 256
 _VOLUME_BLOCK = 128, 256, 256  # In working pixels, which bounds the memory at any spacing.
 
@@ -56,6 +57,8 @@ class Segmenter:
             raise InputError(f"The diameter must be a number of pixels above 0, not {diameter}.")
         picture, (first, search) = self.picture, self._busiest
         radius = diameter / 2 if diameter else self.radius(part(progress, 0, 0.3))
+        if (untaught := self._fallback(radius)) is not None:
+            return untaught.objects(diameter, progress, maps)
         ndim = picture.geometry.spatial_ndim
         sides = block_shape(picture)
         if ndim == 3:
@@ -112,6 +115,20 @@ class Segmenter:
         return Search(
             self.finder.network, levels.scaled(pixels), block.geometry.steps, marks, missing
         )
+
+    def _fallback(self, radius: float | None) -> "Segmenter | None":
+        """Give the shipped network for an image whose look learning has made the network forget."""
+        finder, search = self.finder, self._busiest[1]
+        if not finder.radius or finder.is_selective or self.marks is not None or self.likeness:
+            return None
+        untaught = replace(self, finder=Finder())
+        if not (seen := untaught.radius()):
+            return None
+        ours, theirs = (
+            search.view(level_for(radius or seen)),
+            untaught._busiest[1].view(level_for(seen)),
+        )
+        return untaught if ours.support < _FORGOTTEN * theirs.support else None
 
     def _likeness_in(self, box: Box, search: Search) -> Singles | None:
         return self.likeness and np.nan_to_num(self.likeness(box)).reshape(search.shape)
