@@ -28,7 +28,7 @@ def objects(image):
         "ours": lambda: ns.segment_objects(image),
         "peer": lambda: protocol.otsu_and_watershed(image),
     }
-    return race(entrants, 1 if image.size > 2**22 else 3)
+    return race(entrants, 1 if image.size > 2**20 else 3)
 
 
 def edit(image, truth):
@@ -47,10 +47,13 @@ def edit(image, truth):
 
 def main() -> None:
     pairs, rows = load(parser(__doc__).parse_args().data, "nuclei"), []
-    for side in (512, 2048, 7680):
+    for side in (512, 2048):
         image, truth = mosaic(pairs, side)
-        jobs = {"stroke": stroke(image, truth)} if side <= 2048 else {}
-        jobs |= {"objects": objects(image), "edit": edit(image, truth)}
+        jobs = {
+            "stroke": stroke(image, truth),
+            "objects": objects(image),
+            "edit": edit(image, truth),
+        }
         rows += [{"job": k, "side": side, "objects": truth.max()} | at for k, at in jobs.items()]
         show("Seconds, best of several", rows)
 

@@ -30,7 +30,7 @@ def make_files():
     files |= dict.fromkeys(
         ["mask.png", "ear.png", "labels.png", "labels/a.png", "truth/a.png"], mask
     )
-    files |= {"coins.png": photo, "other_truth/a.png": strokes}
+    files |= {"coins.png": photo, "other_truth/a.png": strokes, "other_labels/a.png": strokes}
     for name, array in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Image.fromarray(array).save(name)

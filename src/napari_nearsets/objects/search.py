@@ -118,6 +118,11 @@ class Search:
         box = grown(box_at(np.floor_divide(self.shape, 2).tolist()), _SPOT_REACH, self.shape)
         return Search(self._network, self._scaled[:, *box], self.steps)
 
+    def level_for(self, radius: float) -> int:
+        """Enlarge a volume one level less than a plane, since each level trebles its voxels."""
+        level = level_for(radius)
+        return level + (level < 0 and len(self.shape) == 3)
+
     def maps(self, level: int, progress: Progress = silent) -> Singles:
         return object_maps(self._network, self._scaled, self.steps, zoom_of(level), progress)
 
@@ -170,7 +175,7 @@ class Search:
 
         An object's mean `likeness` to the wanted kind, by other means, is added to its score.
         """
-        main = level_for(radius)
+        main = self.level_for(radius)
         rivals = self._surveyed if len(self.shape) == 2 else [main + 2]
         levels = [main, *sorted({*rivals} - {main})]
         views = [self.view(level, share) for level, share in each(levels, progress)]
@@ -205,7 +210,7 @@ class Search:
     def summary(self, radius: float, labels: Integers) -> Bytes:
         """Give the first three maps, and how far the intensities are those of the objects."""
         summary = np.empty((SUMMARY_MAPS, *self.shape), np.uint8)
-        for number, values in enumerate(self.view(level_for(radius)).maps[:3]):
+        for number, values in enumerate(self.view(self.level_for(radius)).maps[:3]):
             summary[number] = 255 * resize_space(values, self.shape).clip(0, 1)
         sample, inside = self._scaled[..., ::2, ::2], labels[..., ::2, ::2] > 0
         likeness = np.zeros(self.shape, np.float32)

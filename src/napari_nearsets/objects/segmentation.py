@@ -62,7 +62,9 @@ class Segmenter:
         ndim = picture.geometry.spatial_ndim
         sides = block_shape(picture)
         if ndim == 3:
-            scale = zoom_of(level_for(radius or RADIUS)) * np.array(picture.geometry.steps[-3:])
+            scale = zoom_of(search.level_for(radius or RADIUS)) * np.array(
+                picture.geometry.steps[-3:]
+            )
             counts = np.ceil(picture.shape[-3:] * scale / _VOLUME_BLOCK)
             sides[-3:] = np.ceil(picture.shape[-3:] / counts).astype(int).tolist()
         as_areas = self._prefers_areas(first, search)
