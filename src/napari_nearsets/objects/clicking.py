@@ -122,7 +122,9 @@ def _guesses(segmenter: Segmenter, pixel: tuple[int, ...], level: int, ndim: int
         depth = ndimage.distance_transform_edt(np.pad(labels == 1, 1))
         centrality = float(depth[*np.add(spot, 1)] / depth.max())
         # What reaches all four sides of the box is its lighting, or a part of something larger.
-        is_whole = not all(1 in labels.take(end, axis) for axis in (-2, -1) for end in (0, -1))
+        is_whole = not all(
+            np.any(labels.take(end, axis) == 1) for axis in (-2, -1) for end in (0, -1)
+        )
         if is_whole and (view := View.of(level, maps, labels)).fit[1] > _LEAST_FIT:
             guesses.append(_Guess(view, box, centrality))
     return guesses
