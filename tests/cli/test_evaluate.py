@@ -26,7 +26,7 @@ def test_one_image_gets_the_scores_of_the_function(nearsets):
     expected = ns.evaluate(
         IMAGE, LABELS, references=[TRUTH, LABELS], baseline=[TRUTH], window=2, levels=5
     )
-    about = {"kind": "classes", "headline": "dice", "is_estimate": False}
+    about = {"kind": "classes", "headline": "dice", "is_estimate": False, "unit": "px"}
     assert found == expected.summary() | {"window": 2, "caveat": expected.caveat} | about
     assert pd.read_csv("s.csv").nsi.tolist() == pytest.approx(expected.segments.nsi.tolist())
 

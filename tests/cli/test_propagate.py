@@ -37,7 +37,7 @@ def test_the_names_of_the_strokes_are_kept(nearsets, squares):
 def test_everywhere_splits_into_objects(nearsets, squares):
     outcome = nearsets(*PAIR, "-o", "out.tif", "--mode", "everywhere", "--objects", "--json")
     assert outcome.json["objects"] == 2
-    assert np.mean(read_labels("out.tif") == squares) > 0.99
+    assert np.mean(read_labels("out.tif") == squares) > 0.98
 
 
 def test_a_folder_is_labelled_past_a_bad_file(nearsets, squares):

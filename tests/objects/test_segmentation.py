@@ -93,6 +93,14 @@ def test_any_number_of_channels(count):
     assert f1(ns.segment_objects(IMAGE + noise, axes="cyx"), TRUTH) == 1
 
 
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_channels_of_pure_noise_change_nothing(count):
+    noise = np.random.default_rng(0).normal(600, 25, (count, *IMAGE.shape))
+    found = ns.segment_objects(np.stack([IMAGE, *noise]), axes="cyx")
+    assert f1(found, TRUTH) > 0.9
+    assert (found > 0).sum() < 1.3 * (TRUTH > 0).sum()
+
+
 def test_the_maps_are_probes():
     values = ns.describe(IMAGE, window=2, probes="objects").maps()
     inside = TRUTH.reshape(len(TRUTH) // 2, 2, -1, 2).min((1, 3)) > 0

@@ -50,12 +50,16 @@ def test_a_brush_stroke_is_scored_from_its_box_and_judged(viewer, opened, monkey
     )
     layer.mode, layer.selected_label, layer.brush_size = "paint", 1, 8
     settle(widget)
+    widget.references.choose([viewer.add_labels(TRUTH.copy(), scale=(2, 2))])
+    widget.controls.kind.value, viewer.layers.selection.active = "regions", layer
+    options = {"references": [TRUTH], "kind": "regions"}
+    settle(widget)
     drag(viewer, (50, 90), (50, 130), (60, 170))
-    assert_fresh(widget, layer.data)
+    assert_fresh(widget, layer.data, **options)
     assert IMAGE[[*filter(None, regions)][-1]].size < IMAGE.size / 5
     assert "Worse" in widget.scores.trend.text()
     layer.undo()
-    assert_fresh(widget, TRUTH)
+    assert_fresh(widget, TRUTH, **options)
     assert "Better" in widget.scores.trend.text()
     assert len(widget.scores.history) == 3
 

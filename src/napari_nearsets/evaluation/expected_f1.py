@@ -69,8 +69,8 @@ class Estimate:
         low, high = scores["expected_f1_low"], scores["expected_f1_high"]
         fields = {"totals": self.totals, "evidence": self.evidence}
         if len(matching.labels) and not len(matching.targets) and high > low:
-            weight = 2 * self.totals["right"] + self.totals["doubtful"] + self.totals["missed"]
-            totals = self.totals | {"lowest": 0, "highest": weight}
+            count = len(matching.labels)
+            totals = {"right": 0, "doubtful": count, "missed": 0, "lowest": 0, "highest": count}
             return {"caveat": _NOTHING_SEEN, "totals": totals, "expected_interval": (0.0, 1.0)}
         if high - low > _WIDEST:
             return fields | {"caveat": _UNSURE, "expected_interval": (low, high)}

@@ -78,7 +78,10 @@ def grey_of(pixels: Pixels) -> Floats:
 def thumbnail(pixels: Pixels) -> bytes:
     """Encode the pixels as a small JPEG."""
     image, encoded = Image.fromarray(pixels).convert("RGB"), io.BytesIO()
-    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
+    # Pillow's own thumbnail can round the short side of a thin strip down to nothing.
+    scale = min(1, THUMBNAIL_SIDE / max(image.size))
+    width, height = (max(1, round(side * scale)) for side in image.size)
+    image = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
     image.save(encoded, "JPEG", quality=80)
     return encoded.getvalue()
 

@@ -13,6 +13,8 @@ from ...core.resampling import resize
 from ...core.sampling import sampled
 
 INPUTS = 4
+# These are the shares of a channel's variance that lie between neighbouring pixels.
+_STRUCTURED, _PURE_NOISE = 0.8, 0.96
 _CELL = 8  # Local levels are medians over 7 × 7 cells of this many pixels a side.
 
 
@@ -34,6 +36,12 @@ class Levels:
         # A field with few objects is nearly all noise, which must not be stretched in full.
         span = np.maximum(high - low, 0.1 * (most - least))
         span = np.maximum(span, 0.1 * span.max() or 1)
+        if len(pixels) > 1 and pixels.shape[1] > 1:
+            # Beside a channel that shows something, one of pure noise would pass for cytoplasm.
+            variance = pixels.var(1, dtype=float).clip(1e-30)
+            noisiness = np.diff(pixels).var(1, dtype=float) / (2 * variance)
+            if (noisiness[most > least] < _STRUCTURED).any():
+                span[noisiness > _PURE_NOISE] = np.inf
         dtype = np.result_type(np.float32, pixels)
         return cls(low.astype(dtype), span.astype(dtype))
 
