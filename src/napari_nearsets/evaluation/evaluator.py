@@ -8,10 +8,12 @@ from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from ..core.arrays import AnyArray, is_lazy
+from ..core.arrays import AnyArray, Mask, is_lazy
 from ..core.boxes import Box
 from ..core.errors import InputError
+from ..core.filters import connectivity
 from ..core.progress import Progress, part, silent
 from ..io.failures import FilePath
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
@@ -404,14 +406,24 @@ class Evaluator:
     def _reference_tally(self) -> Tally:
         return Tally(self.references[0].source, self.picture.geometry, self._missing)
 
+    @cached_property
+    def _judged_outlines(self) -> Mask | None:
+        """Where outlines count. Beside an ignored pixel, the true one may run anywhere."""
+        if (scored := self._overlaps[0].scored) is None:
+            return None
+        around = connectivity(self.picture.geometry.steps)
+        return np.asarray(ndimage.binary_erosion(np.asarray(scored), around, border_value=1))
+
     def _surfaces(self, objects: Objects, tally: Tally, is_mask: bool) -> Surfaces:
         geometry, first = self.picture.geometry, self.references[0]
         (ours,), (theirs,) = (
             own.tables(Outlines(geometry.spatial_ndim, side.background, is_mask))
             for own, side in ((tally, objects), (self._reference_tally, first))
         )
-        scored, shape = self._overlaps[0].scored, self.picture.shape
-        return Surfaces.of((ours, theirs), scored, shape, geometry, self._tolerance)
+        if (is_judged := self._judged_outlines) is not None:
+            ours, theirs = (table[is_judged.take(table.labels)] for table in (ours, theirs))
+        tolerance = self._tolerance or min(geometry.spacing)
+        return Surfaces((ours, theirs), self.picture.shape, geometry, tolerance)
 
     def _against_references(
         self, objects: Objects, tally: Tally, overlaps: list[ContingencyTable]
@@ -445,7 +457,7 @@ class Evaluator:
                 places, *tables = self._tally_of(objects, tally).tables(count_places, *counters)
                 matchings = list(map(Matching.of, tables))
                 found, labels = matchings[0], objects.source_labels(matchings[0].labels)
-                known = (found.at_best(found.iou) > 0.5).astype(float), np.ones(len(found.targets))
+                known = found.is_matched.astype(float), np.ones(len(found.targets))
                 fields["evidence"] = Evidence(found, labels, places, target_places, *known)
             if math.prod(self.picture.shape) <= MAX_LAZY_PIXELS:
                 fields["surfaces"] = self._surfaces(objects, tally, is_mask)

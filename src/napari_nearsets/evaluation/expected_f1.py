@@ -128,7 +128,7 @@ def estimate(
     (matching, probes), places = probes_of(opinion, tables), tables[2]
     count, proposals = len(matching.labels), matching.swapped
     is_accepted = objects.has_verdict(positions_in(places, places.labels), places.counts)
-    is_found = proposals.at_best(matching.iou) > 0.5
+    is_found = proposals.is_matched
     # A proposal that lies mostly on objects which the user has accepted is no other one.
     covered = np.bincount(
         proposals.rows, matching.shared * is_accepted[matching.rows], len(is_found)
@@ -141,9 +141,9 @@ def estimate(
     rulings += _rulings(probes[count:], is_settled & ~is_found, False)
     if outset:
         before = Matching.of(*tally.tables(outset.overlaps)).swapped
-        was_lacking = outset.matching.swapped.at_best(outset.matching.iou) <= 0.5
+        was_lacking = ~outset.matching.swapped.is_matched
         first, first_proposals = np.split(outset.probes, [len(before.labels)])
-        rulings += _rulings(first, before.at_best(before.iou) <= 0.5, False)
+        rulings += _rulings(first, ~before.is_matched, False)
         rulings += _rulings(first_proposals, was_lacking & is_found, True)
 
     confidence, true, error = outputs_for(probes, [*taught, *rulings])

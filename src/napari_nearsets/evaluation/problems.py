@@ -52,7 +52,7 @@ def find_problems(evidence: Evidence) -> pd.DataFrame:
     matching, wrong, likely = evidence.matching, 1 - evidence.confidence, evidence.target_confidence
     rows, columns, shared = matching.rows, matching.columns, matching.shared
     count, targets = len(matching.labels), len(matching.targets)
-    is_matched, is_found = (side.at_best(side.iou) > 0.5 for side in (matching, matching.swapped))
+    is_matched, is_found = matching.is_matched, matching.swapped.is_matched
     f1 = 2 * (1 - wrong).sum() / max(1, count + targets)
 
     def by_object(where: Any, weights: Any = 1.0) -> NDArray[Any]:

@@ -141,6 +141,11 @@ class Matching:
         """Take each object's value from its `best` pair."""
         return np.append(per_pair, otherwise)[self.best]
 
+    @cached_property
+    def is_matched(self) -> Mask:
+        """For each object, whether its IoU with some target is above a half."""
+        return self.at_best(self.iou) > 0.5
+
     def matches(self, iou: float = 0.5) -> int:
         """Count the most pairs above that IoU in which no object is twice."""
         if not 0 <= iou < 1:
@@ -163,11 +168,11 @@ class Matching:
 
     @property
     def spurious(self) -> Longs:
-        return np.delete(self.labels, self.rows[self.iou > 0.5])
+        return self.labels[~self.is_matched]
 
     @property
     def missed(self) -> Longs:
-        return np.delete(self.targets, self.columns[self.iou > 0.5])
+        return self.swapped.spurious
 
     def totals(self) -> dict[str, float]:
         """Return the counts that `scores_of` takes."""

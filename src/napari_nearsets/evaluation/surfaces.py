@@ -10,12 +10,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ..core.arrays import AnyArray, Floats
+from ..core.arrays import Floats
 from ..core.boxes import corner_of
-from ..core.filters import connectivity
 from ..core.geometry import Geometry
 from .contingency import LEFT_OUT, ContingencyTable, Longs
 from .tally import Block
@@ -63,25 +61,6 @@ class Surfaces:
     shape: tuple[int, ...]
     geometry: Geometry
     tolerance: float
-
-    @classmethod
-    def of(
-        cls,
-        tables: tuple[ContingencyTable, ContingencyTable],
-        scored: AnyArray | None,
-        shape: tuple[int, ...],
-        geometry: Geometry,
-        tolerance: float | None,
-    ) -> "Surfaces":
-        if scored is not None:
-            # Next to what is not scored, the reference's true outline may run anywhere.
-            is_scored = np.asarray(scored) != 0
-            is_scored = ndimage.binary_erosion(
-                is_scored, connectivity(geometry.steps), border_value=1
-            )
-            one, other = (table[is_scored.take(table.labels)] for table in tables)
-            tables = one, other
-        return cls(tables, shape, geometry, tolerance or min(geometry.spacing))
 
     @cached_property
     def scores(self) -> tuple[float, float]:

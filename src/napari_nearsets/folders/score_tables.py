@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from ..core.errors import InputError
 from ..evaluation.evaluation import HIGHER_IS_BETTER
@@ -118,7 +118,5 @@ class FolderScores(Report):
 def _mean_with_interval(values: "pd.Series[float]") -> tuple[float, float, float]:
     """Give the mean, and Student's 95% interval for it. One value has none."""
     count, mean = len(values), float(values.mean())
-    margin = (
-        stats.t.ppf(0.975, count - 1) * values.std() / math.sqrt(count) if count > 1 else np.nan
-    )
+    margin = stdtrit(count - 1, 0.975) * values.std() / math.sqrt(count) if count > 1 else np.nan
     return mean, mean - margin, mean + margin

@@ -8,7 +8,6 @@ from scipy import ndimage
 
 from ..core.arrays import Floats, Integers, Singles
 from ..core.filters import depth_of, without_holes
-from ..core.resampling import nearest
 from .search import Search, level_for
 
 _SPECK = 0.6  # A part is a speck if a disc of its size has under this share of the typical radius.
@@ -55,7 +54,7 @@ def prefers_areas(likeness: Singles, untaught: Search) -> bool:
     if not (radius := untaught.typical_radius()):
         return True
     view = untaught.view(level_for(radius))
-    cover = nearest(view.fit.take(view.labels), likeness.shape)
+    cover = view.cover(likeness.shape)
     within, filled = float(cover[likeness > 0.5].sum()), np.count_nonzero(likeness > 0.5)
     if within < _LEAST_WITHIN * cover.sum():
         return True

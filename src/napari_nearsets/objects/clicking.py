@@ -57,7 +57,7 @@ class _Guess:
         return ClickedObject(shifted(tight := bounding_box(mask), corner_of(self.box)), mask[tight])
 
     def drawn(self, pixel: tuple[int, ...]) -> ClickedObject:
-        shape = [span.stop - span.start for span in self.box]
+        shape = box_shape(self.box)
         own = (self.view.labels == 1).astype(np.int32)
         mask = redrawn(own, self.view.maps, shape[-own.ndim :]).reshape(shape) > 0
         spot = tuple(np.subtract(pixel, corner_of(self.box)))

@@ -11,7 +11,6 @@ import pandas as pd
 from ..core.arrays import Singles
 from ..core.cache import Cache, fingerprint
 from ..core.progress import Progress, each, part, silent
-from ..core.resampling import nearest
 from ..core.sampling import spread_evenly
 from ..probes.unet.network import Network, shipped_network
 from ..probes.unet.targets import RADIUS, depths
@@ -73,7 +72,7 @@ def cover_of_strokes(lessons: Sequence[Lesson]) -> dict[int, float]:
         search = Search(shipped_network(), lesson.pixels.astype(np.float32), (1, 1))
         view = search.view(level_for(search.typical_radius() or RADIUS))
         is_stroke = lesson.marks < BACKGROUND
-        cover = nearest(view.fit.take(view.labels), lesson.marks.shape)[is_stroke]
+        cover = view.cover(lesson.marks.shape)[is_stroke]
         return pd.Series(cover, BACKGROUND - lesson.marks[is_stroke])
 
     painted = sorted((it for it in lessons if (it.marks < BACKGROUND).any()), key=lambda it: it.key)

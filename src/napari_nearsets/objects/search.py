@@ -72,6 +72,10 @@ class View:
         """The share of the image that each label from 0 covers."""
         return np.bincount(self.labels.ravel()) / self.labels.size
 
+    def cover(self, shape: Sequence[int]) -> Floats:
+        """Give each pixel of an image of this shape the fit of the object on it, or 0."""
+        return nearest(self.fit.take(self.labels), shape)
+
     @property
     def support(self) -> float:
         """How much speaks for this level: its sure objects count, and the large ones for more."""
