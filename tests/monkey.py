@@ -16,8 +16,12 @@ from qtpy.QtWidgets import QApplication
 
 import napari_nearsets as ns
 from napari_nearsets._viewer.results import Results, _records
+from napari_nearsets.sets.morphology import describe_for_nsi
+from napari_nearsets.sets.quotient import readable_levels
 
 WIDGETS = PluginManifest.from_distribution("napari-nearsets").contributions.widgets
+TABS = "Probe maps", "Quotient set", "Tolerance classes", "Perceptual morphology"
+DOCKS = [entry.display_name for entry in WIDGETS if entry.display_name not in TABS]
 IMAGES = skimage.data.coffee()[::8, ::8], skimage.data.chelsea()[::6, ::6][:50, :75]
 IMAGES += (IMAGES[0][..., 1], np.stack([IMAGES[1][..., 0] // k for k in range(1, 6)]))
 CHECK_EVERY = 25
@@ -31,9 +35,10 @@ class Monkey:
         self.checked = set()
         for k, image in enumerate(IMAGES[:3]):
             Image.fromarray(image).save(folder / f"{k}.png")
-        self.widgets = {at.display_name: self.open(at.display_name) for at in WIDGETS}
+        self.widgets = {name: self.open(name) for name in ("Near sets", *DOCKS)}
 
     def open(self, name):
+        name = self.any_of(TABS) if name == "Near sets" else name
         widget = self.viewer.window.add_plugin_dock_widget("napari-nearsets", name)[1]
         if name == "Compare images":  # in napari's grid, each change of layers is slow
             widget.controls.side_by_side.native.setChecked(False)
@@ -91,6 +96,8 @@ class Monkey:
             widget.controls.window.value = int(self.random.integers(6, 14))
         if hasattr(widget.controls, "probes"):
             widget.controls.probes.value = self.any_of([None, "paper", "brightness"])
+        if hasattr(widget, "spotlight"):
+            widget.tabs.value = int(self.random.integers(len(TABS)))
         source = widget.first if hasattr(widget, "first") else widget.image
         source.all_planes.native.setChecked(bool(self.random.integers(2)))
 
@@ -121,8 +128,19 @@ class Monkey:
         for layer, data in self.own.items():
             assert np.array_equal(layer.data, data)
         for name, widget in self.widgets.items():
-            if name in FRESH and FRESH[name](widget):
-                self.checked.add(name)
+            self.checked |= {it for it in CHECKS.get(name, ()) if it(widget)}
+
+    def check_each(self):
+        """Give every widget something to work on, which random moves may never do."""
+        self.viewer.layers.clear()
+        self.own.clear()
+        for image in IMAGES[:2]:
+            self.add(self.viewer.add_image, image.copy())
+        self.add_labels()
+        for name in self.widgets:
+            self.viewer.window.remove_dock_widget(self.widgets[name])
+            self.widgets[name] = self.open("Quotient set" if name == "Near sets" else name)
+            self.check()
 
     def leftovers(self):
         """With no layer left: the callbacks, and the arrays and Qt widgets that live on."""
@@ -164,9 +182,11 @@ def on_image(widget, labels):
 
 
 def fresh_classes(widget):
+    if widget.tab is not widget.quotient:
+        return False
     if (result := shown(widget, widget.image.picker.layer, "classes")) is not None:
-        fresh = ns.quotient_set(ns.describe(pixels(widget.image), **settings(widget)))
-        assert np.array_equal(result, fresh.labels)
+        fresh = describe_for_nsi(pixels(widget.image), **settings(widget))
+        assert np.array_equal(result, ns.quotient_set(fresh, levels=readable_levels(fresh)).labels)
     return result is not None
 
 
@@ -183,11 +203,12 @@ def fresh_preview(widget):
 
 
 def fresh_nsi(widget):
-    if is_shown := widget.readouts["nsi"][0].isdigit():
-        options = settings(widget) | {"window": widget.controls.window.value or 2}
-        quotient = ns.quotient_set(ns.describe(pixels(widget.image), **options))
-        fresh = ns.nsi(quotient, on_image(widget, widget.segment.layer))
-        assert widget.readouts["nsi"] == f"{fresh:.3f} bits"
+    if is_shown := widget.segment.nsi.text()[0].isdigit():
+        quotient = ns.quotient_set(describe_for_nsi(pixels(widget.image), **settings(widget)))
+        labels = on_image(widget, layer := widget.segment.picker.layer)
+        chosen = labels == layer.selected_label
+        fresh = ns.nsi(quotient, chosen if chosen.any() else labels)
+        assert widget.segment.nsi.text() == f"{fresh:.3f} bits"
     return is_shown
 
 
@@ -216,11 +237,10 @@ def fresh_ranking(widget):
     return widget.state.search is not None
 
 
-FRESH = {
-    "Quotient set": fresh_classes,
-    "Annotate": fresh_preview,
-    "Perceptual morphology": fresh_nsi,
-    "Evaluate segmentation": fresh_scores,
-    "Compare images": fresh_comparison,
-    "Folder query": fresh_ranking,
+CHECKS = {
+    "Near sets": [fresh_classes, fresh_nsi],
+    "Annotate": [fresh_preview],
+    "Evaluate segmentation": [fresh_scores],
+    "Compare images": [fresh_comparison],
+    "Folder query": [fresh_ranking],
 }

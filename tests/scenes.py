@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
-from skimage.draw import disk
+from skimage.draw import disk, ellipse
 
 
 def discs(radius=7, side=6, noise=0.05, seed=0, pairs=True):
@@ -41,3 +41,30 @@ def f1(labels, truth):
         best = np.bincount(truth[mask]).argmax()
         matches += best > 0 and (mask & (truth == best)).sum() > (mask | (truth == best)).sum() / 2
     return 2 * matches / (len(ours) + len(theirs))
+
+
+def rods_and_discs(seed=0, side=4):
+    """(image, objects, which are rods): two kinds of one area and brightness, in turn."""
+    rng, truth = np.random.default_rng(seed), np.zeros((side * 44,) * 2, np.int32)
+    for k, corner in enumerate(np.ndindex(side, side)):
+        radii, centre = (
+            (5, 13) if k % 2 else (8, 8),
+            np.multiply(corner, 44) + rng.uniform(19, 25, 2),
+        )
+        truth[ellipse(*centre, *radii, rotation=rng.uniform(0, 3))] = k + 1
+    return blurred(truth, 0.8, 0.05, rng), truth, np.arange(side**2) % 2
+
+
+def cells(seed=0, side=3):
+    """(channels, nuclei, cells, spots): cell k holds k % 4 spots, and cells touch in their rows."""
+    rng = np.random.default_rng(seed)
+    nuclei, whole, spots = np.zeros((3, side * 60, side * 44 + 30), np.int32)
+    for k, (row, column) in enumerate(np.ndindex(side, side), 1):
+        centre = np.array([30 + 60 * row, 37 + 44 * column])
+        whole[disk(centre, 22)], nuclei[disk(centre + rng.uniform(-2, 2, 2), 9)] = k, k
+        for turn in range(k % 4):
+            spots[disk(centre + 15 * np.array([np.sin(2 * turn), np.cos(2 * turn)]), 3)] = (
+                spots.max() + 1
+            )
+    channels = np.array([blurred(it, 0.8, 0.04, rng) for it in (nuclei, whole, spots)])
+    return channels, nuclei, whole, spots

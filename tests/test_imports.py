@@ -18,6 +18,7 @@ ORDER = [
     "probes",
     "sets",
     "objects",
+    "describing",
     "annotation",
     "evaluation",
     "comparison",

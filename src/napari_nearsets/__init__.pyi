@@ -1,5 +1,6 @@
 from .annotation.classifier import Classifier as Classifier
 from .annotation.classifier import load_classifier as load_classifier
+from .annotation.learning import classify_objects as classify_objects
 from .annotation.learning import learn as learn
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
@@ -20,11 +21,14 @@ from .core.errors import InputError as InputError
 from .core.picture import Picture as Picture
 from .core.progress import Cancelled as Cancelled
 from .core.threads import set_threads as set_threads
+from .describing import describe as describe
 from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.evaluator import Evaluator as Evaluator
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.mean_shift import mean_shift as mean_shift
 from .folders.labelling import label_folder as label_folder
+from .folders.populations import Populations as Populations
+from .folders.populations import compare_objects as compare_objects
 from .folders.score_tables import FolderScores as FolderScores
 from .folders.scoring import evaluate_folder as evaluate_folder
 from .folders.scoring import measure_folder as measure_folder
@@ -37,13 +41,13 @@ from .io.reading import read_levels as read_levels
 from .io.scenes import scene_names as scene_names
 from .io.sources import as_picture as as_picture
 from .io.writing import write_labels as write_labels
+from .objects.linking import link_objects as link_objects
 from .objects.measurements import measure as measure
 from .objects.model import Objects as Objects
 from .objects.model import as_objects as as_objects
 from .objects.splitting import split_objects as split_objects
 from .probes.custom import register_probe as register_probe
 from .probes.description import Description as Description
-from .probes.description import describe as describe
 from .probes.family import Probe as Probe
 from .probes.family import ProbeFamily as ProbeFamily
 from .probes.learned.store import download_model as download_model

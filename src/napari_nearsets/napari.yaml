@@ -21,16 +21,16 @@ contributions:
       python_name: napari_nearsets._widgets.query.widget:FolderQueryWidget
     - id: napari-nearsets.tolerance
       title: Tolerance classes
-      python_name: napari_nearsets._widgets.tolerance_classes:ToleranceClassesWidget
+      python_name: napari_nearsets._widgets.near_sets.widget:ToleranceClassesEntry
     - id: napari-nearsets.quotient
       title: Quotient set
-      python_name: napari_nearsets._widgets.quotient_set:QuotientSetWidget
+      python_name: napari_nearsets._widgets.near_sets.widget:QuotientSetEntry
     - id: napari-nearsets.morphology
       title: Perceptual morphology
-      python_name: napari_nearsets._widgets.morphology:MorphologyWidget
+      python_name: napari_nearsets._widgets.near_sets.widget:MorphologyEntry
     - id: napari-nearsets.probes
       title: Probe maps
-      python_name: napari_nearsets._widgets.probe_maps:ProbeMapsWidget
+      python_name: napari_nearsets._widgets.near_sets.widget:ProbeMapsEntry
     - id: napari-nearsets.sample_nuclei
       title: Nuclei with strokes
       python_name: napari_nearsets._viewer.samples:nuclei
@@ -40,6 +40,9 @@ contributions:
     - id: napari-nearsets.sample_changed_nuclei
       title: Nuclei, with simulated changes
       python_name: napari_nearsets._viewer.samples:changed_nuclei
+    - id: napari-nearsets.sample_fly_cells
+      title: Touching cells with nuclei
+      python_name: napari_nearsets._viewer.samples:fly_cells
     - id: napari-nearsets.sample_volume
       title: Cell outlines in a z-stack
       python_name: napari_nearsets._viewer.samples:volume
@@ -107,6 +110,7 @@ contributions:
     - {command: napari-nearsets.sample_nuclei, key: nuclei, display_name: "Nuclei with strokes"}
     - {command: napari-nearsets.sample_rough_nuclei, key: rough_nuclei, display_name: "Nuclei to proof-read"}
     - {command: napari-nearsets.sample_changed_nuclei, key: changed_nuclei, display_name: "Nuclei, with simulated changes"}
+    - {command: napari-nearsets.sample_fly_cells, key: fly_cells, display_name: "Touching cells with nuclei"}
     - {command: napari-nearsets.sample_volume, key: volume, display_name: "Cell outlines in a z-stack"}
     - {command: napari-nearsets.sample_strokes, key: strokes, display_name: Photograph with strokes}
     - {command: napari-nearsets.sample_threshold, key: threshold, display_name: Coins with a poor segmentation}

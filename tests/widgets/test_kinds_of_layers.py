@@ -23,8 +23,15 @@ GREY = skimage.data.coins()[:120, :150]
 STACK = np.stack([np.roll(GREY, 9 * k, 1) // (1 + k % 3) for k in range(12)]).astype(np.int16)
 
 
-def classes_of(image, **options):
-    return ns.quotient_set(ns.describe(image, **options)).labels
+def classes_of(image, value_range=None, **options):
+    picture = ns.as_picture(image, value_range=value_range, **options).stretched()
+    return ns.quotient_set(ns.describe(picture)).labels
+
+
+def quotient(viewer):
+    widget = dock(viewer, "Quotient set")
+    widget.controls.window.value = widget.controls.levels.value = 10
+    return settle(widget)
 
 
 def callbacks(viewer):
@@ -61,7 +68,7 @@ def test_samples_open(viewer, key):
 
 def test_a_stack_by_plane_by_swapped_axes_and_whole(viewer):
     image = viewer.add_image(STACK, scale=(5, 1, 2), translate=(10, 0, 7))
-    widget, limits = dock(viewer, "Quotient set"), ns.as_picture(STACK).ranges[0]
+    widget, limits = quotient(viewer), ns.as_picture(STACK).stretched().ranges[0]
     result = viewer.layers[1]
     viewer.dims.set_current_step(0, 4)
     settle(widget)
@@ -77,14 +84,16 @@ def test_a_stack_by_plane_by_swapped_axes_and_whole(viewer):
     widget.image.all_planes.native.click()
     assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(STACK))
     click(viewer, image.data_to_world((7, 55, 95)))
-    assert result.selected_label == result.data[7, 55, 95]
+    assert np.array_equal(
+        settle(widget).viewer.layers[2].data, result.data == result.data[7, 55, 95]
+    )
     viewer.dims.ndisplay = 3
     assert "needs the 2-D view" in settle(widget).status.text()
 
 
 def test_selected_channels_are_described_together_without_colour_probes(viewer):
     viewer.layers.selection = viewer.add_image(STACK[:3], channel_axis=0, name=list("abc"))
-    widget = dock(viewer, "Quotient set")
+    widget = quotient(viewer)
     result = viewer.layers[-1]
     assert result.metadata["nearsets"]["image"] == ["a", "b", "c"]
     assert np.array_equal(result.data, classes_of(STACK[:3], channel_axis=0))
@@ -93,8 +102,10 @@ def test_selected_channels_are_described_together_without_colour_probes(viewer):
 
 def test_the_range_is_shown_and_can_come_from_the_contrast_limits(viewer):
     viewer.add_image(GREY, contrast_limits=(50, 150))
-    widget = dock(viewer, "Quotient set")
-    assert widget.image.range.text() == "0 to 255"
+    widget = quotient(viewer)
+    assert widget.image.range.text() == "{:.5g} to {:.5g}".format(
+        *ns.as_picture(GREY).stretched().ranges[0]
+    )
     widget.image.range_button.click()
     assert settle(widget).image.range.text() == "50 to 150"
     assert np.array_equal(viewer.layers[1].data, classes_of(GREY, value_range=(50, 150)))
@@ -102,7 +113,7 @@ def test_the_range_is_shown_and_can_come_from_the_contrast_limits(viewer):
 
 def test_results_follow_changed_data_and_an_affine(viewer):
     image = viewer.add_image(GREY.copy())
-    widget = dock(viewer, "Quotient set")
+    widget = quotient(viewer)
     image.data = GREY[::-1].copy()
     assert np.array_equal(settle(widget).viewer.layers[1].data, classes_of(image.data))
     image.data[:40] = 0
@@ -128,7 +139,7 @@ def test_descriptions_are_shared_between_widgets_and_go_with_the_data(viewer):
 
 def test_a_pyramid_says_its_level_and_the_result_lies_over_it(viewer):
     image = viewer.add_image([GREY, GREY[::2, ::2]], scale=(3, 3), rotate=20)
-    widget = dock(viewer, "Quotient set")
+    widget = quotient(viewer)
     with pytest.raises(ValueError, match="pass the level"):
         ns.describe(image.data)
     widget.image.level.native.setCurrentText("1: 60 × 75")
@@ -140,11 +151,11 @@ def test_a_pyramid_says_its_level_and_the_result_lies_over_it(viewer):
 def test_a_huge_image_gets_a_result_at_tile_resolution(viewer, monkeypatch):
     monkeypatch.setattr("napari_nearsets._viewer.images.LARGEST_PLANE", 1000)
     viewer.add_image(dask.array.from_array(GREY, chunks=50))
-    dock(viewer, "Quotient set")
+    widget = quotient(viewer)
     result = viewer.layers[1]
     assert np.array_equal(result.data, classes_of(GREY)[::10, ::10])
     click(viewer, (58, 91))
-    assert result.selected_label == result.get_value((58, 91), world=True)
+    assert settle(widget).viewer.layers[2].get_value((58, 91), world=True) == 1
 
 
 @pytest.mark.parametrize(("mode", "name"), [("CMYK", "a.jpg"), ("LA", "a.png")])
@@ -153,7 +164,7 @@ def test_a_file_that_napari_misreads_is_named_and_can_be_reopened(
 ):
     Image.fromarray(GREY).convert(mode).save(tmp_path / name)
     viewer.open(tmp_path / name, plugin="napari")
-    widget = dock(viewer, "Quotient set")
+    widget = quotient(viewer)
     assert "Open image in true colour" in widget.status.text()
     monkeypatch.setattr(opening.QFileDialog, "getOpenFileNames", lambda *_: ([tmp_path / name], ""))
     menu = next(at for at in viewer.window.file_menu.actions() if "IO Utilities" in at.text())
@@ -170,10 +181,10 @@ def test_layers_in_other_units_are_matched_as_napari_draws_them(viewer):
     found = dock(viewer, "Evaluate segmentation").evaluation
     fresh = ns.evaluate(ns.as_picture(STACK)[6], truth[6], pixel_area=0.25)
     assert found.segments.equals(fresh.segments)
-    dock(viewer, "Quotient set")
+    widget = quotient(viewer)
     viewer.reset_view()
     click(viewer, 1000 * np.array(image.data_to_world((6, 55, 95))))
-    assert viewer.layers[-1].selected_label == viewer.layers[-1].data[6, 55, 95] != 0
+    assert settle(widget).viewer.layers[-2].data[6, 55, 95] == 1
 
 
 def test_a_huge_lazy_file_opens_as_a_pyramid(viewer, monkeypatch):
@@ -185,7 +196,7 @@ def test_a_huge_lazy_file_opens_as_a_pyramid(viewer, monkeypatch):
 def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(viewer, monkeypatch):
     """In another one napari can crash at its next drawing."""
     viewer.add_image(GREY)
-    dock(viewer, "Quotient set")
+    quotient(viewer)
     canvas, seen = viewer.window._qt_viewer.canvas.native, []
     context = viewer.window._qt_viewer.canvas._scene_canvas.context
     finish = context.finish  # which is where the layer's textures are freed
@@ -203,7 +214,8 @@ def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(viewer, monkeypat
 def test_the_command_docks_what_the_menu_would(viewer):
     widgets = [open_widget(viewer, name) for name in get_args(Widget)]
     titles = [f"{at.display_name} (Near sets)" for at in CONTRIBUTIONS.widgets]
-    assert list(viewer.window.dock_widgets) == titles
+    assert list(viewer.window.dock_widgets) == titles[:5] + titles[-1:]
+    widgets = list(dict.fromkeys(widgets))  # The last four are tabs of one.
     assert open_widget(viewer, "annotate") is settle(*widgets)
     assert [widget.in_front for widget in widgets] == [True] + [False] * len(widgets[1:])
 

@@ -3,7 +3,7 @@
 import os
 
 from corrector import SCENES, Corrector
-from monkey import FRESH, Monkey
+from monkey import CHECKS, Monkey
 
 SEED = int(os.environ.get("NEARSETS_SEED", 0))
 
@@ -16,7 +16,8 @@ def test_random_moves_break_nothing(viewer, tmp_path):
         monkey.try_the_grid()
         left = monkey.leftovers()
         assert (left["callbacks"], left["arrays kept"]) == (at_first["callbacks"], 0)
-    assert monkey.checked == set(FRESH)
+    monkey.check_each()
+    assert monkey.checked == {check for checks in CHECKS.values() for check in checks}
 
 
 def test_random_edits_of_objects_lose_nothing(viewer, tmp_path):

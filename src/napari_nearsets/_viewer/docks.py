@@ -24,3 +24,14 @@ def open_widget(viewer: Viewer, command: str) -> Any:
     widget.parent().show()
     widget.parent().raise_()
     return widget
+
+
+def retitle(viewer: Viewer, widget: Any, entry: str) -> None:
+    """Have a docked widget stand for another menu entry. napari has no public way to do so."""
+    docks = viewer.window._wrapped_dock_widgets
+    if (dock := widget.parent()) in docks.values():
+        title = f"{entry} {dock.name[dock.name.rindex('(') :]}"
+        docks[title] = docks.pop(dock.name)
+        dock.name = title
+        dock.setWindowTitle(title)
+        dock.title.title.setText(title)

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,8 +21,11 @@ from ..core.progress import Progress
 from ..io.raster import turn_for
 from ..io.reading import mode_and_orientation
 from ..io.sources import as_picture
-from ..probes.description import Description, describe
+from ..objects.description import ObjectDescription, describe_objects
+from ..objects.model import Objects
+from ..probes.description import Description
 from ..probes.selection import ProbeChoice, columns_key, select
+from ..sets.morphology import describe_for_nsi
 from .cache import cached, revision_of
 from .coordinates import LARGEST_PLANE, Coordinates, Placed
 from .results import is_result_of
@@ -153,22 +156,38 @@ class ImageView:
         """The working array, with its axes and spacing."""
         return self.whole_picture().map(self.coords.take, self.coords.geometry)
 
-    async def describe(self, window: int, probes: ProbeChoice) -> Description:
-        """In the background, and shared with the other widgets."""
+    async def describe(self, window: int | None, probes: ProbeChoice) -> Description:
+        """Describe the tiles in the background, or take them from the cache."""
 
         def work(progress: Progress) -> Description:
             picture = self.picture()
             return cached(
                 self.revisions,
                 (self.key, window, columns_key(select(probes, picture))),
-                lambda: describe(picture, window=window, probes=probes, progress=progress),
+                lambda: describe_for_nsi(picture, window, probes, progress=progress),
+            )
+
+        return await background(work)
+
+    async def describe_objects(
+        self, objects: Callable[[], Objects], probes: ProbeChoice, revision: object
+    ) -> ObjectDescription:
+        """Describe some objects in the same way. Their `revision` changes whenever they do."""
+
+        def work(progress: Progress) -> ObjectDescription:
+            picture = self.picture()
+            return cached(
+                self.revisions,
+                (self.key, revision, columns_key(select(probes, picture, objects=True))),
+                lambda: describe_objects(picture, objects(), probes, progress=progress),
             )
 
         return await background(work)
 
     def place_tiles(self, description: Description, per_tile: NDArray[Any]) -> Placed:
         """A value for each tile as a result: by pixel, unless the image is too large for that."""
-        if math.prod(self.coords.shape[-2:]) > LARGEST_PLANE:
+        is_tiled = not isinstance(description, ObjectDescription)
+        if is_tiled and math.prod(self.coords.shape[-2:]) > LARGEST_PLANE:
             tiles = per_tile.reshape(description.grid.shape)
             return self.coords.place(tiles, covers=(description.window, description.window))
         huge = math.prod(self.coords.shape) > 4 * LARGEST_PLANE

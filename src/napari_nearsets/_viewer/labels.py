@@ -27,8 +27,9 @@ from .workers import Offer, background
 _LEVEL_SLACK = 1.02  # levels round their shapes
 _redrawing: set[Labels] = set()
 
-VERDICTS, FOUND_WITH = "nearsets_verdicts", "nearsets_found_with"
-"""Keys of a layer's metadata. Verdicts are plain lists, in the layer's own coordinates."""
+VERDICTS, CLASS_MARKS = "nearsets_verdicts", "nearsets_class_marks"
+FOUND_WITH = "nearsets_found_with"
+"""Keys of a layer's metadata. Verdicts and marks are plain lists, in its own coordinates."""
 
 
 @dataclass(eq=False)
@@ -96,6 +97,7 @@ class LabelsView:
     image_coords: Coordinates
     proposed: Integers | None
     verdicts: Sequence[Any]
+    class_marks: Sequence[Any]
 
     @classmethod
     def of(cls, layer: Labels, image: ImageView, viewer: Viewer) -> "LabelsView":
@@ -131,27 +133,40 @@ class LabelsView:
         objects = (
             as_objects(labels, geometry) if guess and not is_ours else Objects(labels, geometry)
         )
-        to_layer, verdicts = self._to_layer, []
-        if given := [verdict for verdict in self.verdicts if len(verdict[0]) == len(to_layer) - 1]:
-            places = np.array([[*place, 1] for place, _ in given]).T
-            pixels = np.rint(np.linalg.pinv(to_layer) @ places).astype(int)
-            # A verdict on another plane does not come back to where it was.
-            is_here = np.isclose(to_layer @ pixels, places).all(axis=0)
-            verdicts = [
-                Verdict(tuple(pixel), size)
-                for pixel, (_, size), here in zip(
-                    pixels[:-1].T.tolist(), given, is_here, strict=True
-                )
-                if here and self.image_coords.holds(pixel)
-            ]
+        verdicts = tuple(itertools.starmap(Verdict, self._here(self.verdicts)))
         proposed = self.read(self.proposed) if is_ours else None
-        return replace(objects, proposed=proposed, verdicts=tuple(verdicts))
+        marks = self._here(self.class_marks)
+        return replace(objects, proposed=proposed, verdicts=verdicts, class_marks=marks)
+
+    def _here(self, notes: Sequence[Any]) -> list[tuple[tuple[int, ...], Any]]:
+        """Of some (place in the layer, value), give those on the image, with their pixels."""
+        to_layer = self._to_layer
+        if not (given := [note for note in notes if len(note[0]) == len(to_layer) - 1]):
+            return []
+        places = np.array([[*place, 1] for place, _ in given]).T
+        pixels = np.rint(np.linalg.pinv(to_layer) @ places).astype(int)
+        # A note on another plane does not come back to where it was.
+        is_here = np.isclose(to_layer @ pixels, places).all(axis=0)
+        return [
+            (tuple(pixel), value)
+            for pixel, (_, value), here in zip(pixels[:-1].T.tolist(), given, is_here, strict=True)
+            if here and self.image_coords.holds(pixel)
+        ]
+
+    def _in_layer(self, notes: Sequence[Any]) -> list[Any]:
+        to_layer = self._to_layer[:-1]
+        return [[(to_layer @ [*place, 1]).round(6).tolist(), value] for place, value in notes]
+
+    def replace_class_marks(self, old: Sequence[Any], new: Sequence[Any]) -> None:
+        layer, gone = self.layer, self._in_layer(old)
+        kept = [mark for mark in layer.metadata.get(CLASS_MARKS, ()) if mark not in gone]
+        layer.metadata = layer.metadata | {CLASS_MARKS: kept + self._in_layer(new)}
 
     def add_verdicts(self, verdicts: Sequence[Verdict]) -> None:
         """Keep verdicts with the layer, where every dock finds them."""
-        to_layer = self._to_layer[:-1]
-        new = [[(to_layer @ [*place, 1]).round(6).tolist(), size] for place, size in verdicts]
-        set_verdicts(self.layer, [*self.layer.metadata.get(VERDICTS, ()), *new])
+        set_verdicts(
+            self.layer, [*self.layer.metadata.get(VERDICTS, ()), *self._in_layer(verdicts)]
+        )
 
     @property
     def _to_layer(self) -> Floats:
@@ -230,11 +245,12 @@ def is_writable(layer: Labels) -> bool:
     return bool(array.flags.writeable)
 
 
-def known_of(layer: Labels) -> tuple[Integers | None, Sequence[Any]]:
-    """Return a layer's proposed labels, unless it has got data of another shape, and verdicts."""
+def known_of(layer: Labels) -> tuple[Integers | None, Sequence[Any], Sequence[Any]]:
+    """Return a layer's proposed labels, unless its shape has changed, verdicts and marks."""
     proposed = proposals.current() if (proposals := Proposals.of(layer)) else None
     fits = proposed is not None and proposed.shape == layer.data.shape
-    return proposed if fits else None, layer.metadata.get(VERDICTS, ())
+    notes = layer.metadata
+    return proposed if fits else None, notes.get(VERDICTS, ()), notes.get(CLASS_MARKS, ())
 
 
 def was_painted(layer: Labels) -> bool:

@@ -11,6 +11,7 @@ import pandas as pd
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
+from ..annotation.object_classes import ObjectClasses
 from ..core.arrays import AnyArray, Floats, Integers, as_array, check_fits
 from ..core.picture import Picture
 from ..objects.editing import Edit, labels_at, points_along
@@ -27,6 +28,8 @@ _LARGEST_OUTLINED = 1500**2
 _LARGEST_WORKED_ON, _LARGEST_LAYER = 200_000_000, 2**31
 # By image and not by widget, so that a reopened dock still knows which objects are the user's.
 _objects_of: weakref.WeakKeyDictionary[Image, tuple[Labels, bool]] = weakref.WeakKeyDictionary()
+classes_behind: weakref.WeakKeyDictionary[Labels, ObjectClasses] = weakref.WeakKeyDictionary()
+"""The examples, other than clicks on the layer itself, by which its objects got their classes."""
 
 
 @dataclass(frozen=True, eq=False)

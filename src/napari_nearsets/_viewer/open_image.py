@@ -22,7 +22,7 @@ from .calibration import layer_options
 from .coordinates import Coordinates
 from .events import DATA_EVENTS, Subscriptions
 from .images import ImageView
-from .labels import FOUND_WITH, VERDICTS, Proposals
+from .labels import CLASS_MARKS, FOUND_WITH, VERDICTS, Proposals
 from .objects import NAMES, features_by_label, mark_as_objects, set_features
 from .opening import add_picture
 from .results import is_unedited_result_of, remove_layers
@@ -61,6 +61,7 @@ class OpenImage(QObject):
         self._noted.metadata.update(
             {VERDICTS: work.notes.get("verdicts", []), FOUND_WITH: work.notes.get("found_with")}
         )
+        self._noted.metadata[CLASS_MARKS] = work.notes.get("classes", [])
         set_features(self._noted, work.features)
         if "proposed" in work.arrays:
             mark_as_objects(self._noted, self.images, work.arrays["proposed"], is_saved=True)
@@ -84,6 +85,7 @@ class OpenImage(QObject):
             arrays["proposed"] = proposals.current()
         said = {
             "verdicts": noted.metadata.get(VERDICTS),
+            "classes": noted.metadata.get(CLASS_MARKS),
             "found_with": noted.metadata.get(FOUND_WITH),
         }
         return Work(arrays, notes_on(features_by_label(noted), **said))

@@ -8,7 +8,7 @@ from typing import Any, Generic, cast
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Layer, Points
 from napari.utils.color import ColorValue
 from napari.utils.colormaps import CyclicLabelColormap
 from typing_extensions import TypeVar
@@ -131,6 +131,19 @@ class Results(Generic[Kind]):
             remove_layers(
                 self._viewer, [layer for layer in self.replaceable(source) if layer not in keep]
             )
+
+    def raise_to_top(self) -> None:
+        """Move them above the results that have come since."""
+        layers = self._viewer.layers
+        for layer in self.layers():
+            above = layers[layers.index(layer) + 1 :]
+            if any(
+                other.visible and is_result(other)
+                for other in above
+                if not isinstance(other, Points)
+            ):
+                with _keeping_selection(self._viewer):
+                    layers.move(layers.index(layer), len(layers))
 
     def withdraw(self) -> None:
         """Hide them until the next `show`, for what comes and goes: removing a layer is slow."""

@@ -54,6 +54,27 @@ def changed_nuclei() -> list[LayerData]:
     return [layer, (after.astype(np.float32), {"name": "simulated second take"}, "image")]
 
 
+def fly_cells() -> list[LayerData]:
+    """Touching cells of the fruit fly, with their nuclei and two more stains."""
+    picture = read_image(_IMAGES / "fly.ome.tif")
+    about = {"credit": "CellProfiler's examples, BSD 3-Clause licence", "channel_count": 3}
+    channels = zip(picture.bands, picture.channel_names, ("blue", "green", "red"), strict=True)
+    return [
+        (
+            band,
+            {
+                "name": name,
+                "colormap": colour,
+                "blending": "additive",
+                "contrast_limits": (0, np.percentile(band, 99.9)),
+                "metadata": about | {"channel_name": name},
+            },
+            "image",
+        )
+        for band, name, colour in channels
+    ]
+
+
 def volume() -> list[LayerData]:
     """A calibrated 16-bit z-stack of cell outlines."""
     picture = read_image(_IMAGES / "cell-walls.tif")

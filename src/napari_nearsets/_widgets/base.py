@@ -77,8 +77,9 @@ class Panel(QWidget):
         self._scroll, page = Scroll(), QWidget()
         self._column = QVBoxLayout(page)
         self._column.setContentsMargins(6, 4, 6, 4)
-        for part in (text_label(introduction, "font-style: italic"), self.body):
-            self._column.addWidget(part)
+        if introduction:
+            self._column.addWidget(text_label(introduction, "font-style: italic"))
+        self._column.addWidget(self.body)
         self._scroll.setWidget(page)
         outer = QVBoxLayout(self)
         outer.setContentsMargins(0, 0, 0, 0)
@@ -113,8 +114,8 @@ class Panel(QWidget):
     def on_shown_or_hidden(self) -> None:
         """Called when `in_front` has changed."""
 
-    def on_click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
-        """Called with the world position of a plain click, and the layers there."""
+    def on_click(self, position: tuple[float, ...], layers: list[Layer]) -> object:
+        """Called with the world position of a plain click and the layers there, as by `act`."""
 
     @staticmethod
     def warm_up(progress: Progress) -> None:

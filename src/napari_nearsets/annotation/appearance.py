@@ -11,8 +11,9 @@ from ..core.filters import edge_strength, gaussian
 from ..core.grid import TileGrid, choose_window
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
+from ..describing import describe
 from ..probes.derivatives import Roughness
-from ..probes.description import Description, describe
+from ..probes.description import Description
 from ..probes.selection import ProbeChoice, default_set
 from .edge_costs import EdgeCosts
 
@@ -115,7 +116,7 @@ class Appearance:
         if probes is not None:
             extra = describe(picture, window=window, probes=probes, progress=part(progress, 0, 0.7))
             chosen = extra.maps() / (extra.epsilon or 1)
-        names = [default_set(picture), *(probe.name for probe in Roughness.probes)]
+        names = [default_set(picture.kind == "colour"), *(probe.name for probe in Roughness.probes)]
         usual = describe(picture, window=window, probes=names, progress=part(progress, halfway, 1))
         return cls(picture, usual, chosen, plain)
 

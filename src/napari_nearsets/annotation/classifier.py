@@ -108,7 +108,15 @@ class Classifier(Learned):
     def fingerprint(self) -> str:
         """A short text that changes with anything that decides its results. Saving keeps it."""
         settings = self.settings
-        parts = self.model, settings, settings.keys, self.kind, self.exposure, self.names
+        parts: tuple[object, ...] = (
+            self.model,
+            settings,
+            settings.keys,
+            self.kind,
+            self.exposure,
+            self.names,
+        )
+        parts += (self.object_classes,) * bool(self.object_classes)
         return fingerprint(*parts, *sorted(lesson.key for lesson in self.all_lessons))
 
     def __str__(self) -> str:
@@ -116,6 +124,8 @@ class Classifier(Learned):
         text = f"Goes by {', '.join(used)}." if used else "Finds objects only."
         if count := sum(int(lesson.marks.max(initial=0)) for lesson in self.all_lessons):
             text += f" It has learned from {count:,} outlined objects."
+        if self.object_classes and (classes := self.object_classes.names):
+            text += f" It sorts objects into {', '.join(classes)}."
         if self.exposure.rule == "keep":
             text += (
                 " Only brightness tells some labels apart, so it keeps its own scale: "
@@ -343,7 +353,8 @@ class Classifier(Learned):
         every = {**self.examples, name: examples}
         kept = {image: sample for image, sample in every.items() if sample}
         fitted = fit_classifier(kept, self.settings, self.kind, self.exposure)
-        return replace(fitted, names=self.names, lessons=self.lessons, finder=self.finder)
+        others = "names", "lessons", "finder", "object_classes"
+        return replace(fitted, **{name: getattr(self, name) for name in others})
 
     def prepare(self, image: ImageLike, **options: Unpack[ImageOptions]) -> Picture:
         """Choose this classifier's channels of an image, and put them on its scale.
@@ -565,6 +576,8 @@ def trained(
     """Let the object network learn now if objects are outlined. Strokes may be for areas alone."""
     lessons = classifier.all_lessons
     if not any(lesson.marks.max() > 0 for lesson in lessons):
+        if classifier.object_classes and not len(classifier.labels):
+            return classifier
         if not len(classifier.labels):
             raise NothingPainted("Nothing is painted or outlined, so there is nothing to learn.")
         return checked(classifier)

@@ -1,5 +1,6 @@
 """Filling in an image from a few strokes in each label."""
 
+from dataclasses import replace
 from typing import Literal, Unpack, get_args
 
 from ..core.arrays import AnyArray
@@ -175,7 +176,11 @@ class Propagator:
             examples = gather_examples(features, painted, progress)
             exposure = exposure_for(examples, Exposure.of(self._original), settings, kind)
             classifier = fit_classifier({name: examples}, settings, kind, exposure)
-            return classifier.named(start.names if start else {}), features
+            if start:
+                classifier = replace(
+                    classifier.named(start.names), object_classes=start.object_classes
+                )
+            return classifier, features
         features = Features(start.prepare(self._original), start.settings, self._cache)
         try:
             return start.with_examples(name, gather_examples(features, painted, progress)), features

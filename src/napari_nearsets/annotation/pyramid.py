@@ -17,9 +17,9 @@ from ..core.geometry import Geometry
 from ..core.grid import tile_means
 from ..core.picture import Picture, picture_from_bands
 from ..core.progress import Progress, silent
+from ..describing import describe
 from ..probes.custom import UNVERSIONED
 from ..probes.derivatives import Ridges
-from ..probes.description import describe
 from ..probes.selection import ProbeChoice, family_keys, weights_of, with_weights
 from ..sets.quotient import class_numbers
 from .edge_costs import EdgeCosts

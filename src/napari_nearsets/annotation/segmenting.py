@@ -14,6 +14,7 @@ from ..objects.learning import finder_for
 from ..objects.marks import Lesson, lessons_in, marks_of
 from ..objects.measurements import classes_of
 from ..objects.model import Objects, as_objects
+from ..objects.seeding import cells_round
 from ..objects.splitting import split_objects
 from .classifier import Classifier
 from .fill import Fill
@@ -31,6 +32,7 @@ def segment_objects(
     background: int | None = None,
     accepted: LabelsLike | None = None,
     diameter: float | None = None,
+    seeds: LabelsLike | Objects | None = None,
     progress: Progress = silent,
     **options: Unpack[ImageOptions],
 ) -> AnyArray:
@@ -53,6 +55,8 @@ def segment_objects(
         from them.
     diameter
         The width of a typical object in pixels, across its narrow side. By default it is found.
+    seeds
+        Labels, such as nuclei. Each gets one cell with its label, as far as the image shows it.
     progress
         Called with the share done.
 
@@ -78,6 +82,9 @@ def segment_objects(
     halfway = 0.8 * bool(lessons)
     finder = finder_for(lessons, background, None, part(progress, halfway / 8, halfway))
     segmenter = segmenter_for(picture, finder, marks, fill, background)
+    if seeds is not None:
+        rest = part(progress, halfway, 1)
+        return cells_round(as_objects(seeds, picture), segmenter, diameter, rest)
     return segmenter.objects(diameter, part(progress, halfway, 1)).labels
 
 

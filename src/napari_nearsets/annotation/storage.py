@@ -19,6 +19,7 @@ from ..objects.marks import Lesson
 from ..probes.unet.network import Network
 from .examples import Examples
 from .fitting import Model, ScaleModel
+from .object_classes import Known, ObjectClasses
 from .pyramid import FeatureSettings
 
 FORMAT, VERSION = "napari-nearsets classifier", 2
@@ -46,6 +47,8 @@ class Learned:
     """The marked parts of each image, from which the object network learns."""
     finder: Finder | None = None
     """The network that has learned from those, unless that is still to be done."""
+    object_classes: ObjectClasses | None = None
+    """The examples by which objects get a class, if there are any."""
 
 
 def write_classifier(path: FilePath, learned: Learned) -> None:
@@ -79,6 +82,11 @@ def write_classifier(path: FilePath, learned: Learned) -> None:
             arrays |= {f"lesson{n}/pixels{k}": lesson.pixels, f"lesson{n}/marks{k}": lesson.marks}
     if finder:
         arrays |= finder.network.to_arrays("network/")
+    if classes := learned.object_classes:
+        named = {image: known.names for image, known in classes.examples.items()}
+        images = {"kind": asdict(classes.kind), "exposure": asdict(classes.exposure)}
+        header["object_classes"] = images | {"examples": named}
+        arrays |= {f"objects{n}": it.values for n, it in enumerate(classes.examples.values())}
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, header=json.dumps(header, default=np.generic.item), **arrays)
 
@@ -128,7 +136,15 @@ def _parsed(header: dict[str, Any], arrays: Any) -> Learned:
         )
         for n, (image, parts) in enumerate(header.get("lessons", {}).items())
     }
-    finder = header.get("finder")
+    finder, classes = header.get("finder"), header.get("object_classes")
+    if classes:
+        known = {
+            image: Known(arrays[f"objects{n}"], names)
+            for n, (image, names) in enumerate(classes["examples"].items())
+        }
+        classes = ObjectClasses(
+            ImageKind(**classes["kind"]), Exposure(**classes["exposure"]), known
+        )
     return Learned(
         Model(labels, tuple(scales), arrays["weights"].reshape(count), biases, shares),
         examples,
@@ -139,6 +155,7 @@ def _parsed(header: dict[str, Any], arrays: Any) -> Learned:
         {int(label): name for label, name in header["names"].items()},
         lessons,
         finder and Finder(Network.from_arrays(arrays, "network/"), **finder),
+        classes,
     )
 
 

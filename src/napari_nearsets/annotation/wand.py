@@ -12,10 +12,10 @@ from ..core.filters import connectivity
 from ..core.grid import checked_pixel
 from ..core.progress import Progress, part, silent
 from ..core.sampling import spread_evenly
+from ..describing import describe
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from ..objects.clicking import ClickedObject, objects_at
 from ..objects.segmentation import Segmenter
-from ..probes.description import describe
 from ..probes.selection import ProbeChoice
 from ..sets.graph import count_tolerant, distinct_rows
 from ..sets.neighbourhood import neighbourhood

@@ -21,6 +21,7 @@ from .options import (
     check_outputs,
     parse_limits,
     parse_probes,
+    takes_assay,
     takes_image,
 )
 
@@ -151,7 +152,9 @@ def learn(
     """Learn from strokes or outlined objects on any number of images, and save the classifier."""
     from ..annotation.classifier import load_classifier
     from ..annotation.learning import learn as fit
+    from ..annotation.learning import with_class_examples
     from ..annotation.storage import SUFFIX
+    from ..folders.settings import Settings
     from ..io.label_files import read_label_names
 
     if len(files) % 2:
@@ -180,6 +183,9 @@ def learn(
     if unpainted := set(names) - set(painted):
         raise InputError(f"No stroke has the label {min(unpainted)}. Name a painted one.")
     classifier = classifier.named({label: (known | names).get(label, "") for label in painted})
+    for image, path in zip(images, strokes, strict=True) if role == "scribbles" else ():
+        picture = Settings.of(**image_options).read(image)
+        classifier = with_class_examples(classifier, picture, path)
     classifier.save(output)
     for where, slips in classifier.contradictions.items():
         for label, position in slips:
@@ -189,6 +195,7 @@ def learn(
     report({"images": count, "labels": labels or None, "about": str(classifier)}, json)
 
 
+@takes_assay
 @takes_image
 def apply(
     classifier: Annotated[Path, Argument(help="A saved classifier.")],
@@ -210,6 +217,7 @@ def apply(
     json: Json = False,
     *,
     image_options: "ImageOptions",
+    assay: dict[str, Any],
 ) -> None:
     """Label an image or a folder by a saved classifier. A folder's run resumes where it stopped."""
     from ..annotation.classifier import load_classifier
@@ -220,7 +228,9 @@ def apply(
         raise InputError("A cluster only makes labels. Leave out --scheduler.")
     given = {
         **image_options,
-        **_result(objects, background, parse_limits(keep, exclude_border), diameter),
+        **_result(
+            objects, background, parse_limits(keep, exclude_border), diameter=diameter, **assay
+        ),
     }
     given["classifier"] = load_classifier(classifier)
     if probabilities:
@@ -229,6 +239,7 @@ def apply(
         _label(given, source, output, table, classifier, json, client)
 
 
+@takes_assay
 @takes_image
 def objects(
     source: Source,
@@ -245,6 +256,7 @@ def objects(
     json: Json = False,
     *,
     image_options: "ImageOptions",
+    assay: dict[str, Any],
 ) -> None:
     """Number and measure the separate objects of an image or a folder, with or without strokes.
 
@@ -253,10 +265,11 @@ def objects(
     """
     from ..folders.pairing import is_folder
     from ..folders.settings import Settings
+    from ..io.label_files import read_label_names
 
     given = {
         **image_options,
-        **_result(True, background, parse_limits(keep, exclude_border), diameter),
+        **_result(True, background, parse_limits(keep, exclude_border), diameter=diameter, **assay),
     }
     if strokes:
         if is_folder(source):
@@ -264,6 +277,7 @@ def objects(
         with progress_bar("Fitting") as progress:
             settings = Settings(**given)
             propagator = settings.propagator(settings.chosen(settings.read(source)))
+            settings = replace(settings, names=read_label_names(strokes))
             given["classifier"] = settings.fill(propagator, strokes, None, "", progress).classifier
         warn_if_turned(source, strokes)
     _label(given, source, output, table, strokes, json, strokes=strokes)
@@ -277,13 +291,13 @@ def _objects_of(fill: "Fill", settings: "Settings", picture: "Picture", progress
 
 
 def _result(
-    objects: bool, background: int | None, limits: Any = None, diameter: float | None = None
+    objects: bool, background: int | None, limits: Any = None, **more: Any
 ) -> dict[str, Any]:
     """Return the settings that say what to make."""
-    given = {"background": background, "limits": limits or None, "diameter": diameter}
+    given = {"background": background, "limits": limits or None, **more}
     given = {name: value for name, value in given.items() if value is not None}
     if given and not objects:
-        raise InputError("--background, --diameter and the filters are for objects. Add --objects.")
+        raise InputError(f"The option for {min(given)} is for objects. Add --objects.")
     return given | {"result": "objects" if objects else "labels"}
 
 

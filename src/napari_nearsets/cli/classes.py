@@ -54,8 +54,8 @@ def classes(
     """Group the tiles that look the same or, with --at, those that look like one."""
     import numpy as np
 
+    from ..describing import describe
     from ..io.writing import write_labels, write_table
-    from ..probes.description import describe
     from ..sets.quotient import quotient_set
 
     if at is None and (epsilon is not None or union or number > 1):

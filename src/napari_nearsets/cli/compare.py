@@ -1,10 +1,11 @@
 """`nearsets compare`: how near two images are."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from ..core.errors import InputError
 from .console import print_json, progress_bar, report
 from .options import (
     Epsilon,
@@ -27,6 +28,10 @@ def compare(
     second: Annotated[Path, Argument(help="Another, or the same with two regions.")],
     regions: Annotated[
         tuple[Path, Path] | None, Option(help="A mask for each: compare only those regions.")
+    ] = None,
+    objects: Annotated[
+        tuple[Path, Path] | None,
+        Option(help="Labels for each: compare their objects. All four may then be folders."),
     ] = None,
     probes: Probes = None,
     window: OptionalWindow = None,
@@ -54,6 +59,12 @@ def compare(
     from ..io.sources import as_picture, read_segment
 
     check_outputs([first, second, *(regions or ())], (figure, ".png"))
+    if objects:
+        if regions or window or levels or measures or preset or figure or exact:
+            raise InputError("--objects goes with --probes and --epsilon alone.")
+        options = {"probes": parse_probes(probes), "epsilon": epsilon, **image_options}
+        _compare_objects((first, objects[0]), (second, objects[1]), json, **options)
+        return
     x, y = (as_picture(path, **image_options) for path in (first, second))
     with progress_bar("Comparing") as progress:
         pair = Comparison(
@@ -89,3 +100,16 @@ def compare(
     lines["near"] = relations["near"] or f"no ({NEAR_CAVEAT})"
     settings = {name: result.settings.get(name) for name in ("window", "class_window", "epsilon")}
     report(lines | settings, as_json=False)
+
+
+def _compare_objects(
+    first: tuple[Path, Path], second: tuple[Path, Path], json: bool, **options: Any
+) -> None:
+    from ..folders.populations import compare_objects
+
+    with progress_bar("Comparing") as progress:
+        result = compare_objects(first, second, progress=progress, **options)
+    if json:
+        print_json(vars(result) | {"by_probe": result.by_probe.to_dict("records")})
+    else:
+        report({**result.texts(), "epsilon": result.epsilon}, as_json=False)

@@ -1,7 +1,7 @@
 """`nearsets evaluate` and `nearsets measure`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -18,6 +18,7 @@ from .options import (
     check_outputs,
     parse_limits,
     parse_probes,
+    takes_assay,
     takes_image,
 )
 
@@ -140,6 +141,7 @@ def evaluate(
     report_left_out(scores)
 
 
+@takes_assay
 @takes_image
 def measure(
     image: Annotated[Path, Argument(help="An image, or a folder of them.")],
@@ -161,11 +163,16 @@ def measure(
         list[str] | None,
         Option("--property", help="One more of scikit-image's, such as solidity. May be repeated."),
     ] = None,
+    classifier: Annotated[
+        Path | None, Option(help="Give each object its class by this saved classifier.")
+    ] = None,
     json: Json = False,
     *,
     image_options: "ImageOptions",
+    assay: dict[str, Any],
 ) -> None:
     """Count objects and measure their size, shape and intensity, in an image or a folder."""
+    from ..annotation.classifier import load_classifier
     from ..folders.pairing import is_folder
     from ..folders.scoring import measure_folder
     from ..io.writing import write_table
@@ -178,6 +185,8 @@ def measure(
             background=background,
             limits=parse_limits(keep, exclude_border),
             properties=properties or (),
+            classifier=classifier and load_classifier(classifier),
+            **assay,
             progress=progress,
             **image_options,
         )

@@ -92,19 +92,15 @@ def _prepare(
     image_options: "ImageOptions",
 ) -> "Makeup":
     from ..io.sources import as_picture, read_segment
-    from ..probes.description import describe
-    from ..sets.morphology import Makeup, default_window
+    from ..sets.morphology import Makeup, describe_for_nsi
     from ..sets.quotient import quotient_set
 
     check_outputs([image, segment], (output, ""))
     picture = as_picture(image, **image_options)
     warn_if_turned(image, segment)
     mask = read_segment(segment, picture.shape, label)
-    window = default_window(picture.shape) if window is None else window
     with progress_bar("Describing") as progress:
-        description = describe(
-            picture, window=window, probes=parse_probes(probes), progress=progress
-        )
+        description = describe_for_nsi(picture, window, parse_probes(probes), progress=progress)
         return Makeup(quotient_set(description, levels=levels), mask)
 
 

@@ -2,10 +2,10 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
@@ -99,16 +99,20 @@ def takes_image(command: Callable[..., None]) -> Callable[..., None]:
             given["spacing"] = lengths if lengths[1:] else lengths[0]
         command(**arguments, image_options=given)
 
+    return _with_signature(with_options, "image_options", _IMAGE_OPTIONS)
+
+
+def _with_signature(command: Any, bundle: str, options: Mapping[str, Any]) -> Callable[..., None]:
+    """Show typer some options in place of the argument in which they are bundled."""
     parameters = dict(inspect.signature(command).parameters)
-    del parameters["image_options"]
+    del parameters[bundle]
     more = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in _IMAGE_OPTIONS.items()
+        for name, option in options.items()
     ]
-    signature = inspect.Signature([*parameters.values(), *more])
-    with_options.__signature__ = signature  # type: ignore[attr-defined]
-    with_options.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
-    return with_options
+    command.__signature__ = signature = inspect.Signature([*parameters.values(), *more])
+    command.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
+    return cast(Callable[..., None], command)
 
 
 def numbers(text: str, option: str) -> list[float]:
@@ -171,3 +175,31 @@ def parse_probes(texts: list[str] | None) -> dict[str, float] | None:
         except ValueError:
             raise InputError(f"The weight of {name!r} must be a number, not {weight!r}.") from None
     return weights
+
+
+_SOURCE = "a channel in which to find them, a file of labels or outlines, or a folder of those"
+_ASSAY_OPTIONS = {
+    "seeds": Annotated[
+        str | None,
+        Option(help=f"Nuclei, round each of which lies one cell: {_SOURCE}."),
+    ],
+    "within": Annotated[
+        str | None, Option(help=f"Cells or regions, to give each object its parent: {_SOURCE}.")
+    ],
+    "children": Annotated[str | None, Option(help=f"Spots to count in each object: {_SOURCE}.")],
+    "ring": Annotated[
+        float | None, Option(help="Also measure a band of so many pixels round each object.")
+    ],
+    "link": Annotated[bool, Option("--link", help="Let each object keep its label through time.")],
+}
+
+
+def takes_assay(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that relate objects. Those that are used arrive as `assay`."""
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        given = {name: value for name in _ASSAY_OPTIONS if (value := arguments.pop(name))}
+        command(**arguments, assay=given)
+
+    return _with_signature(with_options, "assay", _ASSAY_OPTIONS)

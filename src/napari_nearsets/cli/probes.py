@@ -31,8 +31,8 @@ def probes(
         return
     import numpy as np
 
+    from ..describing import describe
     from ..io.writing import write_maps, write_table
-    from ..probes.description import describe
 
     check_outputs([image], (output, ".csv .tif .tiff"))
     with progress_bar("Describing") as progress:

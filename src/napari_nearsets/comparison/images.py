@@ -16,8 +16,9 @@ from ..core.grid import TileGrid, choose_window
 from ..core.picture import Picture, on_one_scale
 from ..core.progress import Progress, each, part, silent
 from ..core.resampling import resized
+from ..describing import describe
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
-from ..probes.description import Description, describe
+from ..probes.description import Description
 from ..probes.registry import balanced, look_up
 from ..probes.selection import ProbeChoice, weights_of
 from ..sets.space import epsilon_stops
@@ -184,7 +185,7 @@ class Comparison:
             return self._result(result.figures, result.settings)
         given.setdefault("threshold", _THRESHOLD_SHARE * given["epsilon"])
         score = nearness(*self.descriptions, measures="nnm", progress=part(progress, 0, 0), **given)
-        x, y = self._in_larger_tiles
+        x, y = (side.description for side in self.class_sides)
         search = partial(nearness, x, y, measures=by_class, progress=progress, **given)
         # The search takes seconds to compile, which a caller who reads only the score is spared.
         figures = _Unread(search) if progress is silent and not asked else search().figures
@@ -292,15 +293,23 @@ class Comparison:
         return Nearness(figures, {**self.x.description.settings, "sizes": sizes, **settings})
 
     @cached_property
-    def _in_larger_tiles(self) -> list[Description]:
-        """Both sides in about `CLASS_TILES` tiles, or in their own if those are no more."""
+    def class_sides(self) -> list[Side]:
+        """Both sides in the tiles that the classes are of: about 130, unless a window was given."""
         fine = self.x.description.window
         growth = math.sqrt(max(tiles.present.sum() for tiles in self.descriptions) / CLASS_TILES)
         window = min(round(fine * growth), *self.x.picture.shape[-2:], *self.y.picture.shape[-2:])
-        if window <= fine:
-            return self.descriptions
-        pictures = (_in_whole_tiles(side.picture, 1, window) for side in self.sides)
-        return [describe(picture, window=window, probes=self._probes) for picture in pictures]
+        if window <= fine or not self._has_own_window:
+            return self.sides
+        return [
+            Side(
+                side.original,
+                side.box,
+                picture,
+                describe(picture, window=window, probes=self._probes),
+            )
+            for side in self.sides
+            for picture in [_in_whole_tiles(side.picture, 1, window)]
+        ]
 
 
 def compare(

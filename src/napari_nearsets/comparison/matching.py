@@ -100,9 +100,15 @@ def balance(a: Floats | Integers, b: Floats | Integers) -> Floats:
     return ratios
 
 
+def on_one_scale(x: Tiles, y: Tiles) -> tuple[Tiles, Tiles]:
+    if isinstance(x, Description) and isinstance(y, Description):
+        return x.on_one_scale_with([y]), y.on_one_scale_with([x])
+    return x, y
+
+
 def spaces_of(x: Tiles, y: Tiles) -> tuple[Space, Space]:
     """Give both as spaces, having checked that they can be compared."""
-    first, second = Space.of(x), Space.of(y)
+    first, second = map(Space.of, on_one_scale(x, y))
     axes = [
         [(each.probe.name, each.channel, each.weight, each.family) for each in tiles.columns]
         for tiles in (x, y)

@@ -8,7 +8,7 @@ from ..probes.description import Description
 from ..sets.graph import count_tolerant, distinct_rows
 from ..sets.quotient import DEFAULT_LEVELS, class_numbers, levels_by_probe
 from ..sets.space import Tiles
-from .matching import spaces_of
+from .matching import on_one_scale, spaces_of
 
 NEAR_CAVEAT = "each needs a class of its own, so even an exact copy is not near"
 
@@ -109,7 +109,7 @@ def _joined(x: Tiles, y: Tiles, levels: int | None) -> tuple[Floats, Mask, list[
     """Give the unweighted rows of both, which of them are from `x`, and each probe's levels."""
     first, second = (
         tiles.table[space.present] if isinstance(tiles, Description) else space.present_points
-        for tiles, space in zip((x, y), spaces_of(x, y), strict=True)
+        for tiles, space in zip(on_one_scale(x, y), spaces_of(x, y), strict=True)
     )
     table = np.concatenate([first, second])
     if levels is not None and not (table.min() >= 0 and table.max() <= 1):

@@ -15,12 +15,10 @@ from ..core.arrays import AnyArray, Floats, Mask
 from ..core.boxes import read_box
 from ..core.errors import InputError
 from ..core.filters import spatial_axes
-from ..core.grid import choose_window
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
-from ..probes.description import describe
 from ..probes.selection import Parameters, ProbeChoice
-from ..sets.morphology import Entropy, entropy_terms
+from ..sets.morphology import Entropy, describe_for_nsi, entropy_terms
 from ..sets.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set
 from .contingency import LEFT_OUT, ContingencyTable, Longs
 from .contrast import FULL_COST, border_costs
@@ -29,8 +27,7 @@ from .tally import Block, as_plane
 Levels = int | Literal["auto"] | None
 
 _DETAIL_SHARE = 0.1  # A scene has no size of its own, so its detail is this share of its side.
-_TILES_PER_LENGTH, _FEWEST_TILES_PER_LENGTH = 10, 2.5
-_MOST_TILES = 32_000_000
+_FEWEST_TILES_PER_LENGTH = 2.5
 _EDGE_BITS = 7.0  # An edge where the image is flat costs this, times the detail's length.
 _EDGE_SHARES = 4  # An edge has a cost on each side and is charged in halves, so sums are whole.
 _FOREIGN_RATIO = 1.5
@@ -81,15 +78,7 @@ class ImageModel:
     ) -> "ImageModel":
         """Without a `window`, tiles follow the size of the detail, as far as memory allows."""
         length = max(1.0, _DETAIL_SHARE * math.sqrt(math.prod(picture.shape[-2:])))
-        if window is None:
-            window = choose_window(picture.shape, length / _TILES_PER_LENGTH, most=_MOST_TILES)
-        description = describe(
-            picture,
-            window=window,
-            probes=probes,
-            parameters=parameters,
-            progress=part(progress, 0, 0.6),
-        )
+        description = describe_for_nsi(picture, window, probes, parameters, part(progress, 0, 0.6))
         if not description.present.any():
             raise InputError("Every pixel of the image is NaN or transparent, so none is scored.")
         quotient = quotient_set(description, levels=DEFAULT_LEVELS if levels == "auto" else levels)

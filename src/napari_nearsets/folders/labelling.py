@@ -12,10 +12,10 @@ import pandas as pd
 
 from ..annotation.classifier import Classifier, checked
 from ..annotation.fill import Fill
-from ..annotation.segmenting import with_classes
+from ..annotation.object_classes import ObjectClasses, taught
 from ..annotation.strokes import check_background, check_labels
 from ..core.arrays import check_fits
-from ..core.cache import fingerprint
+from ..core.cache import Cache, fingerprint
 from ..core.errors import InputError
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
@@ -23,10 +23,11 @@ from ..io.failures import FilePath
 from ..io.writing import write_labels, write_maps, write_table
 from ..objects.learning import Finder
 from ..objects.measurements import summarise
-from ..objects.model import CONFIDENCE, Objects, as_objects
+from ..objects.model import CONFIDENCE, MOTHER, Objects, as_objects
 from .pairing import Item
 from .project import numbered
 from .records import Record, digest_of
+from .related import stamps_of
 from .run import Job, Report
 from .settings import Settings
 from .work import Work
@@ -113,6 +114,7 @@ class Labelling(Job):
         self._workspace, self._learns, self._scheduler = workspace, learns, scheduler
         self._ending, self._learning = ending or settings.result, threading.Lock()
         self._learned: Finder | None = None
+        self._gathered = Cache()
 
     def label_all(self, progress: Progress = silent) -> Labelled:
         workspace, chosen, report = self._workspace, self.settings, Labelled()
@@ -124,6 +126,7 @@ class Labelling(Job):
         check_settings(self.settings)
         has_lessons = self._learns and chosen.result == "objects"
         self._lessons = workspace.lessons(chosen, part(progress, 0, 0)) if has_lessons else []
+        self._clicked = workspace.class_marks() if has_lessons else {}
         with workspace.locked("running", 0):
             workspace.save_settings(chosen, "last_run")
             items = [Item(path, name=name) for name, path in workspace.files.items()]
@@ -141,6 +144,13 @@ class Labelling(Job):
             self._learned = self._learned or self.settings.finder(self._lessons, progress)
             return self._learned
 
+    def _classes(self) -> ObjectClasses | None:
+        if not self._learns:
+            return None
+        return self._gathered.get(
+            "", lambda: self._workspace.object_classes(self.settings, lambda: self._finder(silent))
+        )
+
     def name_of(self, item: Item) -> str:
         return f"{item.name}.{self._ending}"
 
@@ -150,7 +160,9 @@ class Labelling(Job):
         workspace.take_in(item.name)
         work = {role: digest_of(path) for role, path in workspace.annotations(item.name).items()}
         lessons = sorted(lesson.key for lesson in self._lessons)
-        return fingerprint(self.settings.fingerprint, workspace.digest(item.name), work, *lessons)
+        own = workspace.partners(self.settings, item.image)
+        others = [*lessons, self._clicked, stamps_of(own.seeds, own.within, own.children)]
+        return fingerprint(self.settings.fingerprint, workspace.digest(item.name), work, *others)
 
     def is_intact(self, record: Record) -> bool:
         notes = record.notes
@@ -164,7 +176,8 @@ class Labelling(Job):
             super().keep(name, record)
 
     def work(self, item: Item, key: str, progress: Progress) -> Record:
-        workspace, settings, name = self._workspace, self.settings, self.name_of(item)
+        workspace, name = self._workspace, self.name_of(item)
+        settings = workspace.partners(self.settings, item.image)
         picture = settings.read(item.image)
         paths = [workspace.output / f"{name}{suffix}" for suffix in (".tif", ".ome.zarr")]
         is_store = picture.is_lazy and settings.result != "probabilities"
@@ -198,6 +211,7 @@ class Labelling(Job):
                 work=work,
                 objects=objects,
                 finder=self._finder,
+                classes=self._classes() if settings.result == "objects" else None,
                 progress=progress,
             )
             return workspace.publish(
@@ -209,7 +223,8 @@ class Labelling(Job):
         if objects and "wrote" in notes and not objects.is_worked_on:  # The file was edited.
             objects, notes["replaces"] = None, workspace.objects_digest(item.name)
         objects = objects or as_objects(path, picture)
-        return record(_counted(settings, picture, _fill(settings, picture, work), objects)[1])
+        fill, unlinked = _fill(settings, picture, work), replace(settings, link=False)
+        return record(_counted(unlinked, picture, fill, objects, self._classes())[1])
 
 
 def check_settings(settings: Settings) -> None:
@@ -232,6 +247,7 @@ def label_image(
     work: Work | None = None,
     objects: Objects | None = None,
     finder: Callable[[Progress], Finder] | None = None,
+    classes: ObjectClasses | None = None,
     scheduler: Any = None,
     progress: Progress = silent,
 ) -> pd.DataFrame | None:
@@ -248,8 +264,13 @@ def label_image(
             learned = (finder or partial(settings.finder, lessons))(part(progress, 0, 0))
             settings = replace(settings, background=learned.background or settings.background)
             share = part(progress, 0, 0.9)
-            objects = settings.find_objects(chosen, learned, fill, accepted, progress=share)
-        objects, table = _counted(settings, picture, fill, objects)
+            found = settings.find_objects(chosen, learned, fill, accepted, None, (), share, picture)
+            objects = replace(found, class_marks=work.class_marks)
+        if not finder and (names := settings.class_names) and "strokes" in work.arrays:
+            classes = taught(
+                settings.object_classes, "", picture, objects, work.arrays["strokes"], names
+            )
+        objects, table = _counted(settings, picture, fill, objects, classes)
         write_labels(path, objects.labels, geometry=picture.geometry)
         return table
     assert fill is not None
@@ -287,15 +308,19 @@ def _fill(settings: Settings, picture: Picture, work: Work) -> Fill | None:
 
 
 def _counted(
-    settings: Settings, picture: Picture, fill: Fill | None, objects: Objects
+    settings: Settings,
+    picture: Picture,
+    fill: Fill | None,
+    objects: Objects,
+    classes: ObjectClasses | None,
 ) -> tuple[Objects, pd.DataFrame]:
     """Measure objects, so that every image's table has the same columns."""
     features, confirmed = objects.features, objects.confirmed
-    confidence = features.reindex(features.index.union(confirmed.tolist()), columns=[CONFIDENCE])
-    confidence.loc[confirmed] = 1.0
-    return settings.measured(
-        with_classes(replace(objects, features=confidence), fill, settings.background), picture
-    )
+    columns = [CONFIDENCE, *features.filter([MOTHER])]
+    features = features.reindex(features.index.union(confirmed.tolist()), columns=columns)
+    features.loc[confirmed.tolist(), CONFIDENCE] = 1.0
+    objects = replace(objects, features=features)
+    return settings.followed(*settings.measured(objects, picture, fill, classes))
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> Record:

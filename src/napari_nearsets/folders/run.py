@@ -62,6 +62,8 @@ class Report:
         joined = pd.concat(
             [table for table in tables if len(table)] or tables[:1], ignore_index=True
         )
+        counts = joined.filter(regex="^count_")  # An image need not have objects of every class.
+        joined[counts.columns] = counts.fillna(0).astype(int)
         return pd.concat([names, joined], axis=1)
 
     def check(self) -> None:

@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ..core.cache import fingerprint
+from ..core.cache import Cache, fingerprint
 from ..core.progress import Progress, part, silent
 from ..evaluation.evaluator import Evaluator
 from ..evaluation.references import REFERENCE_SUFFIXES
@@ -15,11 +15,13 @@ from ..io.failures import FilePath
 from ..io.folders import images_in
 from ..io.stamps import stamp_of
 from ..io.writing import check_output, write_table
-from ..objects.measurements import measure, outside_limits, summarise
-from ..objects.model import CONFIDENCE, Verdict
+from ..objects.measurements import measure, summarise
+from ..objects.model import CONFIDENCE, Verdict, as_objects
 from .corrections import Corrections
 from .pairing import Item, pair_files, pair_segmenters, segmenters_of
+from .partners import with_partners
 from .records import Record
+from .related import stamps_of
 from .run import Job, Report
 from .score_tables import FolderScores
 from .settings import Settings
@@ -84,18 +86,21 @@ class Scoring(Job):
 class Measuring(Job):
     """Measures each item's labels."""
 
+    def __init__(self, settings: Settings, images: Path) -> None:
+        super().__init__(settings)
+        self._of = partial(with_partners, settings, images, cache=Cache())
+
+    def key_of(self, item: Item) -> str:
+        own = self._of(item.image)
+        return fingerprint(super().key_of(item), stamps_of(own.seeds, own.within, own.children))
+
     def work(self, item: Item, key: str, progress: Progress) -> Record:
         assert item.labels is not None
-        settings = self.settings
+        settings = self._of(item.image)
         picture = settings.chosen(settings.read(item.image))
-        table = measure(
-            picture,
-            item.labels,
-            background=settings.background,
-            progress=progress,
-            **settings.options,
-        )
-        table = table[~outside_limits(table, settings.limits)]
+        objects = as_objects(item.labels, picture, background=settings.background)
+        table = measure(picture, objects, ring=settings.ring, progress=progress, **settings.options)
+        table = settings.followed(*settings.measured(objects, picture, table=table))[1]
         return Record(key, {}, {"objects": table, "images": summarise(table, picture)})
 
 
@@ -169,7 +174,8 @@ def measure_folder(
     progress
         Called with the share done.
     **options
-        Those of `measure`, and the `limits` of `Settings`.
+        Those of `measure`, and the `limits`, `link` and `classifier` of `Settings`. As there,
+        `within`, `children` and `seeds` each name a channel, a file or a folder.
 
     Returns
     -------
@@ -182,7 +188,7 @@ def measure_folder(
     """
     items, unmatched = pair_files(Path(images), Path(labels))
     report = Report(unmatched=unmatched)
-    list(Measuring(Settings.of(**options)).run(items, report, progress))
+    list(Measuring(Settings.of(**options), Path(images)).run(items, report, progress))
     report.check()
     return report
 

@@ -15,7 +15,7 @@ from ..core.cache import fingerprint
 from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..io.writing import make_folder, write_labels
-from ..objects.model import CONFIDENCE, Objects, Verdict
+from ..objects.model import CONFIDENCE, MOTHER, Objects, Verdict
 from .project import Project, numbered, write_json
 from .records import digest_of
 
@@ -42,6 +42,10 @@ class Work:
         return tuple(Verdict(tuple(map(round, place)), size) for place, size in stored)
 
     @property
+    def class_marks(self) -> list[tuple[tuple[int, ...], str]]:
+        return [(tuple(map(round, place)), name) for place, name in self.notes.get("classes", ())]
+
+    @property
     def features(self) -> pd.DataFrame:
         features = pd.DataFrame(self.notes.get("features", {})).set_axis(
             self.notes.get("labels", [])
@@ -57,13 +61,18 @@ class Work:
         # A blank array has no file.
         labels, proposed = (0 * filled[0] if array is None else array for array in arrays)
         return Objects(
-            labels, geometry, features=self.features, proposed=proposed, verdicts=self.verdicts
+            labels,
+            geometry,
+            features=self.features,
+            proposed=proposed,
+            verdicts=self.verdicts,
+            class_marks=self.class_marks,
         )
 
 
 def notes_on(features: pd.DataFrame, **more: Any) -> dict[str, Any]:
     """Return the features that measuring cannot give again, and any more notes, as plain values."""
-    kept = features.filter([CONFIDENCE, "class"]).dropna(how="all").sort_index()
+    kept = features.filter([CONFIDENCE, "class", MOTHER]).dropna(how="all").sort_index()
     columns = kept.astype(object).where(kept.notna(), None).to_dict("list")
     notes = {"labels": kept.index.tolist(), "features": len(kept) and columns, **more}
     return {name: value for name, value in notes.items() if value}

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from ..annotation.classifier import Classifier, checked, load_classifier
+from ..annotation.object_classes import ObjectClasses, round_strokes, taught
 from ..annotation.storage import SUFFIX
 from ..core.arrays import check_fits
 from ..core.cache import Cache, fingerprint
@@ -20,10 +22,13 @@ from ..core.progress import Progress, each, silent
 from ..io.sources import as_labels
 from ..io.stamps import stamp_of
 from ..objects.blockwise import busiest_block
+from ..objects.learning import Finder
 from ..objects.marks import Lesson
 from .pairing import images_of
+from .partners import with_partners
 from .project import Project, read_json, write_json
 from .records import digest_of
+from .related import ROLES as RELATED
 from .settings import Settings
 from .work import NOTES, Work, notes_on, wait_for_saving
 
@@ -98,12 +103,16 @@ class Workspace(Project):
             if record.tables:
                 table = record.tables["objects"].drop_duplicates("label").set_index("label")
                 notes = notes_on(table, found_with=record.notes.get("found_with"))
+            notes = {**notes, **notes_on(pd.DataFrame(), classes=stored.notes.get("classes"))}
         elif objects and settings.limits:
-            objects = settings.measured(objects, picture)[0]
+            objects = self.partners(settings, self.files[name]).measured(objects, picture)[0]
             assert objects.proposed is not None
             arrays |= {"objects": objects.source, "proposed": objects.proposed}
         blank = partial(np.zeros, picture.shape, np.uint32)
         return Work({role: arrays[role] if role in arrays else blank() for role in ROLES}, notes)
+
+    def partners(self, settings: Settings, image: Path) -> Settings:
+        return with_partners(settings, self.folder, image, self._cache)
 
     def objects_digest(self, name: str) -> str:
         paths = self.paths(name)
@@ -192,6 +201,46 @@ class Workspace(Project):
                 lessons += self._cache.get(key, partial(self._lessons_of, learning, name))
         return lessons
 
+    def class_marks(self) -> dict[str, Any]:
+        """Return the examples of classes that were clicked, for each image that has any."""
+        wait_for_saving()
+        paths = {name: self.paths(name)[NOTES] for name in self.files}
+        notes = {name: read_json(path) for name, path in paths.items() if path.exists()}
+        return {name: noted["classes"] for name, noted in notes.items() if "classes" in noted}
+
+    def object_classes(
+        self, settings: Settings, finder: Callable[[], Finder], progress: Progress = silent
+    ) -> ObjectClasses | None:
+        """Gather the objects of all images that are clicked, or that lie under named strokes."""
+        classes, names = (
+            settings.object_classes,
+            settings.class_names,
+        )
+        key, clicked = fingerprint(classes, names, settings.image_options), self.class_marks()
+
+        def add(name: str) -> ObjectClasses:
+            work = self.stored(name, picture := settings.read(self.files[name]))
+            objects, strokes = work.objects(picture.geometry), work.arrays.get("strokes")
+            if objects is None:
+                if strokes is None:
+                    return classes or ObjectClasses.for_images_like(picture)
+                picture, strokes = round_strokes(picture, strokes * np.isin(strokes, list(names)))
+                objects = settings.segmenter(settings.chosen(picture), finder()).objects()
+            return taught(classes, f"{name} of a project", picture, objects, strokes, names)
+
+        for name, _ in each(sorted(self.files), progress):
+            if name in clicked or (names and self.paths(name)["strokes"].exists()):
+                digests = list(map(digest_of, self.annotations(name).values()))
+                key = fingerprint(key, self.digest(name), digests)
+                with suppress(InputError):  # The user is told why when that image is labelled.
+                    classes = self._cache.get(key, partial(add, name))
+        return classes
+
+    def all_classes(self, settings: Settings) -> ObjectClasses | None:
+        """Give the `object_classes` as a run with these settings would have them."""
+        learned = replace(settings, classifier=self.classifier(settings))
+        return self.object_classes(learned, lambda: learned.finder(self.lessons(settings)))
+
     def least_sure(
         self, settings: Settings, among: Iterable[str], progress: Progress = silent
     ) -> str:
@@ -265,7 +314,9 @@ class Workspace(Project):
 
 def _for_learning(settings: Settings) -> Settings:
     """Leave out the settings that change nothing of what is learned."""
-    return replace(settings, names={}, background=None, limits={}, result="labels", diameter=None)
+    plain = Settings()
+    unused = "names", "background", "limits", "result", "diameter", "ring", "link", *RELATED
+    return replace(settings, **{name: getattr(plain, name) for name in unused})
 
 
 def _pixels_key(settings: Settings, picture: Picture) -> str:

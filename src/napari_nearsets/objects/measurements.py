@@ -14,16 +14,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from skimage.measure import regionprops_table
 
-from ..core.arrays import AnyArray, Mask, load
-from ..core.boxes import Box, map_blocks
+from ..core.arrays import AnyArray, Mask
 from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.geometry import Geometry
 from ..core.picture import Picture
-from ..core.progress import Progress, silent
+from ..core.progress import Progress, part, silent
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from .model import CONFIDENCE, Objects, as_objects, in_memory, series_columns
+from .relations import commonest_under, compartments, parents_of, related
 from .sums import Sums, sums_of
+from .surroundings import local_intensities
+
+SECONDS = "time_s"
 
 Limits = Mapping[str, Sequence[float | None]]
 """The least and the greatest value that an object may have, or None, by the name of a column."""
@@ -38,6 +41,10 @@ def measure(
     names: Mapping[int, str] | None = None,
     confidence: Mapping[int, float] | ArrayLike | None = None,
     properties: Sequence[str] = (),
+    within: LabelsLike | Objects | None = None,
+    children: LabelsLike | Objects | None = None,
+    nuclei: LabelsLike | Objects | None = None,
+    ring: float | None = None,
     progress: Progress = silent,
     **options: Unpack[ImageOptions],
 ) -> pd.DataFrame:
@@ -58,6 +65,16 @@ def measure(
         label 1. It becomes `confidence_estimate`.
     properties
         Any more of `skimage.measure.regionprops`' shape properties, such as "solidity".
+    within
+        Larger objects, such as cells, or drawn regions. It adds each object's `parent`, or 0, and
+        that one's number of children. It also adds the intensities of the whole parent, as
+        `cell_…`, and of the parent without any of the objects, as `cytoplasm_…`.
+    children
+        Smaller objects, such as spots. It adds how many `children` each object has.
+    nuclei
+        The nuclei of these objects. It adds the intensities `nucleus_…` and `cytoplasm_…`.
+    ring
+        A width in pixels. It adds the mean intensities of such a band round each object.
     progress
         Called with the share done.
     **options
@@ -80,7 +97,8 @@ def measure(
     objects = as_objects(labels, picture, background=background)
     if confidence is not None:  # It is by label, so the labels must stay as they are.
         objects = replace(objects, kind="objects", is_mask=False)
-    table = measure_objects(objects, picture, progress)
+    table = measure_objects(objects, picture, progress, ring=ring)
+    table = with_relations(table, objects, picture, within, children, nuclei)
     if classes is not None:
         keys = ["label", *series_columns(picture.geometry)]
         fill = as_labels(classes, picture.shape, "classes")
@@ -105,16 +123,27 @@ def measure_objects(
     progress: Progress = silent,
     kept: Cache | None = None,
     with_status: bool = False,
+    ring: float | None = None,
 ) -> pd.DataFrame:
     """Return the table of `measure`, with the objects' features. `kept` is as for `sums_of`."""
     geometry, shape = objects.geometry, objects.source.shape
-    sums = sums_of(objects.labels, geometry, picture, progress, kept)
+    if ring is not None and not 0 < ring < math.inf:
+        raise InputError(f"The ring must be a width in pixels above 0, not {ring}.")
+    sums = sums_of(objects.labels, geometry, picture, part(progress, 0, 0.6), kept)
     columns: dict[str, Any] = {"label": sums.labels}
     columns |= dict(zip(series_columns(geometry), sums.times, strict=True))
+    if geometry.time_step and "t" in columns:
+        columns[SECONDS] = columns["t"] * geometry.time_step
     columns |= _shape_columns(sums, geometry)
-    for band, name in enumerate(picture.band_names or [""] if picture else ()):
-        for statistic, values in sums.intensities(band).items():
-            columns[f"intensity_{statistic}" + f"_{name}" * bool(name)] = values
+    if picture is not None:
+        local = local_intensities(objects.labels, sums, picture, ring, kept, part(progress, 0.6, 1))
+        for band, name in enumerate(picture.band_names or [""]):
+            values = {f"intensity_{it}": value for it, value in sums.intensities(band).items()}
+            values["intensity_median"] = local["median"][:, band]
+            above = values["intensity_mean"] - local["background"][:, band]
+            values["intensity_above_background"] = above
+            values |= {"ring_intensity_mean": local["ring"][:, band]} if ring else {}
+            columns |= {title + f"_{name}" * bool(name): it for title, it in values.items()}
     (first, last), lengths = sums.bounds, np.array(shape[geometry.series_ndim :])
     touches = (first == 0) | (last == lengths[:, None] - 1)
     touches[:-2] &= lengths[0] > 1  # A stack of one plane has no top or bottom to speak of.
@@ -128,23 +157,48 @@ def measure_objects(
     return table.join(objects.features, on="label") if len(objects.features.columns) else table
 
 
+def with_relations(
+    table: pd.DataFrame,
+    objects: Objects,
+    picture: Picture,
+    within: LabelsLike | Objects | None = None,
+    children: LabelsLike | Objects | None = None,
+    nuclei: LabelsLike | Objects | None = None,
+) -> pd.DataFrame:
+    """Add to the table of some objects the columns that `measure` gives for these arguments."""
+    series = series_columns(picture.geometry)
+
+    def add_intensities(key: str, parts: Mapping[str, Objects]) -> pd.DataFrame:
+        joined = table
+        for name, compartment in parts.items():
+            more = measure_objects(compartment, picture).set_index(["label", *series])
+            more = more.filter(regex="^(area|volume)$|^intensity_(mean|median|sum)")
+            if f"{name}_{more.columns[0]}" not in joined:
+                joined = joined.join(more.add_prefix(f"{name}_"), on=[key, *series])
+        return joined
+
+    if nuclei is not None:
+        table = add_intensities("label", compartments(objects, related(nuclei, picture)))
+    if within is not None:
+        parents = related(within, picture)
+        table = table.merge(parents_of(objects, parents), "left", ["label", *series])
+        whole = Objects(parents.labels, parents.geometry)
+        rest = compartments(parents, objects)["cytoplasm"]
+        table = add_intensities("parent", {"cytoplasm": rest, "cell": whole})
+    if children is not None:
+        families = parents_of(related(children, picture), objects)
+        counts = families.groupby(["parent", *series]).size().rename("children")
+        table = table.join(counts, on=["label", *series])
+        table["children"] = table["children"].fillna(0).astype(int)
+    return table
+
+
 def classes_of(objects: Objects, fill: AnyArray, names: Mapping[int, str]) -> pd.DataFrame:
     """Return a row for each object that the labels of a fill touch, with the commonest `class`."""
-    series = series_columns(objects.geometry)
-
-    def count(box: Box, padded: Box) -> pd.DataFrame:
-        labels, classes = load([objects.labels[box], fill[box]])
-        both = (labels != 0) & (classes != 0)
-        pairs = pd.DataFrame({"label": labels[both], "class": classes[both]}, dtype=np.int64)
-        time = {name: span.start for name, span in zip(series, box, strict=False)}
-        return pairs.value_counts(sort=False).reset_index().assign(**time)
-
-    counts = pd.concat(map_blocks(count, fill.shape, lazy=True))
-    counts = counts.groupby(["label", *series, "class"]).sum().reset_index()
-    best = counts.sort_values("count", ascending=False, kind="stable").drop(columns="count")
+    best = commonest_under(objects, fill, with_zero=False).rename(columns={"other": "class"})
     if names:
         best["class"] = [names.get(label) or str(label) for label in best["class"].tolist()]
-    return best.drop_duplicates(["label", *series])
+    return best
 
 
 def outside_limits(table: pd.DataFrame, limits: Limits) -> Mask:
@@ -169,20 +223,22 @@ def rescaled_limits(limits: Limits, factors: Sequence[float]) -> Limits:
 
 
 def summarise(table: pd.DataFrame, picture: Picture) -> pd.DataFrame:
-    """Return a row for each time point, even an empty one, with its objects' count and means."""
+    """Return a row for each time point, even an empty one, with its objects' counts and means."""
     series, shape = series_columns(picture.geometry), picture.shape[: picture.geometry.series_ndim]
     is_measured = [dtype.kind == "f" for dtype in table.dtypes]
-    names = [name for name in table.columns[is_measured] if not name.startswith("centroid_")]
+    names = [*table.columns[is_measured].drop(table.filter(regex=f"^centroid_|^{SECONDS}$"))]
+    names += list(table.filter(["children"]))
+    classes = sorted(table["class"].dropna().unique(), key=str) if "class" in table else []
+    is_of = table["class"].to_numpy()[:, None] == classes if classes else np.empty((len(table), 0))
     values, rows = table[names].to_numpy(float), []
     groups = table.groupby(series).indices if series else {(): slice(None)}
     for time in np.ndindex(shape):
-        objects = np.ma.masked_invalid(values[groups.get(time[0] if len(time) == 1 else time, [])])
-        rows.append(
-            [*time, len(objects), *objects.mean(axis=0).filled(np.nan), picture.unit or "pixel"]
-        )
-    return pd.DataFrame(
-        rows, columns=[*series, "count", *(f"mean_{name}" for name in names), "unit"]
-    )
+        chosen = groups.get(time[0] if len(time) == 1 else time, [])
+        objects, counts = np.ma.masked_invalid(values[chosen]), is_of[chosen].sum(axis=0)
+        means = objects.mean(axis=0).filled(np.nan)
+        rows.append([*time, len(objects), *counts, *means, picture.unit or "pixel"])
+    titles = [*(f"count_{name}" for name in classes), *(f"mean_{name}" for name in names)]
+    return pd.DataFrame(rows, columns=[*series, "count", *titles, "unit"])
 
 
 def _shape_columns(sums: Sums, geometry: Geometry) -> dict[str, Any]:

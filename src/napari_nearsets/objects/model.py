@@ -22,7 +22,7 @@ from .kinds import Kind, guess_kind
 from .sums import Sums, sums_of
 
 MAX_LAZY_PIXELS = 2**28
-CONFIDENCE = "confidence_estimate"
+CONFIDENCE, MOTHER = "confidence_estimate", "mother"
 _SPECK = 0.1  # An object below this share of the median size is a slip of the brush.
 
 
@@ -60,12 +60,14 @@ class Objects:
     is_mask: bool = False
     """Whether `source` has one label besides its background."""
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """Each label's `confidence_estimate` and `class`, where those are known."""
+    """Each label's `confidence_estimate`, `class` and `mother`, where those are known."""
     proposed: AnyArray | None = None
     """The labels as we found them, if we did. What differs from them is the user's work."""
     verdicts: Sequence[Verdict] = ()
     diameter: float | None = None
     """The width in pixels of the objects that we looked for, if we found them."""
+    class_marks: Sequence[tuple[tuple[int, ...], str]] = ()
+    """The pixels that the user has clicked as examples of a class, each with its name."""
 
     @property
     def is_numbered(self) -> bool:

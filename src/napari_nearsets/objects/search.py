@@ -102,7 +102,7 @@ class Search:
         marks: Integers | None = None,
         missing: Mask | None = None,
     ) -> None:
-        self._network, self._scaled, self.steps = network, scaled, steps
+        self._network, self.scaled, self.steps = network, scaled, steps
         self.marks = marks if marks is not None and marks.any() else None
         self.shape = scaled.shape[1:]
         self.missing = np.zeros(self.shape, bool) if missing is None else missing
@@ -112,7 +112,7 @@ class Search:
 
     def plane(self, z: int) -> "Search":
         marks = None if self.marks is None else self.marks[z]
-        return Search(self._network, self._scaled[:, z], self.steps[1:], marks)
+        return Search(self._network, self.scaled[:, z], self.steps[1:], marks)
 
     def _merit(self, view: View) -> tuple[bool, float]:
         """Rank first the views that hold the user's strokes, whatever else is seen in others."""
@@ -120,7 +120,7 @@ class Search:
 
     def _middle(self) -> "Search":
         box = grown(box_at(np.floor_divide(self.shape, 2).tolist()), _SPOT_REACH, self.shape)
-        return Search(self._network, self._scaled[:, *box], self.steps)
+        return Search(self._network, self.scaled[:, *box], self.steps)
 
     def level_for(self, radius: float) -> int:
         """Enlarge a volume one level less than a plane, since each level trebles its voxels."""
@@ -128,7 +128,7 @@ class Search:
         return level + (level < 0 and len(self.shape) == 3)
 
     def maps(self, level: int, progress: Progress = silent) -> Singles:
-        return object_maps(self._network, self._scaled, self.steps, zoom_of(level), progress)
+        return object_maps(self._network, self.scaled, self.steps, zoom_of(level), progress)
 
     def view(self, level: int, progress: Progress = silent) -> View:
         """Run the network at a level. No object takes a marked one's pixels."""
@@ -192,12 +192,18 @@ class Search:
             drawn.append(nearest(view.labels * is_wanted.take(view.labels), views[0].labels.shape))
             boxes = enumerate(ndimage.find_objects(drawn[-1]), 1)
             candidates += [(-scores[label], number, label, box) for label, box in boxes if box]
-        is_taken = np.zeros(views[0].labels.shape, bool)
+        taken, sizes = np.zeros(views[0].labels.shape, np.int32), [0]
         chosen: list[list[int]] = [[] for _ in views]
         for _, number, label, box in sorted(candidates, key=lambda candidate: candidate[:3]):
             mask = drawn[number][box] == label
-            if np.count_nonzero(is_taken[box][mask]) <= _MOST_OVERLAP * np.count_nonzero(mask):
-                is_taken[box] |= mask
+            under = taken[box][mask]
+            if np.count_nonzero(under) > _MOST_OVERLAP * len(under):
+                continue
+            # An outline round several surer objects is of the gap between them, or of their group.
+            others = zip(*np.unique(under[under > 0], return_counts=True), strict=True)
+            if sum(2 * count > sizes[other] for other, count in others) < 2:
+                taken[box][mask] = np.where(under, under, len(sizes))
+                sizes.append(len(under))
                 chosen[number].append(label)
         labels = np.zeros(self.shape, np.int32)
         fit: list[float] = []
@@ -216,13 +222,13 @@ class Search:
         summary = np.empty((SUMMARY_MAPS, *self.shape), np.uint8)
         for number, values in enumerate(self.view(self.level_for(radius)).maps[:3]):
             summary[number] = 255 * resize_space(values, self.shape).clip(0, 1)
-        sample, inside = self._scaled[..., ::2, ::2], labels[..., ::2, ::2] > 0
+        sample, inside = self.scaled[..., ::2, ::2], labels[..., ::2, ::2] > 0
         likeness = np.zeros(self.shape, np.float32)
         if 0 < inside.mean() < 1:
             background = np.median(sample[:, ~inside], 1)
             contrast = sample[:, inside].mean(1) - background
             contrast /= contrast @ contrast + 1e-9
-            likeness = np.einsum("c,c...->...", contrast, self._scaled) - contrast @ background
+            likeness = np.einsum("c,c...->...", contrast, self.scaled) - contrast @ background
         summary[3] = (64 * (likeness + 1)).clip(0, 255)
         return summary
 

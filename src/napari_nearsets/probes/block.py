@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, Mask
 from ..core.boxes import Box, box_shape, grown, within
 from ..core.gaps import fill_gaps
 from ..core.grid import TileGrid, tile_means
@@ -26,6 +26,8 @@ class Block:
     picture: Picture
     region: Box
     window: int
+    mask: Mask | None = None
+    """The pixels of the region that count, if each tile stands for an object within it."""
 
     @cached_property
     def grid(self) -> TileGrid:
@@ -78,7 +80,10 @@ class Block:
         Missing pixels take the value of the nearest one within `reach` of the block.
         """
         wide = self._grown(margin)
-        grey = self._grey_over(wide) if margin else self.grey
+        if self.mask is not None:  # An object's edges lie between it and what is round it.
+            grey = _grey(self.picture[wide].scaled())
+        else:
+            grey = self._grey_over(wide) if margin else self.grey
         if np.isnan(grey).any():
             wider = self._grown(reach)
             grey = _grey(self.picture[wider].scaled())
@@ -91,7 +96,8 @@ class Block:
 
     @cached_property
     def _cropped(self) -> Picture:
-        return self.picture[self.region]
+        cropped = self.picture[self.region]
+        return cropped if self.mask is None else cropped.within(self.mask)
 
     def _grey_over(self, wide: Box) -> Floats:
         """Give the grey of a wider box. The block's own is at hand, so only the rest is scaled."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,8 @@ from ..core.errors import InputError
 from ..core.gaps import fill_gaps
 from ..core.geometry import Geometry
 from ..core.grid import TileGrid
+from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
-from ..io.sources import ImageLike, ImageOptions, as_picture
 from .block import Block
 from .family import ProbeFamily
 from .selection import Column, Parameters, ProbeChoice, default_epsilon, select
@@ -43,10 +43,11 @@ _BLOCK_SIDE = 400  # Smaller blocks spend their time in Python, and larger ones 
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """The probe values of every tile of an image. `describe` makes one.
+    """The probe values of every tile of an image, or of every object. `describe` makes one.
 
     Examples
     --------
+    >>> from napari_nearsets import describe
     >>> description = describe(np.zeros((20, 30, 3)))
     >>> description.probes, description.values.shape
     (('grey',), (2, 3, 1))
@@ -127,6 +128,7 @@ class Description:
 
         Examples
         --------
+        >>> from napari_nearsets import describe
         >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
         >>> description.maps().shape
         (1, 1, 2)
@@ -149,6 +151,7 @@ class Description:
 
         Examples
         --------
+        >>> from napari_nearsets import describe
         >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
         >>> description.tile_at(1, 2)
         1
@@ -170,6 +173,7 @@ class Description:
 
         Examples
         --------
+        >>> from napari_nearsets import describe
         >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
         >>> description.count_pixels()
         array([4, 2])
@@ -204,6 +208,7 @@ class Description:
 
         Examples
         --------
+        >>> from napari_nearsets import describe
         >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
         >>> description.to_pixels(np.array([5, 7]))
         array([[5, 5, 7],
@@ -225,6 +230,7 @@ class Description:
 
         Examples
         --------
+        >>> from napari_nearsets import describe
         >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
         >>> description.to_frame().columns.tolist()
         ['tile', 'row', 'column', 'grey']
@@ -254,6 +260,7 @@ class Description:
 
         Examples
         --------
+        >>> from napari_nearsets import describe
         >>> description = describe(np.uint8([[0, 0, 255], [0, 102, 255]]), window=2)
         >>> description.summary(np.array([1, 1]), 1).pixels.tolist()
         [0, 6]
@@ -268,6 +275,28 @@ class Description:
             for name, values in zip(self.probes, self.table.T, strict=True)
         }
         return pd.DataFrame({"label": np.arange(length), "tiles": tiles, "pixels": pixels, **means})
+
+    def on_one_scale_with(self, others: Sequence["Description"]) -> "Description":
+        """Give the description as it is compared with some others.
+
+        Parameters
+        ----------
+        others
+            Descriptions by the same probes.
+
+        Returns
+        -------
+        Description
+            Tiles stay as they are. The brightness and size of objects come onto one scale.
+
+        Examples
+        --------
+        >>> from napari_nearsets import describe
+        >>> dim, bright = (describe([[0, top]], objects=[[0, 1]]) for top in (100, 400))
+        >>> dim.on_one_scale_with([bright]).to_frame()["grey"].tolist()
+        [0.25]
+        """
+        return self
 
     @property
     def nbytes(self) -> int:
@@ -288,6 +317,7 @@ class Description:
 
         Examples
         --------
+        >>> from napari_nearsets import describe
         >>> describe(np.eye(4), probes=["grey", "shannon"]).subset([1]).probes
         ('shannon',)
         """
@@ -295,43 +325,14 @@ class Description:
         return replace(self, values=self.values[..., list(keep)], columns=columns)
 
 
-def describe(
-    image: ImageLike,
-    *,
+def describe_tiles(
+    picture: Picture,
     window: int = DEFAULT_WINDOW,
     probes: ProbeChoice = None,
     parameters: Parameters | None = None,
     progress: Progress = silent,
-    **options: Unpack[ImageOptions],
 ) -> Description:
-    """Cut an image into tiles and give each its probe values.
-
-    Parameters
-    ----------
-    image, **options
-        A plane or a stack, in memory, lazy or in a file, as for `as_picture`.
-    window
-        The side of a tile in pixels.
-    probes
-        Names of probes or sets, or a mapping from them to weights. The default is the mean colour,
-        or the mean brightness of each channel.
-    parameters
-        Parameters by family, such as `{"edge": {"scale": 2}, "glcm": {"angle": 90}}`.
-    progress
-        Called with the share of the work that is done.
-
-    Returns
-    -------
-    Description
-
-    Examples
-    --------
-    >>> image = np.array([[0, 0, 255], [0, 102, 255]], np.uint8)
-    >>> describe(image, window=2, probes=["grey"]).values
-    array([[[0.1],
-            [1. ]]])
-    """
-    picture = as_picture(image, **options)
+    """Cut a picture into tiles, and give each its probe values. See `describe`."""
     picture = picture.with_range(picture.ranges)  # Otherwise each thread would find the ranges.
     columns, grid = select(probes, picture, parameters), TileGrid(picture.shape, window)
     if (excess := grid.count * len(columns) / MAX_VALUES) > 1:
@@ -348,7 +349,7 @@ def describe(
 
     def describe_plane(box: Box, _: Box) -> None:
         block = Block(picture[plane_of(box)], box[-2:], window)
-        _probe(block, columns, by_plane, values[plane_of(box)])
+        probe_block(block, columns, by_plane, values[plane_of(box)])
 
     def describe_piece(box: Box, padded: Box) -> bool:
         plane, has_gaps = plane_of(box), False
@@ -357,7 +358,7 @@ def describe(
             pixels = shifted(inner, corner_of(box[-2:]))
             block = Block(piece, within(pixels, padded[-2:]), window)
             out = values[plane][grid.tiles_of(pixels)]
-            _probe(block, columns, by_block, out)
+            probe_block(block, columns, by_block, out)
             # Rounding hides the order of summing, so that tiles which are equal compare equal.
             out.clip(0, 1, out).round(12, out)
             if block.has_gaps:
@@ -380,7 +381,9 @@ def describe(
     return Description(values, grid, columns, picture.geometry, missing, picture.is_lazy)
 
 
-def _probe(block: Block, columns: Sequence[Column], chosen: Sequence[int], out: Floats) -> None:
+def probe_block(
+    block: Block, columns: Sequence[Column], chosen: Sequence[int], out: Floats
+) -> None:
     """Write the values of the `chosen` columns for a block's tiles into `out`."""
     groups: dict[int | None, dict[ProbeFamily, dict[int, str]]] = {}
     # Mean colours are last, as they are quick once another family has scaled the pixels.

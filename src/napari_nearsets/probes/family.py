@@ -17,7 +17,7 @@ class Probe:
     ----------
     name, help
         What users choose it by, and a few words on what it tells.
-    aspect, spread, tolerance, resolution, needs_colour, part_of
+    aspect, spread, tolerance, resolution, needs_colour, part_of, needs_objects
         See the attributes of those names.
 
     Examples
@@ -40,6 +40,8 @@ class Probe:
     """Whether it means nothing for separate channels."""
     part_of: str | None = None
     """The set that stands for it in lists, if it means little alone."""
+    needs_objects: bool = False
+    """Whether it means nothing for tiles."""
 
 
 @dataclass(frozen=True)

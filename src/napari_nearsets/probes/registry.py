@@ -12,6 +12,7 @@ from .family import Probe, ProbeFamily
 from .histograms import Cooccurrence, Entropy
 from .learned.dinov2 import Dinov2
 from .luv import Luv
+from .of_objects import Profile, Shape
 from .unet.family import ObjectMaps
 from .zernike import Zernike
 
@@ -59,11 +60,11 @@ def register_family(family: ProbeFamily, *, sets: Mapping[str, ProbeSet] | None 
         watcher()
 
 
-def listed_probes(*, colour: bool = True) -> dict[str, str]:
+def listed_probes(*, colour: bool = True, objects: bool = True) -> dict[str, str]:
     """Give the help of each probe that means something alone, and of each set for the others."""
     listed = {}
     for probe, _ in _probes.values():
-        if colour or not probe.needs_colour:
+        if (colour or not probe.needs_colour) and (objects or not probe.needs_objects):
             whole = probe.part_of
             listed[whole or probe.name] = _sets[whole].help if whole else probe.help
     return listed
@@ -84,6 +85,10 @@ def look_up(name: str) -> tuple[Probe, ProbeFamily]:
 def balanced(*names: str) -> dict[str, float]:
     """Weigh probes so that they count equally. Unweighted, their spreads differ thirtyfold."""
     return {name: round(0.25 / look_up(name)[0].spread, 2) for name in names}
+
+
+def _names_of(family: ProbeFamily) -> list[str]:
+    return [probe.name for probe in family.probes]
 
 
 def _register_built_ins() -> None:
@@ -117,6 +122,16 @@ def _register_built_ins() -> None:
     register_family(Roughness())
     register_family(Ridges())
     register_family(ObjectMaps())
+    register_family(Shape())
+    register_family(Profile())
+    # Objects of one kind differ far less in tone than the tiles of a scene do.
+    tones = {"grey": 3.0, "norm_r": 4.0, "norm_g": 6.0}
+    # Size and shape are what the eye goes by, and the many probes of texture must not drown them.
+    inside = {name: round(weight / 3, 2) for name, weight in balanced(*_names_of(Profile())).items()}
+    _sets["appearance"] = ProbeSet(
+        "An object's brightness, size, shape and texture",
+        tones | balanced(*_names_of(Shape())) | inside,
+    )
     help = "Where cells, grains or other objects lie, as a small network estimates it"
     _sets[ObjectMaps.name] = ProbeSet(help, plain("object_"))
     help = "What a tile shows, such as fur, sky or a wheel, as a pretrained network sees it"

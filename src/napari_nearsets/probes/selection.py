@@ -8,6 +8,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.picture import Picture
 from .family import Probe, ProbeFamily
+from .of_objects import Shape
 from .registry import known_sets, look_up
 
 ProbeChoice = str | Iterable[str] | Mapping[str, float] | None
@@ -28,18 +29,23 @@ class Column:
     channel: int | None = None
 
 
-def default_set(picture: Picture) -> str:
-    return "colour" if picture.kind == "colour" else "brightness"
+def default_set(has_colour: bool, objects: bool = False) -> str:
+    return "appearance" if objects else "colour" if has_colour else "brightness"
 
 
 def select(
-    choice: ProbeChoice, picture: Picture, parameters: Parameters | None = None
+    choice: ProbeChoice,
+    picture: Picture,
+    parameters: Parameters | None = None,
+    objects: bool = False,
 ) -> tuple[Column, ...]:
     """Give the columns in the order asked. Separate channels each get every probe, as `grey:0`."""
     separate, parameters, columns = picture.kind == "channels", parameters or {}, []
-    choice = default_set(picture) if choice is None else choice
+    choice = default_set(picture.kind == "colour", objects) if choice is None else choice
     for name, weight in weights_of(choice, colour=not separate).items():
         probe, family = look_up(name)
+        if probe.needs_objects and not objects:
+            raise InputError(f"The probe {name!r} describes objects, not tiles. Give `objects`.")
         columns.append(
             Column(name, probe, _configured(family, parameters.get(family.name)), weight)
         )
@@ -47,10 +53,15 @@ def select(
         raise InputError(f"None of the chosen probes is of the family {min(unused)!r}.")
     if not separate:
         return tuple(columns)
-    return tuple(
-        replace(column, name=f"{column.name}:{channel_name}", channel=channel)
-        for channel, channel_name in enumerate(picture.channel_names)
-        for column in columns
+    shapes = [column for column in columns if isinstance(column.family, Shape)]
+    return (
+        *(
+            replace(column, name=f"{column.name}:{channel_name}", channel=channel)
+            for channel, channel_name in enumerate(picture.channel_names)
+            for column in columns
+            if column not in shapes
+        ),
+        *shapes,
     )
 
 

@@ -1,6 +1,7 @@
 """`FolderIndex`: a folder's images, described once and ranked for any query."""
 
 import itertools
+import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..comparison.measures import checked_measures, nearness
-from ..comparison.result import Nearness
+from ..comparison.result import MeasureValue, Nearness
 from ..core.arrays import Floats
 from ..core.cache import Cache
 from ..core.errors import InputError
@@ -24,6 +25,7 @@ from ..io.sources import ImageLike, ImageOptions, LabelsLike
 from ..io.stamps import UNSETTLED, scan, stamp_of
 from ..probes.description import Description
 from ..probes.selection import ProbeChoice
+from ..sets.space import Space
 from .duplicates import copy_groups
 from .report import DEFAULT, RANKINGS, best_first, measure_table, path_table
 from .settings import IndexSettings, Query
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
 
 SHORTLIST = 200
 PAIR_BUDGET = 10_000_000
-"""Steps for each image, past which a measure over classes is estimated."""
+"""Steps for each pair of an index's own tiles, past which a measure is estimated."""
 
 _UPDATES_A_QUERY = 4
 """After so many updates, a query leaves out the files that still keep changing."""
@@ -244,7 +246,7 @@ class FolderIndex:
         leave_out: Iterable[FilePath] = (),
         epsilon: float | None = None,
         shortlist: int | None = SHORTLIST,
-        budget: int = PAIR_BUDGET,
+        budget: int | None = None,
         progress: Progress = silent,
         **options: Unpack[ImageOptions],
     ) -> dict[str, pd.DataFrame]:
@@ -263,7 +265,8 @@ class FolderIndex:
         leave_out
             Files not to rank, such as the query's own.
         epsilon, budget
-            For the nearness measures, as in `nearness`.
+            For the nearness measures. Those are as from `compare`, unless the index was given
+            `probes` or a `window`: it then compares its own tiles, at its own working size.
         shortlist
             The nearness measures rank so many images, or `top` if that is more: the best by
             likeness. None is all.
@@ -304,20 +307,16 @@ class FolderIndex:
         paths = list(map(self._path, files))
         tables = {DEFAULT: path_table(paths, score=scores)}
         if by_tiles:
-            sought = query.sought_tiles
-
-            def compare(name: str) -> Nearness:
-                kept = self._store.points(name, stamp_of(self._path(name)))
-                tiles = self._tiles(name) if kept is None else kept.reshape(-1, len(sought.columns))
-                return nearness(sought, tiles, epsilon=epsilon, measures=by_tiles, budget=budget)
-
-            results = run_each(compare, list(files[:listed]), progress)
+            options_of_pair: Any = {"epsilon": epsilon, "measures": by_tiles, "budget": budget}
+            results = self._nearness(query, list(files[:listed]), options_of_pair, progress)
             for name in by_tiles:
                 tables[name] = measure_table(paths[:listed], results, name, count)
         for name, table in tables.items():
             ranked = count if name == DEFAULT else len(table)
             table.attrs = {"folder": str(self.folder), "measure": name}
             table.attrs |= {"images": count, "ranked": ranked}
+            if name != DEFAULT and self.settings.has_own_tiles:
+                table.attrs["index_window"] = self.settings.window
         return {name: tables[name].iloc[:top] for name in names}
 
     def matches(
@@ -571,6 +570,32 @@ class FolderIndex:
         if given.is_absolute() or not is_image(self.folder / given):
             raise InputError(f"{path} is not in {self.folder}. Name a file among the results.")
         return given.as_posix()
+
+    def _nearness(
+        self, query: Query, names: list[str], options: Any, progress: Progress
+    ) -> list[Nearness]:
+        """Measure each pair as `compare` does, or by the index's own tiles if those were chosen."""
+        if self.settings.has_own_tiles:
+            sought = Space.of(query.sought_tiles)
+            options = options | {"budget": options["budget"] or PAIR_BUDGET}
+
+            def by_own_tiles(name: str) -> Nearness:
+                points = kept.pop(name, None)
+                points = self._tiles(name).points if points is None else points
+                theirs = replace(sought, points=points.reshape(-1, sought.points.shape[1]))
+                return nearness(sought, theirs, **options)
+
+            kept = self._store.points({name: stamp_of(self._path(name)) for name in names})
+            return run_each(by_own_tiles, names, progress)
+
+        def by_compare(name: str) -> Nearness:
+            try:
+                pair = query.compared_with(self.settings.picture(self._path(name)))
+            except InputError:  # The two have other channels.
+                return Nearness(dict.fromkeys(options["measures"], MeasureValue(math.nan)))
+            return pair.nearness(**options)
+
+        return run_each(by_compare, names, progress)
 
     def _tiles(self, name: str) -> Description:
         path = self._path(name)

@@ -45,6 +45,8 @@ def summary(ranking: pd.DataFrame) -> str:
     """Say what was ranked and how, in a sentence or two."""
     name, ranked, images = (ranking.attrs[key] for key in ("measure", "ranked", "images"))
     by = MEASURES.get(name, name)
+    if window := ranking.attrs.get("index_window"):
+        by = f"index {by} (of the index's own tiles of {window} px, so Compare's differs)"
     if ranked < images:
         text = f"A shortlist of {ranked:,} of the {images:,} images, ranked by {by}."
     else:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
@@ -11,6 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 from scipy import ndimage
 
+from ..comparison.images import Comparison
 from ..comparison.matching import tile_matches
 from ..core.arrays import Floats, Mask
 from ..core.cache import fingerprint
@@ -19,11 +21,12 @@ from ..core.grid import TileGrid
 from ..core.image_kind import ImageKind
 from ..core.intensity import checked_range
 from ..core.picture import Picture, picture_from_array
+from ..describing import describe
 from ..io.failures import MissingReader
 from ..io.reading import read_image
 from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
 from ..io.stamps import UNSETTLED
-from ..probes.description import Description, describe
+from ..probes.description import Description
 from ..probes.selection import ProbeChoice, columns_key, select, weights_of
 from ..sets.graph import count_tolerant
 from . import signatures
@@ -36,6 +39,7 @@ from .working import Pixels, as_pixels, channel_order, present, sheet_of, thumbn
 
 _VERSION = 8
 """Raise it with any change to what is kept of a file."""
+_WINDOW = 8
 _RESEMBLING = 0.2
 """How much it counts that an image is like a region as a whole, beside holding it."""
 _SAME = 1e-3
@@ -68,7 +72,7 @@ class IndexSettings:
     def of(
         cls, probes: ProbeChoice = None, window: int | None = None, **options: Unpack[ImageOptions]
     ) -> "IndexSettings":
-        window = (8 if probes is None else 16) if window is None else window
+        window = (_WINDOW if probes is None else 16) if window is None else window
         TileGrid((1, 1), window)  # This refuses a bad window now, and not at the first file.
         given = _given(options)
         if "value_range" in given:
@@ -79,6 +83,11 @@ class IndexSettings:
     def choice(self) -> str:
         """What the caller chose that changes the entries. Each choice has an index of its own."""
         return fingerprint(self.probes and (list(self.probes.items()), self.window), self.options)
+
+    @property
+    def has_own_tiles(self) -> bool:
+        """Whether probes or a window were chosen. Otherwise the measures are those of `compare`."""
+        return self.probes is not None or self.window != _WINDOW
 
     @property
     def area(self) -> int:
@@ -108,15 +117,18 @@ class IndexSettings:
         # A region has the file's full size, and a query by file must equal that file's entry.
         shorter_side = round(math.sqrt(self.area / 1.5)) if region is None else None
         picture = self.picture(image, shorter_side, **options)
+        whole = cache(lambda: (self.picture(image, **options), region))
         if region is None:
-            return Query(self, picture, sheet_of(picture, self.area))
+            return Query(self, picture, sheet_of(picture, self.area), whole=whole)
         mask = as_labels(region, picture.shape, "region") != 0
         sheet = sheet_of(picture, self.area, mask)
         cover = sheet_of(picture_from_array(mask, rgb=False), self.area, mask).scaled()[0]
         cover *= present(as_pixels(sheet))
         if not cover.any():
             raise InputError("The region is empty. Paint over the part of the image to look for.")
-        return Query(self, picture, sheet, cover >= cover.max() / 2, Cell.painted(picture, mask))
+        return Query(
+            self, picture, sheet, cover >= cover.max() / 2, Cell.painted(picture, mask), whole=whole
+        )
 
     def entry(self, folder: Path, name: str, stamp: str) -> Entry:
         """Describe a file. The stamp is from before, so a change meanwhile is seen later."""
@@ -165,6 +177,20 @@ class Query:
     """What the region shows, if it is as small as one cell."""
     stored: Vectors | None = None
     """Its signature, if the index holds that already."""
+    whole: Callable[[], tuple[Picture, LabelsLike | None]] | None = None
+    """It gives the image at its full size, and the region on that."""
+
+    def compared_with(self, other: Picture) -> Comparison:
+        assert self.whole is not None
+        picture, region = self.whole()
+        return Comparison(picture, other, regions=(region, None))
+
+    @cached_property
+    def epsilon(self) -> float:
+        """The default ε of the nearness measures."""
+        if self.settings.has_own_tiles:
+            return self.tiles.epsilon
+        return Comparison(self.sheet, self.sheet).epsilon
 
     @cached_property
     def pixels(self) -> Pixels:

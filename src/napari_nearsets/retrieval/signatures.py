@@ -15,7 +15,8 @@ from ..core.arrays import Floats, Mask
 from ..core.grid import tile_means
 from ..core.kernels import inlined, kernel
 from ..core.resampling import resize
-from ..probes.description import Description, describe
+from ..describing import describe
+from ..probes.description import Description
 from ..probes.registry import balanced
 from .working import Pixels, grey_of, present
 

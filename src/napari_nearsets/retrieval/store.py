@@ -10,7 +10,7 @@ import secrets
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import astuple, dataclass
 from functools import cached_property
@@ -145,13 +145,16 @@ class Store:
         jpeg: bytes | None = rows[0][0]
         return jpeg
 
-    def points(self, name: str, stamp: str | None) -> Floats | None:
-        """Give a file's tile values in one row, if they are kept for the file as it is now."""
+    def points(self, stamps: Mapping[str, str | None]) -> dict[str, Floats]:
+        """Give some files' tile values, each in one row, where they are kept for that stamp."""
         select = "SELECT points FROM tiles WHERE name = ? AND stamp = ?"
 
-        def read(db: sqlite3.Connection) -> Floats | None:
-            row = db.execute(select, [os.fsencode(name), stamp]).fetchone()
-            return row and _unpacked(row[0], "<f8").copy()
+        def read(db: sqlite3.Connection) -> dict[str, Floats]:
+            return {
+                name: _unpacked(blob, "<f8")
+                for name, stamp in stamps.items()
+                for (blob,) in db.execute(select, [os.fsencode(name), stamp])
+            }
 
         return self._run(read)
 

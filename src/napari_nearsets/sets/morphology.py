@@ -1,5 +1,6 @@
 """Perceptual dilation and erosion, and the Near Set Index (Henry and Peters, 2010)."""
 
+import math
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -7,30 +8,48 @@ import numpy as np
 from ..core.arrays import AnyArray, Floats, Integers
 from ..core.errors import InputError
 from ..core.grid import choose_window
-from ..io.sources import LabelsLike, as_labels
-from .quotient import QuotientSet
+from ..core.picture import Picture
+from ..core.progress import Progress, silent
+from ..io.sources import ImageLike, LabelsLike, as_labels, as_picture
+from ..probes.description import Description, describe_tiles
+from ..probes.selection import Parameters, ProbeChoice
+from .quotient import QuotientSet, quotient_set
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Entropy = Literal["shannon", "pal"]
 
-_MOST_TILES = 16_000_000
+_MOST_TILES, _TILES_A_SIDE = 32_000_000, 100
 
 
 def default_window(shape: tuple[int, ...]) -> int:
-    """Choose the paper's 2 pixels, unless that would make gigabytes of tiles.
+    """Choose tiles of a hundredth of the image's side, unless those would make gigabytes.
 
-    >>> default_window((3000, 4000)), default_window((20_000, 20_000))
-    (2, 5)
+    >>> default_window((321, 481)), default_window((3000, 4000))
+    (4, 35)
     """
-    return choose_window(shape, 2, most=_MOST_TILES)
+    return choose_window(shape, math.sqrt(math.prod(shape[-2:])) / _TILES_A_SIDE, most=_MOST_TILES)
+
+
+def describe_for_nsi(
+    picture: Picture,
+    window: int | None = None,
+    probes: ProbeChoice = None,
+    parameters: Parameters | None = None,
+    progress: Progress = silent,
+) -> Description:
+    """Describe a picture as every widget, call and command does that gives an NSI."""
+    window = default_window(picture.shape) if window is None else window
+    return describe_tiles(picture.stretched(), window, probes, parameters, progress)
 
 
 class Makeup:
     """The classes that a segment is made of. An empty segment is an error."""
 
-    def __init__(self, quotient: QuotientSet, mask: LabelsLike) -> None:
+    def __init__(self, quotient: QuotientSet | ImageLike, mask: LabelsLike) -> None:
+        if not isinstance(quotient, QuotientSet):
+            quotient = quotient_set(describe_for_nsi(as_picture(quotient)))
         self.quotient = quotient
         self.segment = as_labels(mask, quotient.description.grid.image_shape) != 0
         self.inside, self.overall = quotient.count_pixels(self.segment), quotient.count_pixels()
@@ -66,13 +85,16 @@ class Makeup:
         return table.assign(pixels=pixels, in_segment=self.inside)
 
 
-def dilate(quotient: QuotientSet, mask: LabelsLike, *, enrichment: float = 0.0) -> AnyArray:
+def dilate(
+    quotient: QuotientSet | ImageLike, mask: LabelsLike, *, enrichment: float = 0.0
+) -> AnyArray:
     """Dilate a segment perceptually: take every class that meets it, wherever that class is.
 
     Parameters
     ----------
     quotient
-        The classes of an image, from `quotient_set`.
+        The classes of an image, from `quotient_set`. Or the image itself, for the classes that
+        `evaluate`, the widgets and the commands use by default.
     mask
         The segment: all that is not 0 in an array, or a file, of the image's shape.
     enrichment
@@ -91,16 +113,18 @@ def dilate(quotient: QuotientSet, mask: LabelsLike, *, enrichment: float = 0.0) 
     >>> dilate(quotient, [[0, 0, 1, 0]]).tolist()
     [[0, 0, 2, 2]]
     """
-    return quotient.description.to_pixels(Makeup(quotient, mask).dilated_tiles(enrichment))
+    makeup = Makeup(quotient, mask)
+    return makeup.quotient.description.to_pixels(makeup.dilated_tiles(enrichment))
 
 
-def erode(quotient: QuotientSet, mask: LabelsLike) -> AnyArray:
+def erode(quotient: QuotientSet | ImageLike, mask: LabelsLike) -> AnyArray:
     """Erode a segment perceptually: cut each class down to it, which shows its make-up.
 
     Parameters
     ----------
     quotient
-        The classes of an image, from `quotient_set`.
+        The classes of an image, from `quotient_set`. Or the image itself, for the classes that
+        `evaluate`, the widgets and the commands use by default.
     mask
         The segment: all that is not 0 in an array, or a file, of the image's shape.
 
@@ -119,13 +143,16 @@ def erode(quotient: QuotientSet, mask: LabelsLike) -> AnyArray:
     return Makeup(quotient, mask).eroded()
 
 
-def nsi(quotient: QuotientSet, mask: LabelsLike, *, entropy: Entropy = "shannon") -> float:
+def nsi(
+    quotient: QuotientSet | ImageLike, mask: LabelsLike, *, entropy: Entropy = "shannon"
+) -> float:
     """Measure the Near Set Index: the entropy of the classes within a segment.
 
     Parameters
     ----------
     quotient
-        The classes of an image, from `quotient_set`.
+        The classes of an image, from `quotient_set`. Or the image itself, for the classes that
+        `evaluate`, the widgets and the commands use by default.
     mask
         The segment: all that is not 0 in an array, or a file, of the image's shape.
     entropy

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Floats, Integers, Singles
 from ..core.errors import InputError
+from ..core.sampling import spread_evenly
 from ..probes.description import Description
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ DEFAULT_LEVELS = 10
 _MAX_LEVELS = 2**24
 _MAX_CODE = 2**62
 _ROWS_IN_CACHE = 4096
+_READABLE_CLASSES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,3 +170,12 @@ def _ranks(codes: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], int
     used = np.zeros(bound, bool)
     used[codes] = True
     return (np.cumsum(used) - 1)[codes], int(used.sum())
+
+
+def readable_levels(description: Description) -> int:
+    """Choose the most levels, up to the default, that give no more classes than can be read."""
+    table = description.table[spread_evenly(len(description.table), _ROWS_IN_CACHE)]
+    for levels in range(DEFAULT_LEVELS, 2, -1):
+        if class_numbers(table, levels_by_probe(description, levels))[1] <= _READABLE_CLASSES:
+            return levels
+    return 2

@@ -1,5 +1,6 @@
 """Keeping the classifier, going on from a kept one, and what else it can show."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from qtpy.QtWidgets import QFileDialog
 
 from ..._viewer.channels import blended_with
 from ..._viewer.images import ImageView
-from ..._viewer.objects import name_labels
+from ..._viewer.labels import CLASS_MARKS, LabelsView
+from ..._viewer.objects import found_objects, name_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import Job, background
 from ...annotation.classifier import (
@@ -18,12 +20,14 @@ from ...annotation.classifier import (
     load_classifier,
     trained,
 )
+from ...annotation.object_classes import CLICKS
 from ...annotation.storage import SUFFIX
 from ...core.errors import InputError
 from ...core.progress import Progress
 from ...folders.labelling import probability_names
 from ..controls.forms import Form, row
 from ..controls.image import ImagePicker
+from ..controls.layers import is_labels
 from .finding import Teaching
 from .state import AnnotateState, Inputs, colours_of
 
@@ -92,20 +96,40 @@ class ClassifierTool(Form):
     async def save_to(self, path: Path) -> None:
         """Save what the strokes and corrections have taught, with their examples."""
         teaching = await Teaching.of(self._state)
-        settings, picture = teaching.settings, teaching.image.picture
+        settings, picture, views = (
+            teaching.settings,
+            teaching.image.picture,
+            self._classed(teaching),
+        )
+        whole = self._state.image.with_all_channels.picture
 
         def save(progress: Progress) -> None:
             classifier = settings.classifier or blank_classifier(picture())
             lessons = {**classifier.lessons}
             if teaching.lessons:
                 lessons[free_name(None, lessons)] = tuple(teaching.lessons)
-            trained(replace(classifier, lessons=lessons), progress, settings.background).save(path)
+            classes = teaching.of_project() if teaching.of_project else classifier.object_classes
+            if views and not teaching.of_project:
+                classes = teaching.classes(whole(), views[-1].objects())[1]
+            if classes:  # New clicks must add to these when it is loaded, and not replace them.
+                classes = classes.with_image_renamed(CLICKS, free_name(None, classes.examples))
+            classifier = replace(classifier, lessons=lessons, object_classes=classes)
+            trained(classifier, progress, settings.background).save(path)
 
         await background(save)
 
+    def _classed(self, teaching: Teaching) -> list[LabelsView]:
+        """Give the image's layers of objects. Those with clicked examples come last."""
+        viewer, views = self._panel.viewer, []
+        for layer in filter(is_labels, viewer.layers):
+            if layer.metadata.get(CLASS_MARKS) or layer is found_objects(teaching.image.layer):
+                with suppress(InputError):  # It belongs to another image.
+                    views.append(LabelsView.of(layer, teaching.image, viewer))
+        return sorted(views, key=lambda view: bool(view.class_marks))
+
     async def load_from(self, path: Path) -> None:
         state, classifier = self._state, await background(lambda _: load_classifier(path))
-        if classifier.finder:
+        if classifier.finder or classifier.object_classes:
             state.update(result="objects")
         elif state.labels.layer is None and state.image.layers:
             state.paint_in(state.image.add_blank_labels())

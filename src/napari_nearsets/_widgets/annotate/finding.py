@@ -2,7 +2,9 @@
 
 import time
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,18 @@ from napari.layers import Image, Labels
 
 from ..._viewer.images import ImageView
 from ..._viewer.labels import FOUND_WITH, LabelsView, join_last_step_to
-from ..._viewer.objects import found_objects, objects_layer, show_measurements, show_objects
+from ..._viewer.objects import (
+    classes_behind,
+    found_objects,
+    objects_layer,
+    show_measurements,
+    show_objects,
+)
 from ..._viewer.workers import background, finished
+from ...annotation.classifier import free_name
 from ...annotation.fill import Fill
-from ...annotation.segmenting import with_classes
+from ...annotation.object_classes import CLICKS, ObjectClasses, taught
+from ...core.picture import Picture
 from ...core.progress import Progress, part
 from ...folders.settings import Settings
 from ...objects.marks import Lesson
@@ -36,6 +46,22 @@ class Teaching:
     """With the classifier that the strokes have given, if there are any."""
     fill: Fill | None
     lessons: list[Lesson]
+    of_project: Callable[[], ObjectClasses | None] | None = None
+
+    def classes(self, picture: Picture, objects: Objects) -> tuple[ObjectClasses | None, ...]:
+        """Give the examples of classes without the clicks on these objects, and with them."""
+        if self.of_project:
+            return None, self.of_project()
+        classes = self.settings.object_classes
+        if self.fill and (names := self.settings.class_names):
+            name, unclicked = (
+                free_name(None, classes.examples if classes else ()),
+                replace(objects, class_marks=()),
+            )
+            classes = taught(classes, name, picture, unclicked, self.fill.scribbles, names)
+        return classes, taught(
+            classes, CLICKS, picture, objects
+        ) if objects.class_marks else classes
 
     @classmethod
     async def of(cls, state: AnnotateState) -> "Teaching":
@@ -47,11 +73,15 @@ class Teaching:
         )
         inputs: Inputs | None = state.inputs() if state.labels.layer else None
         fill = await inputs.any_fill() if inputs else None
-        taught = replace(settings, classifier=fill.classifier) if fill else settings
+        learned = replace(settings, classifier=fill.classifier) if fill else settings
         if place and shown:
             await finished(shown.save())
+            path = place.workspace.files[shown.name]
             lessons = await background(lambda progress: place.workspace.lessons(settings, progress))
-            return cls(image, taught, fill, lessons)
+            learned = await background(lambda _: place.workspace.partners(learned, path))
+            return cls(
+                image, learned, fill, lessons, partial(place.workspace.all_classes, settings)
+            )
         layer = found_objects(image.layer)
         view = (
             LabelsView.of(layer, image, state.viewer)
@@ -68,7 +98,7 @@ class Teaching:
         )
         # The limits are those of the folder, which this image is no part of.
         lessons = [lesson for of_plane in planes.values() for lesson in of_plane]
-        return cls(image, replace(taught, limits={}), fill, lessons)
+        return cls(image, replace(learned, limits={}), fill, lessons)
 
 
 class Finding:
@@ -105,7 +135,7 @@ class Finding:
             return None
         view = LabelsView.of(layer, image, state.viewer)
 
-        def work(progress: Progress) -> tuple[Objects, Objects, pd.DataFrame]:
+        def work(progress: Progress) -> tuple[Objects, Objects, pd.DataFrame, ObjectClasses | None]:
             known = view.objects()
             known = replace(known, source=np.array(known.source))
             elsewhere = np.array(view.array if view.coords.plane else [0])
@@ -113,24 +143,21 @@ class Finding:
                 view.coords.take(elsewhere)[...] = 0
             taken, halfway = pd.unique(elsewhere.ravel()), 0.8 * bool(teaching.lessons)
             state.finder = finder = settings.finder(teaching.lessons, part(progress, 0, halfway))
+            whole, rest = all_channels.picture(), part(progress, halfway, 1)
             objects = settings.find_objects(
-                image.picture().loaded(),
-                finder,
-                fill,
-                accepted,
-                known,
-                taken,
-                part(progress, halfway, 1),
+                image.picture().loaded(), finder, fill, accepted, known, taken, rest, whole
             )
-            objects, table = settings.measured(
-                with_classes(objects, fill, finder.background or settings.background),
-                all_channels.picture(),
-            )
-            return known, objects, table.drop(columns=objects.features.columns)
+            objects = replace(objects, class_marks=known.class_marks)
+            own = replace(settings, background=finder.background or settings.background)
+            behind, classes = teaching.classes(whole, objects)
+            objects, table = own.measured(objects, whole, fill, classes)
+            return known, objects, table.drop(columns=objects.features.columns), behind
 
-        known, objects, table = await background(work)
+        known, objects, table, behind = await background(work)
         if by_itself and (layer not in state.viewer.layers or (view.read() != known.source).any()):
             return None
+        if behind:
+            classes_behind[layer] = behind
         await self._show(view, known, objects, correction)
         show_measurements(layer, table, keep_others=bool(view.coords.plane))
         about = {"result": "objects", "diameter": objects.diameter, **image.settings}

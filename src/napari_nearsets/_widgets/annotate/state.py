@@ -20,13 +20,14 @@ from ...annotation.strokes import NothingPainted
 from ...annotation.wand import Wand
 from ...core.boxes import Box
 from ...core.progress import Progress
+from ...folders.related import ROLES
 from ...folders.settings import Result, Settings
 from ...folders.workspace import Workspace
 from ...objects.learning import Finder
 from ...objects.segmentation import Segmenter
 from ...probes.selection import ProbeChoice
 from ..base import Panel
-from ..controls.arguments import AUTOMATIC, LARGEST_LABEL, AutoTileSize, number, tick
+from ..controls.arguments import AUTOMATIC, LARGEST_LABEL, AutoTileSize, Ring, number, tick
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
@@ -52,6 +53,11 @@ _DIAMETER = AUTOMATIC | number(
     "groups, are found in their place.",
     unit=" px",
 )
+_SOURCE = "Type the name of a channel, or the path of a file or a folder of labels."
+_SEEDS = {"label": "Cells round", "tooltip": f"Nuclei, each of which gets one cell. {_SOURCE}"}
+_CHILDREN = {"label": "Count in each", "tooltip": f"Spots to count in each object. {_SOURCE}"}
+_WITHIN = {"label": "Within", "tooltip": f"The cells or regions that are parents. {_SOURCE}"}
+_LINK = tick("Link over time", "Label all lets each object keep its label from frame to frame.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +171,9 @@ class AnnotateState(QObject):
         self.probes.value, controls.window.value = settings.probes, settings.window  # type: ignore[assignment]
         controls.plain.value, controls.background_label.value = settings.plain, settings.background
         controls.diameter.value, self.finder = settings.diameter, None
+        for role in ROLES:
+            getattr(controls, role).value = getattr(settings, role) or ""
+        controls.ring.value, controls.link.value = settings.ring, settings.link
         self.update(loaded=settings.classifier, result=settings.result)
 
     def update(self, **values: Any) -> None:
@@ -239,6 +248,11 @@ class AnnotateState(QObject):
         plain: Annotated[bool, _PLAIN] = True,
         background_label: Annotated[int | None, _BACKGROUND] = None,
         diameter: Annotated[int | None, _DIAMETER] = None,
+        seeds: Annotated[str, _SEEDS] = "",
+        children: Annotated[str, _CHILDREN] = "",
+        within: Annotated[str, _WITHIN] = "",
+        ring: Ring = None,
+        link: Annotated[bool, _LINK] = False,
     ) -> Settings:
         return replace(
             self.place.settings if self.place else Settings(),
@@ -250,6 +264,11 @@ class AnnotateState(QObject):
             background=background_label,
             result=self.result,
             diameter=diameter,
+            seeds=seeds.strip() or None,
+            children=children.strip() or None,
+            within=within.strip() or None,
+            ring=ring,
+            link=link,
         )
 
 

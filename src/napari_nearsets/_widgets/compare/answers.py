@@ -33,6 +33,7 @@ _ROWS = {
     "thd": ("tHD", "Near its top when both images' tiles in each class look much the same."),
     "thm": ("tHM", "From 0 to 1: the share of classes whose two sides look the same on average."),
     "classes": ("Classes", "How many classes of alike tiles the two have together."),
+    "tiles": ("Tiles", "The score uses small tiles. Classes use larger ones, so as to be exact."),
     "why": ("Why", "The score by one kind of probe alone."),
 }
 _RELATIONS = {
@@ -145,6 +146,14 @@ class Answers(Form):
         state, nearness = self._state, self._state.nearness
         why = ",  ".join(f"{name}\u00a0{score:.2f}" for name, score in state.aspects.items())
         texts = dict.fromkeys(_ROWS, "…") | nearness.texts() if nearness else {}
+        if state.pair and nearness:
+            fine, coarse = (
+                sides[0].description.grid.count
+                for sides in (state.pair.sides, state.pair.class_sides)
+            )
+            texts["tiles"] = f"{fine:,} for the score" + f", {coarse:,} for classes" * (
+                coarse != fine
+            )
         self.figures.set_texts(texts | {"why": why or "–"})
         self.relations.set_texts(
             {

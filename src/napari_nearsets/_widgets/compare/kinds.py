@@ -16,6 +16,7 @@ from ...comparison.images import Comparison, Side
 from ...core.boxes import corner_of
 from ...core.errors import InputError
 from ..base import Panel
+from ..controls.cross import Cross
 from ..controls.forms import Form
 from ..controls.heat import heat_style, legend
 from ..controls.stepper import ClassStepper
@@ -30,19 +31,24 @@ class Kinds(Form):
         self.stepper = ClassStepper()
         super().__init__(legend("differences"), self.stepper)
         self._state, self._layers, self._runner = state, panel.viewer.layers, panel.new_runner()
-        self._clicked: tuple[Comparison, int] | None = None
+        self._clicked: tuple[Comparison, int, int, tuple[int, ...]] | None = None
         self.heat: Results[Layer] = Results(panel.viewer, "heat map", **heat_style("differences"))
         self._shared: Results[Layer] = Results(
-            panel.viewer, "shared class", colormap=plain_colours("cyan")
+            panel.viewer, "shared class", colormap=plain_colours("cyan"), opacity=0.5
         )
-        panel.only_in_front += cast(list[Results], [self.heat, self._shared])
+        self._cross = Cross(panel.viewer, "compared spot")
+        panel.only_in_front += cast(list[Results], [self.heat, self._shared, self._cross])
         self.cancel = self._runner.cancel
         self.stepper.changed.connect(self.show_class)
+
+    def forget_click(self) -> None:
+        self._clicked = None
 
     def clear(self) -> None:
         self._clicked = None
         self.heat.clear()
         self._shared.clear()
+        self._cross.clear()
         self.stepper.clear()
 
     def layers(self) -> list[list[Layer]]:
@@ -50,6 +56,7 @@ class Kinds(Form):
         return [
             self.heat.layers(side.image.layer, self._part(self.heat, k))
             + self._shared.layers(side.image.layer, self._part(self._shared, k))
+            + self._cross.layers(side.image.layer)
             for k, side in enumerate(self._state.inputs)
         ]
 
@@ -62,7 +69,7 @@ class Kinds(Form):
         assert state.nearness
         inputs, sides, settings = (
             state.inputs,
-            state.pair.sides,
+            state.pair.class_sides if results is self._shared else state.pair.sides,
             {**state.nearness.settings, **settings},
         )
         placed = await background(lambda _: list(map(_placed, inputs, sides, values)))
@@ -84,13 +91,17 @@ class Kinds(Form):
         for k, (image, *_) in enumerate(self._state.inputs):
             with suppress(InputError):
                 if (
-                    tile := pair.sides[k].tile_at(*image.pixel_clicked(position, layers))
+                    tile := pair.class_sides[k].tile_at(
+                        *(pixel := image.pixel_clicked(position, layers))
+                    )
                 ) is not None:
-                    tile += k * pair.x.description.grid.count
-                    hits.append((image.layer.visible, self._layers.index(image.layer), tile))
+                    tile += k * pair.class_sides[0].description.grid.count
+                    hits.append(
+                        (image.layer.visible, self._layers.index(image.layer), tile, k, pixel)
+                    )
         if not hits:
             raise InputError("That click was outside what is compared.")
-        self._clicked = pair, max(hits)[2]
+        self._clicked = pair, *max(hits)[2:]
         self.show_class()
 
     def show_class(self) -> None:
@@ -100,12 +111,15 @@ class Kinds(Form):
         if not self._clicked or self._clicked[0] is not self._state.pair:
             self.stepper.clear()
             self._shared.clear()
+            self._cross.clear()
             self.drawn.emit()
             return
-        (pair, tile), epsilon = self._clicked, nearness.settings["epsilon"]
-        x, y = (description.points for description in pair.descriptions)
+        (pair, tile, side, pixel), epsilon = self._clicked, nearness.settings["epsilon"]
+        x, y = (each.description.points for each in pair.class_sides)
 
         async def show(members: NDArray[np.uint8], kind: str) -> None:
+            self.heat.withdraw()  # The class could not be told from it.
+            self._cross.mark(self._state.inputs[side].image, pixel)
             await self.draw(self._shared, np.split(members, [len(x)]), shows=kind)
 
         self._runner.start(self.stepper.browse(pair, np.r_[x, y], tile, epsilon, show))

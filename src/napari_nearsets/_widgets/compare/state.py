@@ -112,7 +112,9 @@ def comparison_of(inputs: list[Input], settings: dict[str, Any], progress: Progr
         regions = [
             segment_of(labels.read(), label) if labels else None for _, labels, label, _ in inputs
         ]
-        return Comparison(x.picture(), y.picture(), regions=regions, progress=progress, **settings)
+        pair = Comparison(x.picture(), y.picture(), regions=regions, progress=progress, **settings)
+        pair.class_sides  # noqa: B018  # The main thread reads them, and must not wait.
+        return pair
 
     keys = (side.labels and (side.label, side.revision) for side in inputs)
     probes = columns_key(select(settings["probes"], x.whole_picture()))

@@ -81,6 +81,8 @@ class CompareWidget(Panel):
         self.add_settings(self._light_up, into=self._of_kinds)
         self.add_settings(self._arrange, into=self._of_kinds, refreshes=False)
         self._of_kinds.add(self.kinds)
+        self._back = self.button("Back to the map", "Forget the click.", self._forget_click)
+        self._of_kinds.add(self._back, "")
         self.controls.threshold, self.controls.look = self.changes.threshold, self.changes.look
         regions, help = Fold("Regions only"), "Compare only a painted region of it."
         pickers: dict[str, Any] = {
@@ -261,6 +263,10 @@ class CompareWidget(Panel):
         self.state.nearness, self.state.aspects, self.state.relations = None, {}, {}
         self.kinds.cancel()
         self.answers.display()
+
+    def _forget_click(self) -> None:
+        self.kinds.forget_click()
+        self.schedule()
 
     def _use_preset(self) -> None:
         for name, value in REPORT_PRESET.items():

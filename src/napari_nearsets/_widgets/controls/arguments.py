@@ -29,6 +29,10 @@ class Number(FloatSpinBox):
     def set_value(self, value: Any) -> None:
         super().set_value(value or 0)
 
+    def show_automatic(self, chosen: int) -> None:
+        if self.value is None:
+            self.native.setSpecialValueText(f"automatic: {chosen}{self.native.suffix()}")
+
 
 def number(label: str, max: int, tooltip: str, **options: str) -> dict[str, Any]:
     """The options of a `Number`, for `Annotated`."""
@@ -61,11 +65,17 @@ _LEVELS = number(
     "Levels", 256, "Into how many steps each probe is cut. More give more and smaller classes."
 )
 
-TileSize = Annotated[int, _TILE_SIZE]
 AutoTileSize = Annotated[int | None, _TILE_SIZE | AUTOMATIC]
-Levels = Annotated[int, _LEVELS]
 AutoLevels = Annotated[int | None, _LEVELS | AUTOMATIC]
 Label = Annotated[int | None, _LABEL]
+_RING = number(
+    "Ring",
+    500,
+    "Also measure a band of this width round each object.",
+    unit=" px",
+    otherwise="none",
+)
+Ring = Annotated[int | None, _RING]
 Entropy = Annotated[
     Any, choice("Entropy", {"Shannon": "shannon", "Pal": "pal"}, "The formula of the NSI.")
 ]

@@ -1,5 +1,6 @@
 """Cut, merge, delete, add and keep: each one gesture on the canvas, and one undo step."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,17 +15,25 @@ from qtpy.QtWidgets import QButtonGroup, QWidget
 from ..._viewer.cache import cached
 from ..._viewer.camera import holding_still
 from ..._viewer.events import CLICK_SLACK, Subscriptions, is_free_click, under
-from ..._viewer.objects import ObjectsView, check_editable, first_free_label
+from ..._viewer.objects import (
+    ObjectsView,
+    check_editable,
+    features_by_label,
+    first_free_label,
+    set_features,
+)
 from ..._viewer.workers import background
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...objects import editing
-from ...objects.model import Verdict, approvals_of, series_columns
+from ...objects.linking import relink
+from ...objects.model import MOTHER, Verdict, approvals_of, series_columns
 from ...objects.segmentation import Segmenter
 from ..base import Panel
 from .forms import Form, button, row
 
 SELECT, CUT, MERGE, DELETE, ADD, KEEP = "Select", "Cut", "Merge", "Delete", "Add", "Keep"
+LINK = "Link"
 _HINTS = {
     SELECT: "Click an object to find its row, or a row to find its object.",
     CUT: "Draw a line across an object, or click near its neck. Hold Space to pan.",
@@ -32,9 +41,10 @@ _HINTS = {
     DELETE: "Click an object, or drag across several. Hold Space to pan.",
     ADD: "Click the middle of an object that has no label.",
     KEEP: "Click an object that is right, or drag across several. They then stay as they are.",
+    LINK: "Drag from where an object was in the frame before to where it is now. "
+    "Click one to start a new track.",
 }
-_DRAWN = (CUT, MERGE, DELETE, KEEP)
-_IN_A_ROW = 5
+_DRAWN = (CUT, MERGE, DELETE, KEEP, LINK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +151,8 @@ class ObjectTools(Form):
             self._group.addButton(each)
         self.buttons[SELECT].setChecked(True)
         self.setStyleSheet("QPushButton:checked { border: 2px solid #56b4e9; font-weight: bold }")
-        for first in range(0, len(shown), _IN_A_ROW):
-            self.add(row(*map(self.buttons.__getitem__, shown[first : first + _IN_A_ROW])))
+        for _, names in itertools.groupby(shown, lambda name: " " in name):  # Long ones go below.
+            self.add(row(*map(self.buttons.__getitem__, names)))
         self._can_select = SELECT in shown
 
     @property
@@ -244,7 +254,7 @@ class ObjectTools(Form):
         if tool == KEEP:
             return self._keep(gesture)
         check_editable(view.layer, viewer)
-        return self._commit(gesture)
+        return self._relink(gesture) if tool == LINK else self._commit(gesture)
 
     async def _pick(self, gesture: _Gesture) -> None:
         point = (await background(lambda _: gesture.points()))[0]
@@ -252,6 +262,18 @@ class ObjectTools(Form):
 
     async def _keep(self, gesture: _Gesture) -> None:
         gesture.view.add_verdicts(await background(lambda _: gesture.approvals()))
+
+    async def _relink(self, gesture: _Gesture) -> None:
+        view, (start, *_, end) = gesture.view, [gesture.line[0], *gesture.line]
+        label, is_click = await first_free_label(view), len(gesture.line) == 1
+        edits, renamed = await background(
+            lambda _: relink(view.read(), None if is_click else start, end, label)
+        )
+        view.apply(edits)
+        # The daughters of a track belong to its end, which has another label now.
+        features = features_by_label(view.layer)
+        features[MOTHER] = features[MOTHER].replace(renamed)
+        set_features(view.layer, features)
 
     async def _commit(self, gesture: _Gesture) -> None:
         view, adds = gesture.view, gesture.tool in (CUT, ADD)

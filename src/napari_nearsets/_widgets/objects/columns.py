@@ -26,12 +26,18 @@ _SHAPE = {
     "axis_minor_length": ("Width, {}", _NUMBER, "The short axis of the ellipse that fits it."),
     "touches_rim": ("On the border", "{}", "Whether the image's border may have cut it off."),
     "pixels": ("Pixels", "{:d}", "How many it has."),
+    "time_s": ("Time, s", _NUMBER, "The seconds since the first frame."),
+    "parent": ("Parent", "{:d}", "The label of the object that it lies in, or 0."),
+    "parent_children": ("In its parent", "{:d}", "How many objects lie in that parent."),
+    "children": ("Children", "{:d}", "How many of the smaller objects lie in it."),
     **{
         f"centroid_{axis}": (axis + ", {}", _NUMBER, "Its centre, from the first pixel's.")
         for axis in "zyx"
     },
 }
 _STATISTICS = {"mean": "Mean", "std": "SD", "min": "Min", "max": "Max", "sum": "Sum"}
+_STATISTICS |= {"median": "Median", "above_background": "Above background"}
+_RAW, _PART = "Of the image's raw values there.", "The size of that part of its parent."
 _CONFIDENCE = Column(
     "≈ Confidence", _SHARE, "An estimate of the probability that it is a true object."
 )
@@ -45,7 +51,7 @@ def columns_of(
     """Head the columns. Size and mean intensities come first, since a dock shows only a few."""
     columns = {"label": Column("Label", "{:d}", "Its number in the layer.")}
     columns |= {name: Column(name, "{:d}", "Its time point or image, from 0.") for name in series}
-    first = table.filter(regex="^(area|volume)$|^intensity_mean")
+    first = table.filter(regex="^(area|volume|parent|children)$|^intensity_mean")
     for name in map(str, [*first, *given, *table.columns.drop(["label", "unit", *series])]):
         if name == CONFIDENCE:
             columns[name] = _CONFIDENCE
@@ -56,7 +62,10 @@ def columns_of(
             title, format, help = _SHAPE[name]
             columns[name] = Column(title.format(unit or "px"), format, help)
         else:
-            _, statistic, *channel = name.split("_", 2)
-            title = " ".join([_STATISTICS[statistic], *(channel or ["intensity"])])
-            columns[name] = Column(title, _NUMBER, "Of the image's raw values within it.")
+            part, _, rest = name.partition("intensity_") if "intensity_" in name else (name, "", "")
+            statistic = next((it for it in _STATISTICS if rest.startswith(it)), "")
+            channel = rest.removeprefix(statistic).removeprefix("_") or "intensity" * bool(rest)
+            words = part.replace("_", " ").strip(), _STATISTICS.get(statistic), channel
+            title = " ".join(filter(None, words))
+            columns[name] = Column(title[0].upper() + title[1:], _NUMBER, _RAW if rest else _PART)
     return columns

@@ -1,7 +1,7 @@
 """What the Objects dock has measured, and the pictures that point out some of it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,18 @@ from ...core.boxes import Box, assemble, box_at, enclosing, read_box
 from ...core.cache import Cache
 from ...core.progress import Progress
 from ...objects.editing import labels_in_block
-from ...objects.measurements import measure_objects
+from ...objects.measurements import measure_objects, with_relations
 from ...objects.model import Objects, series_columns
 from ..controls.navigator import Highlight
+
+
+class Related(NamedTuple):
+    """What the objects are measured against."""
+
+    within: LabelsView | None = None
+    children: LabelsView | None = None
+    ring: int | None = None
+    only_within: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +41,21 @@ class Measured:
         view: ObjectsView,
         elsewhere: tuple[LabelsView, ImageView] | None,
         sums: Cache,
+        related: Related,
         progress: Progress,
     ) -> "Measured":
         """Labels that lie otherwise than the image's pixels get their intensities `elsewhere`."""
         objects, image = view.objects(), view.image
         kept = image.sums if image else sums
-        table = measure_objects(objects, view.picture(), progress, kept, objects.is_worked_on)
+        picture = view.picture()
+        table = measure_objects(
+            objects, picture, progress, kept, objects.is_worked_on, related.ring
+        )
+        if picture:
+            within, children = (it.objects() if it else None for it in related[:2])
+            table = with_relations(table, objects, picture, within, children)
+            if within and related.only_within:
+                table = table[table["parent"] > 0].reset_index(drop=True)
         if elsewhere and not objects.is_renumbered:
             labels, image = elsewhere
             more = measure_objects(

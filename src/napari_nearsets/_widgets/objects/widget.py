@@ -26,21 +26,23 @@ from ...core.cache import Cache
 from ...core.errors import InputError
 from ...io.writing import write_labels, write_table
 from ...objects.editing import delete_objects, labels_at
-from ...objects.model import CONFIDENCE
+from ...objects.model import CONFIDENCE, MOTHER
 from ...objects.splitting import split_objects
 from ..base import Panel
 from ..controls.forms import Form, row, text_label, tip
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker
 from ..controls.navigator import OUTLINE, Highlight, Navigator
-from ..controls.object_tools import ObjectTools
+from ..controls.object_tools import ADD, CUT, DELETE, LINK, MERGE, SELECT, ObjectTools
 from ..controls.proof_read import proof_read_button
 from ..controls.readouts import BLANK, HEADLINE_STYLE
+from .assay import Assay
 from .columns import columns_of
 from .filtering import Filter
 from .state import Measured
 
 _UNWANTED = "to remove"
+_OF_OTHER_LAYERS = "^(parent|children|cell_|cytoplasm_|ring_)"
 _SAVES = {
     "Save CSV…": ("Save the table, in the order shown.", "objects.csv"),
     "For ImageJ…": ("Save the outlines as a RoiSet, for ImageJ's ROI Manager.", "RoiSet.zip"),
@@ -66,7 +68,7 @@ class ObjectsWidget(Panel):
         self.image.all_planes.hide()  # The labels decide.
         help = "The objects to work on."
         self.labels = LayerPicker(self.viewer, "Labels", _holds_objects, help, rank=rank_as_objects)
-        self.tools = ObjectTools(self, self.view)
+        self.tools = ObjectTools(self, self.view, (SELECT, CUT, MERGE, DELETE, ADD, LINK))
         for control in (self.image, self.labels, self.tools):
             self.body.add(control)
         self.more.form.add(self.image.details)
@@ -77,6 +79,7 @@ class ObjectsWidget(Panel):
         self.remove_button = self.button("Remove", help, self._remove)
         self.save_buttons = [self.save_button(text, *_SAVES[text], self.save) for text in _SAVES]
         self.proof_read_button = proof_read_button(self, lambda: self.view().layer, self.image)
+        self.assay = Assay(self, self.labels, self.view)
         actions = Form(row(self.remove_button, self.proof_read_button), row(*self.save_buttons))
 
         for signal in (self.image.changed, self.labels.changed, self.labels.edited):
@@ -84,8 +87,11 @@ class ObjectsWidget(Panel):
         self.labels.changed.connect(self.clear)
         self.tools.picked.connect(self._pick)
         self.filter.changed.connect(self._show_unwanted)
+        for changed in (self.table.arrived, self.filter.column.activated):
+            changed.connect(self._plot_chosen)
+        self.tools.buttons[LINK].hide()
         self.clear()
-        self.start(self.count, self.table, self.filter, actions, stretching=self.table)
+        self.start(self.count, self.table, self.filter, actions, self.assay, stretching=self.table)
 
     def listen(self) -> None:
         """Unlike other widgets, this one starts on a result too: those are often the objects."""
@@ -132,9 +138,9 @@ class ObjectsWidget(Panel):
             self.status.warn(f"There are no intensities. {error}")
         if view.coords.key != self._sums[0]:
             self._sums = view.coords.key, Cache()
-        sums = self._sums[1]
+        sums, related = self._sums[1], self.assay.related(view)
         state = self.state = await background(
-            lambda report: Measured.of(view, elsewhere, sums, report)
+            lambda report: Measured.of(view, elsewhere, sums, related, report)
         )
         self._show(state)
         if state.objects.is_renumbered:
@@ -196,6 +202,8 @@ class ObjectsWidget(Panel):
             button.setEnabled(True)
         self.table.show_chosen()
         self._show_unwanted()
+        self.assay.show_tracks(state)
+        self.tools.buttons[LINK].setVisible(MOTHER in state.view.layer.features)
 
     def _settled(self) -> Measured:
         if self.state is None or self.is_refreshing:
@@ -211,6 +219,11 @@ class ObjectsWidget(Panel):
             (label,) = labels_at(state.objects.labels, np.array([pixel]))
             self.table.highlight(dict(zip(self.table.keys, (label, *pixel), strict=False)))
             self.table.show_chosen()
+
+    def _plot_chosen(self) -> None:
+        if self.state and (row := self.table.current_row()) is not None:
+            label = self.table.rows.table["label"].iloc[row]
+            self.assay.plot_object(self.state, label, self.filter.column.currentData())
 
     def _show_unwanted(self) -> None:
         state, unwanted = self.state, self.filter.unwanted()
@@ -236,6 +249,7 @@ class ObjectsWidget(Panel):
         if place and place.shown and layer is place.shown.layers["objects"]:
             # One filter holds for a folder, or its table would mix filtered images with others.
             measured = state.table.select_dtypes(["number", "bool"])
+            measured = measured.drop(columns=[*measured.filter(regex=_OF_OTHER_LAYERS)])
             limits = {
                 name: ends
                 for name, ends in limits.items()

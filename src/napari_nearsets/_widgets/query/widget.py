@@ -145,7 +145,10 @@ class FolderQueryWidget(Panel):
             def work(progress: Progress) -> Search:
                 query = index.prepare(image.picture(), view.read() if view else None)
                 epsilon = tolerance / 100 * query.tiles.epsilon
-                tables = index.rankings(query, names, epsilon=epsilon, progress=progress, **options)
+                of_pairs = None if tolerance == 100 else tolerance / 100 * query.epsilon
+                tables = index.rankings(
+                    query, names, epsilon=of_pairs, progress=progress, **options
+                )
                 return Search(key, index, image, query, epsilon, tables, index.skipped)
 
             state.search = await background(work)

@@ -1,0 +1,1 @@
+"""The dock for the theory itself, on tiles or on objects."""
