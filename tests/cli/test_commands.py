@@ -69,9 +69,8 @@ def test_classes_at_a_pixel(nearsets):
 @pytest.mark.parametrize("operation", [ns.erode, ns.dilate])
 def test_morphology(nearsets, operation, mask):
     found = nearsets(operation.__name__, "cup.png", mask, "-o", "out.tif", "--json").json
-    quotient = ns.quotient_set(ns.describe(CUP, window=2))
-    assert np.array_equal(tifffile.imread("out.tif"), operation(quotient, MASK))
-    assert found["nsi"] == pytest.approx(ns.nsi(quotient, MASK))
+    assert np.array_equal(tifffile.imread("out.tif"), operation(CUP, MASK))
+    assert found["nsi"] == pytest.approx(ns.nsi(CUP, MASK))
 
 
 def test_compare_agrees_with_the_function_and_marks_estimates(nearsets):

@@ -126,13 +126,10 @@ def test_a_part_needs_the_set_that_stands_for_it(monkeypatch):
 
 
 def test_the_picker_has_one_row_for_the_set(qtbot):
-    picker, for_maps = ProbePicker(), ProbePicker(listed=True)
-    for control in (picker, for_maps):
-        qtbot.addWidget(control)
-        control.value = "dinov2"
+    qtbot.addWidget(picker := ProbePicker())
+    picker.value = "dinov2"
     rows = picker._items()
     assert [name for name in rows if name.startswith("dinov2")] == ["dinov2"]
     assert picker.value == "dinov2"
     rows["grey"].setCheckState(0, Qt.CheckState.Checked)
     assert picker.value == {"grey": 1, "dinov2": 1}
-    assert list(for_maps.value) == ["dinov2_kind", "dinov2_1", "dinov2_2", "dinov2_3"]

@@ -116,7 +116,7 @@ def test_measures_by_chosen_probes_read_only_files_whose_tiles_were_not_kept(
 
 def test_a_shortlist_and_an_estimate_say_so(index, folder, names, reads):
     query = folder / "grass-0.jpg"
-    ranking = index.query(query, None, measure="tNM", shortlist=3, budget=200_000)
+    ranking = index.query(query, None, measure="tNM", shortlist=3, budget=300)
     assert set(names(ranking)) == set(names(index.query(query, 3))) == set(reads)
     assert ranking["shortlist"].all()
     estimates = ranking[~ranking["exact"]]
@@ -125,6 +125,15 @@ def test_a_shortlist_and_an_estimate_say_so(index, folder, names, reads):
     assert summary(ranking) == (
         "A shortlist of 3 of the 24 images, ranked by tNM. ≈ marks an estimate."
     )
+
+
+def test_a_pair_has_the_same_measures_as_from_compare(index, folder):
+    query = folder / "grass-0.jpg"
+    for name, ranking in index.rankings(
+        query, ["tnm", "thd", "thm", "nnm"], shortlist=3, top=3
+    ).items():
+        known = [ns.compare(query, path).figures[name].value for path in ranking["path"]]
+        assert ranking["score"].tolist() == known
 
 
 def test_csv_keeps_names_as_text(index, folder, tmp_path):

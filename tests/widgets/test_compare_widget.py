@@ -47,8 +47,14 @@ def test_a_pasted_patch_lights_up_and_a_click_shows_a_class_in_both(viewer):
 
     assert [value_at(layer, coffee) for layer in click_on(first, coffee)] == [1, 1]
     assert [layer.data.any() for layer in click_on(second, patch)] == [False, True]
-    cells = [viewer.canvas.grid.position(k, viewer.layers) for k in range(6)]
-    assert cells == [(0, 0)] * 3 + [(0, 1)] * 3
+    cells = {
+        at.name: viewer.canvas.grid.position(k, viewer.layers)
+        for k, at in enumerate(viewer.layers)
+        if at.visible
+    }
+    assert cells["cup"] == cells["cup shared class"] != cells["forged"]
+    assert cells["forged"] == cells["forged shared class"] == cells["forged compared spot"]
+    assert not heat.visible
     viewer.window.remove_dock_widget(widget)
     assert (viewer.canvas.grid.enabled, viewer.canvas.grid.stride) == (False, 1)
 

@@ -30,7 +30,7 @@ def commonest_under(objects: Objects, others: AnyArray, *, with_zero: bool) -> p
     def count(box: Box, padded: Box) -> pd.DataFrame:
         labels, under = read_box(objects.labels, box), read_box(others, box)
         both = (labels != 0) & ((under != 0) | with_zero)
-        pairs = pd.DataFrame({"label": labels[both], "other": under[both]}, dtype=np.int64)
+        pairs = pd.DataFrame({"label": labels[both].astype(int), "other": under[both].astype(int)})
         time = {name: span.start for name, span in zip(series, box, strict=False)}
         return pairs.value_counts(sort=False).reset_index().assign(**time)
 

@@ -45,7 +45,8 @@ def local_intensities(
     def measure(group: tuple[Box, Integers]) -> None:
         box, rows = grown(group[0], margins, labels.shape), group[1]
         if math.prod(box_shape(box)) <= _LARGEST_BOX:
-            block = np.ascontiguousarray(read_box(labels, box)[(0,) * series])
+            # pandas takes no other byte order than the machine's.
+            block = read_box(labels, box)[(0,) * series].astype(labels.dtype.name, order="C")
             part = picture[*corner_of(box)[:series], *box[series:]]
             key = "local", str(box), ring, zlib.crc32(block.ravel().data)
             tables = (kept or Cache()).get(key, lambda: _tables(block, part.loaded(), ring))

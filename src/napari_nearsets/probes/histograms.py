@@ -73,7 +73,8 @@ def _sum_entropies(
 ) -> None:
     """Fill `out`. Logarithms are slow, so `terms` keeps recent shares with their two terms."""
     height, width = levels.shape
-    for row, column in np.ndindex(out.shape[1:]):
+    for tile in range(out.shape[1] * out.shape[2]):
+        row, column = tile // out.shape[2], tile % out.shape[2]
         distinct = total = 0
         for y in range(row * window, min((row + 1) * window, height)):
             for x in range(column * window, min((column + 1) * window, width)):
@@ -88,10 +89,11 @@ def _sum_entropies(
             count, counts[seen[k]] = counts[seen[k]], 0
             share, slot = count * (1 / total), count % _REMEMBERED_COUNTS
             if terms[slot, 0] != share:
-                terms[slot] = share, -math.log2(share), math.exp(1 - share)
+                terms[slot, 0], terms[slot, 1] = share, -math.log2(share)
+                terms[slot, 2] = math.exp(1 - share)
             shannon += share * terms[slot, 1]
             pal += share * terms[slot, 2]
-        out[:, row, column] = shannon, pal
+        out[0, row, column], out[1, row, column] = shannon, pal
 
 
 @bare_kernel
@@ -99,7 +101,8 @@ def _fill_cooccurrence(
     levels: NDArray[np.int16], window: int, dy: int, dx: int, pairs: Integers, out: Floats
 ) -> None:
     height, width = levels.shape
-    for row, column in np.ndindex(out.shape[1:]):
+    for tile in range(out.shape[1] * out.shape[2]):
+        row, column = tile // out.shape[2], tile % out.shape[2]
         start = column * window + max(0, -dx)
         stop = min((column + 1) * window, width) - max(0, dx)
         for y in range(row * window - dy, min((row + 1) * window, height)):
@@ -117,4 +120,6 @@ def _fill_cooccurrence(
             closeness += count * _CLOSENESS[cell]
         if total == 0:  # A tile with no pair counts as flat.
             total = most = squares = closeness = 1.0
-        out[:, row, column] = most / total, contrast / total, squares / total**2, closeness / total
+        # numba takes far longer to compile a slice that is assigned than these four numbers.
+        out[0, row, column], out[1, row, column] = most / total, contrast / total
+        out[2, row, column], out[3, row, column] = squares / (total * total), closeness / total

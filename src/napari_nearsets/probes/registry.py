@@ -127,7 +127,9 @@ def _register_built_ins() -> None:
     # Objects of one kind differ far less in tone than the tiles of a scene do.
     tones = {"grey": 3.0, "norm_r": 4.0, "norm_g": 6.0}
     # Size and shape are what the eye goes by, and the many probes of texture must not drown them.
-    inside = {name: round(weight / 3, 2) for name, weight in balanced(*_names_of(Profile())).items()}
+    inside = {
+        name: round(weight / 3, 2) for name, weight in balanced(*_names_of(Profile())).items()
+    }
     _sets["appearance"] = ProbeSet(
         "An object's brightness, size, shape and texture",
         tones | balanced(*_names_of(Shape())) | inside,

@@ -27,14 +27,19 @@ def distinct_rows(points: Floats) -> tuple[Floats, Integers]:
     Equal tiles are in all the same classes, so a flat region is one vertex. The rows rise along
     their widest axis, so that most blocks of 64 are wholly apart when ε is small.
     """
-    slots, (firsts, vertex_of) = np.full(2 * len(points) + 1, -1), np.empty((2, len(points)), int)
-    firsts = firsts[: _group_equal(points, points.view(np.uint64), slots, firsts, vertex_of)]
+    firsts, vertex_of = equal_rows(points)
     sample = points[:: 1 + len(points) // 64]
     spreads = np.square(sample - sample.sum(axis=0) / len(sample)).sum(axis=0)
     order = points[firsts, spreads.argmax()].argsort(kind="stable")
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
     return points[firsts[order]], rank[vertex_of]
+
+
+def equal_rows(rows: Floats | Words) -> tuple[Integers, Integers]:
+    """Give the first of each group of equal rows, and each row's group."""
+    slots, (firsts, group_of) = np.full(2 * len(rows) + 1, -1), np.empty((2, len(rows)), int)
+    return firsts[: _group_equal(rows.view(np.uint64), slots, firsts, group_of)], group_of
 
 
 def all_tolerant(points: Floats, epsilon: float) -> bool:
@@ -137,11 +142,9 @@ def _fill_blocks(points: Floats, blocks: Floats, boxes: Floats) -> None:
 
 
 @bare_kernel
-def _group_equal(
-    points: Floats, bits: NDArray[np.uint64], slots: Words, firsts: Words, group_of: Words
-) -> int:
+def _group_equal(bits: NDArray[np.uint64], slots: Words, firsts: Words, group_of: Words) -> int:
     """Group equal rows by hashing. Sorting them would take longer than an easy pair's search."""
-    (count, axes), groups = points.shape, 0
+    (count, axes), groups = bits.shape, 0
     for row in range(count):
         code = np.uint64(0)
         for axis in range(axes):
@@ -149,7 +152,7 @@ def _group_equal(
         slot = np.int64(code >> np.uint64(20)) % len(slots)
         while slots[slot] >= 0:
             axis = 0
-            while axis < axes and points[row, axis] == points[firsts[slots[slot]], axis]:
+            while axis < axes and bits[row, axis] == bits[firsts[slots[slot]], axis]:
                 axis += 1
             if axis == axes:
                 break

@@ -36,7 +36,7 @@ class Kinds(Form):
         self._shared: Results[Layer] = Results(
             panel.viewer, "shared class", colormap=plain_colours("cyan"), opacity=0.5
         )
-        self._cross = Cross(panel.viewer, "compared spot")
+        self._cross = Cross(panel.viewer, "compared spot", single=False)
         panel.only_in_front += cast(list[Results], [self.heat, self._shared, self._cross])
         self.cancel = self._runner.cancel
         self.stepper.changed.connect(self.show_class)
@@ -119,7 +119,9 @@ class Kinds(Form):
 
         async def show(members: NDArray[np.uint8], kind: str) -> None:
             self.heat.withdraw()  # The class could not be told from it.
-            self._cross.mark(self._state.inputs[side].image, pixel)
+            # Both sides have the layer, or their cells of the grid would swap at each click.
+            for k in (1 - side, side):
+                self._cross.mark(self._state.inputs[k].image, pixel if k == side else None)
             await self.draw(self._shared, np.split(members, [len(x)]), shows=kind)
 
         self._runner.start(self.stepper.browse(pair, np.r_[x, y], tile, epsilon, show))

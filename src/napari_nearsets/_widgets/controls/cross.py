@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from napari import Viewer
 from napari.layers import Points
 
@@ -19,9 +20,12 @@ _CROSSES_ACROSS = 35
 
 
 class Cross(Results[Points]):
-    def __init__(self, viewer: Viewer, role: str = "clicked spot") -> None:
-        super().__init__(viewer, role, single=True, kind=Points, **_STYLE)
+    def __init__(self, viewer: Viewer, role: str = "clicked spot", single: bool = True) -> None:
+        super().__init__(viewer, role, single=single, kind=Points, **_STYLE)
 
-    def mark(self, image: ImageView, pixel: tuple[float, ...]) -> None:
-        placed = Placed(image.coords.in_layer(pixel)[None], image.coords.transform)
+    def mark(self, image: ImageView, pixel: tuple[float, ...] | None) -> None:
+        points = np.reshape(
+            [] if pixel is None else image.coords.in_layer(pixel), (-1, image.layer.ndim)
+        )
+        placed = Placed(points, image.coords.transform)
         self.show(image.layer, placed, size=max(image.coords.shape[-2:]) / _CROSSES_ACROSS)

@@ -146,7 +146,7 @@ class Tolerance(Tab):
 
     async def refresh(self, things: Things, /, rest: Annotated[str, _REST] = "dimmed") -> None:
         if things.clicked is None:
-            self.stepper.clear()
+            self.forget()
             drag = " Drag from it to the right to widen ε." * bool(things.objects)
             self.panel.status.say(f"Click one of the {things.noun}.{drag}")
             return
@@ -161,6 +161,9 @@ class Tolerance(Tab):
         await self.stepper.browse(
             description, description.points, things.clicked, things.epsilon, show
         )
+
+    def forget(self) -> None:
+        self.stepper.clear()
 
     async def take(self) -> None:
         raise InputError("Click a spot first. Its class then becomes your labels.")
@@ -183,16 +186,18 @@ class Morphology(ClassesTab):
         reach: Annotated[int, _REACH] = 50,
     ) -> None:
         dilates, enrichment = operation == "dilation", ((100 - reach) / 50) ** 2
-        self.panel.controls.reach.enabled, self._dilated = dilates, None
-        self.readouts.set_texts({})
+        self.panel.controls.reach.enabled = dilates
+        self.forget()
         image, quotient = things.image, await self.quotient(things, readable=False)
         try:
             layer, mask = self._segment.reader(image)
             makeup = await background(lambda _: Makeup(quotient, mask()))
         except InputError:
             self.results[0].withdraw()
-            await self._spotlight.show_equivalent(things, quotient, TINTED)
-            raise
+            if things.clicked is None:
+                raise
+            self.panel.status.say(await self._spotlight.show_equivalent(things, quotient, TINTED))
+            return
         pixels = makeup.reached(enrichment) if dilates else makeup.inside
         table = await background(lambda _: image.with_areas(makeup.table(pixels)))
         settings = things.settings | {"operation": operation, "levels": quotient.levels}
@@ -213,6 +218,10 @@ class Morphology(ClassesTab):
         taken = _REACHES.get(enrichment, f"the classes that are {enrichment:.2g}× as common in it")
         text = await self._spotlight.show_equivalent(things, quotient, TINTED)
         self.panel.status.say(text or f"The dilation is {taken}." * dilates)
+
+    def forget(self) -> None:
+        self._dilated = None
+        self.readouts.set_texts({})
 
     async def take(self) -> None:
         if self._dilated:

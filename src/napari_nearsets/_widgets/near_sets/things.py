@@ -64,6 +64,9 @@ class Tab(Form):
         self.panel.add_settings(self.refresh, into=self, **ready_made)
         self.grid.setRowStretch(self.grid.rowCount() + 9, 1)  # Tabs are as tall as the tallest.
 
+    def forget(self) -> None:
+        """Let go of the things, whose image may have been removed."""
+
     async def take(self) -> None:
         """Make its result the user's labels, when no class is lit."""
         raise NotImplementedError

@@ -99,6 +99,7 @@ class NearSetsWidget(Panel):
 
     def listen(self) -> None:
         self.subscriptions.append(self.viewer.mouse_drag_callbacks, self._on_drag)
+        self.subscriptions.on_clear(self.clear)
 
     def on_shown_or_hidden(self) -> None:
         for tab in self.findChildren(Tab):
@@ -146,7 +147,10 @@ class NearSetsWidget(Panel):
         await self.call(self.tab.refresh, self.things)
 
     def clear(self) -> None:
-        self.tolerance.stepper.clear()
+        self.things = None
+        self.spotlight.put_out()
+        for tab in self.findChildren(Tab):
+            tab.forget()
 
     def on_click(self, position: tuple[float, ...], layers: list[Layer]) -> Job | None:
         image = self.image.value

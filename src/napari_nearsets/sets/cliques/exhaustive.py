@@ -9,8 +9,9 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.progress import Progress, part, silent
 from ...core.threads import run_in_slices, thread_count
-from .bits import Words
-from .nodes import frontier, root_nodes
+from ..graph import equal_rows
+from .bits import Words, pack
+from .nodes import CANDIDATES, frontier, root_nodes
 from .search import SLICE, Search, SizeTable
 
 Result = TypeVar("Result")
@@ -30,6 +31,7 @@ def walk_everything(
     budget: float,
     progress: Progress = silent,
     unshared: int = SLICE,
+    roots: Words | None = None,
 ) -> list[Result] | None:
     """What `walk` gives for each part of the tree, or None if that takes over `budget` steps.
 
@@ -58,7 +60,7 @@ def walk_everything(
 
     # Most searches are over before they could be shared out.
     progress(0.0)
-    roots = root_nodes(conflicts)
+    roots = root_nodes(conflicts) if roots is None else roots
     quick = attempt([roots], min(budget, unshared - 1), part(progress, 0, 0))
     if quick is not None or budget < unshared:
         return quick
@@ -72,15 +74,22 @@ def count_by_size(
 ) -> SizeTable | None:
     """How many classes have each summed weight, or None if that takes over `budget` steps."""
 
+    # Vertices with the same conflicts are in the same classes, so one stands for all.
+    firsts, group_of = equal_rows(conflicts)
+    flags, merged = np.zeros((1, 3, len(weights)), bool), np.zeros_like(weights)
+    flags[0, CANDIDATES, firsts] = True
+    np.add.at(merged, firsts[group_of], weights)
+
     def count(roots: Words) -> Generator[int, None, SizeTable]:
-        search = Search(conflicts, roots, weights)
+        search = Search(conflicts, roots, merged)
         while not search.finished:
             yield search.advance()
         return search.table()
 
     # With no budget, counts do not depend on the parts, and one thread gains only a progress bar.
     is_alone = budget == math.inf and thread_count() == 1
-    tables = walk_everything(conflicts, count, budget, progress, SLICE * (10 if is_alone else 1))
+    unshared, roots = SLICE * (10 if is_alone else 1), pack(flags, conflicts.shape[1])
+    tables = walk_everything(conflicts, count, budget, progress, unshared, roots)
     if tables is None:
         return None
     sizes, counts = zip(*((table.sizes, table.counts) for table in tables), strict=True)

@@ -63,7 +63,7 @@ class Search:
             conflicts=conflicts,
             weights=np.zeros(count, np.int64) if weights is None else weights,
             levels=np.empty(count + 2, LEVEL),
-            arena=np.empty(2 * _RENUMBERING_ROOM + 64 * stride, np.int64),
+            arena=np.empty(2 * _RENUMBERING_ROOM + 128 * (count + stride), np.int64),
             members=np.empty(count, np.int64),
             scratch=np.empty(64 * stride, np.int64),
             sizes=np.empty(2**14, np.int64),
