@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import micrograph_data
 import numpy as np
+import pandas as pd
 import protocol
 from common import parser, photograph, race, show
 from PIL import Image, ImageDraw
@@ -118,17 +119,80 @@ def cases(data, held_out, most):
     }
 
 
+def real_pairs(data, name):
+    """(name, a, b, the truth's path) for a folder of `pairs`. Transparency is laid on white."""
+
+    def read(path):
+        image = Image.open(path).convert("RGBA")
+        white = Image.new("RGBA", image.size, "white")
+        return np.asarray(Image.alpha_composite(white, image).convert("RGB"))
+
+    for path in sorted((data / "pairs" / name).glob("*_a.[pj]*")):
+        stem = path.stem.removesuffix("_a")
+        yield stem, read(path), read(path.with_stem(f"{stem}_b")), path.with_stem(f"{stem}_truth")
+
+
+def real_precisions(a, b, path):
+    truth, ours = np.asarray(Image.open(path).convert("L")), found(a, b)
+    maps = {"differences": np.nan_to_num(ours.map) if ours else truth * 0.0} | peers(a, b)
+    is_judged = truth != 128
+    if not (truth == 255).any():
+        return {}
+    return {
+        name: average_precision_score(truth[is_judged] == 255, values[is_judged])
+        for name, values in maps.items()
+    }
+
+
+def landmark_errors(data):
+    """The mean error of our affine map at the landmarks, and that of the best one."""
+    for name, a, b, path in real_pairs(data, "stains"):
+        first, second = (pd.read_csv(path.with_name(f"{name}_{k}.csv")).to_numpy() for k in "ab")
+        first, second = first[: len(second)], second[: len(first)]
+        points, ours = np.c_[first, np.ones(len(first))], found(a, b)
+        maps = {"best": np.linalg.lstsq(points, second)[0], "ours": ours and ours.transform[:2].T}
+        errors = {
+            k: np.linalg.norm(points @ at - second, axis=1).mean() if at is not None else np.inf
+            for k, at in maps.items()
+        }
+        yield {"pair": name, **errors, "ratio": errors["ours"] / errors["best"]}
+
+
+def real(data):
+    rows = []
+    for name in ("highway", "screenshots"):
+        scores = pd.DataFrame(real_precisions(*pair) for _, *pair in real_pairs(data, name))
+        rows.append({"pairs": name, **scores.mean()})
+    show("Average precision on real pairs", rows)
+    quiet = [found(a, b) for _, a, b, _ in real_pairs(data, "noise")]
+    count = sum(bool(at and at.regions.empty) for at in quiet)
+    show("Noisy shots", [{"with no region": count, "of": len(quiet)}])
+    show("Stains, in pixels", landmark_errors(data))
+
+
+def false_regions(pairs):
+    """Of the regions, how many touch a defect and how many do not."""
+    true = false = 0
+    for a, b, changed in pairs:
+        labels = found(a, b).labels
+        touching = np.count_nonzero(np.unique(labels[ndimage.binary_dilation(changed)]))
+        true, false = true + touching, false + labels.max() - touching
+    return {"true": true, "false": false}
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--most", type=int, default=20, help="pairs of each kind")
     arguments.add_argument("--tuning", action="store_true", help="use the images tuned on")
     options = arguments.parse_args()
     chosen, rows = (options.data, not options.tuning, options.most), []
-    for name, pairs in cases(*chosen).items():
+    real(options.data)
+    for name, pairs in (simulated := cases(*chosen)).items():
         scores = [precisions(*pair) for pair in pairs if pair[2][12:-12, 12:-12].any()]
         means = {peer: np.mean([at[peer] for at in scores]) for peer in scores[0]}
         rows.append({"case": name, "pairs": len(scores)} | means)
     show("Average precision of the changed pixels", rows)
+    show("Regions in the line art", [false_regions(simulated["line art"])])
 
     rng, photos = np.random.default_rng(2), photographs(*chosen)
     unchanged = [found(at, as_jpeg(moved(at, rng), rng)) for at in photos]

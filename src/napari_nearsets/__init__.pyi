@@ -26,6 +26,8 @@ from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.evaluator import Evaluator as Evaluator
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.mean_shift import mean_shift as mean_shift
+from .folders.changes import FolderChanges as FolderChanges
+from .folders.changes import differences_in_folders as differences_in_folders
 from .folders.labelling import label_folder as label_folder
 from .folders.populations import Populations as Populations
 from .folders.populations import compare_objects as compare_objects

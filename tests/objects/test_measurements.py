@@ -78,3 +78,12 @@ def test_the_objects_of_a_mask_are_its_parts():
 def test_repeated_channel_names_are_numbered():
     picture = ns.as_picture(np.ones((3, 5, 5)), channel_axis=0, channel_names=["a", "a", "a 2"])
     assert picture.channel_names == ("a", "a 3", "a 2")
+
+
+def test_an_object_in_one_plane_of_a_volume_has_its_planes_hull():
+    labels = np.zeros((4, 20, 20), np.uint8)
+    labels[1, 2:14, 2:18] = 1
+    table = ns.measure(labels, labels, properties=["feret_diameter_max", "solidity"])
+    assert table.loc[0, ["feret_diameter_max", "solidity"]].tolist() == pytest.approx(
+        [20, 1], rel=0.05
+    )

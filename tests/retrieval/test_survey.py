@@ -1,3 +1,4 @@
+import io
 import os
 import shutil
 from pathlib import Path
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageOps
+from scenes import discs
 from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.draw import disk
@@ -36,7 +38,7 @@ def groups(table):
 
 def test_copies_of_every_kind_and_nothing_else(fields, cache):
     index = ns.FolderIndex(fields, cache)
-    assert list(empty := index.duplicates()) == ["group", "path"]
+    assert list(empty := index.duplicates()) == ["group", "path", "keep"]
     assert empty.empty
     first, second = (Image.fromarray(field(seed)) for seed in (0, 1))
     first.save(fields / "0 jpeg.jpg", quality=80)
@@ -142,3 +144,34 @@ def test_the_graph_is_exact(count):
     points = np.random.default_rng(0).normal(size=(count, 6)).astype(np.float32)
     found, expected = neighbours.nearest_neighbours(points, 5), KDTree(points).query(points, 5)[1]
     np.testing.assert_array_equal(np.sort(found), np.sort(expected))
+
+
+def indexed(folder, images):
+    for name, image in images.items():
+        Image.fromarray(image).save(folder / name)
+    return ns.FolderIndex(folder)
+
+
+def test_a_copy_with_a_scale_bar_is_one_and_the_larger_file_is_to_be_kept(tmp_path):
+    fields = {f"{seed}.png": (discs(seed=seed)[0] // 16).astype(np.uint8) for seed in range(4)}
+    fields["bar.png"] = fields["0.png"].copy()
+    fields["bar.png"][-12:-6, -70:-10] = 255
+    copies = indexed(tmp_path, fields).duplicates()
+    names = [Path(path).name for path in copies["path"]]
+    assert dict(zip(names, copies["keep"], strict=True)) == {"0.png": True, "bar.png": False}
+
+
+def test_faint_cells_under_one_vignette_are_no_copies(tmp_path):
+    light = np.exp(-((np.indices((224, 224)) - 112) ** 2).sum(axis=0) / 20_000)
+    fields = {
+        f"{k}.png": ((discs(3, 14, seed=k)[0] / 12 + 900) * light).astype("u2") for k in range(4)
+    }
+    assert indexed(tmp_path, fields).duplicates().empty
+
+
+def test_cells_along_one_side_are_no_empty_field_and_dim_thumbnails_show(tmp_path):
+    fields = {f"{k}.png": (discs(side=20, seed=k)[0] // 32).astype(np.uint8) for k in range(8)}
+    fields["0.png"][:, 110:] = np.random.default_rng(0).normal(18.3, 0.8, (760, 650)).round()
+    index = indexed(tmp_path, fields)
+    assert not {"empty", "out of focus"} & set(index.outliers()["reason"])
+    assert np.asarray(Image.open(io.BytesIO(index.thumbnails(["1.png"])[0]))).max() > 200

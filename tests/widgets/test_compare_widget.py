@@ -188,7 +188,8 @@ def test_two_images_of_one_scene_show_what_changed_and_leave_the_layers_as_they_
     widget = dock(viewer, "Compare images")
     changes = widget.changes
     assert "one scene" in widget.verdict.text()
-    assert (changes.headline.text(), viewer.canvas.grid.enabled) == ("2 regions", True)
+    assert changes.headline.text() == "2 regions and the second has 0.5 times the first's gain"
+    assert viewer.canvas.grid.enabled
     spot, regions = own[1].data_to_world((29, 131)), viewer.layers["before changes"]
     row = regions.features.set_index("index").loc[value_at(regions, spot)]
     assert (row["change"], row["area"]) == ("darker", pytest.approx(400, rel=0.7))
@@ -203,6 +204,7 @@ def test_two_images_of_one_scene_show_what_changed_and_leave_the_layers_as_they_
         settle(widget)
         seen.append(top.visible)
     assert (seen, viewer.canvas.grid.enabled) == ([True, False, True], False)
+    changes.look.value = "wipe"
     for share, is_dark in ((50, True), (95, False)):
         changes.wipe.value = share
         settle(widget)
@@ -250,3 +252,32 @@ def test_the_planes_of_one_stack(viewer):
     widget.controls.first_plane.native.setValue(5)
     assert settle(widget).changes.headline.text() == "No change"
     assert (plot.lines["score"].getData()[1] == 1).tolist() == [False] * 3 + [True] * 3
+
+
+def test_folders_of_pairs_open_one_by_one_and_an_area_is_left_out(viewer, tmp_path):
+    changed = CUP.copy()
+    changed[10:30, 10:30] = changed[60:80, 110:130] = (0, 0, 255)
+    for folder, image in (("a", CUP), ("b", changed)):
+        (tmp_path / folder).mkdir()
+        for name, pixels in (("changed", image), ("agreeing", CUP)):
+            Image.fromarray(pixels).save(tmp_path / folder / f"{name}.png")
+    widget = dock(viewer, "Compare images")
+    widget.pairs.first.value, widget.pairs.second.value = tmp_path / "a", tmp_path / "b"
+    widget.pairs.run.click()
+    assert settle(widget).pairs.summary.text() == "1 of 2 pairs differ."
+    widget.pairs.table.choose_row(0)
+    assert settle(widget).changes.headline.text() == "2 regions"
+    assert set(np.unique(viewer.layers["changed.png first outlines on the second"].data)) == {
+        0,
+        1,
+        2,
+    }
+    widget._paint_out()
+    widget.left_out.layer.brush_size = 60
+    widget.left_out.layer.paint((20, 20), 1)
+    assert settle(widget).changes.headline.text() == "1 region"
+    widget.controls.by_probes.value = True
+    assert settle(widget).state.changes.epsilon == pytest.approx(
+        widget.epsilon.number.value(), abs=1e-3
+    )
+    assert widget.state.changes.labels[70, 120]

@@ -38,7 +38,9 @@ def duplicates(
     from ..retrieval.index import FolderIndex
 
     indexes = [FolderIndex(path, cache, **image_options) for path in (folder, other) if path]
-    _list(indexes, partial(FolderIndex.duplicates, *indexes), "{group:>5}", output, json)
+    _list(
+        indexes, partial(FolderIndex.duplicates, *indexes), "{group:>5}  {advice:<4}", output, json
+    )
 
 
 @takes_image
@@ -99,6 +101,7 @@ def _list(
     if json:
         print_json({"results": rows, "skipped": skipped})
     else:
+        rows = [row | {"advice": "keep" * row.get("keep", 0)} for row in rows]
         lines = [f"{line.format_map(row)}  {printable(row['path'])}" for row in rows]
         typer.echo("\n".join(lines) or "There are no copies.")
         print_skipped(skipped)

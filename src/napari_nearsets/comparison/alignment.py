@@ -29,6 +29,9 @@ _MOST_REDUCTION = 4  # Beyond it, what is left of a misalignment nears a pixel.
 _SHORTEST_HALVED = 32
 _DEGREES, _SCALES = (0, -4, 4, -8, 8, -12, 12), (1, 0.93, 1.07, 0.86, 1.15)
 _SURE, _LEAST_AGREEMENT = 0.8, 0.48
+_LEAST_COARSE_AGREEMENT = 0.65  # Unrelated images agree more by chance when they are blurred.
+_STAYING = 0.75  # The images stay if that matches this share of the detail that a move does.
+_CLEARLY_LESS = 0.85  # A freer map must leave this share of the misfit, or less, in most places.
 _LEAST_OVERLAP = 0.3  # This is a share of the smaller image.
 _CELL, _LARGEST_WARP = 8, 4
 """The distance between the warp's nodes, and the most that one moves, in pixels of a guide."""
@@ -64,6 +67,10 @@ class Alignment:
     """What is added to the affine part, as (axes, *nodes), at the centres of cells."""
     cell: ArrayLike = 1
     """The size of a cell in the first image's pixels."""
+
+    @property
+    def is_none(self) -> bool:
+        return self.warp is None and np.array_equal(self.matrix, np.eye(len(self.matrix)))
 
     def places(self, box: Box, step: ArrayLike = 1) -> Singles:
         """Give the places, as (axes, *box), for a box of the first image reduced `step` times."""
@@ -111,28 +118,78 @@ class _Guide:
         return _affine(np.diag(self.step), (self.step - 1) / 2)
 
 
-def align(a: Picture, b: Picture, progress: Progress) -> Alignment:
+def align(a: Picture, b: Picture, progress: Progress, may_turn: bool = True) -> Alignment:
     """Align two planes or two volumes, or raise `NotAligned` if they do not show one scene."""
-    best, finer = Alignment(np.eye(len(a.shape) + 1)), []
+    lying = best = Alignment(np.eye(len(a.shape) + 1))
+    finer: list[tuple[_Guide, _Guide]] = []
     for zoom in _zooms(a, b):
         levels = _pyramid(a, b, zoom, part(progress, 0, 0.3))
-        if all(guide.detail.any() for guide in levels[0]):
-            alignment = _search(*levels[0], zoom, a.geometry.steps, part(progress, 0.3, 0.6))
-            if alignment.agreement > best.agreement:
-                best, finer = alignment, levels
-        elif a.shape == b.shape:  # A blank image gives nothing to go by.
-            return best
+        if not all(guide.detail.any() for guide in levels[1]):
+            if a.shape == b.shape:  # A blank image gives nothing to go by.
+                return lying
+            continue
+        for level, least in ((1, _LEAST_AGREEMENT), (0, _LEAST_COARSE_AGREEMENT)):
+            guides, searching = levels[level], part(progress, 0.3, 0.6)
+            found = _search(*guides, zoom, a.geometry.steps, may_turn, searching)
+            if np.allclose(zoom, 1):
+                found = _or_staying(found, *guides)
+            if found.agreement >= least:
+                if found.agreement > best.agreement:
+                    best, finer = found, levels[level:]
+                break
         if best.agreement > _SURE:
             break
-    if best.agreement < _LEAST_AGREEMENT:
+    if not finer:
         raise NotAligned(
             "The two images do not align: they do not seem to show one scene, or one is turned "
             "or scaled too far. Compare what they are made of, or take them as they lie."
         )
-    for guides, _ in each(finer[1:], part(progress, 0.6, 0.8)):
-        best = _refined(best, *guides, rounds=2)
-    for _ in each(range(4), part(progress, 0.8, 1)):
-        best = _warped(best, *finer[-1])
+    guides = finer[0]
+    for finest, _ in each(finer[1:], part(progress, 0.6, 0.8)):
+        # Neighbouring sections share no fine detail, which would only lead them astray.
+        if (refined := _refined(best, *finest, 2, may_turn)).agreement < best.agreement / 2:
+            break
+        best, guides = refined, finest
+    return _simplest(best, *guides, may_turn, part(progress, 0.8, 1))
+
+
+def _or_staying(found: Alignment, fixed: _Guide, moving: _Guide) -> Alignment:
+    """Prefer no move. If one of two cells has gone, the other fits just as well on its place."""
+    staying = _scored(np.eye(len(found.matrix)), fixed, moving)
+    matched = [
+        float(fixed.detail[valid] @ values[valid])
+        for values, valid in (_sampled(it, fixed, moving) for it in (staying, found))
+    ]
+    if matched[0] <= _STAYING * matched[1]:
+        return found
+    return replace(staying, agreement=max(staying.agreement, found.agreement))
+
+
+def _simplest(
+    affine: Alignment, fixed: _Guide, moving: _Guide, may_turn: bool, progress: Progress
+) -> Alignment:
+    """Go from no move to a shift, an affine map and a warp, as far as the images clearly show."""
+    ndim, warped = fixed.detail.ndim, affine
+    centre = fixed.to_image @ [*np.divide(fixed.detail.shape, 2), 1]
+    shift = Alignment(_affine(np.eye(ndim), (affine.matrix @ centre - centre)[:-1]))
+    candidates = [_refined(shift, fixed, moving, 2, may_turn=False), affine]
+    for _ in each(range(4 * may_turn), progress):
+        warped = _warped(warped, fixed, moving)
+    cell = (_CELL * min(fixed.spacing) / fixed.spacing).round().clip(1).astype(int)
+
+    def misfits(alignment: Alignment) -> tuple[Singles, Singles]:
+        """For each cell, the misfit, and how much detail both images have there."""
+        b, valid = _sampled(alignment, fixed, moving)
+        maps = np.array([(fixed.detail - b) ** 2, fixed.detail**2, b**2]) * valid
+        misfit, *details = _block_means(maps, cell)
+        return misfit + _block_means(~valid * np.float32(9), cell), np.minimum(*details) ** 2
+
+    best = Alignment(np.eye(ndim + 1))
+    left = misfits(best)[0]
+    for candidate in (*candidates, warped):
+        misfit, weights = misfits(candidate)
+        if weights[misfit < _CLEARLY_LESS * left - 1e-3].sum() > weights.sum() / 2:
+            best, left = candidate, misfit
     return best
 
 
@@ -158,7 +215,10 @@ def _zooms(a: Picture, b: Picture) -> Iterator[Floats]:
 def _pyramid(
     a: Picture, b: Picture, zoom: Floats, progress: Progress
 ) -> list[tuple[_Guide, _Guide]]:
-    """Make guides to both, the coarsest first. One of a's pixels spans `zoom` of b's."""
+    """Make guides to both, the coarsest first. One of a's pixels spans `zoom` of b's.
+
+    The first pair is coarser than a search needs, unless the images share only their outlines.
+    """
     fewer, more = sorted([math.prod(a.shape), math.prod(b.shape) / zoom.prod()])
     wanted = min(math.sqrt(fewer / _FINEST_PIXELS), _MOST_REDUCTION)
     factor = max(1, round(wanted), math.sqrt(more / _MOST_PIXELS), 1 / zoom[-2:].min())
@@ -174,13 +234,20 @@ def _pyramid(
         fixed, moving = map(_Guide.of, greys, steps, [spacing] * 2)
         levels.insert(0, (fixed, moving))
         halved = 1 + (spacing < 1.5) * (np.minimum(*map(np.shape, greys)) >= _SHORTEST_HALVED)
-        if min(map(np.size, greys)) <= _COARSEST_PIXELS or halved.max() == 1:
+        if len(levels) > 1 and min(it.detail.size for it in levels[1]) <= _COARSEST_PIXELS:
             return levels
+        if halved.max() == 1:
+            return [levels[0], *levels]
         greys, steps = [_block_means(grey, halved) for grey in greys], list(steps * halved)
 
 
 def _search(
-    fixed: _Guide, moving: _Guide, zoom: Floats, steps: Sequence[float], progress: Progress
+    fixed: _Guide,
+    moving: _Guide,
+    zoom: Floats,
+    steps: Sequence[float],
+    may_turn: bool,
+    progress: Progress,
 ) -> Alignment:
     """Find the best affine map. Turns and scales are tried only if a shift alone does not do."""
     tries, aspect = [], steps[-1] / steps[-2]
@@ -188,8 +255,10 @@ def _search(
         turn, linear = scale * np.exp(1j * math.radians(degrees)), np.eye(len(zoom))
         linear[-2:, -2:] = [turn.real, -turn.imag * aspect], [turn.imag / aspect, turn.real]
         tries.append(_shifted(zoom[:, None] * linear, fixed, moving))
-        if len(tries) == 1 and (plain := _refined(tries[0], fixed, moving)).agreement > _SURE:
-            return plain
+        if len(tries) == 1:
+            plain = _refined(tries[0], fixed, moving, may_turn=may_turn)
+            if plain.agreement > _SURE or not may_turn:
+                return plain
     agreement = attrgetter("agreement")
     return max(plain, _refined(max(tries[1:], key=agreement), fixed, moving), key=agreement)
 
@@ -231,8 +300,10 @@ def _linearised(alignment: Alignment, fixed: _Guide, moving: _Guide) -> list[Sin
     return [slopes, slopes * (valid * floor / (floor + misfit)), residual]
 
 
-def _refined(alignment: Alignment, fixed: _Guide, moving: _Guide, rounds: int = 8) -> Alignment:
-    """Take Gauss-Newton steps on the affine map."""
+def _refined(
+    alignment: Alignment, fixed: _Guide, moving: _Guide, rounds: int = 8, may_turn: bool = True
+) -> Alignment:
+    """Take Gauss-Newton steps on the affine map, or on its shift alone."""
     shape, matrix = np.array(fixed.detail.shape), alignment.matrix
     ndim, centred = len(shape), _affine(np.diag(2 / shape), 1 / shape - 1)
     # In a large guide, every other row and column is enough.
@@ -240,6 +311,7 @@ def _refined(alignment: Alignment, fixed: _Guide, moving: _Guide, rounds: int = 
     some = np.s_[..., ::skip, ::skip]
     pixels = np.indices(fixed.detail.shape)[some].reshape(ndim, -1)
     basis = (centred @ np.insert(pixels, ndim, 1, axis=0)).astype(np.float32)
+    basis[:-1] *= may_turn
     for _ in range(rounds):
         *slopes, residual = (maps[some] for maps in _linearised(Alignment(matrix), fixed, moving))
         terms, weighted = (np.concatenate(rows.reshape(ndim, 1, -1) * basis) for rows in slopes)

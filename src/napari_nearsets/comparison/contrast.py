@@ -25,14 +25,20 @@ _OUTLINE_WEIGHTS = 1.0, 0.5  # The finer of the two sizes draws the truer outlin
 _LEVELS, _BINS = 64, 8
 """The noise is looked up at so many levels of brightness, and measured in so many bins of them."""
 _LEAST_NOISE = 0.004  # Differences under this share of the range cannot be seen.
+_ROUNDING = 0.75  # JPEG rounds the mean of a block to about a level, which no smoothing undoes.
 _EDGE = 0.5  # From this local range on, grain is no noise but a ragged edge.
-_RAGGEDNESS = 1.1  # The noise is at least this times the ninth decile of the excess along edges.
-_TEXTURE = 0.05  # This share of the local range counts as noise.
+_OF_GRAIN, _OF_BLOTCHES, _MOST_BLOTCHY = (1.0, 0.5), 9, 0.02
+"""Smoothed noise is at most so many times its grain or its blotches. More is change."""
+_TAIL, _MOST_TAIL = 0.85, 3.0
+_FEWEST_EDGES, _GAPS = 50, 1.0
+_ALONG_EDGES, _RAGGEDNESS = 0.9, 1.5
+_LEAST_RAGGED, _MOST_RAGGED = (0.05, 0.0), (0.15, 0.5)
+"""The share of the local range that counts as noise, with tolerance and without."""
+_WARINESS = 1.0, 3.0  # With no tolerance, a change must stand out so many times more.
 _COLOUR_LEAK = 0.2  # This share of an edge in brightness counts as one in colour.
 _PLAIN_SHARE = 0.25
 _ONE_SIGN = 0.45  # A change has a direction if this share of it is in brightness.
-_FOOT, _OUTLINE = 0.1, 0.4
-"""The shares of the nearby peak from which the map rises, and a region begins."""
+_OUTLINE = 0.4  # A region begins at this share of the nearby peak.
 _PEAK_REACH, _FILL_REACH = 5, 3
 _OPPONENTS = np.array([LUMA, [0.5, -0.42, -0.08], [-0.17, -0.33, 0.5]], np.float32)
 
@@ -45,42 +51,68 @@ class Contrast:
     is_colour: bool
     noise: Singles
     """The spread of the difference where nothing changed, as (sizes, bands, brightness levels)."""
+    raggedness: Singles
+    """The share of the local range that counts as noise, as (sizes, tolerant or not, bands)."""
 
     @classmethod
-    def fit(cls, patches: Sequence[Patch], steps: tuple[float, ...], is_colour: bool) -> "Contrast":
+    def fit(
+        cls, patches: Sequence[Patch], steps: tuple[float, ...], is_colour: bool, level: float
+    ) -> "Contrast":
+        """Measure the noise. One `level` of whole raw values is that share of the range."""
         samples = []
         for patch in patches:
             raw, *sizes = _sizes(patch, steps, is_colour)
             fine, coarse = (a - b for a, b in sizes)
-            maps = [_levels(sizes[0], is_colour), raw[0] - raw[1] - fine, fine, coarse]
+            maps = [_levels(sizes[0], is_colour), raw[0] - raw[1] - fine, fine - coarse]
+            maps += fine, coarse
             maps += chain(*(_excess(both, steps, is_colour) for both in sizes))
             some = np.argwhere(patch.valid)[:: 1 + 2 * (len(patches) // 2)].T
             samples.append([values[:, *some] for values in maps])
-        levels, grain, *rest = np.abs(np.concatenate(samples, -1))
+        levels, grain, blotches, *rest = np.abs(np.concatenate(samples, -1))
         residuals, excesses, textures = rest[:2], rest[2::2], rest[3::2]
         # Changes are smooth, so the finest grain tells how noise follows brightness even in them.
         profiles = np.array(list(map(_profile, levels, grain, textures[0])))
         relative = np.take_along_axis(profiles, levels.astype(int), 1)
         spreads = 1.48 * np.median(residuals / relative, axis=-1, keepdims=True)
-        noise = np.hypot(spreads * profiles, _LEAST_NOISE)
-        ragged = np.vectorize(_raggedness, signature="(n),(n),(m)->()")(excesses, textures, noise)
-        return cls(steps, is_colour, np.hypot(noise, ragged[..., None]).astype(np.float32))
+        # The noise of cameras and JPEG has rare large values, which would each give a region.
+        tails = _TAIL * np.quantile(residuals / relative, 0.99, axis=-1, keepdims=True)
+        grainy, blotchy = np.median([grain / relative, blotches / relative], axis=-1).max(axis=1)
+        most = np.maximum(grainy * np.c_[[*_OF_GRAIN]], min(_OF_BLOTCHES * blotchy, _MOST_BLOTCHY))
+        spreads = tails.clip(spreads, _MOST_TAIL * spreads).clip(max=most[..., None])
+        noise = np.hypot(spreads * profiles, max(_LEAST_NOISE, _ROUNDING * level))
+        # Edges that jump by whole pixels also open and close thin gaps, where only one image has
+        # an edge. The square keeps the slight misfit of a photograph's edges from counting.
+        if (is_edge := textures[0][0] > _EDGE).sum() >= _FEWEST_EDGES:
+            noise = np.hypot(noise, _GAPS * np.quantile(grain[0, is_edge], _ALONG_EDGES) ** 2)
+        measure = np.vectorize(_raggedness, signature="(n),(n),(m)->()")
+        shares = [measure(values, textures, noise) for values in (excesses, residuals)]
+        raggedness = np.stack(shares, axis=1).clip(
+            *np.array([_LEAST_RAGGED, _MOST_RAGGED])[..., None]
+        )
+        return cls(steps, is_colour, noise.astype(np.float32), raggedness.astype(np.float32))
 
     def of(self, patch: Patch) -> tuple[Singles, NDArray[np.int8]]:
         """Give the strength of change, and whether the second is brighter (1) or darker (-1)."""
         beyond, plain = np.zeros((2, *patch.valid.shape), np.float32)
         _, *sizes = _sizes(patch, self.steps, self.is_colour)
         levels = _levels(sizes[0], self.is_colour)
-        for both, noises, weight in zip(sizes, self.noise, _OUTLINE_WEIGHTS, strict=True):
+        by_size = zip(sizes, self.noise, self.raggedness, _OUTLINE_WEIGHTS, strict=True)
+        for both, noises, shares, weight in by_size:
             excess, texture = _excess(both, self.steps, self.is_colour)
-            usual = np.array(list(map(np.take, noises**2, levels)))
-            np.maximum(beyond, (excess**2 / (usual + (_TEXTURE * texture) ** 2)).sum(0), out=beyond)
-            plain += weight * ((both[0] - both[1]) ** 2 / usual).sum(axis=0)
+            usual, squares = (
+                np.array(list(map(np.take, noises**2, levels))),
+                (both[0] - both[1]) ** 2,
+            )
+            # Where the edges of a pair agree exactly, nothing needs to be forgiven.
+            for values, share, wary in zip((excess**2, squares), shares, _WARINESS, strict=True):
+                ragged, values = (texture.T * share).T ** 2, values / wary**2
+                np.maximum(beyond, (values / (usual + ragged)).sum(axis=0), out=beyond)
+            plain += weight * (squares / usual).sum(axis=0)
         # Tolerance tells whether there is a change, but eats into it, and smoothing spreads it.
         # Its true outline is where the plain difference is at about half its height.
         share = np.sqrt(plain / (_peaks(plain, self.steps, _PEAK_REACH) + 1e-9))
         strength = np.sqrt(_peaks(beyond * patch.valid, self.steps, _FILL_REACH))
-        strength *= ((share - _FOOT) / (1 - _FOOT)).clip(0)
+        strength *= share
         strength[~patch.valid] = np.nan
         change = sizes[0][1] - sizes[0][0]
         net = change[0] if self.is_colour else change.sum(axis=0)
@@ -110,10 +142,13 @@ def _excess(both: Singles, steps: Sequence[float], is_colour: bool) -> tuple[Sin
     return excess, texture
 
 
-def _raggedness(excess: Singles, texture: Singles, noise: Floats) -> float:
-    """Measure how much the edges that both images have differ. No fainter change can be trusted."""
-    along_edges = excess[texture > 10 * noise.min()]
-    return _RAGGEDNESS * float(np.quantile(along_edges, 0.9)) if len(along_edges) >= 50 else 0.0
+def _raggedness(difference: Singles, texture: Singles, noise: Floats) -> float:
+    """Measure by what share of their height the edges that both images have differ."""
+    is_edge = texture > max(3 * noise.min(), np.quantile(texture, 0.7))
+    if is_edge.sum() < _FEWEST_EDGES:
+        return 0.0
+    shares = (difference[is_edge] - noise.min()).clip(0) / texture[is_edge]
+    return float(np.quantile(shares, _ALONG_EDGES)) * _RAGGEDNESS
 
 
 def _levels(both: Singles, is_colour: bool) -> NDArray[np.uint8]:

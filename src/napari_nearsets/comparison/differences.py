@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,25 @@ from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.picture import Picture, with_channels_of
 from ..core.progress import Progress, each, part, silent
-from ..io.sources import ImageLike, ImageOptions, as_picture
+from ..core.sampling import sampled
+from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_picture
+from ..probes.description import DEFAULT_WINDOW
+from ..probes.selection import ProbeChoice
+from ..sets.space import SLACK
 from . import alignment
 from .alignment import Alignment, NotAligned
+from .by_probes import distances_by_probes
 from .contrast import FRINGE, MARGIN, Contrast
+from .exposure import Allowed
 from .overlaid import Overlaid
 
 DEFAULT_THRESHOLD = 5.0
+DEFAULT_SMALLEST = 4
+"""Smoothing spreads even one changed pixel over more than so many."""
 
 _BLOCK_DEPTH, _SAMPLE_SIDE, _SAMPLES = 32, 128, 24
-_BLUR_PIXELS = 4
+_BLUR_PIXELS, _LARGEST, _FEWEST_LEVELS = 4, 2**30, 16
+_LARGE_GAIN, _LARGE_OFFSET, _COLOURLESS = math.log(1.25), 0.15, 0.02
 _ONE_WAY = 0.6  # From this mean direction on, a region is brighter or darker.
 
 
@@ -42,6 +51,10 @@ class Differences:
         The strength above which a spot has changed.
     first : Picture
         The first image, with its geometry.
+    smallest : int
+        The least number of pixels in a region.
+    epsilon : float or None
+        The ε of any probes. A distance of ε has the default threshold's strength.
 
     Examples
     --------
@@ -58,6 +71,8 @@ class Differences:
     _directions: NDArray[np.int8]
     _pairs: dict[tuple[int, ...], Overlaid]
     """The two images at each time point."""
+    smallest: int
+    epsilon: float | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.threshold < math.inf:
@@ -68,13 +83,15 @@ class Differences:
         """The memory that the map, the directions of change and the labels hold."""
         return 9 * self.map.size
 
-    def at(self, threshold: float) -> "Differences":
+    def at(self, threshold: float, smallest: int | None = None) -> "Differences":
         """Cut the same map at another threshold, which is quick.
 
         Parameters
         ----------
         threshold
             The strength above which a spot has changed, in units of the noise.
+        smallest
+            The least number of pixels in a region, if that is to change too.
 
         Returns
         -------
@@ -86,7 +103,7 @@ class Differences:
         >>> differences(np.eye(32), np.eye(32)).at(3).threshold
         3
         """
-        return replace(self, threshold=threshold)
+        return replace(self, threshold=threshold, smallest=smallest or self.smallest)
 
     @cached_property
     def labels(self) -> NDArray[np.int32]:
@@ -96,6 +113,8 @@ class Differences:
         # Only a region's border is blur. Deep inside, a weak stretch is part of the change.
         sides = [2 * round(_BLUR_PIXELS / step) + 1 for step in steps]
         labels *= (self._directions != FRINGE) | ndimage.minimum_filter(changed, sides)
+        if self.smallest > 1:
+            labels *= (np.bincount(labels.ravel()) >= min(self.smallest, labels.size))[labels]
         pixels = np.flatnonzero(labels)
         pixels = pixels[np.argsort(-self.map.flat[pixels], kind="stable")]
         labels.flat[pixels] = 1 + pd.factorize(labels.flat[pixels])[0]
@@ -139,6 +158,42 @@ class Differences:
         return matrices.reshape(_series(self.first) + matrices.shape[1:])
 
     @property
+    def gain(self) -> float | tuple[float, ...]:
+        """The factor from the first's raw values to the second's; one for each separate channel."""
+        return self._exposure[0]
+
+    @property
+    def offset(self) -> float | tuple[float, ...]:
+        """What was added to them after the `gain`, in the first's raw values."""
+        return self._exposure[1]
+
+    @property
+    def remarks(self) -> list[str]:
+        """What differs in the whole image, and so is in no region: its colour or brightness."""
+        pair, remarks = next(iter(self._pairs.values())), []
+        if pair.in_grey:
+            remarks.append(f"the {'first' if pair.a.kind == 'grey' else 'second'} has no colour")
+        gains, offsets = np.concatenate([it.exposures for it in self._pairs.values()]).T
+        spans = np.resize([high - low for low, high in self.first.ranges], len(gains))
+        if abs(math.log(gain := max(gains, key=lambda it: abs(math.log(it))))) > _LARGE_GAIN:
+            remarks.append(f"the second has {gain:.2g} times the first's gain")
+        elif abs(offset := max(offsets / spans, key=abs)) > _LARGE_OFFSET:
+            remarks.append(f"all of the second is {'brighter' if offset > 0 else 'darker'}")
+        return remarks
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the two agree: there is no region, and no remark."""
+        return not (len(self.regions) or self.remarks)
+
+    @cached_property
+    def _exposure(self) -> list[float | tuple[float, ...]]:
+        both = np.mean([pair.exposures for pair in self._pairs.values()], axis=0).T
+        return [
+            tuple(it.tolist()) if self.first.kind == "channels" else float(it.mean()) for it in both
+        ]
+
+    @property
     def size_unit(self) -> str:
         """The unit of the regions' areas or volumes."""
         return (self.first.unit or "px") + "²³"[self.first.geometry.spatial_ndim - 2]
@@ -150,7 +205,8 @@ class Differences:
         -------
         dict
             The number of `regions`, the `changed_share` and `compared_share` of the pixels, the
-            `threshold`, and the `shift`, `turn` and `scale` as means over any time points.
+            `threshold`, the `remarks`, and as means over any time points the `shift`, `turn`,
+            `scale`, `gain` and `offset` that were allowed for.
 
         Examples
         --------
@@ -169,6 +225,9 @@ class Differences:
             "shift": (matrix[:-1] @ [*centre, 1] - centre).tolist(),
             "turn": math.degrees(math.atan2(lean - skew, down + across)),
             "scale": math.sqrt(abs(down * across - skew * lean)),
+            "gain": self.gain,
+            "offset": self.offset,
+            "remarks": self.remarks,
         }
 
     def texts(self) -> dict[str, str]:
@@ -177,7 +236,8 @@ class Differences:
         Returns
         -------
         dict
-            A sentence on what has "changed", and one on how the two were "aligned".
+            A sentence on what has "changed", and on the movement ("aligned") and the "exposure"
+            that were allowed for.
 
         Examples
         --------
@@ -185,22 +245,33 @@ class Differences:
         'No change, 0.00% of the image above a strength of 5'
         """
         figures, count = self.summary(), len(self.regions)
-        regions = {0: "No change", 1: "1 region"}.get(count, f"{count:,} regions")
+        regions = {0: "No region", 1: "1 region"}.get(count, f"{count:,} regions")
+        regions = "No change" if self.is_unchanged else " and ".join([regions, *self.remarks])
+        regions = regions.replace("No region and", "No region but")
+        gains, offsets = (
+            ", ".join(f"{it + 0:.3g}" for it in np.ravel(of)) for of in self._exposure
+        )
+        is_exposed = any(tuple(it.unchanged) != it.responses for it in self._pairs.values())
         shift = ", ".join(f"{round(move, 1) + 0:g}" for move in figures["shift"])
         return {
             "changed": f"{regions}, {figures['changed_share']:.2%} of the image above a strength "
             f"of {self.threshold:g}",
             "aligned": f"shift ({shift}) px, turn {round(figures['turn'], 1) + 0:g}°, scale "
             f"{figures['scale']:.3f}; {figures['compared_share']:.0%} of the first is compared",
+            "exposure": f"gain {gains}, offset {offsets}" if is_exposed else "the same in both",
         }
 
-    def aligned(self, index: tuple[int, ...] = ()) -> tuple[Singles, Singles]:
-        """Read both images on the first's pixels and at its exposure, to look at.
+    def aligned(
+        self, index: tuple[int, ...] = (), *, exposure: bool = False
+    ) -> tuple[Singles, Singles]:
+        """Read both images on the first's pixels, each in its own colours, to look at.
 
         Parameters
         ----------
         index
             Picks a time point or a plane along the leading axes. By default all are read.
+        exposure
+            Whether to bring the second to the first's exposure, as it is when they are compared.
 
         Returns
         -------
@@ -213,16 +284,21 @@ class Differences:
         [(1, 32, 32), (1, 32, 32)]
         """
         shape, series = self.map.shape[len(index) :], self.first.geometry.series_ndim
-        both = np.empty((2, len(self._pairs[(0,) * series].exposures), *shape), np.float32)
+        shown = {time: it if exposure else it.as_it_is() for time, it in self._pairs.items()}
+        both = np.empty((2, shown[(0,) * series].bands, *shape), np.float32)
 
         def fill(box: Box, _: Box) -> None:
             full = box_at(index) + box
-            pair = self._pairs[corner_of(full[:series])]
+            pair = shown[corner_of(full[:series])]
             a, b, valid, _where = pair.matched(pair.read(full[series:]))
             into = crop(both, box)
             into[:] = np.reshape([a, np.where(valid, b, np.nan)], into.shape)
 
         map_blocks(fill, shape)
+        for k, same in enumerate(shown[(0,) * series].unchanged * (not exposure)):
+            # One range holds both, or a brighter second image would be shown clipped.
+            low, high = min(0, same.factors[0]), max(1, same.factors[0] + same.gain)
+            both[:, k] = (both[:, k] - low) / (high - low)
         return both[0], both[1]
 
 
@@ -231,13 +307,20 @@ def differences(
     b: ImageLike,
     *,
     threshold: float = DEFAULT_THRESHOLD,
-    align: bool = True,
+    align: bool | Literal["shift"] = True,
+    exposure: Allowed = True,
+    smallest: int = DEFAULT_SMALLEST,
+    ignore: LabelsLike | None = None,
+    probes: ProbeChoice = None,
+    window: int = DEFAULT_WINDOW,
+    epsilon: float | None = None,
     progress: Progress = silent,
     **options: Unpack[ImageOptions],
 ) -> Differences:
     """Find what changed between two images of one scene.
 
-    It allows for a shift, a small turn or change of scale, a slight warp, exposure and noise.
+    It allows for noise. Where the images clearly show them, it also allows for a shift, a small
+    turn or change of scale, a slight warp, and another exposure.
 
     Parameters
     ----------
@@ -247,7 +330,17 @@ def differences(
     threshold
         The strength above which a spot has changed, in units of the noise.
     align
-        With False, the images are taken as they lie, from their first pixel.
+        With False, the images are taken as they lie, from their first pixel. With "shift" they
+        are not turned, scaled or warped.
+    exposure
+        With False, raw values are compared as they are. "gain" and "offset" allow only for that.
+    smallest
+        The least number of pixels in a region.
+    ignore
+        A mask on the first image, of an area to leave out.
+    probes, window, epsilon
+        With `probes`, a tile of that `window` has changed if the other image has no tile within
+        `epsilon` of it close by. By default the pixels' own values are compared.
     progress
         Called with the share done.
     **options
@@ -274,24 +367,50 @@ def differences(
     """
     first, second = as_picture(a, **options), as_picture(b, **options)
     second = with_channels_of(first, second)
-    check_fits(shape := first.shape)
+    check_fits(shape := first.shape, _LARGEST, "a map of changes", "Compare a part of the images.")
+    if align not in (True, False, "shift") or exposure not in (True, False, "gain", "offset"):
+        raise InputError("`align` is True, False or 'shift'; `exposure` may be 'gain' or 'offset'.")
+    if epsilon is not None and probes is None:
+        raise InputError("ε is for probes. Choose some, or set the threshold instead.")
     if _series(first) != _series(second) or len(shape) != len(second.shape):
         raise InputError(
             f"The images are {shape_text(shape)} ({first.axes}) and {shape_text(second.shape)} "
             f"({second.axes}). Give two planes, two volumes, or two series of one length."
         )
     first, second = first.stretched(), second.stretched()
-    result = Differences(
-        np.empty(shape, np.float32), threshold, first, np.empty(shape, np.int8), {}
+    if ignore is not None:
+        left_out = as_labels(ignore, None if np.ndim(ignore) == 2 else shape, "area to leave out")  # type: ignore[arg-type]
+        as_labels(left_out, shape[-left_out.ndim :], "area to leave out")
+        first = first.within(np.broadcast_to(left_out == 0, shape))
+    maps = np.empty(shape, np.float32), np.empty(shape, np.int8)
+    result, in_grey = (
+        Differences(maps[0], threshold, first, maps[1], {}, smallest),
+        _lacks_colour(first, second),
     )
-    for time, step in each(list(np.ndindex(_series(first))), progress):
+    by_pixels = part(progress, 0, 1 if probes is None else 0.5)
+    for time, step in each(list(np.ndindex(_series(first))), by_pixels):
         x, y = first[time], second[time]
         lying = Alignment(np.eye(len(x.shape) + 1))
-        pair = Overlaid(x, y, alignment.align(x, y, part(step, 0, 0.4)) if align else lying)
+        moved = alignment.align(x, y, part(step, 0, 0.4), align != "shift") if align else lying
+        pair = Overlaid(x, y, moved, in_grey)
         result._pairs[time] = _fill(
-            pair, result.map[time], result._directions[time], part(step, 0.4, 1)
+            pair, exposure, maps[0][time], maps[1][time], part(step, 0.4, 1)
         )
-    return result
+    if probes is None:
+        return result
+    both, rest = result.aligned(exposure=True), part(progress, 0.5, 1)
+    distances, epsilon = distances_by_probes(both, first, probes, window, epsilon, rest)
+    maps[1][maps[1] == FRINGE] = 0
+    return replace(result, map=distances * (DEFAULT_THRESHOLD / (epsilon + SLACK)), epsilon=epsilon)
+
+
+def _lacks_colour(a: Picture, b: Picture) -> bool:
+    """Tell whether one is grey and most of the other is not. A few coloured spots are changes."""
+    if {a.kind, b.kind} != {"grey", "colour"}:
+        return False
+    coloured = a if a.kind == "colour" else b
+    samples = [coloured[box].scaled(np.float32).reshape(3, -1) for box in sampled(coloured.shape)]
+    return bool(np.nanmedian(np.ptp(np.hstack(samples), axis=0)) > _COLOURLESS)
 
 
 def _series(picture: Picture) -> tuple[int, ...]:
@@ -299,7 +418,11 @@ def _series(picture: Picture) -> tuple[int, ...]:
 
 
 def _fill(
-    pair: Overlaid, strengths: Singles, directions: NDArray[np.int8], progress: Progress
+    pair: Overlaid,
+    exposure: Allowed,
+    strengths: Singles,
+    directions: NDArray[np.int8],
+    progress: Progress,
 ) -> Overlaid:
     """Fit exposure and noise on samples, then write the map block by block."""
     shape, steps = pair.a.shape, pair.a.geometry.steps
@@ -311,9 +434,12 @@ def _fill(
     samples = list(islice((p for p in patches if p.valid.any()), _SAMPLES // shrink**2))
     if not samples:
         raise NotAligned("The two images have no pixels with data in common.")
-    pair = pair.with_exposure(samples)
-    is_colour = pair.a.kind == pair.b.kind == "colour"
-    contrast = Contrast.fit(list(map(pair.matched, samples)), steps, is_colour)
+    pair = pair.with_exposure(samples, exposure)
+    is_colour = "colour" in (pair.a.kind, pair.b.kind) and not pair.in_grey
+    # A range of a level or two is that of a mask or a blank image, where a level is no rounding.
+    span = float(np.ptp(pair.a.ranges[0]))
+    level = (pair.a.bands[0].dtype == np.uint8 and span > _FEWEST_LEVELS) / span
+    contrast = Contrast.fit(list(map(pair.matched, samples)), steps, is_colour, level)
 
     def work(box: Box, padded: Box) -> None:
         maps = contrast.of(pair.matched(pair.read(padded)))

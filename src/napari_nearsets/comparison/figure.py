@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 from scipy import ndimage
-from skimage.segmentation import find_boundaries
 
 from ..core.intensity import to_rgb
 from ..io.failures import FilePath
@@ -24,6 +23,7 @@ _SIDE, _GAP, _LINE = 640, 16, 24
 _LETTERS_A_TITLE = 71
 _LISTED = 12
 _MARK = "gold"
+OUTLINE_COLOURS = _MARK, "black"
 # Pillow's own font has none of these signs.
 _PLAIN = str.maketrans({"≈": "~", "µ": "u", "²": "^2", "³": "^3", "°": " deg"})
 
@@ -43,19 +43,25 @@ def wiped(first: Colours, second: Colours, share: float) -> Colours:
     return both
 
 
+def outlines(labels: NDArray[Any], width: int) -> NDArray[np.uint8]:
+    """Draw a line of 1 round the regions, and one of 2 round that. One shows on any image."""
+    inside = labels > 0
+    near, far = (ndimage.maximum_filter(inside, 2 * k * width + 1, axes=(-2, -1)) for k in (1, 2))
+    return np.asarray((2 * far.view(np.uint8) - near) * ~inside, np.uint8)
+
+
 def save_differences(path: FilePath, changes: Differences, names: Sequence[str]) -> None:
     """Save both images with their changes outlined. Of a stack, the most changed plane is shown."""
     plane = tuple(map(int, np.unravel_index(np.nanargmax(changes.map), changes.map.shape)[:-2]))
     first, second = map(to_rgb, changes.aligned(plane))
-    panels, labels = (
-        list(map(_fitted, (first, second, two_colours(first, second)))),
-        changes.labels[plane],
-    )
+    overlay = two_colours(*map(to_rgb, changes.aligned(plane, exposure=True)))
+    panels, labels = list(map(_fitted, (first, second, overlay))), changes.labels[plane]
     small = np.array(Image.fromarray(labels).resize(panels[0].size, Image.Resampling.NEAREST))
     # Each changed pixel is carried over, so that small regions survive the reduction.
     small[*(np.argwhere(labels) * small.shape // labels.shape).T] = labels[labels > 0]
     for panel in panels[:2]:
-        panel.paste(_MARK, mask=Image.fromarray(find_boundaries(small, mode="outer")))
+        for number, colour in enumerate(OUTLINE_COLOURS, 1):
+            panel.paste(colour, mask=Image.fromarray(outlines(small, 2) == number))
         for label, box in enumerate(ndimage.find_objects(small, _LISTED), 1):
             if box:
                 place = (box[1].start + box[1].stop) / 2, max(_LINE, box[0].start - 3)

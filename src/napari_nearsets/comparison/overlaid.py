@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
-from operator import mul
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Floats, Mask, Singles
+from ..core.arrays import Mask, Singles
 from ..core.boxes import Box
 from ..core.filters import gaussian
 from ..core.gaps import fill_gaps
 from ..core.intensity import HEADROOM, LUMA, saturation_level, with_headroom
 from ..core.picture import Picture
-from .alignment import Alignment, correlation, inside
+from .alignment import Alignment, inside
+from .exposure import Allowed, Response, Samples, fit_exposure
 
 _FITTED_PIXELS = 20_000
 
@@ -36,8 +37,11 @@ class Overlaid:
     a: Picture
     b: Picture
     alignment: Alignment
-    exposures: tuple[tuple[float, list[float]], ...] = ()
-    """For each band, the gain, and the factors of `_terms` for what that leaves."""
+    in_grey: bool = False
+    """Whether a colour image is compared with a grey one, and so by its brightness alone."""
+    responses: tuple[Response, ...] = ()
+    exposures: tuple[tuple[float, float], ...] = ()
+    """For each band, the gain and the offset that take the first's raw values to the second's."""
 
     def read(self, box: Box) -> Patch:
         """Read a box of both, each at its own exposure."""
@@ -52,7 +56,10 @@ class Overlaid:
         zoom = np.linalg.norm(self.alignment.matrix[:-1, :-1], axis=1)
         if zoom.max() > 1.3:  # Finer detail than the first can show would alias.
             b = gaussian(b, 0.4, 1 / zoom)
-        b = np.array([ndimage.map_coordinates(band, places, order=1, mode="nearest") for band in b])
+        if self.alignment.is_none and valid.all():
+            b = b[:, *(slice(int(row.min()), int(row.max()) + 1) for row in places)]
+        else:
+            b = np.array([ndimage.map_coordinates(it, places, order=1, mode="nearest") for it in b])
         if holes.any():
             valid &= ~ndimage.map_coordinates(holes, places, order=0, mode="nearest")
         spans = zip(box[-2:], self.a.shape[-2:], strict=True)
@@ -60,72 +67,83 @@ class Overlaid:
         return Patch(a, b, valid & ~gaps, where)
 
     def matched(self, patch: Patch) -> Patch:
-        """Bring the second to the first's exposure, and make it equal where either is saturated."""
+        """Bring the second to the first's exposure, and make it equal where that saturated one."""
         bands = []
-        for k, (gain, factors) in enumerate(self.exposures):
-            first, second = patch.a[k], patch.b[k] * gain
-            second += sum(map(mul, factors, _terms(second, *patch.where)))
-            top_a, top_b = (
-                saturation_level(p.bands[k].dtype, p.ranges[k]) for p in (self.a, self.b)
-            )
-            hidden = np.where(first > second, patch.b[k] >= top_b, first >= top_a)
-            bands.append(np.where(hidden | ~patch.valid, first, second))
+        for k, (response, same) in enumerate(zip(self.responses, self.unchanged, strict=True)):
+            first, second = patch.a[k], response(patch.b[k], *patch.where).astype(np.float32)
+            hidden = ~patch.valid
+            if response != same:
+                top_a, top_b = (
+                    saturation_level(p.bands[k % len(p.bands)].dtype, p.ranges[k % len(p.bands)])
+                    for p in (self.a, self.b)
+                )
+                hidden |= np.where(first > second, patch.b[k] >= top_b, first >= top_a)
+            bands.append(np.where(hidden, first, second))
         return patch._replace(b=np.array(bands))
 
-    def with_exposure(self, patches: list[Patch]) -> "Overlaid":
+    @cached_property
+    def unchanged(self) -> list[Response]:
+        """For each band, the response by which equal raw values are equal, whatever their types."""
+        responses = []
+        for k in range(self.bands):
+            factor = self.a.intensity.factor_from(self.b.intensity, k * (self.a.kind == "channels"))
+            (low, high), theirs = (np.array(p.ranges[k % len(p.bands)]) for p in (self.a, self.b))
+            start, stop = (factor * theirs - low) / (high - low)
+            responses.append(Response(float(stop - start), (float(start),)))
+        return responses
+
+    @property
+    def bands(self) -> int:
+        return 1 if self.in_grey else max(len(self.a.bands), len(self.b.bands))
+
+    def as_it_is(self) -> "Overlaid":
+        """Give the pair with each image's own colours and exposure."""
+        coloured = replace(self, in_grey=False)
+        return replace(coloured, responses=tuple(coloured.unchanged))
+
+    def with_exposure(self, patches: list[Patch], allowed: Allowed) -> "Overlaid":
         """Fit the exposure to what agrees in some patches, which must have valid pixels."""
         every = max(1, sum(patch.valid.sum() for patch in patches) // _FITTED_PIXELS) | 1
         steps, samples = self.a.geometry.steps, []
         for a, b, valid, where in patches:
-            picked = ..., *np.argwhere(valid)[::every].T
+            picked, both = (..., *np.argwhere(valid)[::every].T), np.array([a, b])
             fine, wide = (
-                gaussian(np.array([a, b]) * valid, sigma, steps)[picked]
-                / gaussian(valid, sigma, steps)[picked]
+                gaussian(both * valid, sigma, steps)[picked] / gaussian(valid, sigma, steps)[picked]
                 for sigma in (1.5, 4)
             )
-            samples.append(
-                (fine, fine - wide, np.array(np.broadcast_arrays(*where, valid))[picked])
-            )
-        values, detail, places = (np.concatenate(part, -1) for part in zip(*samples, strict=True))
+            places = np.array(np.broadcast_arrays(*where, valid))[picked][:2]
+            samples.append((fine, fine - wide, both[picked] - fine, places))
+        values, detail, grain, places = (
+            np.concatenate(it, -1) for it in zip(*samples, strict=True)
+        )
+        bands, black = [], []
+        for k, same in enumerate(self.unchanged):
+            noise = 1.48 * np.median(np.abs(grain[0, k] - same.gain * grain[1, k]))
+            bands.append(Samples(values[:, k], detail[:, k], places, float(noise)))
+            low, high = self.a.ranges[k % len(self.a.bands)]
+            black.append(-low / (high - low))
+        size, responses = 1 if self.a.kind == "channels" else len(bands), []
+        for group in (slice(k, k + size) for k in range(0, len(bands), size)):
+            responses += fit_exposure(bands[group], self.unchanged[group], black[group], allowed)
         exposures = []
-        for k, (first, second) in enumerate(values.swapaxes(0, 1)):
-            gain = self._gain(k, *detail[:, k])
-            exposures.append((gain, _shading(first, gain * second, *places[:2])))
-        return replace(self, exposures=tuple(exposures))
+        for k, (response, same) in enumerate(zip(responses, self.unchanged, strict=True)):
+            slope, intercept = response.as_line(bands[k]) if response != same else (0, 0)
+            gain, span = (
+                same.gain / (slope or same.gain),
+                np.ptp(self.a.ranges[k % len(self.a.bands)]),
+            )
+            zero = (
+                same.gain * (black[k] - intercept) / slope + same.factors[0] if slope else black[k]
+            )
+            exposures.append((gain, float((zero - black[k]) * span)))
+        return replace(self, responses=tuple(responses), exposures=tuple(exposures))
 
     def _values(self, crop: Picture) -> tuple[Singles, Mask]:
         """Scale a crop without clipping, since what is new may be the brightest thing in it."""
         values = crop.with_range(with_headroom(crop.ranges)).scaled(np.float32)
         values = values * (2 * HEADROOM + 1) - HEADROOM
-        if crop.kind == "colour" and self.a.kind != self.b.kind:
+        if crop.kind == "colour" and self.in_grey:
             values = np.tensordot(np.array([LUMA], np.float32), values, 1)
+        values = values.repeat(self.bands // len(values), axis=0)
         gaps = np.isnan(values[0])
         return fill_gaps(values, gaps), gaps
-
-    def _gain(self, band: int, first: Floats, second: Floats) -> float:
-        """Give the ratio of their detail or, if they share little, keep raw values equal."""
-        if correlation(first, second) > 0.5:
-            return float(np.linalg.norm(first) / np.linalg.norm(second))
-        a, b = self.a, self.b
-        factor = a.intensity.factor_from(b.intensity, band * (a.kind == "channels"))
-        return float(factor * np.ptp(b.ranges[band]) / np.ptp(a.ranges[band]))
-
-
-def _terms(b: Any, y: Any, x: Any) -> list[Any]:
-    """List the terms for an offset, uneven light and a bend in the response, the small first."""
-    return [np.ones_like(y), y, y * y, x, x * x, b, y * b, x * b, b.clip(-0.2, 1.2) ** 2]
-
-
-def _shading(a: Floats, b: Floats, y: Floats, x: Floats) -> list[float]:
-    """Fit `_terms` to what is left between the two, without the pixels that fit worst."""
-    terms, residual = np.array(_terms(b, y, x), float), a - b
-    misfit = residual - np.median(residual)
-    ridge = np.diag([1e-9] + [1e-3] * 8) * len(b)
-    # Uneven light changes the brightest and darkest pixels most, and they must not be left out.
-    slack = 0.1 * np.minimum(abs(a - np.median(a)), abs(b - np.median(b))) + 1e-3
-    for _ in range(6):
-        reach = 7 * np.median(abs(misfit)) + slack
-        weighted = terms * np.maximum(0, 1 - (misfit / reach) ** 2) ** 2
-        factors = np.linalg.solve(weighted @ terms.T + ridge, weighted @ residual)
-        misfit = residual - factors @ terms
-    return list(map(float, factors))

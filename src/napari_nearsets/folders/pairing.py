@@ -64,6 +64,14 @@ def images_of(folder: Path, output: Path, leave_out: Collection[Path] = ()) -> d
     return named
 
 
+def images_by_name(folder: Path, others: Sequence[Path]) -> dict[str, list[Path]]:
+    """Group a folder's images by their paths within it, without suffixes and in lower case."""
+    named = defaultdict(list)
+    for path in _images(folder, others):
+        named[_stem(path.relative_to(folder)).casefold()].append(path)
+    return named
+
+
 def is_folder(path: Path) -> bool:
     return path.is_dir() and not is_zarr(path)
 

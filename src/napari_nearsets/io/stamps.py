@@ -48,3 +48,9 @@ def scan(folder: Path, progress: Progress = silent) -> dict[str, str]:
         if not is_our_result(name)
     }
     return {name: stamp for name, stamp in stamps.items() if stamp is not None}
+
+
+def size_of(path: str | Path) -> int:
+    """Give the bytes that a stamp records, or 0 for a file that has gone."""
+    first = str(stamp_of(path)).split()[0]
+    return int(first) if first.isdecimal() else 0

@@ -12,9 +12,10 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import ndimage
 from skimage.measure import regionprops_table
 
-from ..core.arrays import AnyArray, Mask
+from ..core.arrays import AnyArray, Integers, Mask
 from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.geometry import Geometry
@@ -266,16 +267,31 @@ def _shape_columns(sums: Sums, geometry: Geometry) -> dict[str, Any]:
     } | axes
 
 
+def _hull_properties(labels: Integers, names: list[str], geometry: Geometry) -> pd.DataFrame:
+    """Measure objects one by one. One that lies in a plane of a volume has that plane's hull."""
+    rows = []
+    for label, box in enumerate(ndimage.find_objects(labels), 1):
+        mask = (labels[box] == label).view(np.uint8)
+        mask = mask[0] if mask.ndim == 3 and len(mask) == 1 else mask
+        columns = regionprops_table(mask, properties=names, spacing=geometry.spacing[-mask.ndim :])
+        rows.append([columns[name][0] for name in names])
+    return pd.DataFrame(rows, columns=names)
+
+
 def _more_properties(objects: Objects, properties: Sequence[str]) -> pd.DataFrame:
     labels, geometry, tables = in_memory(objects.labels), objects.geometry, []
+    hulls = [name for name in properties if name in ("feret_diameter_max", "solidity")]
+    others = [name for name in properties if name not in (*hulls, "label")]
     for time in np.ndindex(labels.shape[: geometry.series_ndim]):
         # scikit-image keeps a list as long as the largest label, so the labels are renumbered.
         values, numbers = np.unique(labels[time], return_inverse=True)
+        numbers += values[0] != 0
         try:
-            columns = regionprops_table(
-                numbers + (values[0] != 0), properties=properties, spacing=geometry.spacing
+            columns = regionprops_table(numbers, None, ["label", *others], spacing=geometry.spacing)
+            table = pd.DataFrame(columns).drop(columns="label")
+            tables.append(
+                table.join(_hull_properties(numbers, hulls, geometry)) if hulls else table
             )
         except (AttributeError, NotImplementedError) as error:
             raise InputError(f"scikit-image cannot measure {properties} here: {error}") from error
-        tables.append(pd.DataFrame(columns).drop(columns="label", errors="ignore"))
     return pd.concat(tables, ignore_index=True)

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
+from ..comparison.alignment import correlation
 from ..core.arrays import Integers, Singles
 from ..core.cache import Cache
 from ..core.errors import InputError
+from ..core.grid import tile_sums
 from ..core.intensity import with_headroom
 from ..core.picture import Picture
 from ..core.progress import Progress, each, part
@@ -23,7 +25,8 @@ from .store import Catalogue
 from .working import shown_planes
 
 _NEIGHBOURS = 8
-_LEAST_CORRELATION = 0.95  # Two files are read only if their layouts correlate so well.
+_LEAST_DETAIL, _PART, _SAME_GRAIN, _NEARLY_ALL = 0.5, 16, 0.97, 0.9
+_LEAST_CORRELATION = 0.92  # Two files are read only if their layouts correlate so well.
 _COMPARED_SIDE = 256
 _MOST_STRETCH = 0.03
 # What may remain of two images' difference: overall as a share of their standard deviation, and in
@@ -54,7 +57,11 @@ def copy_groups(
 
     # A crowd of equal images would fill each other's neighbours, so one stands for them all.
     _, firsts, crowds = np.unique(digests, return_index=True, return_inverse=True)
-    alike = firsts[_alike(layouts[firsts], part(progress, 0, 0.5))]
+    grey = layouts[firsts].reshape(-1, 8, 8, 3).sum(axis=-1)
+    # A white scale bar outweighs all of a dim field, but it lies in the margin.
+    middle = grey[:, 1:-1, 1:-1] - grey[:, 1:-1, 1:-1].mean(axis=(1, 2), keepdims=True)
+    both = each([grey, middle], part(progress, 0, 0.5))
+    alike = firsts[np.concatenate([_alike(it, share) for it, share in both])]
     pairs = np.r_[np.c_[firsts[crowds], range(len(crowds))], alike]
     for (a, b), _ in each(np.unique(np.sort(pairs), axis=0).tolist(), part(progress, 0.5, 1)):
         with suppress(InputError):  # A file may have gone or been spoilt since it was indexed.
@@ -71,15 +78,18 @@ def _turns(planes: NDArray[Any]) -> Iterator[tuple[bool, NDArray[Any]]]:
             yield swapped, view[..., ::down, ::across]
 
 
-def _alike(layouts: Vectors, progress: Progress) -> Integers:
+def _alike(grey: Vectors, progress: Progress) -> Integers:
     """Give the pairs of rows whose layouts agree in some turn."""
-    grey = layouts.reshape(-1, 8, 8, 3).sum(axis=-1)
-    grey /= np.linalg.norm(grey, axis=(1, 2), keepdims=True) + 1e-9
+    grey = grey / (np.linalg.norm(grey, axis=(1, 2), keepdims=True) + 1e-9)
     # Mirroring only changes the signs of the cosine transform, and turning also transposes it.
     sizes = np.abs(fft.dctn(grey, axes=(1, 2), norm="ortho"))
-    points = np.where(np.tri(8), np.maximum(sizes, sizes.mT), np.minimum(sizes, sizes.mT))
+    points = np.where(
+        np.tri(grey.shape[1]), np.maximum(sizes, sizes.mT), np.minimum(sizes, sizes.mT)
+    )
     pairs = []
-    for others in nearest_neighbours(points.reshape(-1, 64), _NEIGHBOURS + 1, progress).T:
+    for others in nearest_neighbours(
+        points.reshape(-1, grey.shape[1] ** 2), _NEIGHBOURS + 1, progress
+    ).T:
         products = [np.einsum("iyx,iyx->i", grey, turned) for _, turned in _turns(grey[others])]
         pairs.append(np.c_[range(len(grey)), others][np.max(products, axis=0) > _LEAST_CORRELATION])
     return np.concatenate(pairs)
@@ -103,17 +113,37 @@ def _are_copies(a: _Sample, b: _Sample) -> bool:
         return True
     side = min(a.planes.shape[-1], b.planes.shape[-1])
     x, y = _standardised(a.planes, side), _standardised(b.planes, side)
+    inner = slice(side // 16, side - side // 16)
     slack = _MOST_STRETCH + 1 / side
-    for swapped, turned in _turns(y):
+    grains = [_grain(resize(it.planes - it.planes.min(), (side, side))) for it in (a, b)]
+    for (swapped, turned), (_, grain) in zip(_turns(y), _turns(grains[1]), strict=True):
         aspect = (b.shape[-2] / b.shape[-1]) ** (-1 if swapped else 1)
         if abs(math.log(aspect * a.shape[-1] / a.shape[-2])) > slack or not x.any():
             continue
         difference = x - turned
         if difference.std() < _MOST_OVERALL:
             spots = ndimage.uniform_filter(difference, 3, axes=(-2, -1))
-            if np.abs(spots).max() < _MOST_LOCAL * np.ptp(x):
+            # Faint cells count for nothing beside a vignette, so the detail must agree by itself.
+            detail = correlation(
+                *(_grain(_grain(it, 4), 4)[..., inner, inner].ravel() for it in (x, turned))
+            )
+            if np.abs(spots).max() < _MOST_LOCAL * np.ptp(x) and detail > _LEAST_DETAIL:
                 return True
+        if _share_grain(grains[0], grain):
+            return True
     return False
+
+
+def _grain(planes: Singles, sigma: float = 1.0) -> Singles:
+    return np.asarray(planes - ndimage.gaussian_filter(planes, sigma, axes=(-2, -1)))
+
+
+def _share_grain(x: Singles, y: Singles) -> bool:
+    """Tell whether nearly every part has the very same noise, as a copy with a scale bar does."""
+    xy, xx, yy = tile_sums(np.array([x * y, x * x, y * y]), _PART)
+    is_flat = (xx == 0) & (yy == 0)
+    is_same = xy > _SAME_GRAIN * np.sqrt(xx * yy)
+    return bool(is_same.mean() > 0.5 and (is_same | is_flat).mean() > _NEARLY_ALL)
 
 
 def _standardised(planes: Singles, side: int) -> Singles:

@@ -22,7 +22,7 @@ from ..io.cache import absolute
 from ..io.folders import is_image
 from ..io.reading import FilePath
 from ..io.sources import ImageLike, ImageOptions, LabelsLike
-from ..io.stamps import UNSETTLED, scan, stamp_of
+from ..io.stamps import UNSETTLED, scan, size_of, stamp_of
 from ..probes.description import Description
 from ..probes.selection import ProbeChoice
 from ..sets.space import Space
@@ -414,7 +414,8 @@ class FolderIndex:
         Returns
         -------
         DataFrame
-            The columns `group`, from 1, and `path`.
+            The columns `group`, from 1, `path`, and `keep`, which suggests the largest file of each
+            group as the one that has lost least.
 
         Examples
         --------
@@ -441,6 +442,8 @@ class FolderIndex:
         )
         table = path_table([paths[row] for group in groups for row in group])
         table.insert(0, "group", np.repeat(np.arange(len(groups)) + 1, list(map(len, groups))))
+        sizes = table["path"].map(size_of).groupby(table["group"])
+        table["keep"] = sizes.rank("first", ascending=False) == 1
         return table
 
     def outliers(self, *, progress: Progress = silent) -> pd.DataFrame:

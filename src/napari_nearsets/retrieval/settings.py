@@ -37,7 +37,7 @@ from .store import Catalogue, Entry, mixed
 from .survey import quality_of
 from .working import Pixels, as_pixels, channel_order, present, sheet_of, thumbnail
 
-_VERSION = 8
+_VERSION = 9
 """Raise it with any change to what is kept of a file."""
 _WINDOW = 8
 _RESEMBLING = 0.2

@@ -1,5 +1,7 @@
 """A folder as a whole: the images least like the rest, and the few that best stand for it."""
 
+import itertools
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -41,11 +43,15 @@ def quality_of(picture: Picture, pixels: Pixels) -> Vectors:
     grain at half size over that at a quarter: blur lowers both. Structure is the variance of the
     image over that of its grain, which for noise alone is 1/8.
     Saturation is the share of pixels at the highest value. Shrinking would hide all that, so they
-    come from the middle of the middle plane, at its own size.
+    come from the busiest part of the middle plane, at its own size.
     """
     planes = shown_planes(picture)
-    middle = (slice(max(0, (n - _SIDE) // 2), (n + _SIDE) // 2) for n in picture.shape[-2:])
-    crop = picture[(*planes[len(planes) // 2], *middle)].loaded()
+    plane = picture[planes[len(planes) // 2]]
+    starts = ([*dict.fromkeys(max(0, n - _SIDE) * k // 2 for k in (1, 0, 2))] for n in plane.shape)
+    crops = [plane[y : y + _SIDE, x : x + _SIDE] for y, x in itertools.product(*starts)]
+    if crops[1:]:
+        crops.sort(key=lambda crop: -np.nan_to_num(crop[::8, ::8].scaled()).std())
+    crop = crops[0].loaded()
     bands = np.nan_to_num(np.array(crop.bands, np.float32), posinf=0, neginf=0)
     saturation = max(np.mean(band == band.max()) * (band.max() > band.min()) for band in bands)
     grey = bands.mean(axis=0)
@@ -53,7 +59,7 @@ def quality_of(picture: Picture, pixels: Pixels) -> Vectors:
     grey /= grey.max() or 1
     smooth = ndimage.uniform_filter(grey, 3)
     grain = np.mean((grey - smooth) ** 2)
-    # The whole image counts too, or one whose middle is bare would pass for empty.
+    # The whole image counts too, or one whose parts are all bare would pass for empty.
     whole = grey_of(pixels)
     steps = np.mean(np.diff(whole) ** 2) if whole.shape[1] > 1 else 0
     structure = max(

@@ -18,7 +18,7 @@ from ..core.resampling import resized, shape_with_area
 Pixels = NDArray[np.uint8]
 """(height, width, 3), or (height, width, 4) where some are missing and so transparent."""
 
-THUMBNAIL_SIDE = 112
+THUMBNAIL_SIDE, _DIMMEST = 112, 24
 
 _LAYOUTS = {1: (1, 1), 2: (1, 2), 3: (1, 3), 4: (2, 2)}
 """The rows and columns of a sheet of so many planes."""
@@ -82,6 +82,9 @@ def thumbnail(pixels: Pixels) -> bytes:
     scale = min(1, THUMBNAIL_SIDE / max(image.size))
     width, height = (max(1, round(side * scale)) for side in image.size)
     image = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
+    # A dim field would be a black square. An empty one is stretched only so far.
+    gain = 255 / max(_DIMMEST, np.asarray(image).max())
+    image = image.point(lambda level: round(level * gain))
     image.save(encoded, "JPEG", quality=80)
     return encoded.getvalue()
 

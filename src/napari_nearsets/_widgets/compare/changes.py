@@ -1,6 +1,5 @@
 """What changed in one scene: the regions, their table, and the ways to look at the pair."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,14 @@ from ..._viewer.images import ImageView
 from ..._viewer.results import Results, plain_colours, remove_layers
 from ..._viewer.side_by_side import place_in_view
 from ..._viewer.workers import background, pause
-from ...comparison.differences import DEFAULT_THRESHOLD
-from ...comparison.figure import two_colours, wiped
+from ...comparison.differences import DEFAULT_SMALLEST, DEFAULT_THRESHOLD
+from ...comparison.figure import OUTLINE_COLOURS, outlines, two_colours, wiped
 from ...core.boxes import bounding_box
+from ...core.intensity import to_rgb
 from ...core.progress import Progress
 from ...io.writing import write_table
 from ..base import Panel
-from ..controls.arguments import choice
+from ..controls.arguments import Number, choice
 from ..controls.forms import Form, button, row, text_label, tip
 from ..controls.navigator import Highlight, Navigator
 from ..controls.readouts import HEADLINE_STYLE
@@ -35,7 +35,6 @@ _LOOKS = choice(
     "green in the second.",
 )
 _PIXELS_AN_OUTLINE = 600  # Outlines widen with the image, so that they show when it is seen whole.
-_LARGEST_OUTLINED = 2**20  # napari draws outlines on the main thread, so larger planes are filled.
 _COLUMNS = {
     "label": Column("Region", "{}", "Its label. The strongest change is 1."),
     "strength": Column("Strength", "{:.1f}", "Its greatest difference, in units of the noise."),
@@ -61,10 +60,9 @@ class Changes(Form):
             contrast_limits=(0, 4 * DEFAULT_THRESHOLD),
             visible=False,
         )
-        self._regions, self._outlines = (
-            Results(viewer, role, colormap=plain_colours("yellow"), opacity=1.0)
-            for role in ("changes", "changes, on the second")
-        )
+        self._regions = Results(viewer, "changes", colormap=plain_colours("yellow"), visible=False)
+        colours = plain_colours(*OUTLINE_COLOURS)
+        self._outlines = Results(viewer, "outlines", colormap=colours, opacity=1.0)
         panel.only_in_front += self._views, self._outlines
         self.look = ComboBox(**_LOOKS)
         help = "Switch between the two images, in one place."
@@ -75,8 +73,12 @@ class Changes(Form):
         self.threshold = FloatSlider(
             label="Threshold", value=DEFAULT_THRESHOLD, min=1, max=50, tooltip=help
         )
+        help = "Regions of fewer pixels are left out."
+        self.smallest = Number(
+            " px", value=DEFAULT_SMALLEST, max=10**7, label="Least size", tooltip=help
+        )
         self.headline = text_label(style=HEADLINE_STYLE)
-        self.placement = tip(text_label(), "How the second image lies on the first.")
+        self.placement = tip(text_label(), "How the second image was moved and exposed.")
         help = "The regions that changed. Click one to go to it."
         self.table = table = Navigator(panel, "change", help, self._locate, ("cyan",))
         self.next = button(
@@ -89,14 +91,23 @@ class Changes(Form):
             lambda path: write_table(path, table.rows.table.sort_index()),
         )
         self.add(row(self.look, self.blink_button), "Look")
-        for control in (self.wipe, self.threshold, row(self.headline, self.next, save), table):
+        for control in (
+            self.wipe,
+            self.threshold,
+            self.smallest,
+            self.headline,
+            row(self.next, save),
+            table,
+        ):
             self.add(control)
-        self.add(self.placement, "Aligned")
+        self.add(self.placement, "Allowed for")
         self._runners = views, regions = panel.new_runner(), panel.new_runner()
-        self.wipe.changed.connect(lambda: self.look.set_value("wipe"))
+        self.look.changed.connect(lambda look: self.show_row(self.wipe, look == "wipe"))
+        self.show_row(self.wipe, False)
         for signal in (self.look.changed, self.wipe.changed):
             signal.connect(lambda: views.start(self._draw_views()))
-        self.threshold.changed.connect(lambda: regions.start(self._draw_regions()))
+        for signal in (self.threshold.changed, self.smallest.changed):
+            signal.connect(lambda: regions.start(self._draw_regions()))
         table.arrived.connect(self.drawn)
 
     async def draw(self, anchor: ImageView) -> None:
@@ -122,7 +133,8 @@ class Changes(Form):
         """List the layers of each side, bottom first."""
         first, second = (self._views.layers(part=f"aligned {k}") for k in _SIDES)
         first += self._map.layers() + self._regions.layers() + self.table.outline.layers()
-        return [[*first], [*second, *self._outlines.layers()]]
+        first += self._outlines.layers(part="outlines on the first")
+        return [[*first], [*second, *self._outlines.layers(part="outlines on the second")]]
 
     def blink(self) -> None:
         for layer in self._views.layers(part="aligned second"):
@@ -137,12 +149,13 @@ class Changes(Form):
     async def _draw_views(self) -> None:
         if not ((aligned := self._state.aligned) and (anchor := self._state.anchor)):
             return
-        _, first, second = aligned
+        changes, first, second = aligned
         look, share = self.look.value, self.wipe.value / 100
 
         def work(_: Progress) -> list[Placed]:
             top = wiped(first, second, share) if look == "wipe" else second
-            top = two_colours(first, top) if look == "overlay" else top
+            if look == "overlay":  # Another exposure would tint everything.
+                top = two_colours(*map(to_rgb, changes.aligned(exposure=True)))
             return [place_in_view(anchor.coords, image) for image in (first, top)]
 
         for side, placed in zip(_SIDES, await background(work), strict=True):
@@ -156,25 +169,23 @@ class Changes(Form):
     async def _draw_regions(self) -> None:
         if not ((aligned := self._state.aligned) and (anchor := self._state.anchor)):
             return
-        changes = aligned.differences.at(self.threshold.value)
+        changes = aligned.differences.at(self.threshold.value, int(self.smallest.value))
 
         def work(_: Progress) -> tuple[Any, ...]:
             # napari shows 16 bits as they are, and converts wider labels on the main thread.
             labels = changes.labels.astype(np.uint16 if len(changes.regions) < 2**16 else np.int32)
-            placed = anchor.coords.place(labels), place_in_view(anchor.coords, labels)
+            lines = outlines(labels, 1 + max(labels.shape) // _PIXELS_AN_OUTLINE)
+            placed = anchor.coords.place(labels), place_in_view(anchor.coords, lines)
             return changes.summary(), changes.texts(), placed
 
-        summary, texts, both = await background(work)
+        summary, texts, (regions, lines) = await background(work)
         features = changes.regions.assign(index=changes.regions["label"])
         settings = self._state.settings | summary
-        for results, placed in zip((self._regions, self._outlines), both, strict=True):
-            is_new = not results.layers(anchor.layer)
-            layer = results.show(anchor.layer, placed, settings, features=features)
-            if is_new and math.prod(changes.map.shape[-2:]) > _LARGEST_OUTLINED:
-                layer.opacity = 0.5
-            elif is_new:
-                layer.contour = 1 + max(changes.map.shape) // _PIXELS_AN_OUTLINE
+        self._regions.show(anchor.layer, regions, settings, features=features)
+        for side in _SIDES:
             await pause()
+            own = Placed(lines.data.copy(), lines.transform)
+            self._outlines.show(anchor.layer, own, settings, part=f"outlines on the {side}")
         self._state.changes = changes
         size = Column(f"Size ({changes.size_unit})", "{:.4g}", "Its area, or its volume.")
         self.table.put_away()
@@ -183,7 +194,7 @@ class Changes(Form):
         self.table.resizeColumnsToContents()
         self.table.header.setStretchLastSection(True)
         self.headline.setText(texts["changed"].partition(", ")[0])
-        self.placement.setText(texts["aligned"])
+        self.placement.setText(f"{texts['aligned']}. Exposure: {texts['exposure']}.")
         self.next.setEnabled(summary["regions"] > 0)
         self.show()
         self.drawn.emit()

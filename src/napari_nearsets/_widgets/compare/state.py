@@ -121,18 +121,24 @@ def comparison_of(inputs: list[Input], settings: dict[str, Any], progress: Progr
     return cached(x.revisions + y.revisions, (x.key, y.key, *keys, repr(settings), probes), make)
 
 
-def aligned_of(inputs: list[Input], align: bool, progress: Progress) -> Aligned | None:
+def aligned_of(
+    inputs: list[Input], options: Mapping[str, Any], left_out: Input | None, progress: Progress
+) -> Aligned | None:
     """Find what changed, or None if the two do not align. Either answer is cached."""
     x, y = (side.image for side in inputs)
 
     def make() -> Aligned | None:
+        ignore = left_out.labels.read() if left_out and left_out.labels else None
         try:
-            changes = differences(x.picture(), y.picture(), align=align, progress=progress)
+            changes = differences(
+                x.picture(), y.picture(), ignore=ignore, progress=progress, **options
+            )
         except NotAligned:
             return None
         return Aligned(changes, *map(to_rgb, changes.aligned()))
 
-    return cached(x.revisions + y.revisions, ("aligned", x.key, y.key, align), make)
+    key = "aligned", x.key, y.key, repr(options), left_out and left_out.revision
+    return cached(x.revisions + y.revisions, key, make)
 
 
 def length_of(image: ImageView) -> int:

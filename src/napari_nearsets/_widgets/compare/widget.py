@@ -17,6 +17,7 @@ from ...comparison.images import REPORT_PRESET
 from ...comparison.relations import all_relations
 from ...core.arrays import Floats
 from ...core.errors import InputError
+from ...probes.description import DEFAULT_WINDOW
 from ...probes.selection import ProbeChoice
 from ...sets.space import epsilon_stops
 from ..base import Panel
@@ -27,13 +28,27 @@ from ..controls.layers import LayerPicker, is_labels
 from ..controls.probes import ProbePicker
 from .answers import Answers, StackPlot
 from .changes import Changes
+from .folders import Pairs
 from .kinds import Kinds
 from .state import CompareState, Input, aligned_of, at_plane, comparison_of, length_of
 
 _HEAT = tick("Light up differences", "A heat map over each image.")
 _RESIZE = tick("Bring both to one size", "Size alone is then no difference.")
 _SIDE_BY_SIDE = tick("Side by side", "Use napari's grid to show both.")
-_ALIGN = tick("Align them", "Untick to look for changes between the images as they lie.")
+_ALIGN = choice(
+    "Movement",
+    {"any that shows": True, "a shift alone": "shift", "none": False},
+    "What to allow for in laying the second image on the first.",
+)
+_EXPOSURE = choice(
+    "Exposure",
+    {"any that shows": True, "a gain alone": "gain", "an offset alone": "offset", "none": False},
+    "What change of brightness to take for the camera's, and not for the scene's.",
+)
+_BY_PROBES = tick(
+    "Changes by the probes",
+    "A tile has changed if the other image has none within ε close by, by the chosen probes.",
+)
 _SHOW = choice(
     "Show",
     {"whichever suits": "automatic", "what changed": "differences", "map of kinds": "kinds"},
@@ -74,10 +89,18 @@ class CompareWidget(Panel):
         self.stack, self.answers = StackPlot(self), Answers(self, state)
         self.first, self.second = first, second = _pair_pickers(self.viewer)
         probes, self.epsilon = ProbePicker(first, second), EpsilonSlider()
-        self._of_kinds = Form(probes, self.epsilon)
+        self._of_probes, self._of_kinds = Form(probes, self.epsilon), Form()
         self.add_settings(
             self.refresh, first=first, second=second, probes=probes, epsilon=self.epsilon
         )
+        help = "Paint in a Labels layer over what is not to be compared, such as a clock."
+        self.left_out = LayerPicker(self.viewer, "Leave out", is_labels, help, none="nothing")
+        self.add_settings(self._options)
+        self.more.form.add(self.left_out)
+        self.more.form.add(self.button("Paint an area to leave out", help, self._paint_out))
+        for signal in (self.left_out.changed, self.left_out.edited):
+            signal.connect(self.schedule)
+        self.pairs = Pairs(self, self._options_of_folders, self._use_files)
         self.add_settings(self._light_up, into=self._of_kinds)
         self.add_settings(self._arrange, into=self._of_kinds, refreshes=False)
         self._of_kinds.add(self.kinds)
@@ -100,8 +123,15 @@ class CompareWidget(Panel):
         for signal in (self.controls.side_by_side.changed, self.kinds.drawn, self.changes.drawn):
             signal.connect(self.on_shown_or_hidden)
         self.changes.hide()
-        outputs = self.verdict, self._of_kinds, self.changes, self.stack, self.answers
-        self.start(*outputs, self.answers.details, regions)
+        outputs = (
+            self.verdict,
+            self._of_probes,
+            self._of_kinds,
+            self.changes,
+            self.stack,
+            self.answers,
+        )
+        self.start(*outputs, self.answers.details, regions, self.pairs)
 
     def keys(self) -> dict[str, Any]:
         return {"B": self.changes.blink_button, "G": self.changes.next}
@@ -120,7 +150,6 @@ class CompareWidget(Panel):
         epsilon: float | None,
         show: Annotated[str, _SHOW] = "automatic",
         *,
-        align: Annotated[bool, _ALIGN] = True,
         window: AutoTileSize = None,
         resize: Annotated[bool, _RESIZE] = True,
     ) -> None:
@@ -142,10 +171,11 @@ class CompareWidget(Panel):
         self.stack.show_stack(second, against, epsilon=epsilon, **settings)
         if show == "differences" and has_regions:
             raise InputError("Changes are found between whole images. Clear “Regions only”.")
-        await self._look_for_changes(first, "kinds" if has_regions else show, align)
+        await self._look_for_changes(first, "kinds" if has_regions else show)
         pair = await background(partial(comparison_of, inputs, settings))
         epsilon = pair.epsilon if epsilon is None else epsilon
-        self.epsilon.display(epsilon, await background(lambda _: epsilon_stops(*pair.descriptions)))
+        stops = await background(lambda _: epsilon_stops(*pair.descriptions))
+        self.epsilon.display((state.changes and state.changes.epsilon) or epsilon, stops)
         state.nearness, matches = await background(partial(pair.match, epsilon))
         state.pair = pair
         self.answers.display()
@@ -212,22 +242,30 @@ class CompareWidget(Panel):
             self.changes.clear()
         self.state.inputs = inputs
 
-    async def _look_for_changes(self, anchor: ImageView, show: str, align: bool) -> None:
-        aligned = None
+    async def _look_for_changes(self, anchor: ImageView, show: str) -> None:
+        aligned, options, left_out = None, self.call(self._options), None
+        if layer := self.left_out.layer:
+            image = self.state.inputs[0].image
+            left_out = Input(
+                image, LabelsView.of(layer, image, self.viewer), None, self.left_out.revision
+            )
         verdict = "You see the map of kinds. Click a spot to see, in both, what looks like it."
         if show != "kinds":
             verdict = "These do not align, so you see the map of kinds."
             try:
-                aligned = await background(partial(aligned_of, self.state.inputs, align))
+                aligned = await background(
+                    partial(aligned_of, self.state.inputs, options, left_out)
+                )
             except InputError:  # A plane and a volume, for one, still have kinds to compare.
                 if show == "differences":
                     raise
         self._of_kinds.setHidden(bool(aligned))
+        self._of_probes.setHidden(bool(aligned) and "probes" not in options)
         if aligned:
             self.state.aligned = aligned
             self.verdict.setText(
                 "These show one scene, so you see what changed."
-                if align
+                if options["align"]
                 else "You see what changed, with the images taken as they lie."
             )
             self.kinds.clear()
@@ -253,7 +291,9 @@ class CompareWidget(Panel):
         images = [side.layers for side in self.state.inputs]
         if self.in_front and self.state.changes:
             in_grid = self.changes.look.value == "sides"
-            self._grid.arrange(images, self.changes.layers(), in_grid)
+            overlays = self.changes.layers()
+            overlays[0] += self.left_out.layers
+            self._grid.arrange(images, overlays, in_grid)
         elif self.in_front and side_by_side and self._grid.suits(images):
             self._grid.arrange(images, self.kinds.layers())
         else:
@@ -263,6 +303,41 @@ class CompareWidget(Panel):
         self.state.nearness, self.state.aspects, self.state.relations = None, {}, {}
         self.kinds.cancel()
         self.answers.display()
+
+    def _options(
+        self,
+        *,
+        align: Annotated[Any, _ALIGN] = True,
+        exposure: Annotated[Any, _EXPOSURE] = True,
+        by_probes: Annotated[bool, _BY_PROBES] = False,
+    ) -> dict[str, Any]:
+        """Give the keywords of `differences`."""
+        options, controls = {"align": align, "exposure": exposure}, self.controls
+        if by_probes:
+            options |= {
+                "probes": controls.probes.value or "balanced",
+                "epsilon": self.epsilon.value,
+            }
+            options["window"] = controls.window.value or DEFAULT_WINDOW
+        return options
+
+    def _options_of_folders(self) -> dict[str, Any]:
+        options: dict[str, Any] = self.call(self._options)
+        options |= {
+            "threshold": self.changes.threshold.value,
+            "smallest": self.changes.smallest.value,
+        }
+        if layer := self.left_out.layer:
+            options["ignore"] = np.array(LabelsView.of(layer, self.first.value, self.viewer).read())
+        return options
+
+    def _use_files(self, first: list[Image], second: list[Image]) -> None:
+        self.first.choose(first)
+        self.second.choose(second)
+        self.first.all_planes.value = first[0].ndim > 2
+
+    def _paint_out(self) -> None:
+        self.left_out.choose(self.first.add_blank_labels("left out", 12))
 
     def _forget_click(self) -> None:
         self.kinds.forget_click()

@@ -151,6 +151,7 @@ class NearSetsWidget(Panel):
         self.spotlight.put_out()
         for tab in self.findChildren(Tab):
             tab.forget()
+        self._measure_nsi()
 
     def on_click(self, position: tuple[float, ...], layers: list[Layer]) -> Job | None:
         image = self.image.value

@@ -89,10 +89,13 @@ def survey(
     second = FolderIndex(other) if other and listing == COPIES else None
     if listing == COPIES:
         table = index.duplicates(second, progress=rest)
-        captions = [f"group {group:,}" for group in table["group"]]
+        captions = [
+            f"group {row.group:,}" + ", keep" * bool(row.keep) for row in table.itertuples()
+        ]
         summary = (
             f"Groups of copies{' across the two folders' * bool(other)}: "
-            f"{table['group'].nunique():,}. Nothing is deleted."
+            f"{table['group'].nunique():,}. The largest file of each is marked to keep. "
+            "Nothing is deleted."
         )
     elif listing == PICKS:
         table = index.pick(count, progress=rest)

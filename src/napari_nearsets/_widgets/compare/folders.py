@@ -1,0 +1,85 @@
+"""Two folders of pairs: the list of what changed most, from which each pair opens."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image
+
+from ..._viewer.opening import add_picture
+from ..._viewer.results import remove_layers
+from ..._viewer.workers import background
+from ...core.errors import InputError
+from ...folders.changes import differences_in_folders
+from ...io.reading import read_image
+from ...io.writing import write_table
+from ..base import Panel
+from ..controls.files import FolderPicker
+from ..controls.forms import Fold, row, text_label
+from ..controls.table import Column, LabelTable
+
+_COLUMNS = {
+    "label": Column("Rank", "{}", "The pair that has changed most is 1."),
+    "name": Column("Pair", "{}", "The first image's file."),
+    "changed_share": Column("Changed", "{:.2%}", "The share of it that lies in regions."),
+    "verdict": Column("Found", "{}", "Its regions, and what differs in all of it."),
+}
+
+
+class Pairs(Fold):
+    def __init__(
+        self,
+        panel: Panel,
+        options: Callable[[], dict[str, Any]],
+        use: Callable[[list[Image], list[Image]], None],
+    ) -> None:
+        self.first = FolderPicker("First", "The folder of the earlier images, with its subfolders.")
+        self.second = FolderPicker("Second", "The later images, under the same names.")
+        self._running, self._opening = panel.new_runner(), panel.new_runner()
+        self.run = panel.button(
+            "Compare all",
+            "List the pairs by how much has changed, with the present settings.",
+            lambda: self._running.start(self._compare(options())),
+        )
+        self.table, self.summary = LabelTable("Click a pair to open it."), text_label()
+        self.save = panel.save_button(
+            "Save list…",
+            "Save the list of pairs.",
+            "pairs.csv",
+            lambda path: write_table(path, self.table.rows.table.drop(columns=["name", "label"])),
+        )
+        parts = self.first, self.second, row(self.run, self.save), self.summary, self.table
+        super().__init__("Folders of pairs", *parts)
+        self._viewer, self._use, self._opened = panel.viewer, use, list[Image]()
+        self.save.setEnabled(False)
+        self.table.chosen.connect(lambda _: self._opening.start(self._open()))
+
+    async def _compare(self, options: dict[str, Any]) -> None:
+        first, second = self.first.value, self.second.value
+        if not (first and second):
+            raise InputError("Choose both folders first.")
+        done = await background(
+            lambda progress: differences_in_folders(first, second, progress=progress, **options)
+        )
+        pairs = done.pairs
+        names = [Path(path).relative_to(first).as_posix() for path in pairs["first"]]
+        self.table.show_table(pairs.assign(name=names, label=range(1, len(pairs) + 1)), _COLUMNS)
+        self.table.resizeColumnsToContents()
+        lines = [f"{(~pairs['is_unchanged']).sum():,} of {len(pairs):,} pairs differ."]
+        left_out = [*(done.skipped | done.unmatched).items()]
+        lines += [f"{len(left_out):,} files are left out."] * bool(left_out)
+        self.summary.setText("\n".join(lines + [f"{it.name}: {why}" for it, why in left_out[:3]]))
+        self.save.setEnabled(True)
+
+    async def _open(self) -> None:
+        if (number := self.table.current_row()) is None:
+            return
+        pair = self.table.rows.table.iloc[number]
+        pictures = await background(lambda _: [read_image(pair[it]) for it in ("first", "second")])
+        remove_layers(self._viewer, self._opened)
+        first, second = (
+            add_picture(self._viewer, picture, f"{pair['name']} {side}")
+            for picture, side in zip(pictures, ("first", "second"), strict=True)
+        )
+        self._opened = [*first, *second]
+        self._use(first, second)
