@@ -5,14 +5,16 @@ validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
 nav:
   - Start: index.md
   - Walk-throughs:
+      - The near-set tools: explore.md
       - Annotate: annotate.md
       - Count, measure and correct: objects.md
+      - From objects to answers: assays.md
       - Evaluate: evaluate.md
       - Compare: compare.md
       - Query a folder: query.md
-      - Explore an image: explore.md
   - Guides:
       - The ideas: ideas.md
+      - The sources' figures: sources.md
       - Probes, tile size and ε: choosing.md
       - Your images: images.md
       - Learned probes: learned.md

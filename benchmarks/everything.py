@@ -65,6 +65,7 @@ OF_FOLDERS = {
     ),
 }
 WIDGETS = dict.fromkeys(("annotate", "find", "objects", "evaluate", "compare", "explore"), IMAGES)
+WIDGETS["alike"] = IMAGES
 WIDGETS |= dict.fromkeys(("label", "scores", "search"), FOLDERS)
 
 

@@ -214,6 +214,7 @@ def compare(viewer, files):
     yield "threshold", lambda: changes.threshold.set_value(8)
     yield "take blink", changes.blink_button.click
     yield "blink", changes.blink_button.click
+    yield "take wipe", lambda: changes.look.set_value("wipe")
     yield "wipe", lambda: changes.wipe.set_value(30)
     yield "kinds", lambda: widget.controls.show.set_value("kinds")
 
@@ -221,12 +222,19 @@ def compare(viewer, files):
 def explore(viewer, files):
     _, spot = load(viewer, files, "STROKES")
     for command in ("quotient", "tolerance", "morphology", "probes"):
-        widget, opening = dock(viewer, command)
-        yield opening
+        yield dock(viewer, command)[1]
         if command in ("quotient", "tolerance"):
             yield "click", lambda: click(viewer, spot)
-        viewer.window.remove_dock_widget(widget)
-        del viewer.layers[viewer.layers.index("labels") + 1 :]
+
+
+def alike(viewer, files):
+    layer, spot = load(viewer, files, "LABELS")
+    widget, opening = dock(viewer, "tolerance")
+    yield opening
+    yield "describe objects", lambda: widget.objects.choose(layer)
+    yield "first click", lambda: click(viewer, spot)
+    for other in np.argwhere(np.asarray(layer.data[..., 100:101, 100:200]))[[0, -1]]:
+        yield "click", lambda other=other: click(viewer, other[-2:] + 100)
 
 
 def label(viewer, files):

@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 from gui import click, drag, settle  # noqa: E402
 
-from napari_nearsets import segment_objects  # noqa: E402
+from napari_nearsets import measure, segment_objects  # noqa: E402
 from napari_nearsets._viewer import samples  # noqa: E402
 from napari_nearsets._viewer.docks import PLUGIN, open_widget  # noqa: E402
 
@@ -40,12 +40,33 @@ def explore(viewer):
     widget.controls.window.value = 6
     click(viewer, (290, 160))
     yield "tolerance"
+    widget.show_all.click()
     for command, name in (("morphology", "dilation"), ("quotient", "quotient"), ("probes", "maps")):
-        viewer.window.remove_dock_widget(widget)
-        del viewer.layers[2:]
         segment.visible = command == "morphology"
-        widget = dock(viewer, command)
+        dock(viewer, command)
         yield name
+
+
+def alike(viewer):
+    image, strokes = viewer.open_sample(PLUGIN, "nuclei")
+    viewer.layers.remove(strokes)
+    nuclei = viewer.add_labels(segment_objects(image.data), name="objects", visible=False)
+    widget = dock(viewer, "tolerance")
+    widget.objects.choose(nuclei)
+    table = measure(image.data, nuclei.data).query("~touches_rim").sort_values("intensity_mean")
+    settle(widget).epsilon.value = 0.36
+    settle(widget)
+    click(viewer, table[["centroid_y", "centroid_x"]].to_numpy()[-20])
+    yield "alike-objects"
+
+
+def assay(viewer):
+    dna, *_ = viewer.open_sample(PLUGIN, "fly_cells")
+    viewer.add_labels(segment_objects(dna.data), name="nuclei", opacity=0.4)
+    widget = dock(viewer, "objects")
+    widget.assay.toggle.click()
+    widget.assay.grow.click()
+    yield "assay"
 
 
 def nuclei(viewer):
@@ -169,7 +190,8 @@ def query(viewer):
 
 
 def main():
-    every = explore, nuclei, annotate, stack, objects, evaluate, compare, changes, query
+    every = [explore, alike, nuclei, annotate, stack, objects, assay]
+    every += [evaluate, compare, changes, query]
     scenes = {at.__name__: at for at in every}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("scenes", nargs="*", default=list(scenes))
