@@ -64,8 +64,8 @@ def show_and_click(path):
     gui.settle(widget)
     viewer.reset_view()
     gui.click(viewer, (9000, 12000))
-    assert viewer.layers[-1].show_selected_label
-    assert viewer.layers[-1].data.shape == (SIDE // 10, SIDE // 10)
+    assert gui.settle(widget).spotlight.lit
+    assert widget.things.description.values.shape[:2] == (SIDE // 10, SIDE // 10)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     show("In a viewer", [{"result": widget.status.text(), "peak GB": peak}])
 

@@ -41,12 +41,15 @@ def test_objects_by_click_and_by_search_keep_edits_and_other_planes(viewer):
     widget.controls.live.value, add = False, widget.objects.tools.buttons["Add"]
     push(add, widget)
     hover(viewer, (45, 75))
-    shown = settle(widget).viewer.layers["discs object under the pointer"].data.sum()
+    outline = settle(widget).viewer.layers["discs object under the pointer"]
+    shown = outline.data.sum()
     click(viewer, (45, 77))
     click(viewer, (45, 27))
     layer = settle(widget).viewer.layers["discs objects"]
     assert layer.data[0][CENTRES].tolist() == [2, 1, 0]
     assert (layer.data == 1).sum() == shown
+    assert outline in viewer.layers  # Removing it after each click would stall the viewer.
+    assert not outline.visible
     centres = layer.features[["centroid_y", "centroid_x"]]
     np.testing.assert_allclose(centres, [(45, 75), (45, 27)], atol=0.5)
     layer.undo()

@@ -93,7 +93,7 @@ class ObjectFinder(Form):
         state, image, layer = self._state, self._state.image.value, self._follow()
         for name in (CUT, MERGE, DELETE, KEEP):
             self.tools.buttons[name].setEnabled(layer is not None)
-        self.picker.clear()
+        self.picker.withdraw()
         if layer is None:
             self.clear()
             self._say("Press Find objects. Or take Add, and click the objects one by one.")

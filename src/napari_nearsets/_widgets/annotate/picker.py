@@ -59,12 +59,13 @@ class ObjectPicker:
         hooks.append(viewer.mouse_move_callbacks, self._on_move)
         hooks.append(viewer.mouse_wheel_callbacks, self._on_wheel)
         hooks.append(viewer.mouse_drag_callbacks, self._on_drag)
-        hooks.on_clear(self.clear)
+        hooks.on_clear(self.withdraw)
+        hooks.on_clear(self._outline.clear)
 
-    def clear(self) -> None:
+    def withdraw(self) -> None:
         self._hovering.cancel()
         self._offer = self._pointer = None
-        self._outline.clear()
+        self._outline.withdraw()
 
     def step(self, change: int = 1) -> None:
         if (offer := self._offer) and offer.candidates:
