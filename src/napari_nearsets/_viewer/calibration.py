@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pint
 from napari import Viewer
 from napari.layers import Layer
 
@@ -55,7 +56,10 @@ def layer_options(geometry: Geometry) -> dict[str, Any]:
     """The scale, units and axis labels for a layer of that geometry."""
     seconds, series = geometry.time_step, geometry.axes[: geometry.series_ndim]
     steps = [(seconds, "s") if seconds and axis == "t" else (1, "pixel") for axis in series]
-    steps += [(length, geometry.unit or "pixel") for length in geometry.spacing]
+    # A file's unit is free text, and napari refuses one that it does not know.
+    unit = geometry.unit or ""
+    unit = unit if unit.isalpha() and unit in pint.get_application_registry() else "pixel"
+    steps += [(length, unit) for length in geometry.spacing]
     options = dict(zip(("scale", "units"), zip(*steps, strict=True), strict=True))
     return options if geometry.is_guessed else options | {"axis_labels": tuple(geometry.axes)}
 

@@ -7,7 +7,7 @@ from typing import Any
 from napari import current_viewer
 
 from ..core.errors import InputError
-from ..io.label_files import read_label_names
+from ..io.label_files import stated_names
 from ..io.reading import OUTLINE_SUFFIXES, read_labels, read_levels
 from ..io.rois import is_roi_set
 from ..io.scenes import dicom_files, scene_names, suffix_of
@@ -53,8 +53,8 @@ def layers_in(path: str) -> list[LayerData]:
     file = Path(path)
     stem = file.name[: -len(suffix_of(file)) or None].removesuffix(".ome")
     is_label_store = file.is_dir() and "image-label" in ome_attributes(file)
-    names = read_label_names(file) if is_label_store or file.is_file() else {}
-    if is_label_store or names:
+    names = stated_names(file) if is_label_store or file.is_file() else None
+    if names is not None:
         options = layer_options(read_levels(file)[0].geometry)
         options |= {"name": stem, "metadata": {"label_names": names}}
         return [(read_labels(file), options, "labels")]

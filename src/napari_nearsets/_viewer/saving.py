@@ -27,7 +27,7 @@ def write_labels_layer(path: str, data: Any, attributes: dict[str, Any]) -> list
     to_world = np.asarray(attributes["affine"])[:-1, :-1] * attributes["scale"]
     geometry = geometry_of(kinds, np.linalg.norm(to_world, axis=0).tolist(), units)
     names = attributes["metadata"].get("label_names")
-    write_labels(path, labels, geometry=geometry, names=names)
+    write_labels(path, labels, geometry=geometry, names=names, dtype=np.uint32)
     return [path]
 
 

@@ -21,6 +21,12 @@ def connected(scheduler: Any) -> Iterator[Any]:
         raise InputError(
             "A cluster needs dask.distributed: pip install 'napari-nearsets[cluster]'."
         ) from None
+    scheme = scheduler.rpartition("://")[0] if isinstance(scheduler, str) else ""
+    if scheme and scheme not in distributed.comm.registry.backends:
+        raise InputError(
+            f"{scheduler} is no scheduler's address. That begins with tcp:// or tls://, and is "
+            "not its dashboard's."
+        )
     try:
         with (
             distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -31,7 +31,7 @@ def length_unit(name: str | None) -> str | None:
     >>> length_unit("microns"), length_unit("pixel"), length_unit("furlong")
     ('µm', None, 'furlong')
     """
-    key = str(name or "").strip().lower().replace("metre", "meter")
+    key = str(name or "").strip().lower().replace("metre", "meter").replace("mikro", "micro")
     if key in ("", "pixel", "pixels", "px", "unknown", "reference frame"):
         return None
     return _SYMBOLS.get(key) or _SYMBOLS.get(key.removesuffix("s")) or name

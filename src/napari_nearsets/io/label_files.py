@@ -24,6 +24,7 @@ from .zarrs import labels_of, ome_attributes
 
 _LARGEST_PAGE = 2**26
 _CHUNK_SIDE = 1024
+_SMALLEST_STEP = 1e-6  # A TIFF states its pixels per unit as a fraction of 32-bit numbers.
 
 
 def write_tiff(
@@ -40,8 +41,7 @@ def write_tiff(
     side = READ_SIDE if is_tiled else max(labels.shape[-2:])
     boxes, plane = [*blocks(labels.shape, side)], (0,) * (labels.ndim - 2)
     tags = _ome_tags(geometry or Geometry.of(labels.ndim)) if is_ome else _tags(labels, geometry)
-    if names:
-        _add_names(tags, names, is_ome)
+    _add_names(tags, names, is_ome)  # Even no names tell our reader that these are labels.
     if labels.shape[-1] == 1 and not is_ome:
         tags["metadata"] = None  # Otherwise tifffile takes a stack one pixel wide for a plane.
     tifffile.imwrite(
@@ -82,18 +82,23 @@ def read_label_names(path: FilePath) -> dict[int, str]:
     {1: 'cell'}
     >>> folder.cleanup()
     """
+    return stated_names(path) or {}
+
+
+def stated_names(path: FilePath) -> dict[int, str] | None:
+    """Read the labels' names, or give None if the file does not say that it holds labels."""
     with naming_the_file(path):
         file = split_scene(path)[0]
         if file.is_dir():
             listed = ome_attributes(labels_of(file)).get("image-label", {}).get("properties", ())
             return {int(row["label-value"]): str(row["name"]) for row in listed if "name" in row}
         if suffix_of(file) not in TIFF_SUFFIXES:
-            return {}
+            return None
         with tifffile.TiffFile(file) as tiff:
             text = tiff.pages.first.description
             text = unescape(text) if tiff.is_ome else text
         if not (match := re.search(r'label_names(=|": )(?={)', text)):
-            return {}
+            return None
         names = json.JSONDecoder().raw_decode(text, match.end())[0]
         return {int(label): str(name) for label, name in names.items()}
 
@@ -115,14 +120,21 @@ def _tags(labels: AnyArray, geometry: Geometry | None) -> dict[str, Any]:
     if geometry is None:
         return {}
     *depth, height, width = geometry.spacing
-    if geometry.axes in ("yx", "zyx", "tyx", "tzyx") and not geometry.is_guessed:
+    if geometry.axes in ("yx", "zyx", "tyx") or (
+        geometry.axes == "tzyx" and not geometry.is_guessed
+    ):
         unit = length_unit(geometry.unit) or "pixel"
+        if min(height, width) < _SMALLEST_STEP and (microns := microns_in(unit)):
+            *depth, height, width = np.multiply(geometry.spacing, microns * 1e3).tolist()
+            unit = "nm"
         # The description must be ASCII, and ImageJ reads Java's escapes in a unit.
         escaped = "".join(sign if sign.isascii() else f"\\u{ord(sign):04X}" for sign in unit)
         about: dict[str, Any] = {"unit": "um" if unit == "µm" else escaped}
         about |= {"spacing": depth[0]} if depth else {}
         about |= {"finterval": geometry.time_step} if geometry.time_step else {}
         text = tifffile.imagej_description(labels.shape, geometry.axes.upper(), **about)
+        if geometry.is_guessed:  # Without these lines the planes are a plain stack.
+            text = re.sub("(slices|hyperstack)=.*\n", "", text)
         tags = {"description": text, "metadata": None, "resolutionunit": "none"}
         return tags | {"resolution": (1 / width, 1 / height)}
     return shaped_tags(geometry)

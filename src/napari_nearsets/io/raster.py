@@ -34,8 +34,10 @@ class Raster:
     def arranged(self) -> "Raster":
         """Turn it upright, drop axes of length 1, and order the rest as (..., z, y, x, c or s)."""
         array, axes, spacing = self.array, self.axes, dict(self.spacing)
-        for absent in {"y", "x"} - set(axes):  # A vertical section shows its depth instead.
-            axes, spacing[absent] = axes.replace("z", absent), spacing.get("z")
+        for absent in {"y", "x"} - set(axes):
+            # A vertical section shows its depth instead, and a line scan its time.
+            axes = axes.replace("z" if "z" in axes else "t", absent)
+            spacing[absent] = spacing.get("z")
         swap, mirrored = turn_for(self.orientation)
         if swap:
             axes = axes.translate(str.maketrans("yx", "xy"))

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
+from ..core.arrays import Floats
 from ..core.errors import InputError
 from .polygons import Outline, Ring
 
@@ -78,7 +79,14 @@ def _outline(roi: ImagejRoi) -> Outline:
 
 def _rings(roi: ImagejRoi) -> list[Ring]:
     if roi.composite or roi.roitype not in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
-        return [ring.tolist() for ring in roi.coordinates(multi=True)]
+        try:
+            rings = roi.coordinates(multi=True)
+        except NotImplementedError:
+            raise InputError(
+                "a composite ROI with curves is not read; in ImageJ, make a mask of it"
+            ) from None
+        is_spline = roi.options & ROI_OPTIONS.SPLINE_FIT
+        return [(_spline(ring) if is_spline else ring).tolist() for ring in rings]
     # roifile's own oval is too coarse to fill, and it leaves out rounded corners.
     start, size = np.array([roi.left, roi.top]), np.array([roi.right, roi.bottom], float)
     size -= start
@@ -88,3 +96,16 @@ def _rings(roi: ImagejRoi) -> list[Ring]:
     angles = (np.arange(_OVAL_CORNERS) + 0.5) * 2 * np.pi / _OVAL_CORNERS
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
     return [(start + (size + np.sign(circle) * (size - radii) + circle * radii) / 2).tolist()]
+
+
+def _spline(knots: Floats) -> Floats:
+    """ImageJ stores only the knots of a smoothed outline, and fits the curve when it reads them."""
+    from scipy.interpolate import CubicSpline  # It is slow to import.
+
+    knots = knots[(knots != np.roll(knots, 1, axis=0)).any(axis=1)].astype(float)
+    if len(knots) < 3:
+        return knots
+    closed = np.vstack([knots, knots[:1]])
+    along = np.r_[0, np.sqrt(np.hypot(*np.diff(closed, axis=0).T)).cumsum()]
+    curve = CubicSpline(along, closed, bc_type="periodic")
+    return np.asarray(curve(np.linspace(0, along[-1], _OVAL_CORNERS + len(knots))))

@@ -17,7 +17,8 @@ Stated = tuple[dict[str, Any], str | None, Sequence[str | None]]
 
 def stated_by(tiff: Any, series: Any) -> Stated:
     page = series.keyframe
-    if series.kind == "ome":
+    # Micro-Manager writes OME-XML too, but of a set of files only one may describe the pixels.
+    if series.kind == "ome" or (series.kind == "mmstack" and "Pixels" in (tiff.ome_metadata or "")):
         return _ome(tiff, series)
     if tiff.is_imagej:
         return _imagej(tiff.imagej_metadata, page)
@@ -61,6 +62,8 @@ def _imagej(about: dict[str, Any], page: Any) -> Stated:
     }
     if unit is None and (tags := _resolution_tags(page)):
         spacing, unit = tags, "µm"
+    elif length_unit(unit) == "µm" and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
+        spacing |= _resolution_tags(page)  # ImageJ, too, then takes the tags to be per centimetre.
     spacing["t"] = seconds(about.get("finterval"), about.get("tunit", "s"))
     return spacing, unit, _imagej_names(about)
 

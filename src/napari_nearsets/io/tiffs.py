@@ -30,7 +30,7 @@ _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY, COMPRESSI
 _SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")
 _DESCRIPTION = 270  # This is the code of that tag.
 _MOST_COMPRESSED = 10_000  # A strip or tile may claim so many times the size of the file.
-_STEEPEST_RAMP = 2**13  # A lookup table steps by at most this between its 16-bit entries.
+_STEEPEST_RAMP = 2**13  # A lookup table mostly steps by less between its 16-bit entries.
 
 
 class NoStack(InputError):
@@ -145,6 +145,8 @@ def _read(tiff: Any, number: int, level: int, as_labels: bool) -> Raster:
         }
         spacing = spacing | {axis: (spacing.get(axis) or 0) * shrunk[axis] for axis in "yx"}
     stored = array
+    if _holds_signed_values(tiff, array):
+        array = (array ^ np.uint16(2**15)).astype(np.int16)
     array, axes = _samples(tiff, page, array, axes, as_labels)
     if not as_labels:
         array, axes = _as_shown(tiff, page, array, axes)
@@ -152,6 +154,12 @@ def _read(tiff: Any, number: int, level: int, as_labels: bool) -> Raster:
         partial(_read_all, path, number, level) if is_lazy(array) and array is stored else None
     )
     return Raster(array, axes, spacing, unit, names, page.tags.valueof("Orientation", 1), read_all)
+
+
+def _holds_signed_values(tiff: Any, array: AnyArray) -> bool:
+    """ImageJ saves signed 16 bits with 32,768 added, and a calibration that takes that off."""
+    calibration = [(tiff.imagej_metadata or {}).get(key) for key in ("cf", "c0", "c1")]
+    return array.dtype.name == "uint16" and calibration == [0, -(2**15), 1]
 
 
 def _read_all(path: Path, number: int, level: int) -> AnyArray:
@@ -216,10 +224,11 @@ def _unmultiplied(array: AnyArray, axis: int) -> AnyArray:
 def _as_shown(tiff: Any, page: Any, array: AnyArray, axes: str) -> tuple[AnyArray, str]:
     """Apply the palette, the depth and the direction of grey that the file states."""
     is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE
-    if page.photometric == PHOTOMETRIC.PALETTE:
+    if page.photometric == PHOTOMETRIC.PALETTE and not tiff.is_lsm:
         palette = page.colormap.astype(int)
         steps = np.diff(palette)
-        is_lookup_table = "c" in axes or np.abs(steps).max() <= _STEEPEST_RAMP
+        sizes = np.abs(steps).max(axis=0)
+        is_lookup_table = "c" in axes or 4 * (sizes > _STEEPEST_RAMP).sum() <= (sizes > 0).sum()
         if not ((tiff.is_imagej or tiff.is_ome) and is_lookup_table):
             colours = (palette >> 8 if palette.max() > 255 else palette).T.astype(np.uint8)
             if is_lazy(array):

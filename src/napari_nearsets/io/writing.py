@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tifffile
+from numpy.typing import DTypeLike
 from PIL import Image
 
 from ..core.arrays import AnyArray, Floats, Singles, is_lazy
@@ -82,6 +83,7 @@ def write_labels(
     *,
     geometry: Geometry | None = None,
     names: Mapping[int, str] | None = None,
+    dtype: DTypeLike | None = None,
     inputs: Iterable[FilePath] = (),
     scheduler: Any = None,
     progress: Progress = silent,
@@ -99,6 +101,8 @@ def write_labels(
         The axes and calibration to save with it: `picture.geometry`. A PNG holds none.
     names
         What the labels stand for. They go in a TIFF's description, or an OME-Zarr's properties.
+    dtype
+        The least type for a TIFF. napari's own reader takes only 32 bits or more for labels.
     inputs
         Files that must not be overwritten.
     scheduler
@@ -136,7 +140,8 @@ def write_labels(
             write_ome_zarr(draft, labels, dtype, layout, names, scheduler, progress)
         else:
             is_ome = target.stem.lower().endswith(".ome")
-            write_tiff(draft, labels, _stored_type(labels), geometry, names, is_ome, progress)
+            stored = np.promote_types(_stored_type(labels), dtype or np.uint8)
+            write_tiff(draft, labels, stored, geometry, names, is_ome, progress)
 
 
 def _stored_type(labels: AnyArray, widest: int = 4) -> np.dtype[Any]:

@@ -17,6 +17,9 @@ from ...core.errors import InputError
 from ..failures import cut_short, naming_the_file
 from ..lazy import is_large, read_by_plane
 from ..raster import Raster
+from . import dicom_jpeg
+
+dicom_jpeg.register()
 
 _UNEVEN = 1.1  # The widest gap between slices may be so many times the narrowest.
 
@@ -30,14 +33,14 @@ def read(path: Path, as_labels: bool) -> Raster:
     if is_large((count, about.Rows, about.Columns, about.SamplesPerPixel), "u2") and count > 1:
 
         def frame(path: Path, index: tuple[int, ...], _: object = None) -> Any:
-            return shown(pixels.pixel_array(path, index=index[0]))
+            return shown(pixels.pixel_array(path, index=index[0]), index[0])
 
         first = frame(path, (0,))
         array = read_by_plane(path, path, Path, frame, (count, *first.shape), first.dtype, 1)
     else:
-        array = shown(about.pixel_array)
-        array = array if count > 1 else array[None]
-    measures = _shared(about, "PixelMeasuresSequence")
+        frames = about.pixel_array if count > 1 else [about.pixel_array]
+        array = np.array(list(map(shown, frames, range(count))))
+    measures = _group(about, "PixelMeasuresSequence", 0)
     sizes = measures.get("PixelSpacing") or about.get("ImagerPixelSpacing") or ()
     spacing = dict(zip("yx", map(float, sizes), strict=False))
     spacing["z"] = float(
@@ -103,21 +106,24 @@ def _layout(about: Any) -> list[float]:
     return [*directions, about.Rows, about.Columns, *(about.get("PixelSpacing") or (0, 0))]
 
 
-def _shared(about: Any, name: str) -> Any:
-    """Find some tags, which a file with many frames keeps in a group, and any other at its top."""
-    groups = about.get("SharedFunctionalGroupsSequence") or [{}]
-    return (groups[0].get(name) or [about])[0]
+def _group(about: Any, name: str, frame: int | None) -> Any:
+    """Find some tags, which are stated for each frame, or for all, or at the top of the file."""
+    own = about.get("PerFrameFunctionalGroupsSequence") if frame is not None else None
+    shared = about.get("SharedFunctionalGroupsSequence") or [{}]
+    return ((own and own[frame].get(name)) or shared[0].get(name) or [about])[0]
 
 
-def _as_shown(about: Any, as_labels: bool, array: Any) -> Any:
+def _as_shown(about: Any, as_labels: bool, array: Any, frame: int) -> Any:
     """Convert to the modality's units, such as Hounsfield's, with higher values brighter."""
     if as_labels:
         return array
     if about.PhotometricInterpretation == "PALETTE COLOR":
         return pixels.apply_color_lut(array, about)
-    scale = _shared(about, "PixelValueTransformationSequence")
+    scale = _group(about, "PixelValueTransformationSequence", frame)
     is_scaled = (scale.get("RescaleSlope", 1), scale.get("RescaleIntercept", 0)) != (1, 0)
-    if is_scaled or "ModalityLUTSequence" in scale:
+    # Frames that have a scale each must all get one type.
+    is_own = scale is not _group(about, "PixelValueTransformationSequence", None)
+    if is_scaled or is_own or "ModalityLUTSequence" in scale:
         array = pixels.apply_modality_lut(array, scale).astype(np.float32)
     if about.PhotometricInterpretation == "MONOCHROME1":
         return (2**about.BitsStored - 1) - array if array.dtype.kind == "u" else -1 - array

@@ -40,15 +40,31 @@ def _read(path: Path, file: Any, position: int) -> Raster:
         volume = channels[0].volume
         stated_sizes = zip("xyz", volume.axesCalibration, volume.axesCalibrated, strict=True)
         spacing = {axis: size for axis, size, is_known in stated_sizes if is_known}
-    for loop in file.experiment:
-        if loop.type == "TimeLoop":
-            spacing["t"] = (loop.parameters.periodDiff.avg or loop.parameters.periodMs) / 1000
+    spacing["t"] = _time_step(file, loops)
+    # Colours are stored as blue, green and red, except in the old files that hold JPEG 2000.
+    colours = slice(None, None, -1 if sizes.get("S") == 3 and not file.is_legacy else 1)
 
     def frame(file: Any, index: tuple[int, ...], box: Box) -> Any:
         place = [position if name == "P" else k for name, k in zip(loops, index, strict=True)]
-        return file.read_frame(np.ravel_multi_index(place, [*loops.values()]) if loops else 0)
+        number = np.ravel_multi_index(place, [*loops.values()]) if loops else 0
+        return file.read_frame(number)[..., colours]
 
     array = read_by_plane(
         path, file, nd2.ND2File, frame, (*sizes.values(),), file.dtype, len(loops)
     )
     return Raster(array, axes, spacing, "µm", [entry.channel.name for entry in channels])
+
+
+def _time_step(file: Any, loops: dict[str, int]) -> float | None:
+    """Give the stated period in seconds. A run without a delay has only each frame's time."""
+    stated = [loop.parameters for loop in file.experiment if loop.type == "TimeLoop"]
+    if stated and (period := stated[0].periodDiff.avg or stated[0].periodMs):
+        return float(period / 1000)
+    if loops.get("T", 1) == 1 or file.is_legacy:
+        return None
+    place = [size - 1 if name == "T" else 0 for name, size in loops.items()]
+    first, last = (
+        file.frame_metadata(int(number)).channels[0].time.relativeTimeMs
+        for number in (0, np.ravel_multi_index(place, [*loops.values()]))
+    )
+    return float((last - first) / (loops["T"] - 1) / 1000)
