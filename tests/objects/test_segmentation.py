@@ -12,8 +12,8 @@ from napari_nearsets.objects import blockwise
 from napari_nearsets.objects.segmentation import Segmenter
 
 
-def as_jpeg(image):
-    Image.fromarray(image.astype(np.uint8)).save(file := io.BytesIO(), "JPEG")
+def as_jpeg(image, quality=75):
+    Image.fromarray(image.astype(np.uint8)).save(file := io.BytesIO(), "JPEG", quality=quality)
     return np.array(Image.open(file))
 
 
@@ -191,3 +191,17 @@ def test_real_nuclei_that_nothing_was_fitted_on(public_data):
             ns.evaluate(path, truth).expected_f1 > ns.evaluate(path, truth % 2 * truth).expected_f1
         )
     assert np.mean(scores) > 0.85
+
+
+@pytest.mark.parametrize(("noise", "quality"), [(1, 75), (1.5, 50), (2.5, 50)])
+def test_a_flat_jpeg_has_no_objects_at_any_depth_but_faint_ones_in_it_are_found(noise, quality):
+    grain = np.random.default_rng(0).normal(30.5, noise, TRUTH.shape)
+    assert not ns.segment_objects(as_jpeg(grain, quality)).any()
+    assert not ns.segment_objects(as_jpeg(grain, quality) * np.uint16(257)).any()
+    assert f1(ns.segment_objects(as_jpeg(grain + 8 * (TRUTH > 0), quality)), TRUTH) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_disc_of_a_vignette_is_no_object(seed):
+    light = 300 - 25 * (np.linspace(-1, 1, 256) ** 2 + np.linspace(-1, 1, 256)[:, None] ** 2)
+    assert not ns.segment_objects(np.random.default_rng(seed).poisson(light).astype("u2")).any()

@@ -58,7 +58,7 @@ def layer_options(geometry: Geometry) -> dict[str, Any]:
     steps = [(seconds, "s") if seconds and axis == "t" else (1, "pixel") for axis in series]
     # A file's unit is free text, and napari refuses one that it does not know.
     unit = geometry.unit or ""
-    unit = unit if unit.isalpha() and unit in pint.get_application_registry() else "pixel"
+    unit = unit if unit.isalpha() and unit in pint.application_registry.get() else "pixel"  # type: ignore[no-untyped-call]
     steps += [(length, unit) for length in geometry.spacing]
     options = dict(zip(("scale", "units"), zip(*steps, strict=True), strict=True))
     return options if geometry.is_guessed else options | {"axis_labels": tuple(geometry.axes)}

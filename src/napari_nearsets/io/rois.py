@@ -104,7 +104,7 @@ def _spline(knots: Floats) -> Floats:
 
     knots = knots[(knots != np.roll(knots, 1, axis=0)).any(axis=1)].astype(float)
     if len(knots) < 3:
-        return knots
+        return np.asarray(knots)
     closed = np.vstack([knots, knots[:1]])
     along = np.r_[0, np.sqrt(np.hypot(*np.diff(closed, axis=0).T)).cumsum()]
     curve = CubicSpline(along, closed, bc_type="periodic")

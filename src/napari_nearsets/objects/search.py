@@ -30,7 +30,7 @@ _TYPICAL, _SURVEYED_PLANES, _SPOT_REACH = 0.25, 3, 128
 _BEYOND_SECTIONS, _SHORTFALL = 1.3, 0.8
 _SAME_SIZE, _LEARNED_SUPPORT = 0.7, 1.5
 _SIZE_COST, _RIVAL_COST, _STROKE_BONUS = 0.15, 0.1, 0.7
-_MOST_OVERLAP = 0.25
+_MOST_OVERLAP, _MOST_OF_A_FIELD = 0.25, 0.75
 WELL_EXPLAINED = 0.6
 
 
@@ -141,6 +141,8 @@ class Search:
                 struck = np.unique(labels[(marks == BACKGROUND) & (maps[1] > CORE[labels.ndim])])
                 view = replace(view, struck=int(np.count_nonzero(view.fit[struck] > _CERTAIN)))
                 view.fit[struck] = 0
+            else:  # What fills nearly all of a field is the lamp's own disc of light.
+                view.fit[view.areas > _MOST_OF_A_FIELD] = 0
             self._views[level] = view
         return self._views[level]
 

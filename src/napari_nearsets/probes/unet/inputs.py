@@ -16,6 +16,7 @@ INPUTS = 4
 # These are the shares of a channel's variance that lie between neighbouring pixels.
 _STRUCTURED, _PURE_NOISE = 0.8, 0.96
 _CELL = 8  # Local levels are medians over 7 × 7 cells of this many pixels a side.
+_LEAST_STEPS = 128
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Levels:
         # A field with few objects is nearly all noise, which must not be stretched in full.
         span = np.maximum(high - low, 0.1 * (most - least))
         span = np.maximum(span, 0.1 * span.max() or 1)
+        # Nor must a few grey levels be, or the squares of a flat JPEG would pass for objects.
+        span *= max(1, _LEAST_STEPS * _rounding_step(pixels[span.argmax()]) / span.max())
         if len(pixels) > 1 and pixels.shape[1] > 1:
             # Beside a channel that shows something, one of pure noise would pass for cytoplasm.
             variance = pixels.var(1, dtype=float).clip(1e-30)
@@ -63,6 +66,12 @@ class Levels:
         elif len(scaled) > 3:
             scaled = np.stack([scaled[first::3].mean(0) for first in range(3)])
         return np.asarray(scaled, np.float32)
+
+
+def _rounding_step(values: NDArray[Any]) -> float:
+    """Give the step to which values were rounded, or 0 if they are no run of several steps."""
+    gaps = np.diff(np.unique(values))
+    return float(gaps.min()) if len(gaps) > 1 and gaps.mean() < 1.5 * gaps.min() else 0.0
 
 
 def raw_pixels(picture: Picture) -> NDArray[Any]:
