@@ -58,7 +58,9 @@ def test_a_table_that_marks_its_ends_is_no_palette_but_a_few_colours_are():
     assert ns.read_image("a.tif").kind == "colour"
 
 
-@pytest.mark.parametrize(("stated", "shown"), [("Mikron", "micrometer"), ("my steps", "pixel")])
+@pytest.mark.parametrize(
+    ("stated", "shown"), [("Mikron", "micrometer"), ("my steps", "pixel"), ("Schritt", "pixel")]
+)
 def test_any_unit_opens_in_the_viewer(stated, shown):
     tifffile.imwrite("a.tif", BYTES, imagej=True, resolution=(4, 4), metadata={"unit": stated})
     ((data, options, _),) = layers_in("a.tif")

@@ -267,7 +267,7 @@ def test_folders_of_pairs_open_one_by_one_and_an_area_is_left_out(viewer, tmp_pa
     assert settle(widget).pairs.summary.text() == "1 of 2 pairs differ."
     widget.pairs.table.choose_row(0)
     assert settle(widget).changes.headline.text() == "2 regions"
-    assert set(np.unique(viewer.layers["changed.png first outlines on the second"].data)) == {
+    assert set(np.unique(viewer.layers["changed.png before outlines on the second"].data)) == {
         0,
         1,
         2,

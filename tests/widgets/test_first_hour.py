@@ -99,7 +99,7 @@ def test_keys_reach_napari_after_a_click_in_the_dock(viewer):
         QTest.mouseClick(window.windowHandle(), LEFT, pos=spot)
         row = table.current_row()
         QTest.keyClick(settle(widget).focusWidget(), Qt.Key.Key_G)
-        assert table.current_row() == row + 1
+        assert table.current_row() == (row + 1) % 3  # The sample has three regions.
 
 
 def test_compare_two_images_then_find_more_like_one(viewer, tmp_path):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -56,12 +57,18 @@ def layer_options(geometry: Geometry) -> dict[str, Any]:
     """The scale, units and axis labels for a layer of that geometry."""
     seconds, series = geometry.time_step, geometry.axes[: geometry.series_ndim]
     steps = [(seconds, "s") if seconds and axis == "t" else (1, "pixel") for axis in series]
-    # A file's unit is free text, and napari refuses one that it does not know.
-    unit = geometry.unit or ""
-    unit = unit if unit.isalpha() and unit in pint.application_registry.get() else "pixel"  # type: ignore[no-untyped-call]
-    steps += [(length, unit) for length in geometry.spacing]
+    steps += [(length, _known_unit(geometry.unit)) for length in geometry.spacing]
     options = dict(zip(("scale", "units"), zip(*steps, strict=True), strict=True))
     return options if geometry.is_guessed else options | {"axis_labels": tuple(geometry.axes)}
+
+
+def _known_unit(unit: str | None) -> str:
+    """A file's unit is free text, and napari refuses one that pint does not know."""
+    with suppress(pint.UndefinedUnitError):
+        if unit and unit.isalpha():
+            pint.Unit(unit)
+            return unit
+    return "pixel"
 
 
 def calibrate(layers: Sequence[Layer], spacing: Sequence[float], unit: str | None) -> None:

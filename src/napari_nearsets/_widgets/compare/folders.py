@@ -79,7 +79,7 @@ class Pairs(Fold):
         remove_layers(self._viewer, self._opened)
         first, second = (
             add_picture(self._viewer, picture, f"{pair['name']} {side}")
-            for picture, side in zip(pictures, ("first", "second"), strict=True)
+            for picture, side in zip(pictures, ("before", "after"), strict=True)
         )
         self._opened = [*first, *second]
         self._use(first, second)
