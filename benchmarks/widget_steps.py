@@ -233,8 +233,11 @@ def alike(viewer, files):
     yield opening
     yield "describe objects", lambda: widget.objects.choose(layer)
     yield "first click", lambda: click(viewer, spot)
-    for other in np.argwhere(np.asarray(layer.data[..., 100:101, 100:200]))[[0, -1]]:
-        yield "click", lambda other=other: click(viewer, other[-2:] + 100)
+    plane = viewer.dims.current_step[:-2]
+    places = np.argwhere(np.asarray(layer.data[plane][:200, :200]))
+    other = np.array(layer.data_to_world((*plane, *places[len(places) // 4])))[-2:]
+    yield "click", lambda: click(viewer, other)
+    yield "click back", lambda: click(viewer, spot)
 
 
 def label(viewer, files):
