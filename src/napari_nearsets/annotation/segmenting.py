@@ -82,10 +82,10 @@ def segment_objects(
     halfway = 0.8 * bool(lessons)
     finder = finder_for(lessons, background, None, part(progress, halfway / 8, halfway))
     segmenter = segmenter_for(picture, finder, marks, fill, background)
+    rest = part(progress, halfway, 1)
     if seeds is not None:
-        rest = part(progress, halfway, 1)
         return cells_round(as_objects(seeds, picture), segmenter, diameter, rest)
-    return segmenter.objects(diameter, part(progress, halfway, 1)).labels
+    return segmenter.objects(diameter, rest).labels
 
 
 def background_of(

@@ -1,5 +1,6 @@
 """`nearsets diff`: what changed between two images of one scene."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -117,9 +118,8 @@ def _diff_folders(
         print_json({"pairs": done.pairs.to_dict("records"), "unmatched": list(done.unmatched)})
     else:
         for path, share, verdict in done.pairs[["first", "changed_share", "verdict"]].to_numpy():
-            typer.echo(
-                f"{share or 0:7.2%}  {printable(path)}: {verdict}".replace("   nan%", " " * 7)
-            )
+            percent = "" if math.isnan(share or 0) else f"{share or 0:.2%}"
+            typer.echo(f"{percent:>7}  {printable(path)}: {verdict}")
     report_left_out(done)
     if exit_code and not done.is_unchanged:
         raise typer.Exit(CHANGED)

@@ -382,11 +382,9 @@ def differences(
         left_out = as_labels(ignore, None if np.ndim(ignore) == 2 else shape, "area to leave out")  # type: ignore[arg-type]
         as_labels(left_out, shape[-left_out.ndim :], "area to leave out")
         first = first.within(np.broadcast_to(left_out == 0, shape))
-    maps = np.empty(shape, np.float32), np.empty(shape, np.int8)
-    result, in_grey = (
-        Differences(maps[0], threshold, first, maps[1], {}, smallest),
-        _lacks_colour(first, second),
-    )
+    strengths, directions = np.empty(shape, np.float32), np.empty(shape, np.int8)
+    result = Differences(strengths, threshold, first, directions, {}, smallest)
+    in_grey = _lacks_colour(first, second)
     by_pixels = part(progress, 0, 1 if probes is None else 0.5)
     for time, step in each(list(np.ndindex(_series(first))), by_pixels):
         x, y = first[time], second[time]
@@ -394,13 +392,13 @@ def differences(
         moved = alignment.align(x, y, part(step, 0, 0.4), align != "shift") if align else lying
         pair = Overlaid(x, y, moved, in_grey)
         result._pairs[time] = _fill(
-            pair, exposure, maps[0][time], maps[1][time], part(step, 0.4, 1)
+            pair, exposure, strengths[time], directions[time], part(step, 0.4, 1)
         )
     if probes is None:
         return result
     both, rest = result.aligned(exposure=True), part(progress, 0.5, 1)
     distances, epsilon = distances_by_probes(both, first, probes, window, epsilon, rest)
-    maps[1][maps[1] == FRINGE] = 0
+    directions[directions == FRINGE] = 0
     return replace(result, map=distances * (DEFAULT_THRESHOLD / (epsilon + SLACK)), epsilon=epsilon)
 
 

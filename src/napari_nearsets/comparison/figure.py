@@ -59,9 +59,10 @@ def save_differences(path: FilePath, changes: Differences, names: Sequence[str])
     small = np.array(Image.fromarray(labels).resize(panels[0].size, Image.Resampling.NEAREST))
     # Each changed pixel is carried over, so that small regions survive the reduction.
     small[*(np.argwhere(labels) * small.shape // labels.shape).T] = labels[labels > 0]
+    drawn = outlines(small, 2)
     for panel in panels[:2]:
         for number, colour in enumerate(OUTLINE_COLOURS, 1):
-            panel.paste(colour, mask=Image.fromarray(outlines(small, 2) == number))
+            panel.paste(colour, mask=Image.fromarray(drawn == number))
         for label, box in enumerate(ndimage.find_objects(small, _LISTED), 1):
             if box:
                 place = (box[1].start + box[1].stop) / 2, max(_LINE, box[0].start - 3)

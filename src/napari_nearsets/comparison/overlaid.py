@@ -12,7 +12,7 @@ from ..core.arrays import Mask, Singles
 from ..core.boxes import Box
 from ..core.filters import gaussian
 from ..core.gaps import fill_gaps
-from ..core.intensity import HEADROOM, LUMA, saturation_level, with_headroom
+from ..core.intensity import HEADROOM, LUMA, ValueRange, saturation_level, with_headroom
 from ..core.picture import Picture
 from .alignment import Alignment, inside
 from .exposure import Allowed, Response, Samples, fit_exposure
@@ -74,7 +74,7 @@ class Overlaid:
             hidden = ~patch.valid
             if response != same:
                 top_a, top_b = (
-                    saturation_level(p.bands[k % len(p.bands)].dtype, p.ranges[k % len(p.bands)])
+                    saturation_level(p.bands[k % len(p.bands)].dtype, _range_of(p, k))
                     for p in (self.a, self.b)
                 )
                 hidden |= np.where(first > second, patch.b[k] >= top_b, first >= top_a)
@@ -87,7 +87,7 @@ class Overlaid:
         responses = []
         for k in range(self.bands):
             factor = self.a.intensity.factor_from(self.b.intensity, k * (self.a.kind == "channels"))
-            (low, high), theirs = (np.array(p.ranges[k % len(p.bands)]) for p in (self.a, self.b))
+            (low, high), theirs = (np.array(_range_of(p, k)) for p in (self.a, self.b))
             start, stop = (factor * theirs - low) / (high - low)
             responses.append(Response(float(stop - start), (float(start),)))
         return responses
@@ -120,7 +120,7 @@ class Overlaid:
         for k, same in enumerate(self.unchanged):
             noise = 1.48 * np.median(np.abs(grain[0, k] - same.gain * grain[1, k]))
             bands.append(Samples(values[:, k], detail[:, k], places, float(noise)))
-            low, high = self.a.ranges[k % len(self.a.bands)]
+            low, high = _range_of(self.a, k)
             black.append(-low / (high - low))
         size, responses = 1 if self.a.kind == "channels" else len(bands), []
         for group in (slice(k, k + size) for k in range(0, len(bands), size)):
@@ -128,14 +128,12 @@ class Overlaid:
         exposures = []
         for k, (response, same) in enumerate(zip(responses, self.unchanged, strict=True)):
             slope, intercept = response.as_line(bands[k]) if response != same else (0, 0)
-            gain, span = (
-                same.gain / (slope or same.gain),
-                np.ptp(self.a.ranges[k % len(self.a.bands)]),
-            )
-            zero = (
-                same.gain * (black[k] - intercept) / slope + same.factors[0] if slope else black[k]
-            )
-            exposures.append((gain, float((zero - black[k]) * span)))
+            if not slope:
+                exposures.append((1.0, 0.0))
+                continue
+            zero = same.gain * (black[k] - intercept) / slope + same.factors[0]
+            span = np.ptp(_range_of(self.a, k))
+            exposures.append((same.gain / slope, float((zero - black[k]) * span)))
         return replace(self, responses=tuple(responses), exposures=tuple(exposures))
 
     def _values(self, crop: Picture) -> tuple[Singles, Mask]:
@@ -147,3 +145,8 @@ class Overlaid:
         values = values.repeat(self.bands // len(values), axis=0)
         gaps = np.isnan(values[0])
         return fill_gaps(values, gaps), gaps
+
+
+def _range_of(picture: Picture, band: int) -> ValueRange:
+    """Give a band's range. Beside a colour image, a grey one's only band stands for all three."""
+    return picture.ranges[band % len(picture.bands)]

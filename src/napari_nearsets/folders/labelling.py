@@ -25,9 +25,9 @@ from ..objects.learning import Finder
 from ..objects.measurements import summarise
 from ..objects.model import CONFIDENCE, MOTHER, Objects, as_objects
 from .pairing import Item
+from .partners import stamps_of
 from .project import numbered
 from .records import Record, digest_of
-from .related import stamps_of
 from .run import Job, Report
 from .settings import Settings
 from .work import Work
@@ -161,7 +161,7 @@ class Labelling(Job):
         work = {role: digest_of(path) for role, path in workspace.annotations(item.name).items()}
         lessons = sorted(lesson.key for lesson in self._lessons)
         own = workspace.partners(self.settings, item.image)
-        others = [*lessons, self._clicked, stamps_of(own.seeds, own.within, own.children)]
+        others = [*lessons, self._clicked, stamps_of(own)]
         return fingerprint(self.settings.fingerprint, workspace.digest(item.name), work, *others)
 
     def is_intact(self, record: Record) -> bool:

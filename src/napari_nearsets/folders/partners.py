@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.cache import Cache
 from ..core.errors import InputError
+from ..io.stamps import stamp_of
 from .pairing import is_folder, pair_files
 from .related import ROLES
 from .settings import Settings
@@ -29,3 +30,8 @@ def with_partners(settings: Settings, images: Path, image: Path, cache: Cache) -
         if path.is_absolute() and is_folder(path)
     }
     return replace(settings, **files) if files else settings
+
+
+def stamps_of(settings: Settings) -> list[str | None]:
+    """Stamp the files of one image's partners, so that a change to one is noticed."""
+    return [stamp_of(source) for role in ROLES if (source := getattr(settings, role))]

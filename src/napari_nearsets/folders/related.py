@@ -6,7 +6,6 @@ from ..core.cache import Cache, fingerprint
 from ..core.errors import InputError
 from ..core.picture import Picture
 from ..io.sources import as_picture
-from ..io.stamps import stamp_of
 from ..objects.model import Objects
 from ..objects.relations import related
 from ..objects.segmentation import Segmenter
@@ -31,7 +30,3 @@ def objects_from(source: str | None, picture: Picture) -> Objects | None:
     # They are asked for when cells are grown, and again each time that those are measured.
     key = fingerprint(channel.bands, channel.geometry)
     return _found.get(key, lambda: Segmenter(channel).objects())
-
-
-def stamps_of(*sources: str | None) -> list[str | None]:
-    return [stamp_of(source) for source in sources if source]

@@ -19,9 +19,8 @@ from ..objects.measurements import measure, summarise
 from ..objects.model import CONFIDENCE, Verdict, as_objects
 from .corrections import Corrections
 from .pairing import Item, pair_files, pair_segmenters, segmenters_of
-from .partners import with_partners
+from .partners import stamps_of, with_partners
 from .records import Record
-from .related import stamps_of
 from .run import Job, Report
 from .score_tables import FolderScores
 from .settings import Settings
@@ -91,8 +90,7 @@ class Measuring(Job):
         self._of = partial(with_partners, settings, images, cache=Cache())
 
     def key_of(self, item: Item) -> str:
-        own = self._of(item.image)
-        return fingerprint(super().key_of(item), stamps_of(own.seeds, own.within, own.children))
+        return fingerprint(super().key_of(item), stamps_of(self._of(item.image)))
 
     def work(self, item: Item, key: str, progress: Progress) -> Record:
         assert item.labels is not None

@@ -44,6 +44,13 @@ def level_for(radius: float) -> int:
     return max(FINEST, round(2 * math.log2(radius / RADIUS)))
 
 
+def likeness_to(pixels: Singles, wanted: Singles, background: Singles) -> Singles:
+    """Place (channels, ...) pixels on the line from a background's values (0) to the wanted (1)."""
+    contrast = wanted - background
+    contrast /= contrast @ contrast + 1e-9
+    return np.asarray(np.einsum("c,c...->...", contrast, pixels) - contrast @ background)
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """The objects that the network sees at one level."""
@@ -228,9 +235,7 @@ class Search:
         likeness = np.zeros(self.shape, np.float32)
         if 0 < inside.mean() < 1:
             background = np.median(sample[:, ~inside], 1)
-            contrast = sample[:, inside].mean(1) - background
-            contrast /= contrast @ contrast + 1e-9
-            likeness = np.einsum("c,c...->...", contrast, self.scaled) - contrast @ background
+            likeness = likeness_to(self.scaled, sample[:, inside].mean(1), background)
         summary[3] = (64 * (likeness + 1)).clip(0, 255)
         return summary
 

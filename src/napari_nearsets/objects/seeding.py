@@ -13,7 +13,7 @@ from ..core.progress import Progress, silent
 from ..core.resampling import resize_space
 from .blockwise import block_shape
 from .model import Objects
-from .search import Search
+from .search import Search, likeness_to
 from .segmentation import Segmenter
 from .sums import sums_of
 
@@ -75,8 +75,6 @@ def _likeness(pixels: Singles, is_seed: Mask, foreground: Singles) -> tuple[Sing
     if not (beside.any() and behind.any()):
         return foreground, 0.0
     background = np.median(pixels[:, behind], axis=1)
-    contrast = np.median(pixels[:, beside], axis=1) - background
-    contrast /= contrast @ contrast + 1e-9
-    likeness = np.einsum("c,c...->...", contrast, pixels) - contrast @ background
+    likeness = likeness_to(pixels, np.median(pixels[:, beside], axis=1), background)
     noise = 1.5 * np.median(np.abs(likeness[behind]))
     return likeness.clip(0, 1), float(1 / (1 + (2 * noise) ** 4))

@@ -54,14 +54,12 @@ class Teaching:
             return None, self.of_project()
         classes = self.settings.object_classes
         if self.fill and (names := self.settings.class_names):
-            name, unclicked = (
-                free_name(None, classes.examples if classes else ()),
-                replace(objects, class_marks=()),
-            )
+            name = free_name(None, classes.examples if classes else ())
+            unclicked = replace(objects, class_marks=())
             classes = taught(classes, name, picture, unclicked, self.fill.scribbles, names)
-        return classes, taught(
-            classes, CLICKS, picture, objects
-        ) if objects.class_marks else classes
+        if not objects.class_marks:
+            return classes, classes
+        return classes, taught(classes, CLICKS, picture, objects)
 
     @classmethod
     async def of(cls, state: AnnotateState) -> "Teaching":

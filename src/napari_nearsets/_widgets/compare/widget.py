@@ -104,8 +104,8 @@ class CompareWidget(Panel):
         self.add_settings(self._light_up, into=self._of_kinds)
         self.add_settings(self._arrange, into=self._of_kinds, refreshes=False)
         self._of_kinds.add(self.kinds)
-        self._back = self.button("Back to the map", "Forget the click.", self._forget_click)
-        self._of_kinds.add(self._back, "")
+        back = self.button("Back to the map", "Forget the click.", self._forget_click)
+        self._of_kinds.add(back, "")
         self.controls.threshold, self.controls.look = self.changes.threshold, self.changes.look
         regions, help = Fold("Regions only"), "Compare only a painted region of it."
         pickers: dict[str, Any] = {
