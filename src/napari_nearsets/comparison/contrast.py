@@ -6,7 +6,7 @@ there. That forgives what is left of a misalignment, a softer focus and ragged e
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,7 @@ _COLOUR_LEAK = 0.2  # This share of an edge in brightness counts as one in colou
 _PLAIN_SHARE = 0.25
 _ONE_SIGN = 0.45  # A change has a direction if this share of it is in brightness.
 _OUTLINE = 0.4  # A region begins at this share of the nearby peak.
-_PEAK_REACH, _FILL_REACH = 5, 3
+_PEAK_REACH, _FILL_REACH = 5, 4
 _OPPONENTS = np.array([LUMA, [0.5, -0.42, -0.08], [-0.17, -0.33, 0.5]], np.float32)
 
 
@@ -124,8 +124,11 @@ def _sizes(patch: Patch, steps: Sequence[float], is_colour: bool) -> Iterator[Si
     """Yield both images as (2, bands, ...): as they are, and then smoothed to each size."""
     both = np.array([patch.a, patch.b])
     yield (both := np.einsum("oc,sc...->so...", _OPPONENTS, both) if is_colour else both)
-    for before, sigma in pairwise((0, *_SIGMAS)):
-        yield (both := gaussian(both, (sigma**2 - before**2) ** 0.5, steps))
+    # The second has had some of its blur from being resampled, which would show in fine stripes.
+    fine, coarse = np.square(_SIGMAS)
+    sigmas = np.sqrt([fine + patch.blur, fine])
+    yield (both := np.array([gaussian(*pair, steps) for pair in zip(both, sigmas, strict=True)]))
+    yield gaussian(both, (coarse - fine) ** 0.5, steps)
 
 
 def _excess(both: Singles, steps: Sequence[float], is_colour: bool) -> tuple[Singles, Singles]:

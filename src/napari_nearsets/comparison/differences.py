@@ -290,7 +290,7 @@ class Differences:
         def fill(box: Box, _: Box) -> None:
             full = box_at(index) + box
             pair = shown[corner_of(full[:series])]
-            a, b, valid, _where = pair.matched(pair.read(full[series:]))
+            a, b, valid, *_rest = pair.matched(pair.read(full[series:]))
             into = crop(both, box)
             into[:] = np.reshape([a, np.where(valid, b, np.nan)], into.shape)
 

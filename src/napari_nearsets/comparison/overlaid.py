@@ -28,6 +28,8 @@ class Patch(NamedTuple):
     valid: Mask
     where: tuple[Singles, ...]
     """Down and across the first image, from -1 to 1."""
+    blur: float
+    """The variance by which interpolating has blurred the second, in square pixels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,8 @@ class Overlaid:
             valid &= ~ndimage.map_coordinates(holes, places, order=0, mode="nearest")
         spans = zip(box[-2:], self.a.shape[-2:], strict=True)
         where = np.ix_(*(np.r_[span].astype(np.float32) * 2 / length - 1 for span, length in spans))
-        return Patch(a, b, valid & ~gaps, where)
+        fractions = places[-2:, ..., ::4, ::4] % 1
+        return Patch(a, b, valid & ~gaps, where, float(np.mean(fractions * (1 - fractions))))
 
     def matched(self, patch: Patch) -> Patch:
         """Bring the second to the first's exposure, and make it equal where that saturated one."""
@@ -105,7 +108,7 @@ class Overlaid:
         """Fit the exposure to what agrees in some patches, which must have valid pixels."""
         every = max(1, sum(patch.valid.sum() for patch in patches) // _FITTED_PIXELS) | 1
         steps, samples = self.a.geometry.steps, []
-        for a, b, valid, where in patches:
+        for a, b, valid, where, _ in patches:
             picked, both = (..., *np.argwhere(valid)[::every].T), np.array([a, b])
             fine, wide = (
                 gaussian(both * valid, sigma, steps)[picked] / gaussian(valid, sigma, steps)[picked]
