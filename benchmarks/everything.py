@@ -1,8 +1,11 @@
 """Time, peak memory and the main thread's longest stall for each feature, on inputs of each kind.
 
 A row is named door/feature/input, as widget/objects/crowd, and runs in a process of its own.
+So that a process is charged only for what it needs, imports stand in the functions.
 """
 
+import argparse
+import itertools
 import json
 import os
 import re
@@ -13,8 +16,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-from common import parser, show
 
 IMAGES, FOLDERS = ("small", "plane", "volume", "channels", "lazy", "crowd"), ("few", "many")
 _SIDES = {"small": 512, "plane": 3584, "channels": 2048, "lazy": 6144, "crowd": 7680}
@@ -67,6 +68,17 @@ OF_FOLDERS = {
 WIDGETS = dict.fromkeys(("annotate", "find", "objects", "evaluate", "compare", "explore"), IMAGES)
 WIDGETS["alike"] = IMAGES
 WIDGETS |= dict.fromkeys(("label", "scores", "search"), FOLDERS)
+SHOWN_STEPS = {
+    "annotate/stroke": "a stroke",
+    "annotate/accept": "Accept",
+    "find/click": "a click on an object",
+    "find/find objects": "Find objects",
+    "objects/delete": "Objects: an edit",
+    "evaluate/open evaluate": "Evaluate: the first score",
+    "evaluate/correct": "a correction",
+    "compare/open compare": "Compare: what changed",
+    "alike/click": "objects like the clicked one",
+}
 
 
 def all_rows():
@@ -86,15 +98,16 @@ def files_of(kind):
 def make_input(kind, data):
     """From real fields of nuclei, side by side. The labels lack every twentieth object."""
     import numpy as np
-    import protocol
     import tifffile
     import zarr
-    from micrograph_data import load, mosaic
 
     import napari_nearsets as ns
 
+    from .support import protocol
+    from .support.data import Data, mosaic
+
     side = 256 * int(_FILES[kind] ** 0.5 + 1) if kind in FOLDERS else _SIDES.get(kind, 1536)
-    image, truth = mosaic(load(data, "nuclei"), side)
+    image, truth = mosaic(Data(data), side)
     strokes, axes = np.zeros(truth.shape, np.uint8), "YX"
     strokes[:256, :256] = protocol.first_strokes(truth[:256, :256])
     labels = np.where(truth % 20 == 0, 0, truth)
@@ -138,7 +151,7 @@ def run_row(row):
     door, feature, kind = row.split("/")
     files, start = files_of(kind), time.perf_counter()
     if door == "widget":
-        from widget_steps import time_steps
+        from .support.widget_steps import time_steps
 
         yield from time_steps(feature, files)
         return
@@ -154,24 +167,74 @@ def run_row(row):
     yield {"seconds": time.perf_counter() - start, "CPU": time.process_time()}
 
 
-def child(*arguments, folder):
+def child(*arguments, folder, **variables):
     with tempfile.TemporaryDirectory() as cache:
         return subprocess.run(
-            [sys.executable, Path(__file__).resolve(), *map(str, arguments)],
+            [sys.executable, "-m", __spec__.name, *map(str, arguments)],
             cwd=folder,
-            env=os.environ | {"NEARSETS_CACHE": cache},
+            env=os.environ
+            | {"NEARSETS_CACHE": cache, "PYTHONPATH": str(Path(__file__).parents[1])}
+            | variables,
             capture_output=True,
             text=True,
         )
 
 
+def measured(row, root, data, **variables):
+    """Run a row in a new process, and give the figures of each of its steps."""
+    door, feature, kind = row.split("/")
+    if not (root / kind / "c.nearsets").exists():
+        shutil.rmtree(root / kind, ignore_errors=True)
+        (root / kind).mkdir(parents=True)
+        child(data, "--here", kind, folder=root / kind).check_returncode()
+    for output in ("out", "out.zarr"):
+        shutil.rmtree(root / kind / output, ignore_errors=True)
+    done = child(data, "--here", row, folder=root / kind, **variables)
+    if done.returncode:
+        raise RuntimeError(f"{row} ended with:\n{done.stderr[-1500:]}")
+    steps = map(json.loads, re.findall("^figures (.*)", done.stdout, re.MULTILINE))
+    return [{"door": door, "feature": feature, "input": kind} | step for step in steps]
+
+
+def first_use(root, data):
+    """Time the small input with nothing compiled, and again."""
+    for feature in ("fill", "regions", "find", "nearness"):
+        with tempfile.TemporaryDirectory() as cache:
+            first, later = (
+                measured(f"python/{feature}/small", root, data, NUMBA_CACHE_DIR=cache)[0]["seconds"]
+                for _ in range(2)
+            )
+        yield {"script": feature, "first run, s": first, "later, s": later}
+
+
+def tables(figures):
+    """Yield the name and the rows of each table that some figures can fill."""
+
+    def by_input(rows, index, inputs=IMAGES):
+        table = rows.pivot_table("seconds", index, "input", "first", sort=False)
+        return table.reindex(columns=inputs).dropna(how="all").dropna(axis=1, how="all")
+
+    scripts, steps = (figures[(figures.door == "widget") == k] for k in (False, True))
+    if len(python := scripts[scripts.door == "python"]):
+        peaks = python.groupby("feature")["peak GB"].max()
+        yield "python", by_input(python, "feature").join(peaks).reset_index()
+    if len(commands := scripts[(scripts.door == "command") & scripts.input.isin(FOLDERS)]):
+        yield "folders", by_input(commands, "feature", FOLDERS).reset_index()
+    if len(steps):
+        names = (steps.feature + "/" + steps.step).map(SHOWN_STEPS)
+        yield "steps", by_input(steps.assign(step=names), "step").reset_index()
+        longest = steps.groupby("feature", sort=False)[["stall", "ours", "peak GB"]].max()
+        yield "stalls", longest.reset_index()
+
+
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("rows", nargs="*", default=[""], help="patterns for rows' names")
-    arguments.add_argument("--keep", type=Path, help="a folder in which the inputs are kept")
-    arguments.add_argument("--csv", type=Path, help="append the figures to this file")
-    arguments.add_argument("--here", help="make this input or run this row here, as to profile it")
-    options = arguments.parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("rows", nargs="*", default=[""], help="patterns for rows' names")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the inputs and the figures")
+    parser.add_argument("--write", action="store_true", help="write the tables, with kept figures")
+    parser.add_argument("--here", help="make this input or run this row here, as to profile it")
+    options = parser.parse_args()
     if options.here in IMAGES + FOLDERS:
         make_input(options.here, options.data)
     elif options.here:
@@ -180,31 +243,24 @@ def main():
             print("\nfigures", json.dumps(figures | {"peak GB": peak}), flush=True)
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            for row in all_rows():
-                if any(re.search(pattern, row) for pattern in options.rows):
-                    report(row, options.keep or Path(scratch), options)
+            report(options, options.keep or Path(scratch), options.data.resolve())
 
 
-def report(row, root, options):
+def report(options, root, data):
     import pandas as pd
 
-    kind, data = row.rpartition("/")[2], options.data.resolve()
-    if not (root / kind / "c.nearsets").exists():
-        shutil.rmtree(root / kind, ignore_errors=True)
-        (root / kind).mkdir(parents=True)
-        made = child(data, "--here", kind, folder=root / kind)
-        assert made.returncode == 0, made.stderr
-    for output in ("out", "out.zarr"):
-        shutil.rmtree(root / kind / output, ignore_errors=True)
-    done = child(data, "--here", row, folder=root / kind)
-    steps = [json.loads(at) for at in re.findall("^figures (.*)", done.stdout, re.MULTILINE)]
-    show(row, steps)
-    if done.returncode:
-        print("It ended with:", done.stderr[-1500:])
-    if options.csv and steps:
-        columns = ["row", "step", "seconds", "CPU", "peak GB", "stall", "undrawn", "ours"]
-        table = pd.DataFrame([at | {"row": row} for at in steps], columns=columns)
-        table.to_csv(options.csv, mode="a", index=False, header=not options.csv.exists())
+    from .support.report import markdown, publish
+
+    files = {row: root / f"{row.replace('/', '-')}.json" for row in all_rows()}
+    for row, file in files.items():
+        if any(re.search(pattern, row) for pattern in options.rows):
+            file.write_text(json.dumps(steps := measured(row, root, data)))
+            print(markdown(steps), flush=True)
+    if options.write:
+        steps = [json.loads(file.read_text()) for file in files.values() if file.exists()]
+        for name, rows in tables(pd.DataFrame(itertools.chain(*steps))):
+            publish(f"everything.{name}", rows)
+        publish("everything.first_use", first_use(root, data))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 napari alone is given the same layers, added and removed in the same order, with no widget open.
 """
 
+import argparse
 import ctypes
 import gc
 import os
@@ -14,10 +15,11 @@ from pathlib import Path
 
 import napari
 import psutil
-from common import parser, show
 from napari.layers import Layer
 from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
+
+from .support.report import markdown
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from monkey import Monkey
@@ -78,17 +80,19 @@ def alone(viewer, path):
 
 
 if __name__ == "__main__":
-    arguments = parser(__doc__, data=False)
+    arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--rounds", type=int, default=10)
     arguments.add_argument("--moves", type=int, default=200, help="in each round")
     arguments.add_argument("--seed", type=int, default=1)
     arguments.add_argument("--replay", type=Path, help="only replay this log in napari alone")
     options = arguments.parse_args()
     if options.replay:
-        show("napari alone, after each round", list(alone(napari.Viewer(), options.replay)))
+        print("napari alone:", markdown(alone(napari.Viewer(), options.replay)), sep="\n")
         sys.exit()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["NEARSETS_CACHE"] = f"{scratch}/cache"
         rows = list(with_widgets(napari.Viewer(), options, Path(scratch)))
-        show("With every widget open, after each round", rows)
-        subprocess.run([sys.executable, __file__, "--replay", f"{scratch}/log"], check=True)
+        print("With every widget open:", markdown(rows), sep="\n")
+        subprocess.run(
+            [sys.executable, "-m", __spec__.name, "--replay", f"{scratch}/log"], check=True
+        )

@@ -1,6 +1,6 @@
 """Train the perceptron that gives each object its confidence, for the shipped network.
 
-python training/confidence.py DATA [--seed 0] [--generated 600]
+python -m training.confidence DATA [--seed 0] [--generated 600]
 
 It learns from segmentations of generated images, and of the real ones that the network was
 trained on. The network knows those too well, so for many of them its weights are disturbed.
@@ -10,17 +10,11 @@ import argparse
 from importlib.resources import files
 from pathlib import Path
 
-import mistakes
 import numpy as np
 import torch
-from generator import generate
-from pitfalls import generate_pitfall
-from real import REAL_SETS, first_half, with_radius
 from scipy.special import expit
-from shapes import log_uniform, pick
 from torch import nn
 from torch.nn import functional
-from volumes import generate_volume
 
 import napari_nearsets as ns
 from napari_nearsets.evaluation.confidence import probes_of
@@ -31,6 +25,13 @@ from napari_nearsets.evaluation.tally import Tally
 from napari_nearsets.objects.learning import Finder
 from napari_nearsets.objects.segmentation import Segmenter
 from napari_nearsets.probes.unet.network import Network, shipped_network
+
+from . import mistakes
+from .generator import generate
+from .pitfalls import generate_pitfall
+from .real import REAL_SETS, first_half, with_radius
+from .shapes import log_uniform, pick
+from .volumes import generate_volume
 
 REAL_SIDE = 256
 REAL_WEIGHTS = dict(zip(REAL_SETS, (0.25, 0.08, 0.08, 0.04, 0.02, 0.04), strict=True))

@@ -1,6 +1,6 @@
 """Train the perceptron that scores how well an outline fits the maps of the shipped network.
 
-python training/fit.py DATA [--seed 0] [--generated 500]
+python -m training.fit DATA [--seed 0] [--generated 500]
 
 The objects are those found at every magnification, right or wrong, in generated images and in the
 real ones that the network was trained on.
@@ -11,19 +11,20 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from generator import generate
-from pitfalls import empty, generate_pitfall
-from real import REAL_SETS, first_half
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
-from volumes import generate_volume
 
 from napari_nearsets.core.resampling import nearest
 from napari_nearsets.objects.fit import evidence
 from napari_nearsets.objects.flooding import objects_in_maps
 from napari_nearsets.probes.unet.inputs import Levels
-from napari_nearsets.probes.unet.maps import object_maps
+from napari_nearsets.probes.unet.maps import object_maps, working_steps
 from napari_nearsets.probes.unet.network import shipped_network
+
+from .generator import generate
+from .pitfalls import empty, generate_pitfall
+from .real import REAL_SETS, first_half
+from .volumes import generate_volume
 
 MOST_FROM_ONE = 60  # A crowded field must not outweigh many sparse ones.
 
@@ -47,7 +48,7 @@ def found_in(rng, image, truth, zooms, steps=(1, 1)):
         labels = objects_in_maps(maps)
         ious = best_ious(labels, nearest(truth, labels.shape))
         chosen = rng.permutation(np.unique(labels[labels > 0]))[:MOST_FROM_ONE]
-        yield evidence(labels, maps)[0][chosen], ious[chosen] > 0.5
+        yield evidence(labels, maps, working_steps(steps, zoom))[0][chosen], ious[chosen] > 0.5
 
 
 def examples(data, rng, generated):

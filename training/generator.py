@@ -1,6 +1,6 @@
 """Generated micrographs with their labels. Run it to draw a contact sheet.
 
-python training/generator.py SHEET.png [--seed 0]
+python -m training.generator SHEET.png [--seed 0]
 """
 
 import argparse
@@ -12,9 +12,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 from scipy.ndimage import gaussian_filter
-from shapes import SHAPES, generate_labels, log_uniform, pick, smooth_noise, warped
 
 from napari_nearsets.probes.unet.targets import depths
+
+from .shapes import SHAPES, generate_labels, log_uniform, pick, smooth_noise, warped
 
 SIDE = 160
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 from scipy import ndimage
-from shapes import log_uniform, pick, smooth_noise
 from skimage import feature, filters, measure, segmentation
+
+from .shapes import log_uniform, pick, smooth_noise
 
 
 def noise_like(rng, labels, sigma):

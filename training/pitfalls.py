@@ -3,11 +3,12 @@
 import io
 
 import numpy as np
-from generator import SIDE, Field, draw_radius, photographed
 from PIL import Image
-from real import resized
 from scipy.ndimage import gaussian_filter
-from shapes import generate_labels, log_uniform, pick, smooth_noise
+
+from .generator import SIDE, Field, draw_radius, photographed
+from .real import resized
+from .shapes import generate_labels, log_uniform, pick, smooth_noise
 
 
 def empty(rng, side, is_uneven=False):

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from generator import SIDE, draw_radius
 from PIL import Image
-from shapes import pick
 
 from napari_nearsets.probes.unet.targets import depths
+
+from .generator import SIDE, draw_radius
+from .shapes import pick
 
 # Only these sets have a licence that allows shipping what is fitted on them.
 REAL_SETS = {"nuclei": 5, "nuclei-stained": 3, "tnbc": 5, "axons": 3, "powder": 1.5, "pebbles": 2.5}

@@ -1,6 +1,6 @@
 """Train the object network, or go on from the checkpoint in the output folder.
 
-python training/train.py DATA OUTPUT [--seed 0] [--steps 79000 | --minutes 90] [--bfloat16]
+python -m training.train DATA OUTPUT [--seed 0] [--steps 79000 | --minutes 90] [--bfloat16]
 
 DATA holds `micrographs/`. OUTPUT gets `checkpoint.pt` and `weights.npz` every 500 steps, so both
 are there whenever the run stops. An unbroken run by `--steps` is fixed by its seed; one by
@@ -15,15 +15,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from generator import generate
-from network import UNet, export
-from pitfalls import generate_pitfall
-from real import REAL_SETS, first_half, real_example, with_radius
-from shapes import log_uniform, pick
 
 from napari_nearsets.probes.unet.inputs import INPUTS, Levels, network_inputs
 from napari_nearsets.probes.unet.muon import orthogonalised
 from napari_nearsets.probes.unet.targets import loss_gradient, targets
+
+from .generator import generate
+from .network import UNet, export
+from .pitfalls import generate_pitfall
+from .real import REAL_SETS, first_half, real_example, with_radius
+from .shapes import log_uniform, pick
 
 REAL_SHARE = 0.3
 PITFALL_SHARE = 0.3

@@ -2,7 +2,8 @@
 
 import numpy as np
 from scipy import ndimage, spatial
-from shapes import log_uniform
+
+from .shapes import log_uniform
 
 
 def generate_volume(rng, side=56):

@@ -91,7 +91,8 @@ contributions:
     - command: napari-nearsets.write_labels
       display_name: labels with their pixel size
       layer_types: [labels]
-      filename_extensions: [.tif, .tiff]
+      # npe2 gives a file to the writer with the longest matching ending.
+      filename_extensions: [.labels.tif, .ome.tif, .tif, .tiff]
     - command: napari-nearsets.write_outlines
       display_name: outlines for ImageJ or QuPath
       layer_types: [labels]

@@ -128,3 +128,10 @@ def test_what_cannot_be_compared_is_refused():
         ns.differences(CAMERA, CAMERA, threshold=0)
     with pytest.raises(ns.NotAligned, match="no pixels"):
         ns.differences(CAMERA, CAMERA * np.nan)
+
+
+def test_fine_stripes_do_not_change_by_half_a_pixel_of_drift():
+    scene = CAMERA.astype(float)
+    scene[100:160, 60:120] = 128 + 110 * np.sin(np.arange(60) * 1.7)
+    moved = ndimage.shift(scene, (0.5, 2.5), order=3, mode="nearest")
+    assert ns.differences(noisy(scene, 1), noisy(moved, 1, seed=1)).is_unchanged

@@ -1,6 +1,7 @@
 """What other programs mean by their files, where that is not what the bytes first suggest."""
 
 import struct
+from collections import Counter
 from types import SimpleNamespace
 
 import imagecodecs
@@ -11,13 +12,15 @@ import pytest
 import roifile
 import tifffile
 from napari.components import ViewerModel
+from npe2 import PluginManager
 
 import napari_nearsets as ns
 from napari_nearsets._viewer.reader import layers_in
 from napari_nearsets._viewer.saving import write_labels_layer
 from napari_nearsets.core.geometry import Geometry
-from napari_nearsets.io.formats import nd2
+from napari_nearsets.io.formats import czi, nd2
 from napari_nearsets.io.raster import Raster
+from napari_nearsets.io.tiff_metadata import stated_by
 
 BYTES = np.arange(240, dtype=np.uint8).reshape(12, 20)
 
@@ -151,3 +154,73 @@ def test_labels_keep_an_unnamed_depth_and_an_atomic_pixel():
     again = ns.read_image("a.tif").geometry
     assert (again.spacing, again.unit) == (pytest.approx((0.4, 0.1, 0.1)), "nm")
     assert again.is_guessed
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "expected"),
+    [
+        ((4, 8, 8), "tyx", (3, 0, 0)),
+        ((4, 3, 8, 8), None, (8, 0, 0)),
+        ((4, 3, 8, 8), "tzyx", (0, 2, 3)),
+        ((4, 2, 8, 8), "tcyx", (0, 0, 3)),
+    ],
+)
+def test_rois_have_a_plain_position_where_imagej_opens_a_plain_stack(shape, axes, expected):
+    picture = ns.as_picture(np.zeros(shape), axes=axes)
+    labels = np.zeros(picture.shape, np.uint8)
+    labels[(2, 1)[: labels.ndim - 2]][2:5, 2:5] = 1
+    ns.write_labels("a.zip", labels, geometry=picture.geometry)
+    (roi,) = roifile.roiread("a.zip")
+    assert (roi.position, roi.z_position, roi.t_position) == expected
+    assert np.array_equal(ns.read_labels("a.zip", shape=labels.shape), labels)
+
+
+def test_ome_zarr_is_not_written_with_time_second():
+    with pytest.raises(ns.InputError, match="time first"):
+        ns.write_labels("a.zarr", np.ones((2, 3, 4, 4), int), geometry=Geometry.of(4, "qtyx"))
+
+
+def test_channels_open_in_the_colours_of_their_file(public_data):
+    ((data, options, _),) = layers_in(str(public_data / "formats/nd2/example-multichannel.nd2"))
+    bright_field, dapi, *_ = ViewerModel().add_image(data, **options)
+    assert bright_field.colormap.colors[-1] == pytest.approx([1, 1, 1, 1])
+    assert dapi.colormap.colors[-1] == pytest.approx([0, 0.2, 1, 1])
+
+
+def test_raw_airyscan_is_named_as_the_cause():
+    planes = Counter({(("C", 0), ("H", k)): 64 for k in range(32)} | {(("C", 1), ("H", 0)): 64})
+    file = SimpleNamespace(total_bounding_box=dict.fromkeys("XYCH"))
+    with pytest.raises(ns.InputError, match="Airyscan"):
+        czi._spans(file, czi._Stored(planes))
+
+
+def test_micro_manager_gives_the_time_step_of_its_ome_xml():
+    xml = (
+        '<OME><Image><Pixels PhysicalSizeX="0.25" PhysicalSizeY="0.25" TimeIncrement="1500" '
+        'TimeIncrementUnit="ms"><Channel Name="GFP"/></Pixels></Image></OME>'
+    )
+    series = SimpleNamespace(kind="mmstack", keyframe=None)
+    spacing, unit, names = stated_by(SimpleNamespace(ome_metadata=xml, series=[series]), series)
+    assert (spacing["x"], spacing["t"], unit, names) == (0.25, 1.5, "µm", ["GFP"])
+
+
+def test_the_palette_of_an_lsm_is_only_a_display_colour():
+    header = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
+    sizes = {"X": 20, "Y": 12, "Z": 1, "Channels": 1, "Time": 1}
+    facts = {"MagicNumber": 0x0400494C, "StructureSize": header.nbytes}
+    for name, value in (facts | {f"Dimension{axis}": n for axis, n in sizes.items()}).items():
+        header[name] = value
+    reds = np.outer([257, 0, 0], range(256)).astype(np.uint16)
+    tags = [("CZ_LSMINFO", "B", header.nbytes, header.tobytes(), True)]
+    with tifffile.TiffWriter("a.lsm") as file:
+        file.write(BYTES, colormap=reds, extratags=tags, metadata=None)
+        file.write(np.zeros((3, 4, 4), np.uint8), photometric="rgb", subfiletype=1, metadata=None)
+    assert np.array_equal(values_of("a.lsm"), BYTES)
+
+
+def test_an_ending_of_ours_chooses_the_writer_that_keeps_the_pixel_size():
+    PluginManager.instance().discover()
+    layer = ViewerModel().add_labels(BYTES, scale=(0.5, 0.5), units="µm")
+    for name in ("a.labels.tif", "a.ome.tif"):
+        layer.save(name)
+        assert ns.read_image(name).spacing == (0.5, 0.5)

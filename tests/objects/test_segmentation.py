@@ -139,6 +139,11 @@ def test_a_volume_follows_its_spacing_and_time_points_stay_apart():
     assert f1(frames, np.stack([TRUTH, (TRUTH > 0) * (TRUTH + 100)])) == 1
 
 
+def test_objects_in_a_few_planes_of_a_deep_stack_are_found():
+    volume, truth = (np.pad(it, [(3 * len(it), 0), (0, 0), (0, 0)], "edge") for it in balls())
+    assert f1(ns.segment_objects(volume, spacing=(2.5, 1, 1)), truth) == 1
+
+
 @pytest.mark.parametrize("lazy", [False, True])
 def test_no_object_is_cut_or_doubled_at_a_seam(monkeypatch, lazy):
     monkeypatch.setattr(blockwise, "_BLOCK_SIDE", 100)

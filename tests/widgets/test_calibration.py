@@ -32,11 +32,13 @@ def run_gui(viewer, monkeypatch, *arguments):
 
 
 def save_selected(viewer, monkeypatch, path):
-    """File ▸ Save Selected Layers, with the dialog's first file type."""
+    """File ▸ Save Selected Layers, with our file type chosen in the dialog."""
     monkeypatch.setattr("napari._qt.qt_viewer.update_save_history", lambda _: None)
-    monkeypatch.setattr(
-        QFileDialog, "getSaveFileName", lambda *_, filter, **__: (str(path), filter.split(";;")[0])
-    )
+
+    def choose(*_, filter, **__):
+        return str(path), next(kind for kind in filter.split(";;") if "pixel size" in kind)
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", choose)
     viewer.window._qt_viewer._save_layers_dialog(selected=True)
 
 

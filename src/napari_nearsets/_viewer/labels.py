@@ -285,10 +285,12 @@ def write_edits(layer: Labels, data: Any, edits: Sequence[Edit]) -> int:
     count = 0
     with layer.block_history():
         for edit in edits:
-            old = np.array(data[edit.box])
-            is_changed = (edit.after != old) & (edit.before == old)
-            if changed := int(np.count_nonzero(is_changed)):
-                data[edit.box] = new = np.where(is_changed, edit.after, old).astype(old.dtype)
+            old, new, now = edit.before, edit.after, np.asarray(data[edit.box])
+            if not np.array_equal(now, old):
+                old, new = now.copy(), np.where(now == old, new, now)
+            if changed := int(np.count_nonzero(new != old)):
+                old, new = (values.astype(now.dtype, copy=False) for values in (old, new))
+                data[edit.box] = new
                 layer._save_history((edit.box, old, new))
                 count += changed
     _redrawing.add(layer)  # The `paint` event has told already where the layer changed.

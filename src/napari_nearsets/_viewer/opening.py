@@ -16,12 +16,10 @@ from ..core.picture import Picture
 from .calibration import layer_options
 from .coordinates import LARGEST_PLANE
 from .docks import PLUGIN
-from .saving import prefer_our_writer
 
 
 def image_layer(stored: Sequence[Picture], name: str) -> tuple[Any, dict[str, Any]]:
     """The data and options of `add_image` for the levels of a picture, the finest first."""
-    prefer_our_writer()
     picture = stored[0]
     levels, options = _pyramid(stored), layer_options(picture.geometry)
     if picture.kind == "channels":
@@ -30,6 +28,8 @@ def image_layer(stored: Sequence[Picture], name: str) -> tuple[Any, dict[str, An
             "channel_axis": 0,
             "name": [f"{name} {channel}" for channel in picture.channel_names],
         }
+        if any(picture.channel_colours):
+            options["colormap"] = [colour or "gray" for colour in picture.channel_colours]
         count = {"channel_count": picture.chosen_from or len(picture.bands)}
         options["metadata"] = [
             {"channel_name": channel} | count for channel in picture.channel_names

@@ -1,18 +1,16 @@
-"""The writer behind File ▸ Save Selected Layers, since napari's own drops the pixel size."""
+"""A writer for File ▸ Save Selected Layers, since napari's own drops the pixel size."""
 
 from typing import Any
 
 import numpy as np
 import tifffile
 from napari.utils.notifications import show_warning
-from npe2 import PluginManager
 
 from ..core.arrays import as_array
 from ..io.reading import OUTLINE_SUFFIXES
 from ..io.scenes import suffix_of
 from ..io.writing import write_labels
 from .calibration import axis_kinds, geometry_of
-from .docks import PLUGIN
 
 
 def write_labels_layer(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
@@ -29,12 +27,3 @@ def write_labels_layer(path: str, data: Any, attributes: dict[str, Any]) -> list
     names = attributes["metadata"].get("label_names")
     write_labels(path, labels, geometry=geometry, names=names, dtype=np.uint32)
     return [path]
-
-
-def prefer_our_writer() -> None:
-    """Make it the default for .tif labels. napari's own stays in the save dialog's list.
-
-    npe2 takes whichever writer it happened to discover first, and has no public way to rank them.
-    """
-    writers = PluginManager.instance()._contrib._writers
-    writers.sort(key=lambda entry: entry[-1].plugin_name != PLUGIN)

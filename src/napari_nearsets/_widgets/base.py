@@ -25,7 +25,6 @@ from superqt.utils import QSignalThrottler
 from .._viewer.events import Subscriptions, on_click, unwrapped
 from .._viewer.opening import files_in
 from .._viewer.results import Results
-from .._viewer.saving import prefer_our_writer
 from .._viewer.workers import Offer, Runner, background
 from ..core.errors import DownloadNeeded, InputError
 from ..core.progress import Progress
@@ -51,7 +50,6 @@ class Panel(QWidget):
 
     def __init__(self, napari_viewer: Viewer, title: str, introduction: str) -> None:
         super().__init__()
-        prefer_our_writer()
         self.viewer: Viewer = unwrapped(napari_viewer)
         self._title, self._listening, self._scheduled = title, False, False
         self.subscriptions, self._keys = Subscriptions(), Subscriptions()

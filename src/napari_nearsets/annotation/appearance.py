@@ -29,7 +29,7 @@ _OPPONENTS = np.array([[0.3, 0.59, 0.11], [0.5, -0.5, 0], [0.15, 0.15, -0.3]], n
 
 @dataclass(frozen=True)
 class Constants:
-    """The numbers of the *regions* fill, which `benchmarks/annotation_tuning.py` fits."""
+    """The numbers of the *regions* fill, which `training/regions.py` fits."""
 
     # How alike two tiles look: weights beside a lightness of weight 1.
     chroma: float = 4.7

@@ -98,11 +98,6 @@ class Fill:
         return self.prediction.grid
 
     @property
-    def is_all_painted(self) -> bool:
-        """Whether the scribbles leave nothing to fill in. Lazy ones are not read to find out."""
-        return isinstance(self.scribbles, np.ndarray) and bool(self.scribbles.all())
-
-    @property
     def dtype(self) -> np.dtype[Any]:
         """The type of the scribbles, or else the smallest that holds every label."""
         if self.scribbles is None:

@@ -18,6 +18,7 @@ from .options import (
     Keep,
     OptionalWindow,
     Probes,
+    Scheduler,
     check_outputs,
     parse_limits,
     parse_probes,
@@ -210,10 +211,7 @@ def apply(
     keep: Keep = None,
     exclude_border: ExcludeBorder = False,
     table: Table = None,
-    scheduler: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="Classify the blocks of lazy images on this dask cluster."),
-    ] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     *,
     image_options: "ImageOptions",
@@ -224,8 +222,6 @@ def apply(
 
     if objects and probabilities:
         raise InputError("Choose --objects or --probabilities, not both.")
-    if scheduler and (objects or probabilities):
-        raise InputError("A cluster only makes labels. Leave out --scheduler.")
     given = {
         **image_options,
         **_result(
@@ -235,8 +231,7 @@ def apply(
     given["classifier"] = load_classifier(classifier)
     if probabilities:
         given["result"] = "probabilities"
-    with connected(scheduler) as client:
-        _label(given, source, output, table, classifier, json, client)
+    _label(given, source, output, table, classifier, json, scheduler)
 
 
 @takes_assay
@@ -253,6 +248,7 @@ def objects(
     keep: Keep = None,
     exclude_border: ExcludeBorder = False,
     table: Table = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     *,
     image_options: "ImageOptions",
@@ -280,7 +276,7 @@ def objects(
             settings = replace(settings, names=read_label_names(strokes))
             given["classifier"] = settings.fill(propagator, strokes, None, "", progress).classifier
         warn_if_turned(source, strokes)
-    _label(given, source, output, table, strokes, json, strokes=strokes)
+    _label(given, source, output, table, strokes, json, scheduler, strokes)
 
 
 def _objects_of(fill: "Fill", settings: "Settings", picture: "Picture", progress: Progress) -> Any:
@@ -312,7 +308,7 @@ def _label(
     strokes: Path | None = None,
 ) -> None:
     """Label an image, or each image of a folder or of a file with several."""
-    from ..folders.labelling import check_settings, label_image
+    from ..folders.labelling import check_settings, label_on
     from ..folders.pairing import is_folder
     from ..folders.settings import Settings
     from ..folders.work import Work
@@ -324,16 +320,14 @@ def _label(
     if table and (is_many or given["result"] != "objects"):
         raise InputError("--table is for the objects of one image. A folder gets its own tables.")
     if is_many:
-        _label_folder(given, source, output, [other_input], json, {}, scheduler=scheduler)
+        _label_folder(given, source, output, [other_input], json, {}, scheduler)
         return
     check_settings(settings := Settings(**given))
     picture, suffixes = settings.read(source), ".tif .tiff" * (settings.result == "probabilities")
     check_outputs([source, other_input], (output, suffixes), (table, ".csv"))
     work = Work({"strokes": as_labels(strokes, picture.shape)} if strokes else {})
-    with progress_bar("Labelling") as progress:
-        rows = label_image(
-            settings, picture, output, work=work, scheduler=scheduler, progress=progress
-        )
+    with connected(scheduler) as client, progress_bar("Labelling") as progress:
+        rows = label_on(client, settings, source, picture, output, progress, work=work)
     if table and rows is not None:
         write_table(table, rows)
     report({"written": str(output), "objects": None if rows is None else len(rows)}, json)
@@ -346,7 +340,8 @@ def _label_folder(
     inputs: list[Path | None],
     json: bool,
     summary: dict[str, int],
-    **options: Any,
+    scheduler: str | None = None,
+    ending: str | None = None,
 ) -> None:
     """Run over a folder, with the project's settings for those that are not `given`."""
     from ..folders.labelling import Labelling
@@ -354,9 +349,9 @@ def _label_folder(
 
     workspace = Workspace(source, output, list(filter(None, inputs)))
     settings: Settings = replace(workspace.saved_settings(chosen_only=True), **given)
-    job = Labelling(workspace, settings, learns="classifier" not in given, **options)
+    job = Labelling(workspace, settings, learns="classifier" not in given, ending=ending)
     with progress_bar("Labelling the folder") as progress:
-        done = job.label_all(progress)
+        done = job.label_all(progress, scheduler)
     for item in done.kept:
         warn(
             f"kept the output of {item.image}, which may have been edited. "

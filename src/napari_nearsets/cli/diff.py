@@ -15,6 +15,7 @@ from .options import (
     Json,
     LabelsOutput,
     Probes,
+    Scheduler,
     Window,
     check_outputs,
     parse_probes,
@@ -55,6 +56,7 @@ def diff(
     exit_code: Annotated[
         bool, Option("--exit-code", help=f"Exit with status {CHANGED} if anything changed.")
     ] = False,
+    scheduler: Scheduler = None,
     json: Json = False,
     *,
     image_options: "ImageOptions",
@@ -72,7 +74,7 @@ def diff(
     if is_folder(first) or is_folder(second):
         if output or strengths or figure:
             raise InputError("For folders, only --table is saved. Give one pair for the rest.")
-        _diff_folders(first, second, table, exit_code, json, options)
+        _diff_folders(first, second, table, exit_code, json, options | {"scheduler": scheduler})
         return
     outputs = (output, ""), (strengths, ".tif .tiff"), (table, ".csv"), (figure, ".png")
     check_outputs([first, second, ignore], *outputs)

@@ -15,6 +15,7 @@ from .options import (
     Keep,
     OptionalWindow,
     Probes,
+    Scheduler,
     check_outputs,
     parse_limits,
     parse_probes,
@@ -78,6 +79,7 @@ def evaluate(
         float | None, Option(help="How wide the objects are, in pixels. Default: automatic.")
     ] = None,
     entropy: Formula = "shannon",
+    scheduler: Scheduler = None,
     json: Json = False,
     *,
     image_options: "ImageOptions",
@@ -100,6 +102,7 @@ def evaluate(
             references=reference or (),
             output=output,
             segments=bool(segments),
+            scheduler=scheduler,
             progress=progress,
             kind=kind,
             baseline=baseline,
@@ -166,6 +169,7 @@ def measure(
     classifier: Annotated[
         Path | None, Option(help="Give each object its class by this saved classifier.")
     ] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     *,
     image_options: "ImageOptions",
@@ -187,6 +191,7 @@ def measure(
             properties=properties or (),
             classifier=classifier and load_classifier(classifier),
             **assay,
+            scheduler=scheduler,
             progress=progress,
             **image_options,
         )

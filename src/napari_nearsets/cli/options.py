@@ -83,6 +83,10 @@ ExcludeBorder = Annotated[
 ]
 Formula = Annotated[Literal["shannon", "pal"], Option(help="The entropy that the NSI uses.")]
 Figure = Annotated[Path | None, Option(help="Save the pictures and their numbers as one PNG.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this dask cluster, which must see the same files."),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 

@@ -14,6 +14,7 @@ from .options import (
     Json,
     OptionalWindow,
     Probes,
+    Scheduler,
     check_outputs,
     parse_probes,
     takes_image,
@@ -113,10 +114,7 @@ def index(
     clear: Annotated[
         bool, Option("--clear", help="Delete the indexes of FOLDER, or of all folders.")
     ] = False,
-    scheduler: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="Describe the files on this dask.distributed cluster."),
-    ] = None,
+    scheduler: Scheduler = None,
     probes: Probes = None,
     window: OptionalWindow = None,
     cache: Cache = None,

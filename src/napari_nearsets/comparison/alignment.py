@@ -68,10 +68,6 @@ class Alignment:
     cell: ArrayLike = 1
     """The size of a cell in the first image's pixels."""
 
-    @property
-    def is_none(self) -> bool:
-        return self.warp is None and np.array_equal(self.matrix, np.eye(len(self.matrix)))
-
     def places(self, box: Box, step: ArrayLike = 1) -> Singles:
         """Give the places, as (axes, *box), for a box of the first image reduced `step` times."""
         _, steps, cells = np.broadcast_arrays(range(len(box)), step, self.cell)

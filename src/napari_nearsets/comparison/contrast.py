@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Singles
-from ..core.filters import gaussian, neighbour_pairs
+from ..core.filters import gaussian
 from ..core.intensity import LUMA
 from .overlaid import Patch
 
@@ -110,8 +110,8 @@ class Contrast:
             plain += weight * (squares / usual).sum(axis=0)
         # Tolerance tells whether there is a change, but eats into it, and smoothing spreads it.
         # Its true outline is where the plain difference is at about half its height.
-        share = np.sqrt(plain / (_peaks(plain, self.steps, _PEAK_REACH) + 1e-9))
-        strength = np.sqrt(_peaks(beyond * patch.valid, self.steps, _FILL_REACH))
+        share = np.sqrt(plain / (_nearby(plain, self.steps, _PEAK_REACH) + 1e-9))
+        strength = np.sqrt(_nearby(beyond * patch.valid, self.steps, _FILL_REACH))
         strength *= share
         strength[~patch.valid] = np.nan
         change = sizes[0][1] - sizes[0][0]
@@ -133,14 +133,14 @@ def _sizes(patch: Patch, steps: Sequence[float], is_colour: bool) -> Iterator[Si
 
 def _excess(both: Singles, steps: Sequence[float], is_colour: bool) -> tuple[Singles, Singles]:
     """Give how far either lies beyond the other's range close by, and the range that both have."""
-    low, high = (_nearby(both, steps, pick) for pick in (np.minimum, np.maximum))
+    low, high = (_nearby(both, steps, 1, pick) for pick in (np.minimum, np.maximum))
     excess = np.maximum(both - high[::-1], low[::-1] - both).max(axis=0).clip(0)
     # A little of the plain difference fills in the outline, and changes within a texture.
     excess += _PLAIN_SHARE * (np.abs(both[0] - both[1]) - excess)
-    texture = _nearby(high - low, steps, np.maximum).min(axis=0)
+    texture = _nearby(high - low, steps).min(axis=0)
     if is_colour:  # Cameras and JPEG keep colour less sharply than brightness.
         texture[1:] = (
-            _peaks(texture[1:].max(axis=0), steps, _FILL_REACH) + _COLOUR_LEAK * texture[0]
+            _nearby(texture[1:].max(axis=0), steps, _FILL_REACH) + _COLOUR_LEAK * texture[0]
         )
     return excess, texture
 
@@ -169,20 +169,15 @@ def _profile(levels: Singles, grain: Singles, texture: Singles) -> Floats:
     return np.asarray(profile / np.median(grain)).clip(1)
 
 
-def _nearby(values: Singles, steps: Sequence[float], pick: np.ufunc) -> Singles:
-    """Take the least or greatest within a pixel, by slices: several times faster than ndimage."""
-    for axis, step in enumerate(steps, -len(steps)):
-        if step < 2:
-            here, there = neighbour_pairs((1,) + (0,) * (-1 - axis))
-            pairs, values = pick(values[here], values[there]), values.copy()
-            values[here] = pairs
-            pick(values[there], pairs, out=values[there])
-    return values
-
-
-def _peaks(values: Singles, steps: Sequence[float], reach: int) -> Singles:
-    for done in range(reach):
-        # Along a coarse axis the peaks move only in some rounds.
-        moves = [1 if round((done + 1) / step) > round(done / step) else 2 for step in steps]
-        values = _nearby(values, moves, np.maximum)
+def _nearby(
+    values: Singles, steps: Sequence[float], reach: int = 1, pick: np.ufunc = np.maximum
+) -> Singles:
+    """Take the greatest or least within a reach, by doubling: several times faster than ndimage."""
+    reaches = [0] * (values.ndim - len(steps)) + [round(reach / step) for step in steps]
+    values = np.pad(values, np.c_[reaches, reaches], "edge")
+    for axis, radius in enumerate(reaches):
+        line, width = np.moveaxis(values, axis, 0), 1
+        while shift := min(width, 2 * radius + 1 - width):
+            line, width = pick(line[:-shift], line[shift:]), width + shift
+        values = np.moveaxis(line, 0, axis)
     return values

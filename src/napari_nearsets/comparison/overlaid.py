@@ -58,10 +58,7 @@ class Overlaid:
         zoom = np.linalg.norm(self.alignment.matrix[:-1, :-1], axis=1)
         if zoom.max() > 1.3:  # Finer detail than the first can show would alias.
             b = gaussian(b, 0.4, 1 / zoom)
-        if self.alignment.is_none and valid.all():
-            b = b[:, *(slice(int(row.min()), int(row.max()) + 1) for row in places)]
-        else:
-            b = np.array([ndimage.map_coordinates(it, places, order=1, mode="nearest") for it in b])
+        b = _interpolated(b, places)
         if holes.any():
             valid &= ~ndimage.map_coordinates(holes, places, order=0, mode="nearest")
         spans = zip(box[-2:], self.a.shape[-2:], strict=True)
@@ -148,6 +145,30 @@ class Overlaid:
         values = values.repeat(self.bands // len(values), axis=0)
         gaps = np.isnan(values[0])
         return fill_gaps(values, gaps), gaps
+
+
+def _interpolated(bands: Singles, places: Singles) -> Singles:
+    """Sample (bands, ...) linearly. Unlike in ndimage, all bands share the work on the places."""
+    shape, flat = bands.shape[1:], bands.reshape(len(bands), -1)
+    first, axes = 0, []
+    for axis, (row, length) in enumerate(zip(places, shape, strict=True)):
+        row, stride = row.clip(0, length - 1), math.prod(shape[axis + 1 :])
+        whole = np.floor(row)
+        first = first + whole.astype(np.intp) * stride
+        if (shares := row - whole).any():
+            axes.append((stride, shares))
+
+    def blended(offset: int, count: int) -> Singles:
+        if not count:
+            return np.asarray(flat.take(first + offset, 1, mode="clip"))
+        stride, shares = axes[count - 1]
+        low, high = blended(offset, count - 1), blended(offset + stride, count - 1)
+        high -= low
+        high *= shares
+        low += high
+        return low
+
+    return blended(0, len(axes))
 
 
 def _range_of(picture: Picture, band: int) -> ValueRange:

@@ -1,12 +1,17 @@
 """The connection to a dask.distributed cluster."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, TypeVar, cast
 
 from .errors import InputError
+from .progress import Progress, silent
+from .threads import using_threads
 
-_CONNECT_SECONDS = 10
+Result = TypeVar("Result")
+
+OTHER_WORKER = "A worker has another napari-nearsets or other probes. Install the same."
+_CONNECT_SECONDS, _POLL_SECONDS = 10, 0.1
 
 
 @contextmanager
@@ -42,3 +47,33 @@ def connected(scheduler: Any) -> Iterator[Any]:
         raise InputError(
             f"Cannot work on the cluster at {scheduler}: {error}. Check that its scheduler runs."
         ) from error
+
+
+def tasks_in_hand(client: Any) -> int:
+    """Say how many tasks keep a cluster busy. It may still be starting its workers."""
+    return 2 * max(4, int(sum(client.nthreads().values())))
+
+
+def run_on(client: Any, work: Callable[..., Result], progress: Progress) -> Result:
+    """Call `work(progress=…)` on a cluster, or without one here. A lost worker's is done again."""
+    if client is None:
+        return work(progress=progress)
+    import distributed
+
+    future = client.submit(_on_one_thread, work, pure=False)
+    try:
+        while True:
+            progress(0.0)
+            with suppress(TimeoutError):
+                future.exception(_POLL_SECONDS)
+                break
+        return cast(Result, future.result())
+    except distributed.KilledWorker:
+        raise InputError("Workers keep dying on it. Give them more memory.") from None
+    finally:
+        future.release()
+
+
+def _on_one_thread(work: Callable[..., Result]) -> Result:
+    with using_threads(1):  # The cluster gives each of its threads a task.
+        return work(progress=silent)

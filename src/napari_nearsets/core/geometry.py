@@ -29,6 +29,8 @@ class Geometry:
     """Seconds between time points, if known."""
     is_guessed: bool = field(default=False, compare=False)
     """Whether nothing said what a stack's leading axes are."""
+    has_channels: bool = field(default=False, compare=False)
+    """Whether the image has several separate channels, by which ImageJ counts its planes."""
 
     @classmethod
     def of(

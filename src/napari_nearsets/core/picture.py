@@ -47,6 +47,8 @@ class Picture:
     intensity: Intensity
     alpha: AnyArray | None = None
     channel_names: tuple[str, ...] = ()
+    channel_colours: tuple[str | None, ...] = ()
+    """Each channel's colour as "#rrggbb", where the file states it."""
     given_ranges: tuple[ValueRange, ...] | None = None
     chosen_from: int | None = None
     """How many channels the image has, if these are only some of them."""
@@ -416,9 +418,9 @@ def picture_from_bands(
     if len(arrays) == 1 or (kind == "colour" and _all_equal(arrays)):
         arrays, kind = arrays[:1], "grey"
     groups = tuple((band,) for band in arrays) if kind == "channels" else (arrays,)
-    picture = Picture(
-        arrays, kind, geometry or Geometry.of(arrays[0].ndim), Intensity(groups, alpha), alpha
-    )
+    geometry = geometry or Geometry.of(arrays[0].ndim)
+    geometry = replace(geometry, has_channels=geometry.has_channels or kind == "channels")
+    picture = Picture(arrays, kind, geometry, Intensity(groups, alpha), alpha)
     if kind == "channels":
         return picture.with_channel_names(names or list(map(str, range(len(arrays)))))
     return picture.with_channel_names(names) if len(names) == 1 == len(arrays) else picture

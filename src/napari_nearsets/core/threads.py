@@ -3,10 +3,13 @@
 numba's own `parallel=True` can abort the process when it is called off napari's main thread.
 """
 
+import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -20,6 +23,7 @@ Result = TypeVar("Result")
 
 _REPORT_SECONDS = 0.03
 _chosen_count: int | None = None
+_own_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 _blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
 
 
@@ -42,7 +46,17 @@ def set_threads(count: int | None) -> None:
 
 
 def thread_count() -> int:
-    return _chosen_count or _usable_cores()
+    return _own_count.get() or _chosen_count or _usable_cores()
+
+
+@contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    """Give the calling thread's work only a share of the threads, or with None all of them."""
+    token = _own_count.set(count)
+    try:
+        yield
+    finally:
+        _own_count.reset(token)
 
 
 @cache
@@ -110,7 +124,7 @@ def run_in_slices(
         if stopped.is_set():
             raise Cancelled
 
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="nearsets")
+    pool = ThreadPoolExecutor(workers, "nearsets", _own_count.set, (_own_count.get(),))
     try:
         futures = [pool.submit(_finish, work(item), go_on) for item in items]
         pending = set(futures)
@@ -123,6 +137,53 @@ def run_in_slices(
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(
+    work: Callable[[Item, Progress], Result],
+    items: Sequence[Item],
+    threads_for: Callable[[Item], int],
+    threads: int,
+    progress: Progress = silent,
+) -> Generator[Result, None, None]:
+    """Yield the `work` of each item in order, running as many as leave each its `threads_for`.
+
+    Unlike in `run_each`, the work reports its own progress, and is cancelled through that.
+    """
+    shares: dict[int, float] = {}
+    stopped, waiting, ended = threading.Event(), deque(range(len(items))), 0
+    running: dict[Future[Result], tuple[int, int]] = {}
+    in_order: deque[Future[Result]] = deque()
+
+    def run(number: int, count: int) -> Result:
+        def report(done: float) -> None:
+            if stopped.is_set():
+                raise Cancelled
+            shares[number] = done
+
+        with using_threads(count):
+            return work(items[number], report)
+
+    pool = ThreadPoolExecutor(threads, "nearsets")
+    try:
+        while waiting or in_order:
+            progress((ended + sum(shares.copy().values())) / len(items))
+            while waiting and (free := threads - sum(count for _, count in running.values())):
+                # The last few items share out the threads that would otherwise be idle.
+                count = min(threads, max(threads_for(items[waiting[0]]), free // len(waiting)))
+                if count > free:
+                    break
+                in_order.append(future := pool.submit(run, number := waiting.popleft(), count))
+                running[future] = number, count
+            for future in wait(running, _REPORT_SECONDS, FIRST_COMPLETED).done:
+                shares.pop(running.pop(future)[0], None)
+                ended += 1
+            while in_order and in_order[0] not in running:
+                yield in_order.popleft().result()
+    finally:
+        stopped.set()
+        # A generator that is dropped may be closed on the viewer's thread, which must not wait.
+        pool.shutdown(not isinstance(sys.exception(), GeneratorExit))
 
 
 def _finish(slices: Generator[None, None, Result], between: Callable[[], None]) -> Result:

@@ -79,7 +79,12 @@ class Differencing(Job):
 
 
 def differences_in_folders(
-    first: FilePath, second: FilePath, *, progress: Progress = silent, **options: Any
+    first: FilePath,
+    second: FilePath,
+    *,
+    scheduler: Any = None,
+    progress: Progress = silent,
+    **options: Any,
 ) -> FolderChanges:
     """Find what changed between the images of the same names in two folders.
 
@@ -89,6 +94,8 @@ def differences_in_folders(
     ----------
     first, second
         The folders. Names are paths within them, without suffixes and in any letter case.
+    scheduler
+        A dask cluster's address or `Client`. Its workers must see the files at the same paths.
     progress
         Called with the share done.
     **options
@@ -118,6 +125,6 @@ def differences_in_folders(
             report.unmatched |= dict.fromkeys([*ours, *theirs], reason)
     if not items:
         raise InputError(f"No image in {first} has one of the same name in {second}.")
-    list(Differencing(Settings.of(**options)).run(items, report, progress))
+    list(Differencing(Settings.of(**options)).run(items, report, progress, scheduler))
     report.check()
     return report

@@ -1,7 +1,6 @@
 """From an image, or each of a folder's, to its file of labels, probabilities or objects."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,10 +15,14 @@ from ..annotation.object_classes import ObjectClasses, taught
 from ..annotation.strokes import check_background, check_labels
 from ..core.arrays import check_fits
 from ..core.cache import Cache, fingerprint
+from ..core.cluster import run_on
 from ..core.errors import InputError
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
+from ..core.threads import using_threads
+from ..io.cache import absolute
 from ..io.failures import FilePath
+from ..io.label_files import fits_ome_zarr
 from ..io.writing import write_labels, write_maps, write_table
 from ..objects.learning import Finder
 from ..objects.measurements import summarise
@@ -65,6 +68,7 @@ def label_folder(
     output: FilePath,
     settings: Settings | None = None,
     *,
+    scheduler: Any = None,
     progress: Progress = silent,
 ) -> Labelled:
     """Label every image in or below a folder, as **Label all** does.
@@ -80,6 +84,8 @@ def label_folder(
         The project's folder. Any strokes in it are learned from, and corrected objects are kept.
     settings
         By default, those that were last chosen in the viewer, or else those of the last run.
+    scheduler
+        A dask cluster's address or `Client`. Its workers must see the files at the same paths.
     progress
         Called with the share done.
 
@@ -94,7 +100,9 @@ def label_folder(
     >>> label_folder("plate", "counted", settings).table("images")  # doctest: +SKIP
     """
     workspace = Workspace(Path(images), Path(output))
-    return Labelling(workspace, settings or workspace.saved_settings()).label_all(progress)
+    return Labelling(workspace, settings or workspace.saved_settings()).label_all(
+        progress, scheduler
+    )
 
 
 class Labelling(Job):
@@ -107,16 +115,15 @@ class Labelling(Job):
         *,
         learns: bool = True,
         ending: str | None = None,
-        scheduler: Any = None,
     ) -> None:
         """Unless it `learns` from the project's strokes, the classifier is used as it is."""
         super().__init__(settings, workspace.records)
-        self._workspace, self._learns, self._scheduler = workspace, learns, scheduler
-        self._ending, self._learning = ending or settings.result, threading.Lock()
+        self._workspace, self._learns = workspace, learns
+        self._ending, self._learning = ending or settings.result, threading.RLock()
         self._learned: Finder | None = None
         self._gathered = Cache()
 
-    def label_all(self, progress: Progress = silent) -> Labelled:
+    def label_all(self, progress: Progress = silent, scheduler: Any = None) -> Labelled:
         workspace, chosen, report = self._workspace, self.settings, Labelled()
         self._found_with = workspace.found_with(chosen)
         for name in workspace.orphans:
@@ -130,7 +137,7 @@ class Labelling(Job):
         with workspace.locked("running", 0):
             workspace.save_settings(chosen, "last_run")
             items = [Item(path, name=name) for name, path in workspace.files.items()]
-            list(self.run(items, report, progress))
+            list(self.run(items, report, progress, scheduler))
             for title in ("objects", "images") if report.objects is not None else ():
                 paths = numbered(workspace.output / f"{title}.csv")
                 path = next(path for path in paths if workspace.owns(path.name, path))
@@ -140,16 +147,18 @@ class Labelling(Job):
 
     def _finder(self, progress: Progress) -> Finder:
         """Learn when the first image needs it, and only once, though images go side by side."""
-        with self._learning:
+        with self._learning, using_threads(None):
             self._learned = self._learned or self.settings.finder(self._lessons, progress)
             return self._learned
 
     def _classes(self) -> ObjectClasses | None:
         if not self._learns:
             return None
-        return self._gathered.get(
-            "", lambda: self._workspace.object_classes(self.settings, lambda: self._finder(silent))
+        gather = partial(
+            self._workspace.object_classes, self.settings, lambda: self._finder(silent)
         )
+        with self._learning:
+            return self._gathered.get("", gather)
 
     def name_of(self, item: Item) -> str:
         return f"{item.name}.{self._ending}"
@@ -176,11 +185,16 @@ class Labelling(Job):
             super().keep(name, record)
 
     def work(self, item: Item, key: str, progress: Progress) -> Record:
+        return self.work_on(None, item, key, progress)
+
+    def work_on(self, client: Any, item: Item, key: str, progress: Progress) -> Record:
+        """Only this process keeps the project's records. A cluster just writes each draft."""
         workspace, name = self._workspace, self.name_of(item)
         settings = workspace.partners(self.settings, item.image)
         picture = settings.read(item.image)
         paths = [workspace.output / f"{name}{suffix}" for suffix in (".tif", ".ome.zarr")]
         is_store = picture.is_lazy and settings.result != "probabilities"
+        is_store = is_store and fits_ome_zarr(picture.geometry)
         path = next(filter(Path.exists, paths), paths[is_store])
         work, found_with = workspace.stored(item.name, picture), self._found_with(picture)
         notes: dict[str, Any] = {
@@ -203,20 +217,15 @@ class Labelling(Job):
                 return Record(key, notes)
             return Record(key, notes, {"objects": table, "images": summarise(table, picture)})
 
+        def write(draft: Path) -> Record:
+            given: dict[str, Any] = {"work": work, "objects": objects}
+            if settings.result == "objects":
+                given["finder"] = Finder() if objects else self._finder(part(progress, 0, 0))
+                given["classes"] = self._classes()
+            return record(label_on(client, settings, item.image, picture, draft, progress, **given))
+
         if workspace.owns(name, path):
-            write = partial(
-                label_image,
-                settings,
-                picture,
-                work=work,
-                objects=objects,
-                finder=self._finder,
-                classes=self._classes() if settings.result == "objects" else None,
-                progress=progress,
-            )
-            return workspace.publish(
-                name, path, lambda draft: record(write(draft, scheduler=self._scheduler))
-            )
+            return workspace.publish(name, path, write)
         notes = {**self.records.get(name).notes, **notes, "kept": True}
         if settings.result != "objects":
             return record(None)
@@ -239,14 +248,31 @@ def check_settings(settings: Settings) -> None:
         raise InputError("Paint strokes in two labels first, or load a classifier.")
 
 
+def label_on(
+    client: Any,
+    settings: Settings,
+    image: Path,
+    picture: Picture,
+    path: Path,
+    progress: Progress,
+    **given: Any,
+) -> pd.DataFrame | None:
+    """Call `label_image` here or on a cluster, which shares out the blocks of a store of labels."""
+    is_store = picture.is_lazy and path.suffix.lower() == ".zarr"
+    if client is None or (is_store and settings.result == "labels"):
+        return label_image(settings, picture, path, scheduler=client, progress=progress, **given)
+    label = partial(label_image, settings, absolute(image), absolute(path), **given)
+    return run_on(client, settings.if_same(label), progress)
+
+
 def label_image(
     settings: Settings,
-    picture: Picture,
+    image: Picture | Path,
     path: Path,
     *,
     work: Work | None = None,
     objects: Objects | None = None,
-    finder: Callable[[Progress], Finder] | None = None,
+    finder: Finder | None = None,
     classes: ObjectClasses | None = None,
     scheduler: Any = None,
     progress: Progress = silent,
@@ -256,12 +282,13 @@ def label_image(
     The user's `work` stays as it is, and so do any `objects` that are settled already. Without a
     `finder`, the object network learns from the classifier's examples and the work's strokes.
     """
+    picture = image if isinstance(image, Picture) else settings.read(image)
     work, chosen, classifier = work or Work(), settings.chosen(picture), settings.classifier
     fill, accepted = _fill(settings, picture, work), work.arrays.get("accepted")
     if settings.result == "objects":
         if objects is None:
             lessons = [] if finder else settings.lessons(chosen, work.arrays.get("strokes"), None)
-            learned = (finder or partial(settings.finder, lessons))(part(progress, 0, 0))
+            learned = finder or settings.finder(lessons, part(progress, 0, 0))
             settings = replace(settings, background=learned.background or settings.background)
             share = part(progress, 0, 0.9)
             found = settings.find_objects(chosen, learned, fill, accepted, None, (), share, picture)

@@ -43,6 +43,11 @@ class Item:
     def files(self) -> list[Path]:
         return list(filter(None, (self.image, self.labels, *self.references)))
 
+    def absolute(self) -> "Item":
+        """Give the same item for a process with another working directory."""
+        labels, references = self.labels and absolute(self.labels), map(absolute, self.references)
+        return replace(self, image=absolute(self.image), labels=labels, references=(*references,))
+
     @property
     def names(self) -> dict[str, str]:
         """The first columns of its rows in a table."""

@@ -2,20 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ..core.cache import fingerprint
+from ..core.cluster import connected, run_on, tasks_in_hand
 from ..core.errors import InputError
 from ..core.progress import Progress, each, silent
+from ..core.threads import side_by_side, thread_count
 from ..io.cache import absolute, cache_folder
+from ..io.scenes import split_scene
 from ..io.stamps import stamp_of
 from .pairing import Item
 from .records import Record, Records
 from .settings import Settings
+
+_BYTES_A_THREAD = 2**22
 
 
 @dataclass(eq=False)
@@ -101,24 +109,63 @@ class Job(ABC):
             self.records.put(name, record)
 
     def run(
-        self, items: Sequence[Item], report: Report, progress: Progress = silent
+        self,
+        items: Sequence[Item],
+        report: Report,
+        progress: Progress = silent,
+        scheduler: Any = None,
     ) -> Iterator[Item]:
-        """Add each item to the report, and yield those with a result. A bad file stops no other."""
-        for item, share in each(items, progress):
-            try:
-                name, key = self.name_of(item), self.key_of(item)
-                record = self.records.get(name)
-                if record.key == key and self.is_intact(record):
-                    report.unchanged.append(item)
-                else:
-                    record = self.work(item, key, share)
-                    self.keep(name, record)
-            except (InputError, OSError, MemoryError) as error:
-                reason = getattr(error, "strerror", None) or str(error)
-                is_large = isinstance(error, MemoryError)
-                report.skipped[item.labels or item.image] = (
-                    "There is not enough memory. Save it as zarr." if is_large else reason
-                )
-            else:
-                report.records[item] = record
-                yield item
+        """Add each item to the report, and yield those with a result. A bad file stops no other.
+
+        Small images go side by side, and large ones get all threads in turn. With a `scheduler`,
+        they go to a dask cluster whose workers see the files at the same paths.
+        """
+        # An image's items stay together, so that it is prepared only once.
+        groups = [list(group) for _, group in groupby(items, lambda item: item.image)]
+        with connected(scheduler) as client:
+            threads = tasks_in_hand(client) if client else thread_count()
+
+            def do(group: list[Item], share: Progress) -> list[tuple[Item, Record | str, bool]]:
+                return [(it, *self._outcome(it, client, own)) for it, own in each(group, share)]
+
+            def threads_for(group: list[Item]) -> int:
+                return 1 if client else _threads_for(group[0].image)
+
+            outcomes = side_by_side(do, groups, threads_for, threads, progress)
+            with closing(outcomes):
+                for item, outcome, is_unchanged in chain.from_iterable(outcomes):
+                    if isinstance(outcome, str):
+                        report.skipped[item.labels or item.image] = outcome
+                        continue
+                    report.unchanged += [item] * is_unchanged
+                    report.records[item] = outcome
+                    yield item
+
+    def work_on(self, client: Any, item: Item, key: str, progress: Progress) -> Record:
+        """Do an item's `work` on a cluster, or without one here."""
+        if client is None:
+            return self.work(item, key, progress)
+        work = partial(self.work, item.absolute(), key)
+        return run_on(client, self.settings.if_same(work), progress)
+
+    def _outcome(self, item: Item, client: Any, progress: Progress) -> tuple[Record | str, bool]:
+        """Give an item's record or why it has none, and whether that is from an earlier run."""
+        try:
+            name, key = self.name_of(item), self.key_of(item)
+            record = self.records.get(name)
+            if record.key == key and self.is_intact(record):
+                return record, True
+            self.keep(name, record := self.work_on(client, item, key, progress))
+        except MemoryError:
+            return "There is not enough memory. Save it as zarr.", False
+        except (InputError, OSError) as error:
+            return getattr(error, "strerror", None) or str(error), False
+        return record, False
+
+
+def _threads_for(image: Path) -> int:
+    """Go by the file's size, so that the images in hand cannot fill the memory together."""
+    with suppress(OSError):
+        if (file := split_scene(image)[0]).is_file():
+            return 1 + file.stat().st_size // _BYTES_A_THREAD
+    return thread_count()

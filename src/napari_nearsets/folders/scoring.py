@@ -11,6 +11,7 @@ from ..core.cache import Cache, fingerprint
 from ..core.progress import Progress, part, silent
 from ..evaluation.evaluator import Evaluator
 from ..evaluation.references import REFERENCE_SUFFIXES
+from ..io.cache import absolute
 from ..io.failures import FilePath
 from ..io.folders import images_in
 from ..io.stamps import stamp_of
@@ -35,7 +36,11 @@ class Scoring(Job):
     segments = False
     """Whether to keep the table of segments too."""
     corrections: Corrections | None = None
-    _last: tuple[object, Evaluator] | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._idle: dict[object, Evaluator] = {}
+        """The evaluator that was last used, which the next item of that image takes up."""
 
     def key_of(self, item: Item) -> str:
         latest, verdicts = self._latest(item)
@@ -45,17 +50,14 @@ class Scoring(Job):
         return bool(record.tables) or not self.segments
 
     def work(self, item: Item, key: str, progress: Progress) -> Record:
-        prepared = [(path, stamp_of(path)) for path in (item.image, *item.references)]
-        if self._last is None or self._last[0] != prepared:
-            self._last, options = None, self.settings.evaluating(bool(item.references))
-            share = part(progress, 0, 0.2)
-            self._last = (
-                prepared,
-                Evaluator(item.image, references=item.references, progress=share, **options),
-            )
-        evaluator = self._last[1]
+        prepared = tuple((path, stamp_of(path)) for path in (item.image, *item.references))
+        if (evaluator := self._idle.pop(prepared, None)) is None:
+            self._idle.clear()
+            options, share = self.settings.evaluating(bool(item.references)), part(progress, 0, 0.2)
+            evaluator = Evaluator(item.image, references=item.references, progress=share, **options)
         latest, evaluator.verdicts = self._latest(item)
         scores = evaluator.score(latest.files[1], progress=part(progress, 0.2, 1))
+        self._idle[prepared] = evaluator
         row: dict[str, Any] = scores.summary()
         row |= {f"expected_{name}": count for name, count in (scores.expected or {}).items()}
         row |= {name: getattr(scores, name) for name in ("window", "caveat", "kind", "headline")}
@@ -87,14 +89,14 @@ class Measuring(Job):
 
     def __init__(self, settings: Settings, images: Path) -> None:
         super().__init__(settings)
-        self._of = partial(with_partners, settings, images, cache=Cache())
+        self._of = partial(with_partners, settings, absolute(images), cache=Cache())
 
     def key_of(self, item: Item) -> str:
-        return fingerprint(super().key_of(item), stamps_of(self._of(item.image)))
+        return fingerprint(super().key_of(item), stamps_of(self._of(absolute(item.image))))
 
     def work(self, item: Item, key: str, progress: Progress) -> Record:
         assert item.labels is not None
-        settings = self._of(item.image)
+        settings = self._of(absolute(item.image))
         picture = settings.chosen(settings.read(item.image))
         objects = as_objects(item.labels, picture, background=settings.background)
         table = measure(picture, objects, ring=settings.ring, progress=progress, **settings.options)
@@ -109,6 +111,7 @@ def evaluate_folder(
     references: FilePath | Sequence[FilePath] = (),
     output: FilePath | None = None,
     segments: bool = False,
+    scheduler: Any = None,
     progress: Progress = silent,
     **options: Any,
 ) -> FolderScores:
@@ -125,6 +128,8 @@ def evaluate_folder(
         A CSV to which the rows are saved as they come.
     segments
         Whether to keep each image's table of segments too.
+    scheduler
+        A dask cluster's address or `Client`. Its workers must see the files at the same paths.
     progress
         Called with the share done.
     **options
@@ -149,7 +154,7 @@ def evaluate_folder(
     job, report, due = Scoring(Settings.of(**options)), FolderScores(unmatched=unmatched), 0.0
     job.segments = segments
     try:
-        for _ in job.run(items, report, progress):
+        for _ in job.run(items, report, progress, scheduler):
             if target and (start := time.monotonic()) >= due:
                 write_table(target, report.images)
                 due = start + (time.monotonic() - start) / _WRITING_SHARE
@@ -161,7 +166,12 @@ def evaluate_folder(
 
 
 def measure_folder(
-    images: FilePath, labels: FilePath, *, progress: Progress = silent, **options: Any
+    images: FilePath,
+    labels: FilePath,
+    *,
+    scheduler: Any = None,
+    progress: Progress = silent,
+    **options: Any,
 ) -> Report:
     """Measure a folder of segmentations, matched by name with their images.
 
@@ -169,6 +179,8 @@ def measure_folder(
     ----------
     images, labels
         Folders, or else one file each.
+    scheduler
+        A dask cluster's address or `Client`. Its workers must see the files at the same paths.
     progress
         Called with the share done.
     **options
@@ -186,7 +198,7 @@ def measure_folder(
     """
     items, unmatched = pair_files(Path(images), Path(labels))
     report = Report(unmatched=unmatched)
-    list(Measuring(Settings.of(**options), Path(images)).run(items, report, progress))
+    list(Measuring(Settings.of(**options), Path(images)).run(items, report, progress, scheduler))
     report.check()
     return report
 

@@ -1,12 +1,12 @@
 """The settings of a job: one value with all that decides its result."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from ..annotation.propagation import Propagator
 from ..annotation.segmenting import background_of, objects_in, with_classes
 from ..core.arrays import AnyArray, Integers
 from ..core.cache import fingerprint
+from ..core.cluster import OTHER_WORKER
 from ..core.errors import InputError
 from ..core.picture import Channels, Picture
 from ..core.progress import Progress, silent
@@ -38,6 +39,7 @@ from .related import ROLES, objects_from
 
 _VERSION = version("napari-nearsets")  # It is read from the disk, which no stroke should wait for.
 
+Value = TypeVar("Value")
 Result = Literal["labels", "probabilities", "objects"]
 
 
@@ -118,6 +120,9 @@ class Settings:
         for role in ROLES:
             if not isinstance(known.get(role), str | int | os.PathLike | None):
                 raise InputError(f"For a folder, give `{role}` as a channel, a file or a folder.")
+        for name in ("ignore", "baseline"):  # A cluster's workers have other working directories.
+            if isinstance(path := keywords.get(name), str | os.PathLike):
+                keywords[name] = absolute(path)
         return cls(**known, options=keywords)
 
     @cached_property
@@ -126,6 +131,17 @@ class Settings:
         classifier = self.classifier and self.classifier.fingerprint
         plain = replace(self, classifier=None)
         return fingerprint(_VERSION, plain, classifier, family_keys(self.probes))
+
+    def if_same(self, work: Callable[..., Value]) -> Callable[..., Value]:
+        """Wrap work for another process, which refuses it if the settings differ there."""
+        expected = self.fingerprint
+
+        def checked(progress: Progress) -> Value:
+            if replace(self).fingerprint != expected:
+                raise InputError(OTHER_WORKER)
+            return work(progress=progress)
+
+        return checked
 
     @property
     def image_options(self) -> ImageOptions:

@@ -169,6 +169,10 @@ def _ome_tags(geometry: Geometry) -> dict[str, Any]:
     return {"metadata": about}
 
 
+def fits_ome_zarr(geometry: Geometry) -> bool:
+    return geometry.axes[: geometry.series_ndim] in ("", "t", "q", "tq")
+
+
 def write_ome_zarr(
     path: Path,
     labels: AnyArray,
@@ -181,6 +185,8 @@ def write_ome_zarr(
     """Write version 0.4, which most programs read. Each coarser level takes every other pixel."""
     import zarr
 
+    if not fits_ome_zarr(geometry):
+        raise InputError("OME-Zarr holds time first, and one more series. End the name in .tif.")
     group = zarr.open_group(path.absolute(), mode="w", zarr_format=2)
     plane_chunks = (1,) * (labels.ndim - 2) + (_CHUNK_SIDE, _CHUNK_SIDE)
     datasets: list[dict[str, Any]] = []

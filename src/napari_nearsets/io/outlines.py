@@ -52,15 +52,19 @@ def write_outlines(path: Path, labels: AnyArray, geometry: Geometry, progress: P
     advice = "Save a part of it, or end the name in .ome.zarr."
     check_fits(labels.shape[-2:], _LARGEST_PLANE, "tracing outlines", advice)
     axes = "t" if geometry.axes == "tyx" else "tz"[4 - labels.ndim :]
+    is_roi = path.suffix.lower() != ".geojson"
+    # ImageJ opens these as plain stacks, in which it goes by a plane's number alone.
+    is_plain = is_roi and not geometry.has_channels and (labels.ndim == 3 or geometry.is_guessed)
 
     def outlines() -> Iterator[Outline]:
-        for index, _ in each([*np.ndindex(labels.shape[:-2])], progress):
+        for number, (index, _) in enumerate(each([*np.ndindex(labels.shape[:-2])], progress)):
+            place = dict(zip(axes, index, strict=True)) | ({"position": number} if is_plain else {})
             plane = load([labels[index]])[0]
             plane = plane.astype(plane.dtype.newbyteorder("="), copy=False)
             for label, polygons in trace(plane).items():
-                yield Outline(f"label {label}", polygons, **dict(zip(axes, index, strict=True)))
+                yield Outline(f"label {label}", polygons, **place)
 
-    (write_geojson if path.suffix.lower() == ".geojson" else write_rois)(path, outlines())
+    (write_rois if is_roi else write_geojson)(path, outlines())
 
 
 def _plane(outline: Outline, shape: tuple[int, ...]) -> tuple[Any, ...]:

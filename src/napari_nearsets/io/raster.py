@@ -30,6 +30,8 @@ class Raster:
     """As in EXIF and TIFF."""
     read_all: Callable[[], AnyArray] | None = field(default=None, compare=False)
     """For a lazy array, what reads the whole of it. That takes half as long as through dask."""
+    colours: Sequence[str | None] = ()
+    """Each channel's colour as "#rrggbb"."""
 
     def arranged(self) -> "Raster":
         """Turn it upright, drop axes of length 1, and order the rest as (..., z, y, x, c or s)."""
@@ -58,12 +60,13 @@ class Raster:
             stems = names if len(names) == channels else range(channels)
             names = [f"{stem} {part}" for stem in stems for part in parts]
             array, axes = array.reshape(*shape, -1), axes[:-1]
-        if len(names) != (array.shape[-1] if axes[-1] == "c" else 1):
-            names = []
+        count = array.shape[-1] if axes[-1] == "c" else 1
+        names = names if len(names) == count else []
+        colours = self.colours if len(self.colours) == count else ()
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
         read_all = self._all_arranged if self.read_all else None
-        return Raster(array, axes, spacing, length_unit(self.unit), names, 1, read_all)
+        return Raster(array, axes, spacing, length_unit(self.unit), names, 1, read_all, colours)
 
     def _all_arranged(self) -> AnyArray:
         assert self.read_all is not None

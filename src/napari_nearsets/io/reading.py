@@ -1,6 +1,7 @@
 """Image and label files, read the way that their authors saw them."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -157,6 +158,7 @@ def _picture(raster: Raster) -> Picture:
     kind: Kind = "channels" if last == "c" else "colour"
     names = [*map(str, raster.channel_names)]
     picture = picture_from_bands(bands, kind, raster.geometry, alpha=alpha, names=names)
+    picture = replace(picture, channel_colours=tuple(raster.colours))
     return picture._loading_by(partial(_bands, raster, True)) if raster.read_all else picture
 
 

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
@@ -54,8 +55,9 @@ def _roi(outline: Outline) -> ImagejRoi:
     rings = outline.rings
     places = {"t": outline.t, "z": outline.z}
     planes = [f"{axis}{place + 1}" for axis, place in places.items() if place is not None]
+    place: dict[str, Any] = places if outline.position is None else {"position": outline.position}
     roi = ImagejRoi.frompoints(
-        np.concatenate(rings), name=" ".join([outline.name, *planes]), z=outline.z, t=outline.t
+        np.concatenate(rings), name=" ".join([outline.name, *planes]), **place
     )
     roi.roitype, roi.right, roi.bottom = ROI_TYPE.TRACED, roi.right - 1, roi.bottom - 1
     if rings[1:]:

@@ -143,7 +143,8 @@ def _overruled(
         spacing = (depth,) * ("z" in names) + plane
     unit = length_unit(unit)
     geometry = Geometry.of(len(known.axes), names, spacing, unit or known.unit, known.time_step)
-    return replace(geometry, is_guessed=known.is_guessed and not axes)
+    is_guessed = known.is_guessed and not axes
+    return replace(geometry, is_guessed=is_guessed, has_channels=known.has_channels)
 
 
 def as_labels(

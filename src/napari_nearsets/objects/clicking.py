@@ -125,7 +125,7 @@ def _guesses(segmenter: Segmenter, pixel: tuple[int, ...], level: int, ndim: int
         is_whole = not all(
             np.any(labels.take(end, axis) == 1) for axis in (-2, -1) for end in (0, -1)
         )
-        if is_whole and (view := View.of(level, maps, labels)).fit[1] > _LEAST_FIT:
+        if is_whole and (view := View.of(level, maps, labels, search.steps)).fit[1] > _LEAST_FIT:
             guesses.append(_Guess(view, box, centrality))
     return guesses
 

@@ -4,6 +4,7 @@
 image alone, so it is too sure on unfamiliar kinds, and users are shown the confidence in its place.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -12,14 +13,14 @@ from scipy import ndimage
 from scipy.special import expit
 
 from ..core.arrays import Floats, Integers, Singles
-from ..probes.unet.targets import RADIUS, depths
+from ..probes.unet.targets import RADIUS, depths, neighbourhood
 
 FIT = "fit"
 
 
-def evidence(labels: Integers, maps: Singles) -> tuple[Floats, Floats]:
+def evidence(labels: Integers, maps: Singles, steps: Sequence[float]) -> tuple[Floats, Floats]:
     """Describe how each label from 0 agrees with the maps, and give its inscribed radius."""
-    depth, radii = depths(labels)
+    depth, radii = depths(labels, steps)
     count, places = len(radii), np.flatnonzero(labels)
     owners, depth = labels.take(places), depth.take(places)
     foreground, predicted, border, size = maps.reshape(len(maps), -1).take(places, 1)
@@ -34,7 +35,7 @@ def evidence(labels: Integers, maps: Singles) -> tuple[Floats, Floats]:
     np.maximum.at(peaks, owners, predicted)
     for edge in (labels[..., 0, :], labels[..., -1, :], labels[..., 0], labels[..., -1]):
         at_edge[edge] += 1
-    around = ndimage.maximum_filter(labels, 3) * (labels == 0)
+    around = ndimage.maximum_filter(labels, neighbourhood(steps)) * (labels == 0)
     ring = np.flatnonzero(around)
     rings = np.bincount(around.take(ring), minlength=count)
     columns = [
@@ -47,7 +48,7 @@ def evidence(labels: Integers, maps: Singles) -> tuple[Floats, Floats]:
         np.sqrt(total(border**2 * (depth > 2)) / areas),
         total(size) / areas - scale,
         scale,
-        np.log(areas / (2 * radii) ** labels.ndim),
+        np.log(areas * steps[0] / (2 * radii) ** labels.ndim),
         np.log(outlines * radii / areas),
         np.bincount(around.take(ring), maps[0].take(ring), count) / rings.clip(1),
         np.minimum(rings / outlines, 1.5),

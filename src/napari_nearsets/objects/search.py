@@ -13,8 +13,7 @@ from ..core.arrays import Bytes, Floats, Integers, Mask, Singles
 from ..core.boxes import box_at, grown
 from ..core.progress import Progress, each, part, silent
 from ..core.resampling import nearest, resize_space
-from ..core.sampling import spread_evenly
-from ..probes.unet.maps import object_maps
+from ..probes.unet.maps import object_maps, working_steps
 from ..probes.unet.network import Network
 from ..probes.unet.targets import RADIUS
 from .fit import evidence, fit_of
@@ -66,8 +65,9 @@ class View:
     """How many sure objects the user has marked as background. Their fit is 0."""
 
     @classmethod
-    def of(cls, level: int, maps: Singles, labels: Integers) -> "View":
-        rows, radii = evidence(labels, maps)
+    def of(cls, level: int, maps: Singles, labels: Integers, steps: Sequence[float]) -> "View":
+        """Judge the labels that were drawn from some maps of an image with these `steps`."""
+        rows, radii = evidence(labels, maps, working_steps(steps[-labels.ndim :], zoom_of(level)))
         fit = fit_of(rows) * (np.bincount(labels.ravel()) > 0)
         fit[0] = 0
         # On whole pixels a radius reads too short, which must not count more in a coarser view.
@@ -143,7 +143,7 @@ class Search:
             maps = self.maps(level, progress)
             marks = None if self.marks is None else nearest(self.marks, maps.shape[1:])
             labels = objects_in_maps(maps if marks is None else maps * (marks <= 0))
-            view = View.of(level, maps, labels)
+            view = View.of(level, maps, labels, self.steps)
             if marks is not None:
                 struck = np.unique(labels[(marks == BACKGROUND) & (maps[1] > CORE[labels.ndim])])
                 view = replace(view, struck=int(np.count_nonzero(view.fit[struck] > _CERTAIN)))
@@ -161,8 +161,10 @@ class Search:
         It is read at the best of some coarse levels, and again at the level that this suggests.
         """
         if len(self.shape) == 3:
-            planes = spread_evenly(self.shape[0], _SURVEYED_PLANES + 2)
-            chosen = each(planes[1:-1] if len(planes) > 2 else planes, progress)
+            # Planes at fixed places could all be empty, so each part gives its busiest.
+            spreads = self.scaled[..., ::4, ::4].std(axis=(0, 2, 3))
+            parts = np.array_split(range(len(spreads)), min(len(spreads), _SURVEYED_PLANES))
+            chosen = each([planes[spreads[planes].argmax()] for planes in parts], progress)
             radii = [self.plane(z).typical_radius(learned, share) for z, share in chosen]
             if not (found := list(filter(None, radii))):
                 return None
@@ -251,7 +253,7 @@ class Search:
         if self.strokes is None:
             return None
         seeds = nearest(self.strokes, view.labels.shape)
-        seeded = View.of(view.level, view.maps, objects_in_maps(view.maps, seeds))
+        seeded = View.of(view.level, view.maps, objects_in_maps(view.maps, seeds), self.steps)
         seeded.fit[seeds.max() + 1 :] = 0
         return seeded
 

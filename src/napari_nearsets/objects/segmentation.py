@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import AnyArray, Bytes, Floats, Integers, Singles
-from ..core.boxes import Box, box_at, box_shape, corner_of, grown, read_box, within
+from ..core.boxes import Box, box_at, box_shape, corner_of, grown, read_box, whole, within
 from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..probes.unet.inputs import Levels, raw_pixels
+from ..probes.unet.maps import working_steps
 from ..probes.unet.targets import RADIUS
 from .areas import Areas, prefers_areas
 from .blockwise import block_shape, busiest_block, in_blocks, in_reading_order, part_in
@@ -28,7 +29,7 @@ _MARGIN_RADII, _LEAST_MARGIN = {2: 8, 3: 3}, {2: 64, 3: 0}
 _LIKENESS, _LIKENESS_IF_LEARNED = 2, 0.3
 _FORGOTTEN = 0.35
 _SURVEYED_REACH = 256
-_VOLUME_BLOCK = 128, 256, 256  # In working pixels, which bounds the memory at any spacing.
+_VOLUME_BLOCK = 64, 512, 512  # In pixels of the maps, which bounds the memory at any spacing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +63,8 @@ class Segmenter:
         ndim = picture.geometry.spatial_ndim
         sides = block_shape(picture)
         if ndim == 3:
-            scale = zoom_of(search.level_for(radius or RADIUS)) * np.array(
-                picture.geometry.steps[-3:]
-            )
+            zoom, steps = zoom_of(search.level_for(radius or RADIUS)), picture.geometry.steps[-3:]
+            scale = zoom * np.divide(steps, working_steps(steps, zoom))
             counts = np.ceil(picture.shape[-3:] * scale / _VOLUME_BLOCK)
             sides[-3:] = np.ceil(picture.shape[-3:] / counts).astype(int).tolist()
         as_areas = self._prefers_areas(first, search)
@@ -77,8 +77,8 @@ class Segmenter:
                 maps[:, *core] += summary[:, *within(core, box)] // 2
             return labels, fit
 
-        if tuple(sides) == picture.shape == box_shape(first) and not picture.is_lazy:
-            labels, fit = find(first, first, part(progress, 0.3, 1))
+        if tuple(sides) == picture.shape and not picture.is_lazy:
+            labels, fit = find(whole(picture.shape), whole(picture.shape), part(progress, 0.3, 1))
         else:
             margin = max(_LEAST_MARGIN[ndim], _MARGIN_RADII[ndim] * (radius or RADIUS))
             labels, fit = in_blocks(find, picture, sides, margin, part(progress, 0.3, 1))

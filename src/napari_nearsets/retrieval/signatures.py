@@ -140,7 +140,7 @@ def constants() -> list[object]:
 
 @cache
 def _landmarks() -> dict[str, Floats]:
-    """Load the typical tiles, which `benchmarks/retrieval_landmarks.py` fits."""
+    """Load the typical tiles, which `training/landmarks.py` fits."""
     with files(__package__).joinpath("landmarks.npz").open("rb") as file, np.load(file) as stored:
         return {view: stored[view].astype(np.float64) for view in VIEWS}
 

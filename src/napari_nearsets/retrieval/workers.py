@@ -15,7 +15,7 @@ from multiprocessing import current_process
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from ..core.cluster import connected
+from ..core.cluster import OTHER_WORKER, connected, tasks_in_hand
 from ..core.errors import InputError
 from ..core.progress import Progress
 from ..core.threads import thread_count
@@ -80,7 +80,7 @@ def _executors(scheduler: "str | Client | None", helpers: int) -> Iterator[list[
     """Give each executor as many times as it should have tasks in hand."""
     if scheduler:
         with connected(scheduler) as client:
-            yield [client.get_executor(pure=False)] * 3 * max(4, sum(client.nthreads().values()))
+            yield [client.get_executor(pure=False)] * tasks_in_hand(client)
     elif helpers:
         # Half of an image's time holds the GIL, so processes take the place of all threads but
         # one, which works while they start.
@@ -94,7 +94,7 @@ def _executors(scheduler: "str | Client | None", helpers: int) -> Iterator[list[
 def _describe(files: Files, folder: Path, settings: IndexSettings, key: str | None) -> list[Entry]:
     """Describe some files. A worker elsewhere is given the `key` that its own must equal."""
     if key and key != replace(settings).key:
-        raise InputError("A worker has another napari-nearsets or other probes. Install the same.")
+        raise InputError(OTHER_WORKER)
     if key and not folder.is_dir():
         raise InputError(f"A worker cannot see {folder}. Mount it at that path on every machine.")
     return [settings.entry(folder, *file) for file in files]

@@ -16,8 +16,8 @@ from ..._viewer.workers import Job, background
 from ...annotation.fill import Contradiction, Fill
 from ...annotation.propagation import Mode
 from ...annotation.strokes import NothingPainted, check_labels
-from ...core.arrays import check_fits
-from ...core.boxes import Box, box_at
+from ...core.arrays import AnyArray, check_fits
+from ...core.boxes import Box, blocks, box_at, read_box
 from ..controls.arguments import choice, tick
 from ..controls.forms import Form, debounced, text_label
 from .state import AnnotateState, Inputs, colours_of
@@ -27,6 +27,10 @@ _LARGEST_ACCEPTED = 2**27  # undo holds the labels from before and after
 _REDRAW_MS = 120
 _NO_STROKES = (
     "Paint a stroke on an area. Then press M for a new label, and paint one on the background."
+)
+_ALL_PAINTED = (
+    "Everything is labelled. To change a part, paint over it, or erase it and add strokes. "
+    "To keep the labels, use File ▸ Save Selected Layers."
 )
 _UNCERTAINTY_STYLE = {
     "colormap": Colormap([[1, 1, 1, 0], [1, 0.9, 0.1, 0.9]], name="uncertainty"),
@@ -88,6 +92,11 @@ class ScribbleTool(Form):
         uncertainty: Annotated[bool, _UNCERTAINTY] = False,
     ) -> None:
         self._shown, coords = None, inputs.image.coords
+        if await background(lambda _: _is_all_painted(inputs.labels.read())):
+            self.clear()
+            self._panel.status.say("Accepted, as one undo step. " * self._accepted + _ALL_PAINTED)
+            self._accepted = False
+            return
         try:
             fill = await inputs.fill(mode)
         except NothingPainted:
@@ -108,7 +117,7 @@ class ScribbleTool(Form):
             self._uncertainty.clear()
         self._enable(mode)
         self.about.setText(_about(fill))
-        if fill.contradictions and not fill.is_all_painted:
+        if fill.contradictions:
             self._point_out(inputs, fill.contradictions)
         else:
             self._panel.status.say(
@@ -180,15 +189,14 @@ class ScribbleTool(Form):
             (layer.colormap, behind * (self._panel.viewer.dims.ndisplay == 2)),
             self._colours,
         )
-        if colours[0] is not before[0] or colours[1] != before[1] or fill.is_all_painted:
+        if colours[0] is not before[0] or colours[1] != before[1]:
             self._colours = colours
             self.preview.clear()
-        if not fill.is_all_painted:
-            settings = image.settings | {"mode": self._panel.controls.mode.value}
-            settings |= {"window": fill.window, "probes": inputs.settings.probes}
-            style = {"colormap": colours_of(layer, colours[1])}
-            shown = self.preview.show(image.layer, placed, settings, style=style)
-            name_labels(shown, inputs.settings.names)
+        settings = image.settings | {"mode": self._panel.controls.mode.value}
+        settings |= {"window": fill.window, "probes": inputs.settings.probes}
+        style = {"colormap": colours_of(layer, colours[1])}
+        shown = self.preview.show(image.layer, placed, settings, style=style)
+        name_labels(shown, inputs.settings.names)
 
     def _redraw(self) -> None:
         if self._panel.busy:
@@ -225,12 +233,13 @@ def _about(fill: Fill) -> str:
     return f"{classifier} Fitted to strokes on {count} image{'s' * (count > 1)}."
 
 
+def _is_all_painted(labels: AnyArray) -> bool:
+    """Tell whether several labels leave nothing to fill in. It stops at the first blank block."""
+    parts = (read_box(labels, box) for box in blocks(labels.shape))
+    return all(part.all() for part in parts) and bool(labels.min() < labels.max())
+
+
 def _next_step(fill: Fill) -> str:
-    if fill.is_all_painted:
-        return (
-            "Everything is labelled. To change a part, paint over it, or erase it and add strokes. "
-            "To keep the labels, use File ▸ Save Selected Layers."
-        )
     return f"{len(fill.labels)} labels. Add a stroke wherever the preview is wrong, then accept."
 
 

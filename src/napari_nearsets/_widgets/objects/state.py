@@ -1,6 +1,7 @@
 """What the Objects dock has measured, and the pictures that point out some of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from ...objects.editing import labels_in_block
 from ...objects.measurements import measure_objects, with_relations
 from ...objects.model import Objects, series_columns
 from ..controls.navigator import Highlight
+
+_LARGEST_COPY = 2**29  # Measuring reads labels several times, so those in a store are read once.
 
 
 class Related(NamedTuple):
@@ -45,7 +48,10 @@ class Measured:
         progress: Progress,
     ) -> "Measured":
         """Labels that lie otherwise than the image's pixels get their intensities `elsewhere`."""
-        objects, image = view.objects(), view.image
+        image, array = view.image, view.array
+        if is_lazy(array) and array.nbytes <= _LARGEST_COPY:
+            array = assemble(partial(read_box, array), array.shape, array.dtype, lazy=False)
+        objects = replace(view, array=array).objects()
         kept = image.sums if image else sums
         picture = view.picture()
         table = measure_objects(
@@ -58,6 +64,8 @@ class Measured:
                 table = table[table["parent"] > 0].reset_index(drop=True)
         if elsewhere and not objects.is_renumbered:
             labels, image = elsewhere
+            if labels.array.shape == array.shape:  # Of a pyramid, it may be another level.
+                labels = replace(labels, array=array)
             more = measure_objects(
                 labels.objects(guess=False), image.picture(), progress, image.sums
             )

@@ -1,6 +1,7 @@
 """Counting, measuring, correcting and filtering the objects of any Labels layer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -161,13 +162,12 @@ class ObjectsWidget(Panel):
     async def save(self, path: Path) -> None:
         """Save the table in a .csv, and otherwise the outlines."""
         objects, table = self._settled().objects, self.table.rows.table
+        geometry = replace(objects.geometry, has_channels=len(self.image.layers) > 1)
         await background(
             lambda progress: (
                 write_table(path, table)
                 if path.suffix.lower() == ".csv"
-                else write_labels(
-                    path, objects.labels, geometry=objects.geometry, progress=progress
-                )
+                else write_labels(path, objects.labels, geometry=geometry, progress=progress)
             )
         )
 

@@ -77,6 +77,8 @@ def _spans(file: Any, stored: _Stored) -> dict[str, tuple[int, int]]:
         spans[name] = min(places), max(places) + 1
     count, full = math.prod(b - a for a, b in spans.values()), max(stored.planes.values())
     if lacking := count - sum(pixels > _WHOLE * full for pixels in stored.planes.values()):
+        if np.ptp(spans.get("H", 0)) > 1:  # Only some channels have a plane for each detector.
+            raise InputError("it holds raw Airyscan or SIM phases; process it in ZEN first")
         raise InputError(
             f"{lacking:,} of its {count:,} planes are missing or lack tiles, as after a run that "
             "was stopped; save the complete part as a file of its own"
@@ -110,7 +112,10 @@ def _read(
     times = np.array(about.findtext(f"{_DIMENSIONS}/T/Positions/List/Offsets", "").split(), float)
     interval = about.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment")
     spacing["t"] = float(np.median(np.diff(times)) if len(times) > 1 else interval or 0)
-    names = [channel.get("Name") for channel in about.iterfind(f"{_DIMENSIONS}/Channels/Channel")]
+    channels = about.findall(f"{_DIMENSIONS}/Channels/Channel")
+    names = [channel.get("Name") for channel in channels]
+    # A colour may begin with its opacity.
+    colours = [(text := it.findtext("Color")) and f"#{text[-6:]}" for it in channels]
 
     def plane(file: Any, index: tuple[int, ...], box: Box) -> Any:
         (top, left), (height, width) = corner_of(box[:2]), box_shape(box[:2])
@@ -122,7 +127,7 @@ def _read(
         return pixels[..., ::-1] if is_colour else pixels[..., 0]  # Blue is stored first.
 
     array = read_by_plane(path, file, _reopen, plane, shape, dtype, len(spans), axes)
-    return Raster(array, axes, spacing, "µm", names)
+    return Raster(array, axes, spacing, "µm", names, colours=colours)
 
 
 def _reopen(path: Path) -> Any:

@@ -52,7 +52,9 @@ def _read(path: Path, file: Any, position: int) -> Raster:
     array = read_by_plane(
         path, file, nd2.ND2File, frame, (*sizes.values(),), file.dtype, len(loops)
     )
-    return Raster(array, axes, spacing, "µm", [entry.channel.name for entry in channels])
+    names = [entry.channel.name for entry in channels]
+    hues = [entry.channel.color.as_hex()[:7] for entry in channels]
+    return Raster(array, axes, spacing, "µm", names, colours=hues)
 
 
 def _time_step(file: Any, loops: dict[str, int]) -> float | None:

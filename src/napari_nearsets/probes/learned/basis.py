@@ -13,7 +13,7 @@ FILE = Path(__file__).with_name("basis.npz")
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """The axes and kinds that `benchmarks/learned_fit.py` fits."""
+    """The axes and kinds that `training/dinov2_basis.py` fits."""
 
     mean: Singles
     """The mean of tokens of unit length."""

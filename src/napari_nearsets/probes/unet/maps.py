@@ -1,14 +1,16 @@
 """Running the object network over a plane or a volume, at one magnification."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import expit
 
 from ...core.arrays import Singles
 from ...core.boxes import Box, blocks, grown, within
 from ...core.filters import gaussian
-from ...core.progress import Progress, each, silent
+from ...core.progress import Progress, each, part, silent
 from ...core.resampling import resize_space
 from ...core.threads import one_blas_thread, run_each
 from .inputs import network_inputs
@@ -17,6 +19,7 @@ from .targets import MAPS, RADIUS
 
 _TILE, _HALO = (320, 1024), 24
 _STREAKS = 0.7
+_TALL, _TALL_SHARE = 2, 0.1  # A column of foreground is tall from so many radii on.
 _SECTION_STEP = 2  # The sections of a volume lie at least so many working pixels apart.
 
 
@@ -34,30 +37,55 @@ def object_maps(
 ) -> Singles:
     """Compute the `MAPS` of what `Levels.scaled` gives, as (4, *working_shape).
 
-    A volume's are the mean over its sections along each of its `section_axes`.
+    A volume's are those of its planes, or their mean with those of its upright sections. They have
+    no more planes than the volume: see `working_steps`.
     """
     shape = working_shape(scaled.shape[1:], steps, zoom)
     if len(shape) == 2:
         return _plane_maps(network, resize_space(scaled, shape), progress)
-    total, axes = np.zeros((len(MAPS), *shape), np.float32), section_axes(shape, steps[0] * zoom)
-    for axis, share in each(axes, progress):
-        sides = shape[:axis] + shape[axis + 1 :]
-        count = min(scaled.shape[1 + axis], -(-shape[axis] // _SECTION_STEP))
-        sections = resize_space(np.moveaxis(scaled, 1 + axis, 1), (count, *sides)).swapaxes(0, 1)
-        maps = run_each(lambda plane: _plane_maps(network, plane), list(sections), share)
-        for number, out in enumerate(np.moveaxis(total, 1 + axis, 1)):
-            out += resize_space(np.stack([section[number] for section in maps]), out.shape)
-    total /= len(axes)
+    total = _stack_maps(network, scaled, shape, 0, part(progress, 0, 0.2))
+    steps = working_steps(steps, zoom)
+    if not _needs_cross_sections(total[0], steps[0]):
+        return total
+    for axis, share in each((1, 2), part(progress, 0.2, 1)):
+        total += _stack_maps(network, scaled, shape, axis, share)
     # Each section was done by itself, which leaves streaks along the others.
-    return gaussian(total, _STREAKS, (1, 1, 1))
+    return gaussian(total / 3, _STREAKS, steps)
 
 
-def section_axes(shape: Sequence[int], plane_step: float) -> range:
-    """Choose the axes across which a volume is cut, from its working shape and its planes' step.
+def working_steps(steps: Sequence[float], zoom: float) -> tuple[float, ...]:
+    """Give the distances between the pixels of `object_maps`, in working pixels."""
+    return (*(max(1, step * zoom) for step in steps[:-2]), 1, 1)
 
+
+def _needs_cross_sections(foreground: Singles, plane_step: float) -> bool:
+    """Tell whether objects may touch from plane to plane, which only upright sections can show.
+
+    Those take four times as long as the planes, and a single layer of cells gains nothing by them.
     Sections through a thin stack, or through planes that lie a radius apart, show no objects.
     """
-    return range(3 if shape[0] >= 3 * RADIUS and plane_step < RADIUS else 1)
+    if len(foreground) * plane_step < 3 * RADIUS or plane_step >= RADIUS:
+        return False
+    mask, height = foreground[:, ::4, ::4] > 0.5, math.ceil(_TALL * RADIUS / plane_step)
+    return bool(ndimage.grey_opening(mask, (height, 1, 1)).sum() > _TALL_SHARE * mask.sum())
+
+
+def _stack_maps(
+    network: Network, scaled: Singles, shape: Sequence[int], axis: int, progress: Progress
+) -> Singles:
+    """Compute a volume's maps from its sections across one axis, each seen in square pixels."""
+    maps = np.empty((len(MAPS), min(shape[0], scaled.shape[1]), *shape[1:]), np.float32)
+    out, sides = np.moveaxis(maps, 1 + axis, 1), [*shape[:axis], *shape[axis + 1 :]]
+    count = min(scaled.shape[1 + axis], -(-shape[axis] // _SECTION_STEP))
+    sections = resize_space(np.moveaxis(scaled, 1 + axis, 1), (count, *out.shape[2:]))
+
+    def maps_of(section: Singles) -> Singles:
+        return resize_space(_plane_maps(network, resize_space(section, sides)), section.shape[1:])
+
+    each_section = run_each(maps_of, list(sections.swapaxes(0, 1)), progress)
+    for number, values in enumerate(out):
+        values[:] = resize_space(np.stack([it[number] for it in each_section]), values.shape)
+    return maps
 
 
 def _plane_maps(network: Network, plane: Singles, progress: Progress = silent) -> Singles:

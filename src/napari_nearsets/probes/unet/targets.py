@@ -1,5 +1,6 @@
 """The maps that the object network is taught to give, and the loss by which it learns them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,22 @@ MAPS = ("foreground", "depth", "border", "size")
 RADIUS = 6.5  # The network works best where objects have about this inscribed radius, in pixels.
 
 
-def depths(labels: NDArray[Any]) -> tuple[Singles, Singles]:
+def neighbourhood(steps: Sequence[float]) -> list[int]:
+    """Give the sides of the box of a pixel's neighbours. Planes that lie far apart have none."""
+    return [3 if step < 2 else 1 for step in steps]
+
+
+def depths(labels: NDArray[Any], steps: Sequence[float] | None = None) -> tuple[Singles, Singles]:
     """Measure each pixel's distance to its object's outline, and each label's inscribed radius.
 
     The edge of the image is no outline, since an object may go on beyond it.
     """
-    outline = ndimage.maximum_filter(labels, 3) != ndimage.minimum_filter(labels, 3)
+    sides = neighbourhood(steps) if steps else 3
+    outline = ndimage.maximum_filter(labels, sides) != ndimage.minimum_filter(labels, sides)
+    outline |= labels == 0
     outline.flat[0] |= not outline.any()
-    depth = ((ndimage.distance_transform_edt(~outline) + 0.7) * (labels > 0)).astype(np.float32)
+    depth = (ndimage.distance_transform_edt(~outline, steps) + 0.7) * (labels > 0)
+    depth = depth.astype(np.float32)
     radii = np.full(int(labels.max()) + 1, 0.7, np.float32)
     np.maximum.at(radii, labels.ravel(), depth.ravel())
     return depth, radii

@@ -5,13 +5,20 @@ three more people's segmentations of them, the last on grey copies.
 The search is an evolution strategy on the logarithms.
 """
 
+import argparse
 import dataclasses
 import time
+from pathlib import Path
 
 import numpy as np
-from annotation_data import given_tasks, in_grey, mean_iou, simulated_tasks, tuning_names
-from common import parser
 
+from benchmarks.support.scribbles import (
+    given_tasks,
+    in_grey,
+    mean_iou,
+    simulated_tasks,
+    tuning_names,
+)
 from napari_nearsets import as_picture
 from napari_nearsets.annotation.appearance import FITTED, Appearance, Constants, annotation_grid
 from napari_nearsets.annotation.fill import Fill
@@ -50,7 +57,8 @@ def score(constants: Constants, cases) -> float:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("data", type=Path)
     arguments.add_argument("--minutes", type=float, default=10)
     arguments.add_argument("--probes", help="fill with this set too, and fit only its weight")
     options = arguments.parse_args()

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import skimage.data
 from scipy import io, ndimage
-from skimage import draw, graph, morphology
+from skimage import graph, morphology
 from skimage.io import imread
 
 
@@ -102,32 +101,14 @@ def simulated_tasks(data: Path, names: list[str], person: int) -> list[Task]:
     return tasks
 
 
-def texture_task(seed: int, side: int = 512) -> Task:
-    """Discs of two textures on a third, with strokes in two discs of each and on the background.
-
-    Odd seeds give the textures one mean and contrast, so that brightness tells nothing.
-    """
-    rng = np.random.default_rng(seed)
-    truth = np.ones((side, side), np.uint8)
-    scribbles = np.zeros_like(truth)
-    discs: list[tuple[np.ndarray, float]] = []
-    for _ in range(400):
-        radius = rng.uniform(22, 48)
-        centre = rng.uniform(radius, side - radius, 2)
-        if all(np.hypot(*(centre - other)) > radius + reach + 12 for other, reach in discs):
-            disc = np.zeros(truth.shape, bool)
-            disc[draw.disk(tuple(centre), radius, shape=truth.shape)] = True
-            truth[disc] = label = 2 + len(discs) % 2
-            if len(discs) < 4:
-                step = 0.7 * radius * np.sin(rng.uniform(0, np.pi) + np.array([0, np.pi / 2]))
-                scribbles[draw.line_nd(centre - step, centre + step)] = label
-            discs.append((centre, radius))
-    scribbles = ndimage.grey_dilation(scribbles, 3)
-    scribbles[stroke_in(truth == 1)] = 1
-    image = np.zeros(truth.shape)
-    for label, name in enumerate(rng.permutation(["brick", "grass", "gravel"]), 1):
-        texture = np.rot90(getattr(skimage.data, name)(), rng.integers(4)).astype(float)
-        if seed % 2:
-            texture = 128 + 35 * (texture - texture.mean()) / texture.std()
-        image[truth == label] = texture[:side, :side][truth == label]
-    return Task(image.clip(0, 255).astype(np.uint8), scribbles, truth)
+def fill_scores(method, tasks, corrections=3):
+    """Give the mean IoU of a method at first, and after some corrective strokes."""
+    ious = []
+    for task in tasks:
+        fill, scribbles = method(task.image), task.scribbles
+        first = labels = fill(scribbles)
+        for _ in range(corrections):
+            labels = fill(scribbles := corrected(task, scribbles, labels))
+        ious.append([mean_iou(first, task.truth), mean_iou(labels, task.truth)])
+    first, last = np.mean(ious, axis=0)
+    return {"IoU": first} | ({f"after {corrections} more strokes": last} if corrections else {})

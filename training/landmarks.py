@@ -1,9 +1,9 @@
 """Fit the landmark tiles of the default signature, and write them into the package."""
 
+import argparse
 from pathlib import Path
 
 import numpy as np
-from common import parser
 from PIL import Image
 from sklearn.cluster import KMeans
 
@@ -13,7 +13,9 @@ from napari_nearsets.retrieval.settings import IndexSettings
 
 
 def main() -> None:
-    data = parser(__doc__).parse_args().data
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("data", type=Path)
+    data = arguments.parse_args().data
     settings = IndexSettings.of()
     images = [
         settings.query(data / "wang" / f"{number}.jpg").pixels for number in range(0, 1000, 10)

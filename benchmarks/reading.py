@@ -11,11 +11,13 @@ import numpy as np
 import pydicom
 import tifffile
 import zarr
-from common import parser, photograph, race, show
 from PIL import Image
 from pylibCZIrw import czi
 
 import napari_nearsets as ns
+
+from .support.data import photograph
+from .support.report import main, race
 
 
 def bare_czi(path):
@@ -87,16 +89,22 @@ def compared(path):
         "bare": lambda: BARE[path.suffix](path),
     }
     ours, bare = race(entrants, rounds=15).values()
-    return {
-        "file": path.name,
-        "bare ms": 1e3 * bare,
-        "more ms": 1e3 * (ours - bare),
-        "ratio": ours / bare,
-    }
+    return ours / bare
+
+
+def speed(data):
+    with tempfile.TemporaryDirectory() as folder:
+        kinds = {
+            "large files of ten kinds": written(Path(folder)),
+            "small real files of nine kinds": [data / "formats" / name for name in REAL],
+        }
+        for kind, paths in kinds.items():
+            ratios = {path.name: compared(path) for path in paths}
+            print(ratios)
+            least, median, most = np.percentile([*ratios.values()], [0, 50, 100])
+            row = {"time over the bare reader's": kind, "least": least, "median": median}
+            yield row | {"most": most}
 
 
 if __name__ == "__main__":
-    data = parser(__doc__).parse_args().data
-    show("Real files", [compared(data / "formats" / name) for name in REAL])
-    with tempfile.TemporaryDirectory() as folder:
-        show("Written files", list(map(compared, written(Path(folder)))))
+    main(__file__, __doc__, speed)

@@ -6,7 +6,6 @@ out napari's adding and removing of layers, and Python's collecting of garbage.
 """
 
 import gc
-import sys
 import threading
 import time
 from collections import Counter
@@ -19,12 +18,10 @@ from napari.components import LayerList
 from qtpy.QtCore import QEvent, QTimer
 from qtpy.QtWidgets import QApplication
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from gui import click, drag, hover, settle
-
 import napari_nearsets as ns
 from napari_nearsets._viewer.docks import open_widget
 from napari_nearsets._viewer.opening import add_labels, add_picture, place_over_image
+from tests.gui import click, drag, hover, settle
 
 _WAITS = Path("/proc/thread-self/schedstat")
 

@@ -4,11 +4,11 @@ No label is used. The images are those of bsds/, every tenth of wang/, and some 
 samples, so that there are kinds for micrographs, textures and print too.
 """
 
+import argparse
 from pathlib import Path
 
 import numpy as np
 import skimage.data
-from common import parser
 from scipy.cluster import hierarchy
 from sklearn.cluster import KMeans
 
@@ -62,7 +62,9 @@ def vocabulary(directions: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    tokens = unit_tokens(fitting_images(parser(__doc__).parse_args().data))
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("data", type=Path)
+    tokens = unit_tokens(fitting_images(arguments.parse_args().data))
     mean, places = tokens.mean(axis=0), position_axes()
     axes = principal_axes(tokens - tokens @ places.T @ places, COMPONENTS)
     directions = unit((tokens - mean) @ axes.T, axis=1)

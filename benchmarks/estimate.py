@@ -2,15 +2,28 @@
 
 import numpy as np
 import pandas as pd
-import protocol
-from common import show
-from micrograph_data import NINE_SETS, arguments, load
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import napari_nearsets as ns
 
-OLDER_SETS = ("nuclei", "nuclei-stained", "histology")
+from .support import protocol
+from .support.data import NINE_SETS, NUCLEI_SETS, mosaic
+from .support.report import main, timed
+
+FIGURES = {
+    "error": "mean error of the expected F1",
+    "bias": "by how much it is too high",
+    "has a figure": "share that gets a figure",
+    "inside": "share inside the interval",
+    "width": "width of the interval",
+    "AUC": "AUC for wrong objects",
+    "AUC by area": "the same by odd area",
+    "edits": "share of edits scored rightly",
+    "talked up": "rise from blind accepting, less the true one",
+    "looks": "looks that remove half of the errors",
+    "by odd area": "the same by odd area, at least",
+}
 USUAL = ("otsu", 7)
 BLINDLY = 20  # So many corrections are accepted without looking.
 
@@ -104,10 +117,7 @@ def proof_reading(evaluator, labels, truth):
     if goal < 1:
         return {}
     # One who never gets there is counted as having looked at every object.
-    by_hand = np.nan_to_num(looks_by_hand(order, labels, truth, goal), nan=len(order))
-    by_area = by_area_with_our_corrections()
-    row = {"by odd area": np.nan_to_num(by_area, nan=len(order)), "never": float(np.isnan(by_area))}
-    row["and by hand"] = by_hand
+    row = {"by odd area": np.nan_to_num(by_area_with_our_corrections(), nan=len(order))}
     for looks, (now, evaluation) in enumerate(follow_the_list(evaluator, labels, is_true)):  # noqa: B007
         if errors(now, truth) <= goal:
             return {"looks": looks} | row
@@ -160,7 +170,7 @@ def summary(rows, objects):
     return dict(pd.DataFrame(rows).mean()) | aucs
 
 
-def measured(cases, parts):
+def measured(cases):
     """Give a row for others' labels and one for ours. The first of each case's is the usual one."""
     rows, objects, own_rows, own_objects, judged = [], [], [], [], []
     for image, truth, segmentations in cases:
@@ -172,39 +182,53 @@ def measured(cases, parts):
             row, table = estimate(evaluator, labels, truth)
             rows.append(row)
             objects += [table] * (labels is usual or len(segmentations) <= 2)
-        if "edits" in parts and len(segmentations) > 2:
+        if len(segmentations) > 2:
             judged += edits(evaluator, usual, truth)
-        if "list" in parts and usual.any():
+        if usual.any():
             rows += [proof_reading(evaluator, usual, truth), talking_up(evaluator, usual, truth)]
     more = {"edits": np.mean(judged)} if judged else {}
     return summary(rows, objects) | more, summary(own_rows, own_objects)
 
 
-def cases_of(name, options):
+def cases_of(name, data):
     if name in NINE_SETS:
-        folder = options.data / "micrographs" / name
+        folder = data / "micrographs" / name
         for stem, image, truth in protocol.tested(folder):
             yield image, truth, protocol.peer_labels(folder, stem)[::-1]
         return
-    for image, truth in load(options.data, name, held_out=not options.tuning, most=options.most):
-        if truth.any():
-            rough = protocol.rough_segmentations(image)
-            yield image, truth, [rough.pop(USUAL), *rough.values()]
+    for image, truth in data.fields(name, 40):
+        rough = protocol.rough_segmentations(image)
+        yield image, truth, [rough.pop(USUAL), *rough.values()]
 
 
-def report(results):
-    for side, title in enumerate(("another segmenter's objects", "our own objects")):
-        table = pd.DataFrame({name: rows[side] for name, rows in results.items()}).T
-        table.loc["mean of the nine"] = table[table.index.isin(NINE_SETS)].mean()
-        show(title, table.round(3).reset_index(names="set"))
+def quality(data):
+    columns = {}
+    if not data.is_tuning:  # Cellpose was run on the held-out images alone.
+        rows = zip(*(measured(cases_of(name, data)) for name in NINE_SETS), strict=True)
+        theirs, ours = (pd.DataFrame(side, NINE_SETS) for side in rows)
+        print(theirs.round(3).to_string())
+        columns = {"Cellpose, nine sets": theirs.mean(), "our own, nine sets": ours.mean()}
+    columns |= {name: measured(cases_of(name, data))[0] for name in NUCLEI_SETS}
+    return pd.DataFrame(columns).reindex(FIGURES).rename(FIGURES).reset_index(names="")
 
 
-def main() -> None:
-    parser = arguments(__doc__, (*NINE_SETS, *OLDER_SETS))
-    parser.add_argument("--parts", nargs="*", choices=["edits", "list"], default=["edits", "list"])
-    options = parser.parse_args()
-    report({name: measured(cases_of(name, options), options.parts) for name in options.sets})
+def speed(data):
+    """Time the new score and the next correction after an object is deleted."""
+    for side in (512, 2048):
+        image, labels = mosaic(data, side)
+        evaluator, box, seconds = ns.Evaluator(image), np.s_[:256, :256], []
+
+        def answer(evaluator=evaluator, labels=labels, box=box):
+            assert evaluator.update(labels, box).expected_f1
+            evaluator.correction(0)
+
+        first = timed(answer)[1]
+        for label in range(5, 10):
+            labels[box][labels[box] == label] = 0
+            seconds.append(timed(answer)[1])
+        row = {"side, px": side, "objects": int(labels.max())}
+        yield row | {"first score, s": first, "after an edit, s": np.median(seconds)}
 
 
 if __name__ == "__main__":
-    main()
+    main(__file__, __doc__, quality, speed)

@@ -3,11 +3,8 @@
 import io
 from itertools import pairwise
 
-import micrograph_data
 import numpy as np
 import pandas as pd
-import protocol
-from common import parser, photograph, race, show
 from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage.metrics import structural_similarity
@@ -15,6 +12,12 @@ from skimage.registration import phase_cross_correlation
 from sklearn.metrics import average_precision_score
 
 import napari_nearsets as ns
+
+from .support import protocol
+from .support.data import photograph
+from .support.report import beside_peer, main
+
+PAIRS = 20
 
 
 def moved(image, rng, turn=0.0, scale=0.0, warp=0.0):
@@ -101,15 +104,15 @@ def precisions(a, b, changed):
     return {name: average_precision_score(truth, at[inner].ravel()) for name, at in maps.items()}
 
 
-def photographs(data, held_out, most):
-    numbers = range(7 if held_out else 2, 1000, 10 * max(1, 100 // most))
-    return [np.asarray(Image.open(data / "wang" / f"{k}.jpg").convert("RGB")) for k in numbers]
+def photographs(data):
+    paths = data.wang[2 if data.is_tuning else 7 :: 1000 // PAIRS]
+    return [np.asarray(Image.open(path).convert("RGB")) for path in paths]
 
 
-def cases(data, held_out, most):
-    rng, photos = np.random.default_rng(int(held_out)), photographs(data, held_out, most)
-    fields = micrograph_data.load(data, "nuclei", held_out=held_out, most=2 * most)
-    fields = [at for at in fields if at[1].max() >= 8][:most]
+def cases(data):
+    rng, photos = np.random.default_rng(int(not data.is_tuning)), photographs(data)
+    fields = data.fields("nuclei", 2 * PAIRS)
+    fields = [at for at in fields if at[1].max() >= 8][:PAIRS]
     return {
         "retaken nuclei": [protocol.retaken(*at, seed) for seed, at in enumerate(fields)],
         "turned and scaled": [edited(at, rng, turn=8, scale=0.08) for at in photos],
@@ -145,7 +148,7 @@ def real_precisions(a, b, path):
 
 
 def landmark_errors(data):
-    """The mean error of our affine map at the landmarks, and that of the best one."""
+    """Yield the mean error of our affine map at the landmarks, over that of the best one."""
     for name, a, b, path in real_pairs(data, "stains"):
         first, second = (pd.read_csv(path.with_name(f"{name}_{k}.csv")).to_numpy() for k in "ab")
         first, second = first[: len(second)], second[: len(first)]
@@ -155,66 +158,66 @@ def landmark_errors(data):
             k: np.linalg.norm(points @ at - second, axis=1).mean() if at is not None else np.inf
             for k, at in maps.items()
         }
-        yield {"pair": name, **errors, "ratio": errors["ours"] / errors["best"]}
-
-
-def real(data):
-    rows = []
-    for name in ("highway", "screenshots"):
-        scores = pd.DataFrame(real_precisions(*pair) for _, *pair in real_pairs(data, name))
-        rows.append({"pairs": name, **scores.mean()})
-    show("Average precision on real pairs", rows)
-    quiet = [found(a, b) for _, a, b, _ in real_pairs(data, "noise")]
-    count = sum(bool(at and at.regions.empty) for at in quiet)
-    show("Noisy shots", [{"with no region": count, "of": len(quiet)}])
-    show("Stains, in pixels", landmark_errors(data))
+        yield name, errors["ours"] / errors["best"]
 
 
 def false_regions(pairs):
-    """Of the regions, how many touch a defect and how many do not."""
+    """Count the regions that touch no defect, and those that do."""
     true = false = 0
     for a, b, changed in pairs:
         labels = found(a, b).labels
         touching = np.count_nonzero(np.unique(labels[ndimage.binary_dilation(changed)]))
         true, false = true + touching, false + labels.max() - touching
-    return {"true": true, "false": false}
+    return f"{false} and {true}"
 
 
-def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--most", type=int, default=20, help="pairs of each kind")
-    arguments.add_argument("--tuning", action="store_true", help="use the images tuned on")
-    options = arguments.parse_args()
-    chosen, rows = (options.data, not options.tuning, options.most), []
-    real(options.data)
-    for name, pairs in (simulated := cases(*chosen)).items():
-        scores = [precisions(*pair) for pair in pairs if pair[2][12:-12, 12:-12].any()]
-        means = {peer: np.mean([at[peer] for at in scores]) for peer in scores[0]}
-        rows.append({"case": name, "pairs": len(scores)} | means)
-    show("Average precision of the changed pixels", rows)
-    show("Regions in the line art", [false_regions(simulated["line art"])])
-
-    rng, photos = np.random.default_rng(2), photographs(*chosen)
-    unchanged = [found(at, as_jpeg(moved(at, rng), rng)) for at in photos]
-    fields = [at[0] for at in micrograph_data.load(chosen[0], "nuclei", most=options.most)]
-    right = {
-        "no region against its own JPEG": [bool(at and at.regions.empty) for at in unchanged],
-        "unrelated photographs refused": [not found(*at) for at in pairwise(photos)],
-        "unrelated nuclei refused": [not found(*at) for at in pairwise(fields)],
+def precision(data):
+    scores = {
+        f"real: {name}": [real_precisions(*pair) for _, *pair in real_pairs(data, name)]
+        for name in ("highway", "screenshots")
     }
-    show("Verdicts", [{"": k, "right": sum(at), "of": len(at)} for k, at in right.items()])
+    for name, pairs in cases(data).items():
+        scores[name] = [precisions(*pair) for pair in pairs if pair[2][12:-12, 12:-12].any()]
+    for name, rows in scores.items():
+        yield {"pairs": name, **pd.DataFrame(rows).mean().map("{:.3f}".format)}
 
+
+def verdicts(data):
+    def count(answers):
+        return f"{sum(answers)} of {len(answers)}"
+
+    def quiet(pairs):
+        return count([bool((changes := found(*pair)) and changes.regions.empty) for pair in pairs])
+
+    def refused(images):
+        return count([not found(*pair) for pair in pairwise(images)])
+
+    rng, photos = np.random.default_rng(2), photographs(data)
+    copies = [(photo, as_jpeg(moved(photo, rng), rng)) for photo in photos]
+    rows = {
+        "real noisy shots with no region": quiet(pair[1:3] for pair in real_pairs(data, "noise")),
+        "photographs with no region against their shifted, noisy JPEG": quiet(copies),
+        "unrelated photographs refused": refused(photos),
+        "unrelated nuclei refused": refused(image for image, _ in data.fields("nuclei", PAIRS)),
+        "false and true regions in the line art": false_regions(cases(data)["line art"]),
+    }
+    for name, ratio in landmark_errors(data):
+        rows[f"stains of a {name}: error over that of the best affine map"] = ratio
+    return pd.DataFrame(rows.items(), columns=["check", "result"])
+
+
+def speed(data):
     scene = np.asarray(Image.fromarray(photograph(512, 512)).convert("L").resize((2060, 2060)))
-    a, b = scene[:2048, :2048], as_jpeg(scene[5:2053, 9:2057], rng)
+    a, b = scene[:2048, :2048], as_jpeg(scene[5:2053, 9:2057], np.random.default_rng(0))
 
     def peer():
         phase_cross_correlation(a, b)
         structural_similarity(a, b, full=True)
 
-    ns.set_threads(1)
-    times = race({"ours": lambda: ns.differences(a, b).regions, "peer": peer})
-    show("2048 × 2048, one thread", [{"time over the peer's": times["ours"] / times["peer"]}])
+    for threads, job in ((1, "2048², one thread"), (None, "2048², all threads")):
+        ns.set_threads(threads)
+        yield beside_peer(job, "phase correlation and SSIM", lambda: found(a, b).regions, peer)
 
 
 if __name__ == "__main__":
-    main()
+    main(__file__, __doc__, precision, verdicts, speed)
