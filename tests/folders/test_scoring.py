@@ -94,6 +94,7 @@ def test_a_stopped_run_keeps_its_rows_and_resumes(monkeypatch):
         return evaluate(image, *rest, **options)
 
     monkeypatch.setattr(scoring, "Evaluator", counted)
+    monkeypatch.setattr("napari_nearsets.folders.run.thread_count", lambda: 1)
     with pytest.raises(Cancelled):
         ns.evaluate_folder("in", "in", output="rows.csv")
     assert ns.evaluate_folder("in", "in", output="rows.csv").resumed == 1

@@ -18,7 +18,7 @@ import napari_nearsets as ns
 from napari_nearsets._viewer.reader import layers_in
 from napari_nearsets._viewer.saving import write_labels_layer
 from napari_nearsets.core.geometry import Geometry
-from napari_nearsets.io.formats import czi, nd2
+from napari_nearsets.io.formats import nd2
 from napari_nearsets.io.raster import Raster
 from napari_nearsets.io.tiff_metadata import stated_by
 
@@ -187,7 +187,9 @@ def test_channels_open_in_the_colours_of_their_file(public_data):
     assert dapi.colormap.colors[-1] == pytest.approx([0, 0.2, 1, 1])
 
 
-def test_raw_airyscan_is_named_as_the_cause():
+def test_raw_airyscan_in_a_czi_is_named_as_the_cause():
+    from napari_nearsets.io.formats import czi
+
     planes = Counter({(("C", 0), ("H", k)): 64 for k in range(32)} | {(("C", 1), ("H", 0)): 64})
     file = SimpleNamespace(total_bounding_box=dict.fromkeys("XYCH"))
     with pytest.raises(ns.InputError, match="Airyscan"):

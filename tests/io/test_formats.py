@@ -11,7 +11,6 @@ import nibabel
 import numpy as np
 import pydicom
 import pytest
-from pylibCZIrw import czi
 
 import napari_nearsets as ns
 
@@ -135,8 +134,14 @@ def test_a_real_file_that_is_cut_short_or_misnamed_is_refused(public_data, tmp_p
                 [ns.read_image(image).loaded() for image in ns.images_in(copy)]
 
 
+def new_czi(path):
+    from pylibCZIrw import czi
+
+    return czi.create_czi(str(path))
+
+
 def write_czi(path):
-    with czi.create_czi(str(path)) as file:
+    with new_czi(path) as file:
         for scene, z in np.ndindex(2, 5):
             plane = VOLUME[z, :, :, None] + scene
             file.write(plane, plane={"Z": z}, scene=scene, location=(100 * scene, -7))
@@ -184,7 +189,7 @@ def test_dicom_is_known_without_a_suffix_and_read_in_its_own_units(tmp_path):
 
 def test_czi_scenes_have_their_own_planes_and_a_missing_one_is_not_black(tmp_path):
     planes = [range(5), range(2), (0, 1, 3), range(2)]
-    with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
+    with new_czi(path := tmp_path / "a.czi") as file:
         for scene, depths in enumerate(planes):
             for z in depths:
                 file.write(VOLUME[z, :, :, None], (1000 * scene, 0), {"Z": z}, scene=scene)
@@ -200,7 +205,7 @@ def test_a_czi_pyramid_gives_its_levels(tmp_path, monkeypatch, step):
     fine, coarse = (
         np.random.default_rng(0).integers(1, 255, (k * 40, k * 50, 1), np.uint8) for k in (step, 1)
     )
-    with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
+    with new_czi(path := tmp_path / "a.czi") as file:
         file.write(fine)
         file.write(coarse)
         file.write_metadata(scale_x=5e-7, scale_y=5e-7)

@@ -34,7 +34,7 @@ DEFAULT_SMALLEST = 4
 """Smoothing spreads even one changed pixel over more than so many."""
 
 _BLOCK_DEPTH, _SAMPLE_SIDE, _SAMPLES = 32, 128, 24
-_BLUR_PIXELS, _LARGEST, _FEWEST_LEVELS = 4, 2**30, 16
+_BLUR_PIXELS, _LARGEST, _FEWEST_LEVELS = 5, 2**30, 16
 _LARGE_GAIN, _LARGE_OFFSET, _COLOURLESS = math.log(1.25), 0.15, 0.02
 _ONE_WAY = 0.6  # From this mean direction on, a region is brighter or darker.
 

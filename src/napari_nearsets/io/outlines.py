@@ -28,9 +28,14 @@ def read_outlines(path: Path, shape: tuple[int, ...] | None) -> Integers:
     areas = [outline for outline in outlines if outline.polygons]
     if outlines and not areas:
         raise InputError("it holds only points and lines, which enclose no pixels")
-    if len(shape) == 2 and len({(area.z or 0, area.t or 0) for area in areas}) > 1:
-        raise InputError("its outlines lie in several planes, but the image has one")
     names = [_OUR_NAME.fullmatch(outline.name) for outline in areas]
+    # In ImageJ's own ROIs a plain position may be a channel, but in ours it is a plane.
+    planes = {
+        (area.z or 0, area.t or 0, (name and area.position) or 0)
+        for area, name in zip(areas, names, strict=True)
+    }
+    if len(shape) == 2 and len(planes) > 1:
+        raise InputError("its outlines lie in several planes, but the image has one")
     largest = max((int(name[1]) for name in names if name), default=0)
     drawn = []
     for outline, name in zip(areas, names, strict=True):

@@ -184,7 +184,7 @@ class Store:
     def _run(self, work: Callable[[sqlite3.Connection], Result], may_retry: bool = True) -> Result:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, _PATIENCE_SECONDS)) as db, db:
+            with closing(sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS)) as db, db:
                 if db.execute("PRAGMA schema_version").fetchone() == (0,):
                     db.executescript(_SCHEMA.format(self.key))
                 # Without syncing, only a power cut can damage the file, and it is then rebuilt.
