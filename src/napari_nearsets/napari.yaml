@@ -43,6 +43,9 @@ contributions:
     - id: napari-nearsets.sample_fly_cells
       title: Touching cells with nuclei
       python_name: napari_nearsets._viewer.samples:fly_cells
+    - id: napari-nearsets.sample_spots
+      title: Nuclei with spots
+      python_name: napari_nearsets._viewer.samples:spots
     - id: napari-nearsets.sample_volume
       title: Cell outlines in a z-stack
       python_name: napari_nearsets._viewer.samples:volume
@@ -112,6 +115,7 @@ contributions:
     - {command: napari-nearsets.sample_rough_nuclei, key: rough_nuclei, display_name: "Nuclei to proof-read"}
     - {command: napari-nearsets.sample_changed_nuclei, key: changed_nuclei, display_name: "Nuclei, with simulated changes"}
     - {command: napari-nearsets.sample_fly_cells, key: fly_cells, display_name: "Touching cells with nuclei"}
+    - {command: napari-nearsets.sample_spots, key: spots, display_name: "Nuclei with spots"}
     - {command: napari-nearsets.sample_volume, key: volume, display_name: "Cell outlines in a z-stack"}
     - {command: napari-nearsets.sample_strokes, key: strokes, display_name: Photograph with strokes}
     - {command: napari-nearsets.sample_threshold, key: threshold, display_name: Coins with a poor segmentation}

@@ -1,4 +1,4 @@
-"""Hundreds of random moves with every widget open. `benchmarks/long_run.py` makes thousands."""
+"""Hundreds of random moves with every widget open. `benchmarks.long_run` makes thousands."""
 
 import os
 

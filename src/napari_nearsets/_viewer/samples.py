@@ -56,9 +56,18 @@ def changed_nuclei() -> list[LayerData]:
 
 def fly_cells() -> list[LayerData]:
     """Touching cells of the fruit fly, with their nuclei and two more stains."""
-    picture = read_image(_IMAGES / "fly.ome.tif")
-    about = {"credit": "CellProfiler's examples, BSD 3-Clause licence", "channel_count": 3}
-    channels = zip(picture.bands, picture.channel_names, ("blue", "green", "red"), strict=True)
+    return _channels("fly.ome.tif", "blue", "green", "red")
+
+
+def spots() -> list[LayerData]:
+    """A few nuclei, with spots to count in each."""
+    return _channels("spots.ome.tif", "blue", "green")
+
+
+def _channels(file: str, *colours: str) -> list[LayerData]:
+    picture, credit = read_image(_IMAGES / file), "CellProfiler's examples, BSD 3-Clause licence"
+    about = {"credit": credit, "channel_count": len(colours)}
+    channels = zip(picture.bands, picture.channel_names, colours, strict=True)
     return [
         (
             band,
@@ -66,7 +75,7 @@ def fly_cells() -> list[LayerData]:
                 "name": name,
                 "colormap": colour,
                 "blending": "additive",
-                "contrast_limits": (0, np.percentile(band, 99.9)),
+                "contrast_limits": np.percentile(band, [1, 99.9]).tolist(),
                 "metadata": about | {"channel_name": name},
             },
             "image",

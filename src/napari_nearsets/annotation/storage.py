@@ -1,4 +1,4 @@
-"""The classifier file. `docs/classifier-file.md` gives its format, which users' files rely on."""
+"""The classifier file. `docs/formats.md` gives its format, which users' files rely on."""
 
 import json
 import os

@@ -1,6 +1,6 @@
 """An output folder that knows its images, its settings and the files that were written into it.
 
-All of that is inside the folder, so it can be moved, copied or renamed. `docs/project.md` gives the
+All of that is inside the folder, so it can be moved, copied or renamed. `docs/formats.md` gives the
 format, which users' folders rely on.
 """
 

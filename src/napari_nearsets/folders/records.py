@@ -1,4 +1,4 @@
-"""What a job has done so far, kept so that it can go on. `docs/project.md` gives the format."""
+"""What a job has done so far, kept so that it can go on. `docs/formats.md` gives the format."""
 
 import hashlib
 import json

@@ -14,8 +14,9 @@ class UnreadableFile(InputError):
 
 
 class MissingReader(InputError):
-    def __init__(self, extra: str) -> None:
-        super().__init__(f'its reader comes with: pip install "napari-nearsets[{extra}]"')
+    def __init__(self, extra: str, module: str | None) -> None:
+        command = f'pip install "napari-nearsets[{extra}]"'
+        super().__init__(f"its reader, {module}, is not installed; it comes with: {command}")
 
 
 def cut_short(detail: str) -> InputError:

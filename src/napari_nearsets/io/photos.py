@@ -58,7 +58,7 @@ def _open(path: Path) -> Image.Image:
             return Image.open(path)
     except UnidentifiedImageError:
         if path.suffix.lower() in HEIF_SUFFIXES and not _HAS_HEIF:
-            raise MissingReader("heic") from None
+            raise MissingReader("heic", "pillow-heif") from None
         raise InputError("it is not an image in a known format") from None
     except Image.DecompressionBombError:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)

@@ -148,4 +148,4 @@ def _reader(name: str) -> Any:
     try:
         return import_module(f".formats.{name}", __package__)
     except ModuleNotFoundError as error:
-        raise MissingReader("formats") from error
+        raise MissingReader("formats", error.name) from error

@@ -187,6 +187,13 @@ class ImagePicker(Form):
             )
             self.all_planes.value |= bool(is_stated)
 
+    def take_level_of(self, shape: tuple[int, ...]) -> None:
+        """Choose the level of a pyramid whose planes are of the size of some labels', if any is."""
+        for layer in self.layers[:1] * bool(self.level.choices):
+            sizes = [tuple(level[: layer.ndim][-2:]) for level in layer.level_shapes]
+            if shape[-2:] in sizes:
+                self.level.value = sizes.index(shape[-2:])
+
     def show_range(self, picture: Picture) -> None:
         """Tell the user which range a job used."""
         ranges = dict.fromkeys(picture.ranges)

@@ -116,8 +116,9 @@ class ObjectsWidget(Panel):
             raise (
                 self.image.offer_labels(text, self.labels.choose) if has_image else InputError(text)
             )
-        with self.image.all_planes.changed.blocked():
+        with self.image.all_planes.changed.blocked(), self.image.level.changed.blocked():
             self.image.all_planes.value = layer.ndim > 2
+            self.image.take_level_of(layer.data.shape)  # Another would change the intensities.
         return ObjectsView.whole(layer, self.viewer, self.image.value if has_image else None)
 
     async def refresh(self) -> None:
