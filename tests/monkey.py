@@ -140,7 +140,16 @@ class Monkey:
         for name in self.widgets:
             self.viewer.window.remove_dock_widget(self.widgets[name])
             self.widgets[name] = self.open("Quotient set" if name == "Near sets" else name)
+            if name == "Annotate":
+                self.give_strokes(self.widgets[name])
             self.check()
+
+    def give_strokes(self, annotate):
+        strokes = np.zeros(annotate.image.value.coords.layer_shape, np.uint8)
+        strokes[..., 2:5, :], strokes[..., -5:-2, :] = 1, 2
+        self.add(self.viewer.add_labels, strokes)
+        annotate.kind.value = 1
+        annotate.state.paint_in(self.viewer.layers[-1])
 
     def leftovers(self):
         """With no layer left: the callbacks, and the arrays and Qt widgets that live on."""

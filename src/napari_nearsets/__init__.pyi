@@ -1,13 +1,13 @@
 from .annotation.classifier import Classifier as Classifier
 from .annotation.classifier import load_classifier as load_classifier
-from .annotation.learning import classify_objects as classify_objects
+from .annotation.classifying import classify_objects as classify_objects
 from .annotation.learning import learn as learn
 from .annotation.propagation import Propagator as Propagator
 from .annotation.propagation import propagate as propagate
 from .annotation.segmenting import segment_objects as segment_objects
 from .annotation.wand import Wand as Wand
 from .comparison.alignment import NotAligned as NotAligned
-from .comparison.differences import Differences as Differences
+from .comparison.change_map import Differences as Differences
 from .comparison.differences import differences as differences
 from .comparison.images import Comparison as Comparison
 from .comparison.images import compare as compare

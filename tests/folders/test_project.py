@@ -92,6 +92,7 @@ def test_an_interrupted_run_goes_on(images, step, monkeypatch):
         return result
 
     monkeypatch.setattr(labelling, step, stopping)
+    monkeypatch.setattr("napari_nearsets.folders.run.thread_count", lambda: 1)
     with pytest.raises(KeyboardInterrupt):
         ns.label_folder(images, output, OBJECTS)
     counts = ns.label_folder(images, output, OBJECTS).counts

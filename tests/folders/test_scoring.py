@@ -131,7 +131,8 @@ def test_segmenters_are_compared_image_by_image(capsys):
 
     one, two = (2 * counts / (9 + counts) for counts in np.transpose([*kept.values()]))
     mean = found.summary.set_index(["segmenter", "score"]).loc["two/masks", "f1"]
-    assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(two, 0).confidence_interval())
+    low, high = stats.ttest_1samp(two, 0).confidence_interval()
+    assert (mean.low, mean.high) == pytest.approx((low, min(high, 1)))
     gap = found.differences.set_index("score").loc["f1"]
     assert gap.difference == pytest.approx((one - two).mean())
     assert (gap.low, gap.high) == pytest.approx(stats.ttest_rel(one, two).confidence_interval())
@@ -152,3 +153,12 @@ def test_an_image_of_which_we_cannot_tell_comes_first_and_counts():
     summary = found.summary.set_index("score")
     assert (summary.images["expected_f1"], summary.pooled["cannot_tell"]) == (3, 1)
     assert summary["mean"]["expected_f1"] < found.images.expected_f1.mean() - 0.1
+
+
+def test_an_interval_stays_within_what_its_score_can_be():
+    save("in/a.tif in/b.tif")
+    save("truth/a.tif truth/b.tif masks/a.tif", TRUTH)
+    save("masks/b.tif", FEW)
+    summary = ns.evaluate_folder("in", "masks", references="truth").summary.set_index("score")
+    assert summary.loc["f1", ["low", "high"]].tolist() == [0, 1]
+    assert summary.loc["false_negatives", "low"] == 0

@@ -226,3 +226,10 @@ def test_an_ending_of_ours_chooses_the_writer_that_keeps_the_pixel_size():
     for name in ("a.labels.tif", "a.ome.tif"):
         layer.save(name)
         assert ns.read_image(name).spacing == (0.5, 0.5)
+
+
+def test_labels_that_napari_saved_open_as_labels():
+    PluginManager.instance().discover()
+    ViewerModel().add_labels(BYTES // 64).save("a.tif", plugin="napari")
+    tifffile.imwrite("counts.tif", BYTES.astype(np.int32) + 100)
+    assert [layers_in(name)[0][2] for name in ("a.tif", "counts.tif")] == ["labels", "image"]

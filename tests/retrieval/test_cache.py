@@ -117,7 +117,7 @@ def test_an_index_that_cannot_be_opened_is_left_alone(index, folder, cache, monk
         patch.setattr(
             sqlite3,
             "connect",
-            lambda path, wait: connect(cache / "no" / "such" if next(tries) < failures else path),
+            lambda path, timeout: connect(cache / "no" / "x" if next(tries) < failures else path),
         )
         with pytest.raises(ValueError, match="Try again") if failures > 1 else nullcontext():
             assert len(index) == 24
@@ -127,7 +127,9 @@ def test_an_index_that_cannot_be_opened_is_left_alone(index, folder, cache, monk
 def test_a_read_only_index_is_used_and_left_alone(index, folder, monkeypatch):
     connect = sqlite3.connect
     with monkeypatch.context() as patch:
-        patch.setattr(sqlite3, "connect", lambda at, _: connect(f"{at.as_uri()}?mode=ro", uri=True))
+        patch.setattr(
+            sqlite3, "connect", lambda at, **_: connect(f"{at.as_uri()}?mode=ro", uri=True)
+        )
         assert len(index.outliers()) == 24
         shutil.copy(folder / "brick-0.jpg", folder / "new.jpg")
         with pytest.raises(ValueError, match="readonly"):

@@ -267,7 +267,7 @@ def test_folders_of_pairs_open_one_by_one_and_an_area_is_left_out(viewer, tmp_pa
     assert settle(widget).pairs.summary.text() == "1 of 2 pairs differ."
     widget.pairs.table.choose_row(0)
     assert settle(widget).changes.headline.text() == "2 regions"
-    assert set(np.unique(viewer.layers["changed.png before outlines on the second"].data)) == {
+    assert set(np.unique(viewer.layers["before: changed.png outlines on the second"].data)) == {
         0,
         1,
         2,
@@ -281,3 +281,13 @@ def test_folders_of_pairs_open_one_by_one_and_an_area_is_left_out(viewer, tmp_pa
         widget.epsilon.number.value(), abs=1e-3
     )
     assert widget.state.changes.labels[70, 120]
+
+
+def test_behind_another_tab_it_adds_no_layers_and_catches_up_afterwards(viewer):
+    widget = dock(viewer, "Compare images")
+    widget.parent().visibilityChanged.emit(False)
+    for name in "ab":
+        viewer.add_image(np.eye(64), name=name)
+    assert len(settle(widget).viewer.layers) == 2
+    widget.parent().visibilityChanged.emit(True)
+    assert settle(widget).changes.headline.text() == "No change"

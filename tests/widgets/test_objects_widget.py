@@ -144,3 +144,22 @@ def test_masks_and_read_only_and_coarser_labels(viewer):
     np.testing.assert_allclose(table.intensity_mean_GFP, 2 * table.intensity_mean_DAPI)
     widget.labels.choose(viewer.add_labels(np.array([LABELS] * 2)))
     assert "no intensities" in settle(widget).status.text()
+
+
+def test_all_layers_can_be_deleted_at_once_with_a_result_among_them(viewer):
+    viewer.add_image(np.eye(40))
+    viewer.add_labels(np.kron(np.arange(4).reshape(2, 2), np.ones((20, 20), int)))
+    widget = dock(viewer, "Objects")
+    widget.table.choose_row(0)
+    assert len(settle(widget).viewer.layers) == 3
+    viewer.layers.selection = viewer.layers[1:]
+    viewer.layers.remove_selected()
+    assert len(settle(widget).viewer.layers) == 1
+
+
+def test_a_pyramid_is_measured_on_the_labels_own_pixels(viewer, monkeypatch):
+    monkeypatch.setattr("napari_nearsets._widgets.controls.image.LARGEST_PLANE", 1000)
+    image = np.arange(1600.0).reshape(40, 40)
+    viewer.add_image([image, image[::2, ::2]])
+    viewer.add_labels(labels := np.pad(np.ones((9, 9), int), (5, 26)))
+    assert dock(viewer, "Objects").measurements["intensity_sum"][0] == image[labels > 0].sum()

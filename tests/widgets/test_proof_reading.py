@@ -165,3 +165,21 @@ def test_annotate_hands_over_the_objects_that_it_found(viewer):
     widget = settle(open_widget(viewer, "evaluate"))
     assert widget.labels.layer.name == "image objects"
     assert "25 right" in widget.scores.words.text()
+
+
+def test_segmenters_are_compared_without_the_user_s_corrections(viewer, tmp_path):
+    for folder, array in (("images", IMAGE), ("truth", TRUTH), ("good", TRUTH), ("poor", POOR)):
+        (tmp_path / folder).mkdir()
+        tifffile.imwrite(tmp_path / folder / "a.tif", array)
+    widget = dock(viewer, "Evaluate segmentation")
+    folder = widget.folder
+    folder.images.value, folder.labels.value = tmp_path / "images", tmp_path / "poor"
+    folder.output.value = tmp_path / "out"
+    folder.run_button.click()
+    layer = settle(widget).labels.layer
+    layer.data_setitem(np.nonzero(TRUTH != POOR), TRUTH[TRUTH != POOR])
+    folder.others[0].value, folder.references.value = tmp_path / "good", tmp_path / "truth"
+    folder.run_button.click()
+    assert settle(widget).folder.scores.images["f1"].tolist() == [0.96, 1]
+    assert [layer.name for layer in widget.references.layers] == ["a reference"]
+    assert pd.read_csv(tmp_path / "out" / "review.csv")["f1"].tolist() == [1]

@@ -17,6 +17,12 @@ CLICK_SLACK = 4
 """Screen pixels that the mouse may slip before a click is a drag."""
 
 _our_bindings: weakref.WeakSet[Callable[..., object]] = weakref.WeakSet()
+_in_hand: list[str] = []
+
+
+def is_after_a_removal() -> bool:
+    """Tell whether this call answers the removal of a layer, which may be one of several."""
+    return "removed" in _in_hand
 
 
 class Subscriptions:
@@ -30,7 +36,11 @@ class Subscriptions:
 
         # napari holds methods weakly and guesses at their arguments; a function is left alone.
         def relay(event: Any) -> None:
-            callback(event)
+            _in_hand.append(event.type)
+            try:
+                callback(event)
+            finally:
+                _in_hand.pop()
 
         for name in names:
             emitter = getattr(events, name)

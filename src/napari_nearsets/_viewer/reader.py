@@ -7,10 +7,12 @@ from typing import Any
 from napari import current_viewer
 
 from ..core.errors import InputError
+from ..core.picture import Picture
 from ..io.label_files import stated_names
 from ..io.reading import OUTLINE_SUFFIXES, read_labels, read_levels
 from ..io.rois import is_roi_set
 from ..io.scenes import dicom_files, scene_names, suffix_of
+from ..io.tiffs import TIFF_SUFFIXES
 from ..io.zarrs import is_zarr, ome_attributes
 from .calibration import layer_options
 from .channels import is_image
@@ -54,10 +56,13 @@ def layers_in(path: str) -> list[LayerData]:
     stem = file.name[: -len(suffix_of(file)) or None].removesuffix(".ome")
     is_label_store = file.is_dir() and "image-label" in ome_attributes(file)
     names = stated_names(file) if is_label_store or file.is_file() else None
+
+    def as_labels(picture: Picture) -> list[LayerData]:
+        about = {"name": stem, "metadata": {"label_names": names or {}}}
+        return [(read_labels(file), layer_options(picture.geometry) | about, "labels")]
+
     if names is not None:
-        options = layer_options(read_levels(file)[0].geometry)
-        options |= {"name": stem, "metadata": {"label_names": names}}
-        return [(read_labels(file), options, "labels")]
+        return as_labels(read_levels(file)[0])
     scenes = scene_names(file)
     if len(scenes) > _MOST_SCENES:
         raise InputError(
@@ -67,6 +72,16 @@ def layers_in(path: str) -> list[LayerData]:
     layers = []
     for scene in scenes:
         name = f"{stem} {scene}" if scenes[1:] else stem
-        data, options = image_layer(read_levels(file, scene=scene), name)
+        levels = read_levels(file, scene=scene)
+        if not scenes[1:] and suffix_of(file) in TIFF_SUFFIXES and _is_saved_by_napari(levels[0]):
+            return as_labels(levels[0])
+        data, options = image_layer(levels, name)
         layers.append((data, options | {"visible": scene == scenes[0]}, "image"))
     return layers
+
+
+def _is_saved_by_napari(picture: Picture) -> bool:
+    """napari marks its labels only by a type of 32 bits or more, which cameras do not give."""
+    band = picture.bands[0]
+    is_wide = picture.kind == "grey" and band.dtype.kind in "iu" and band.dtype.itemsize >= 4
+    return is_wide and not picture.is_lazy and bool(band.min() == 0)

@@ -11,10 +11,12 @@ from napari import Viewer
 from napari.layers import Labels, Layer, Points
 from napari.utils.color import ColorValue
 from napari.utils.colormaps import CyclicLabelColormap
+from qtpy.QtCore import QTimer
 from typing_extensions import TypeVar
 
 from .cache import checksum
 from .coordinates import Placed, set_transform
+from .events import is_after_a_removal
 
 Kind = TypeVar("Kind", bound=Layer, default=Labels)
 
@@ -163,6 +165,10 @@ class Results(Generic[Kind]):
 def remove_layers(viewer: Viewer, unwanted: Collection[Layer]) -> None:
     """Remove layers in one batch: napari collects all garbage after each."""
     layers = viewer.layers
+    if is_after_a_removal() and (selected := [it for it in unwanted if it in layers.selection]):
+        # napari may be deleting the selection, and fails if one of those has gone meanwhile.
+        QTimer.singleShot(0, lambda: remove_layers(viewer, selected))
+        unwanted = [layer for layer in unwanted if layer not in selected]
     if not any(layer in layers for layer in unwanted):
         return
     with _keeping_selection(viewer), layers.batched_update():

@@ -48,10 +48,14 @@ class Panel(QWidget):
     It listens to the viewer only while it is open, so a closed one costs nothing.
     """
 
+    works_behind = True
+    """Whether it follows the viewer while another tab is in front, or catches up afterwards."""
+
     def __init__(self, napari_viewer: Viewer, title: str, introduction: str) -> None:
         super().__init__()
         self.viewer: Viewer = unwrapped(napari_viewer)
         self._title, self._listening, self._scheduled = title, False, False
+        self._is_behindhand = False
         self.subscriptions, self._keys = Subscriptions(), Subscriptions()
         self.controls = SimpleNamespace()
         """By the names of their arguments. Their values are kept when the dock closes."""
@@ -210,7 +214,10 @@ class Panel(QWidget):
     def schedule(self, *_: object) -> None:
         """Cancel `refresh`, and run it again once this burst of changes has passed."""
         self.runner.cancel()
-        if self._listening:
+        self._is_behindhand = not (self.in_front or self.works_behind)
+        if self._listening and self._is_behindhand:
+            self.clear()  # Its result may hold on to layers that are gone.
+        elif self._listening:
             self._scheduled = True
             self._gather.throttle()
 
@@ -316,6 +323,8 @@ class Panel(QWidget):
                 results.set_visible(in_front)
             self.bind_keys()
             self.on_shown_or_hidden()
+            if in_front and self._is_behindhand:
+                self.schedule()
 
     def _relay_click(self, position: tuple[float, ...], layers: list[Layer]) -> None:
         if self.in_front:

@@ -13,11 +13,12 @@ from ..io.sources import ImageLike, ImageOptions, LabelsLike, as_labels, as_pict
 from ..objects.marks import marks_of
 from ..probes.selection import ProbeChoice
 from .appearance import Appearance, annotation_grid
-from .classifier import Classifier, checked, exposure_for, fill_by, fit_classifier, with_lessons
+from .classifier import Classifier, checked, fill_by, fit_classifier, with_lessons
 from .examples import gather_examples
 from .fill import Fill
 from .pyramid import Features, FeatureSettings
 from .regions import spread
+from .scaling import exposure_for
 from .strokes import NothingPainted, read_strokes
 
 Mode = Literal["regions", "everywhere"]

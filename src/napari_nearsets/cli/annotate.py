@@ -152,8 +152,8 @@ def learn(
 ) -> None:
     """Learn from strokes or outlined objects on any number of images, and save the classifier."""
     from ..annotation.classifier import load_classifier
+    from ..annotation.classifying import with_class_examples
     from ..annotation.learning import learn as fit
-    from ..annotation.learning import with_class_examples
     from ..annotation.storage import SUFFIX
     from ..folders.settings import Settings
     from ..io.label_files import read_label_names

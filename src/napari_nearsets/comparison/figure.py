@@ -12,7 +12,7 @@ from scipy import ndimage
 from ..core.intensity import to_rgb
 from ..io.failures import FilePath
 from ..io.writing import replacing
-from .differences import Differences
+from .change_map import Differences
 from .images import Comparison
 from .result import Nearness, readouts
 

@@ -13,7 +13,7 @@ from ..core.arrays import Floats, load
 from ..core.boxes import Box, bounding_box, box_shape, corner_of, whole
 from ..core.errors import InputError
 from ..core.grid import TileGrid, choose_window
-from ..core.picture import Picture, on_one_scale
+from ..core.picture import Picture, on_one_range
 from ..core.progress import Progress, each, part, silent
 from ..core.resampling import resized
 from ..describing import describe
@@ -132,7 +132,7 @@ class Comparison:
         if preset:
             probes, resize = probes or REPORT_PRESET["probes"], False
             window = REPORT_PRESET["window"] if window is None else window
-        pictures = on_one_scale(as_picture(image_x, **options), as_picture(image_y, **options))
+        pictures = on_one_range(as_picture(image_x, **options), as_picture(image_y, **options))
         self._has_colour = any(picture.kind == "colour" for picture in pictures)
         self._probes = weights_of("balanced", colour=self._has_colour) if probes is None else probes
         self._has_own_window = window is None

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,3 +85,10 @@ def shape_text(shape: Sequence[int]) -> str:
 def with_room(labels: AnyArray) -> Integers:
     """Copy labels into memory, in a type that has room for many more of them."""
     return np.array(labels, labels.dtype if labels.dtype.itemsize >= 4 else np.int32)
+
+
+@cache
+def shipped_arrays(module: str, name: str) -> dict[str, NDArray[Any]]:
+    """Read a file of fitted arrays, which lies beside a module of this package."""
+    with (files(module.rpartition(".")[0]) / name).open("rb") as file, np.load(file) as arrays:
+        return dict(arrays)

@@ -388,7 +388,7 @@ def with_channels_of(x: Picture, y: Picture) -> Picture:
     return y.with_channels(x.channel_names) if is_reordered else y
 
 
-def on_one_scale(x: Picture, y: Picture) -> tuple[Picture, Picture]:
+def on_one_range(x: Picture, y: Picture) -> tuple[Picture, Picture]:
     """Scale a pair alike, whatever their types, unless either was given a range."""
     y = with_channels_of(x, y)
     if x.given_ranges or y.given_ranges:

@@ -5,14 +5,12 @@ opinion, and how the whole field does. It scores the proposals too, as each may 
 """
 
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from ..core.arrays import Floats, Mask, Singles
+from ..core.arrays import Floats, Mask, Singles, shipped_arrays
 from ..core.cache import fingerprint
 from ..core.threads import one_blas_thread
 from ..objects.search import SUMMARY_MAPS
@@ -102,7 +100,7 @@ def outputs_for(probes: Singles, rulings: Sequence[Ruling] = ()) -> Outputs:
 
 
 def _forward(probes: Singles) -> tuple[Singles, Floats]:
-    weights = _weights()
+    weights = shipped_arrays(__name__, "confidence.npz")
     hidden = np.maximum(probes @ weights["first"] + weights["first_bias"], 0)
     return hidden, (hidden @ weights["last"] + weights["last_bias"]).T.astype(float)
 
@@ -124,13 +122,7 @@ def _adjustment(hidden: Singles, rulings: Sequence[Ruling]) -> Floats:
 
 def model_key() -> str:
     """Give a fingerprint of the perceptron, since rulings are of use to no other."""
-    return fingerprint(_weights())
-
-
-@cache
-def _weights() -> dict[str, Singles]:
-    with (files(__package__) / "confidence.npz").open("rb") as file, np.load(file) as arrays:
-        return dict(arrays)
+    return fingerprint(shipped_arrays(__name__, "confidence.npz"))
 
 
 def _of_maps(sums: Longs, widths: Floats) -> Floats:

@@ -16,7 +16,7 @@ from ..core.progress import Progress, each, part, silent
 from ..core.sampling import spread_evenly
 from ..describing import describe
 from ..io.sources import ImageLike, ImageOptions, LabelsLike
-from ..objects.description import ObjectDescription, on_one_scale
+from ..objects.description import ObjectDescription, in_common_units
 from ..probes.selection import ProbeChoice
 from .pairing import pair_files
 
@@ -123,7 +123,7 @@ def populations_of(
 ) -> Populations:
     """Compare the descriptions whose side is 0 with those whose side is 1."""
     model, tables = described[0], (list[Floats](), list[Floats]())
-    for side, description in zip(sides, on_one_scale(described), strict=True):
+    for side, description in zip(sides, in_common_units(described), strict=True):
         tables[side].append(description.table[description.present])
     whole = [np.vstack(of_side) for of_side in tables]
     if not all(counts := tuple(map(len, whole))):

@@ -74,6 +74,7 @@ class FolderScores(Report):
             for name in filter(table.__contains__, _SUMMARISED):
                 values = table[name].dropna()
                 mean, *interval = _mean_with_interval(values)
+                interval = np.clip(interval, *_bounds_of(name)).tolist()
                 if name == "expected_f1":
                     interval = [table[f"{name}_{end}"].mean() for end in ("low", "high")]
                 total = values.sum() if name == "cannot_tell" else pooled.get(name, np.nan)
@@ -113,6 +114,11 @@ class FolderScores(Report):
                 more |= scores_of(totals) | {name: totals[key] for name, key in _EXPECTED.items()}
             rows.setdefault(item.segmenter, []).append(row | more)
         return {name: pd.DataFrame(own).set_index("image") for name, own in rows.items()}
+
+
+def _bounds_of(score: str) -> tuple[float, float]:
+    """Give the values that a score can take, beyond which Student's interval must not reach."""
+    return -math.inf if score == "npr" else 0, 1 if score in HIGHER_IS_BETTER else math.inf
 
 
 def _mean_with_interval(values: "pd.Series[float]") -> tuple[float, float, float]:

@@ -87,10 +87,12 @@ class ObjectDescription(Description):
         return self.grid.keys.assign(**dict(zip(self.probes, self.table.T, strict=True)))
 
     def on_one_scale_with(self, others: Sequence[Description]) -> "ObjectDescription":
-        return on_one_scale([self, *(it for it in others if isinstance(it, ObjectDescription))])[0]
+        return in_common_units([self, *(it for it in others if isinstance(it, ObjectDescription))])[
+            0
+        ]
 
 
-def on_one_scale(descriptions: Sequence[ObjectDescription]) -> list[ObjectDescription]:
+def in_common_units(descriptions: Sequence[ObjectDescription]) -> list[ObjectDescription]:
     """Put brightness on the range of all the images, and size in the finest of their pixels."""
     axes = {tuple((it.probe, it.channel) for it in each.columns) for each in descriptions}
     if len(axes) > 1:

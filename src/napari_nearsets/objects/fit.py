@@ -5,14 +5,12 @@ image alone, so it is too sure on unfamiliar kinds, and users are shown the conf
 """
 
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from ..core.arrays import Floats, Integers, Singles
+from ..core.arrays import Floats, Integers, Singles, shipped_arrays
 from ..probes.unet.targets import RADIUS, depths, neighbourhood
 
 FIT = "fit"
@@ -60,12 +58,6 @@ def evidence(labels: Integers, maps: Singles, steps: Sequence[float]) -> tuple[F
 
 def fit_of(rows: Floats) -> Floats:
     """Score rows of `evidence`."""
-    weights = _weights()
+    weights = shipped_arrays(__name__, "fit.npz")
     hidden = np.maximum(np.einsum("nf,fh->nh", rows, weights["first"]) + weights["first_bias"], 0)
     return np.asarray(expit(np.einsum("nh,h->n", hidden, weights["last"]) + weights["last_bias"]))
-
-
-@cache
-def _weights() -> dict[str, Floats]:
-    with (files(__package__) / "fit.npz").open("rb") as file, np.load(file) as arrays:
-        return dict(arrays)

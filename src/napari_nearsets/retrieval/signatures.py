@@ -5,13 +5,12 @@ Each depends on its image alone, never on the folder: adding files changes no ot
 
 import hashlib
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..core.arrays import Floats, Mask
+from ..core.arrays import Floats, Mask, shipped_arrays
 from ..core.grid import tile_means
 from ..core.kernels import inlined, kernel
 from ..core.resampling import resize
@@ -141,8 +140,8 @@ def constants() -> list[object]:
 @cache
 def _landmarks() -> dict[str, Floats]:
     """Load the typical tiles, which `training/landmarks.py` fits."""
-    with files(__package__).joinpath("landmarks.npz").open("rb") as file, np.load(file) as stored:
-        return {view: stored[view].astype(np.float64) for view in VIEWS}
+    stored = shipped_arrays(__name__, "landmarks.npz")
+    return {view: stored[view].astype(np.float64) for view in VIEWS}
 
 
 @kernel

@@ -95,8 +95,11 @@ class ObjectFinder(Form):
             self.tools.buttons[name].setEnabled(layer is not None)
         self.picker.withdraw()
         if layer is None:
+            if self.tools.tool in (CUT, MERGE, DELETE, KEEP):
+                self.tools.put_down()
             self.clear()
-            self._say("Press Find objects. Or take Add, and click the objects one by one.")
+            advice = "Press Find objects. Or take Add, and click the objects one by one."
+            self._panel.status.say(advice if self.tools.tool == SELECT else self.tools.hint)
         else:
             view = LabelsView.of(layer, image, state.viewer)
             status = await background(lambda _: view.objects().table["status"])
@@ -116,19 +119,18 @@ class ObjectFinder(Form):
         self.about.setText(" ".join([*parts, f"{own:,} are yours." * bool(own)]).strip() or " ")
         if self._learning.busy:
             self._panel.status.say("Learning from your corrections. You can go on meanwhile.")
-        elif self.tools.tool != SELECT:
-            self._say("")
+        elif self._panel.actions_runner.busy and not count:
+            self.clear()
+            self._panel.status.say("Looking for objects.")
         else:
+            advice = "Correct a few objects with the tools, and the rest improve."
             self._panel.status.say(
-                "Correct a few objects with the tools, and the rest improve.",
+                advice if self.tools.tool == SELECT else self.tools.hint,
                 "Measure them",
                 lambda: open_widget(state.viewer, "objects").choose(
                     layer, state.image.with_all_channels.layers
                 ),
             )
-
-    def _say(self, otherwise: str) -> None:
-        self._panel.status.say(otherwise if self.tools.tool == SELECT else self.tools.hint)
 
     def _start(self) -> Job:
         self._learning.cancel()

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from napari.layers import Image
+from qtpy.QtWidgets import QHeaderView
 
+from ..._viewer.camera import fit
 from ..._viewer.opening import add_picture
 from ..._viewer.results import remove_layers
 from ..._viewer.workers import background
@@ -14,7 +16,7 @@ from ...folders.changes import differences_in_folders
 from ...io.reading import read_image
 from ...io.writing import write_table
 from ..base import Panel
-from ..controls.files import FolderPicker
+from ..controls.files import NEXT_KEY, PREVIOUS_KEY, FolderPicker
 from ..controls.forms import Fold, row, text_label
 from ..controls.table import Column, LabelTable
 
@@ -51,8 +53,14 @@ class Pairs(Fold):
         parts = self.first, self.second, row(self.run, self.save), self.summary, self.table
         super().__init__("Folders of pairs", *parts)
         self._viewer, self._use, self._opened = panel.viewer, use, list[Image]()
+        self._panel = panel
         self.save.setEnabled(False)
         self.table.chosen.connect(lambda _: self._opening.start(self._open()))
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        steps = {PREVIOUS_KEY: -1, NEXT_KEY: 1} if self.save.isEnabled() else {}
+        return {key: lambda _, by=by: self.table.step(by) for key, by in steps.items()}
 
     async def _compare(self, options: dict[str, Any]) -> None:
         first, second = self.first.value, self.second.value
@@ -65,11 +73,14 @@ class Pairs(Fold):
         names = [Path(path).relative_to(first).as_posix() for path in pairs["first"]]
         self.table.show_table(pairs.assign(name=names, label=range(1, len(pairs) + 1)), _COLUMNS)
         self.table.resizeColumnsToContents()
+        self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         lines = [f"{(~pairs['is_unchanged']).sum():,} of {len(pairs):,} pairs differ."]
         left_out = [*(done.skipped | done.unmatched).items()]
         lines += [f"{len(left_out):,} files are left out."] * bool(left_out)
         self.summary.setText("\n".join(lines + [f"{it.name}: {why}" for it, why in left_out[:3]]))
         self.save.setEnabled(True)
+        self._panel.bind_keys()
+        self._panel.status.say("Click a pair to open it, and step on with Page Down.")
 
     async def _open(self) -> None:
         if (number := self.table.current_row()) is None:
@@ -78,8 +89,9 @@ class Pairs(Fold):
         pictures = await background(lambda _: [read_image(pair[it]) for it in ("first", "second")])
         remove_layers(self._viewer, self._opened)
         first, second = (
-            add_picture(self._viewer, picture, f"{pair['name']} {side}")
+            add_picture(self._viewer, picture, f"{side}: {pair['name']}")
             for picture, side in zip(pictures, ("before", "after"), strict=True)
         )
         self._opened = [*first, *second]
         self._use(first, second)
+        fit(first, self._viewer)

@@ -38,11 +38,15 @@ class Kinds(Form):
         )
         self._cross = Cross(panel.viewer, "compared spot", single=False)
         panel.only_in_front += cast(list[Results], [self.heat, self._shared, self._cross])
-        self.cancel = self._runner.cancel
+        self.back = panel.button("Back to the map", "Forget the click.", self._forget_click)
+        self.back.setEnabled(False)
+        self.add(self.back, "")
+        self.cancel, self._schedule = self._runner.cancel, panel.schedule
         self.stepper.changed.connect(self.show_class)
 
-    def forget_click(self) -> None:
+    def _forget_click(self) -> None:
         self._clicked = None
+        self._schedule()
 
     def clear(self) -> None:
         self._clicked = None
@@ -108,7 +112,8 @@ class Kinds(Form):
         """Show a class of the clicked tile, for as long as the same pair is compared."""
         if not (nearness := self._state.nearness):
             return
-        if not self._clicked or self._clicked[0] is not self._state.pair:
+        self.back.setEnabled(is_clicked := (self._clicked or [None])[0] is self._state.pair)
+        if not (self._clicked and is_clicked):
             self.stepper.clear()
             self._shared.clear()
             self._cross.clear()

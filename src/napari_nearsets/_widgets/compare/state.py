@@ -13,7 +13,8 @@ from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.workers import background
 from ...comparison.alignment import NotAligned
-from ...comparison.differences import Differences, differences
+from ...comparison.change_map import Differences
+from ...comparison.differences import differences
 from ...comparison.figure import Colours, save_differences, save_nearness
 from ...comparison.images import Comparison
 from ...comparison.result import Nearness

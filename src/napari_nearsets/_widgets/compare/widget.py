@@ -80,6 +80,8 @@ Plane = Annotated[int | None, _PLANE | {"widget_type": PlaneChoice}]
 
 
 class CompareWidget(Panel):
+    works_behind = False
+
     def __init__(self, napari_viewer: Viewer) -> None:
         introduction = "Shows what changed, or how alike two images are."
         super().__init__(napari_viewer, "Compare images", introduction)
@@ -104,8 +106,6 @@ class CompareWidget(Panel):
         self.add_settings(self._light_up, into=self._of_kinds)
         self.add_settings(self._arrange, into=self._of_kinds, refreshes=False)
         self._of_kinds.add(self.kinds)
-        back = self.button("Back to the map", "Forget the click.", self._forget_click)
-        self._of_kinds.add(back, "")
         self.controls.threshold, self.controls.look = self.changes.threshold, self.changes.look
         regions, help = Fold("Regions only"), "Compare only a painted region of it."
         pickers: dict[str, Any] = {
@@ -134,7 +134,7 @@ class CompareWidget(Panel):
         self.start(*outputs, self.answers.details, regions, self.pairs)
 
     def keys(self) -> dict[str, Any]:
-        return {"B": self.changes.blink_button, "G": self.changes.next}
+        return {"B": self.changes.blink_button, "G": self.changes.next} | self.pairs.keys
 
     def use(self, first: Image, second: Image) -> None:
         self.first.picker.choose(first)
@@ -201,6 +201,9 @@ class CompareWidget(Panel):
         self._clear_answers()
         self.stack.clear()
         self.verdict.setText("")
+        if not self.first.layers:
+            for plane in (self.controls.first_plane, self.controls.second_plane):
+                self.body.show_row(plane, False)
 
     def on_shown_or_hidden(self) -> None:
         self.call(self._arrange)
@@ -338,10 +341,6 @@ class CompareWidget(Panel):
 
     def _paint_out(self) -> None:
         self.left_out.choose(self.first.add_blank_labels("left out", 12))
-
-    def _forget_click(self) -> None:
-        self.kinds.forget_click()
-        self.schedule()
 
     def _use_preset(self) -> None:
         for name, value in REPORT_PRESET.items():

@@ -24,6 +24,7 @@ from ...core.progress import Progress
 from ...evaluation.references import as_references
 from ...folders.corrections import Corrections, read_for_correcting
 from ...folders.pairing import Item, pair_segmenters, segmenters_of
+from ...folders.records import Record
 from ...folders.rulings import Rulings
 from ...folders.run import Report
 from ...folders.score_tables import FolderScores
@@ -60,6 +61,7 @@ class FolderTool(Form):
         self._corrections: Corrections | None = None
         self._rulings, self._reviewed = Rulings(), set[Item]()
         self._outdated: set[Item] = set()
+        self._corrected: dict[Item, Record] = {}
         self._names = [""]
         """The segmenters, if there are several."""
         self._opened: dict[Item, OpenImage] = {}
@@ -80,7 +82,7 @@ class FolderTool(Form):
         self.labels.line.setPlaceholderText("beside the images")
         self.references.line.setPlaceholderText("none")
         self.output.line.setPlaceholderText("for corrected labels")
-        pickers = self.images, self.labels, *self.others, self.references, self.output
+        pickers = self.images, self.labels, self.references, self.output, *self.others
         for number, picker in enumerate(pickers):
             setattr(panel.controls, f"folder_{number}", picker)
             self.add(picker)
@@ -206,7 +208,7 @@ class FolderTool(Form):
         scores = self.scores = FolderScores(unmatched=unmatched)
         if (paired := (items, [images, own, *others, *references])) != self._paired:
             self._corrections, self._paired, self._rulings = None, paired, Rulings()
-        self._items, self._names, self._job = [], list(named), None
+        self._items, self._names, self._job, self._corrected = [], list(named), None, {}
         self.table.highlight({})
         self._show()
         self._state.panel.bind_keys()
@@ -225,7 +227,7 @@ class FolderTool(Form):
                 options=settings.options,
             )
         )
-        job.corrections = self._corrections
+        job.corrections = None if others else self._corrections
         try:
             async for _ in streamed(partial(job.run, items, scores)):
                 if time.monotonic() > due:
@@ -236,8 +238,13 @@ class FolderTool(Form):
             self._show(ranks_again=True)
         self._outdated |= set(self._items)
         self._start_rescoring()
-        if self._items and not self._state.image.layers:
-            self.table.choose_row(0)
+        if self._items and (self._opened or not self._state.image.layers):
+            # An image of the last run may have other references and rivals now.
+            shown = self._item_of(self._state.image.picker.layer)
+            listed = [self._items[number].image for number in self.table.labels]
+            self.table.choose_row(
+                listed.index(shown.image) if shown and shown.image in listed else 0
+            )
 
     def _note_score(self, scored: Scored | None) -> None:
         if scored and self._corrections and (item := self._item_of(scored.scoring.image.layer)):
@@ -249,7 +256,10 @@ class FolderTool(Form):
             self._rescoring.start(self._rescore(self._job, self._corrections))
 
     async def _rescore(self, job: Scoring, corrections: Corrections) -> None:
-        """Bring the set of labels, its scores and its review up to date. Rows keep their order."""
+        """Bring the set of labels, its scores and its review up to date. Rows keep their order.
+
+        Segmenters are compared by their own labels, so then only the review follows the edits.
+        """
         job.corrections = corrections
         while items := [item for item in corrections.items if item in self._outdated]:
             self._outdated, report = set(), Report()
@@ -261,15 +271,17 @@ class FolderTool(Form):
             ) -> None:
                 for item in job.run(items, report, progress):
                     corrections.complete(item)
-                corrections.write_review(self.scores.records | report.records)
+                corrections.write_review(self.scores.records | self._corrected | report.records)
 
             try:
                 await background(work)
             except BaseException:
                 self._outdated |= set(items)
                 raise
-            self.scores.records.update(report.records)
-            self.scores.skipped.update(report.skipped)
+            self._corrected |= report.records
+            if not self._names[1:]:
+                self.scores.records.update(report.records)
+                self.scores.skipped.update(report.skipped)
             self._show()
 
     async def _review(self) -> None:
@@ -338,6 +350,7 @@ class FolderTool(Form):
             columns["reviewed"] = Column("Reviewed", "{}", "Whether you have marked it so.")
             text = f"Reviewed: {len(self._reviewed):,} of {len(self._corrections.items):,}. {text}"
         self.table.show_table(pd.DataFrame(table), columns)
+        self.table.resizeColumnsToContents()
         self.table.header.resizeSection(0, 32)
         self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for control in (*self.save_buttons, self.review_button):

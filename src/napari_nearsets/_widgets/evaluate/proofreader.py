@@ -27,7 +27,7 @@ _COLUMNS = {
     "kind": Column("Problem", "{}", "What seems to be wrong."),
     "label": Column("Label", "{:.0f}", "The object's label. A missed one has 0."),
     "probability": Column(
-        "Real ≈", "{:.0%}", "An estimate of how likely it is to be a real problem."
+        "Likely ≈", "{:.0%}", "An estimate of how likely it is to be a real problem."
     ),
 }
 _CORRECTIONS = {

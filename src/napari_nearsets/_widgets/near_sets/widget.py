@@ -43,6 +43,8 @@ _ENTRIES = "Probe maps", "Quotient set", "Tolerance classes", "Perceptual morpho
 
 
 class NearSetsWidget(Panel):
+    works_behind = False
+
     def __init__(self, napari_viewer: Viewer, tab: int) -> None:
         super().__init__(napari_viewer, "Near sets", "")
         self._clicked: tuple[object, Floats] | None = None

@@ -1,16 +1,16 @@
 """Cells from nuclei, parents and children, and following objects through time."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, TypeGuard
 
 import numpy as np
-from napari.layers import Labels, Tracks
+from napari.layers import Labels, Layer, Tracks
 
 from ..._viewer.coordinates import Placed
 from ..._viewer.labels import LabelsView
 from ..._viewer.objects import ObjectsView, features_by_label, set_features
 from ..._viewer.opening import add_labels
-from ..._viewer.results import Results
+from ..._viewer.results import Results, is_result
 from ..._viewer.workers import background
 from ...core.errors import InputError
 from ...objects.linking import linked
@@ -34,13 +34,18 @@ class Assay(Fold):
         super().__init__("Cells, parents and time")
         self._panel, self._labels, self._view, viewer = panel, labels, view, panel.viewer
         self._tracks = Results(viewer, "tracks", single=True, kind=Tracks, tail_length=8)
+
+        def is_other(layer: Layer) -> TypeGuard[Labels]:
+            return is_labels(layer) and layer is not labels.layer and not is_result(layer)
+
         help = "Cells or a painted region. Each object gets the one that it lies in as its parent."
-        self.within = LayerPicker(viewer, "Within", is_labels, help, none="nothing")
+        self.within = LayerPicker(viewer, "Within", is_other, help, none="nothing")
         help = "Smaller objects, such as spots, to count in each of these."
-        self.counted = LayerPicker(viewer, "Count in each", is_labels, help, none="nothing")
+        self.counted = LayerPicker(viewer, "Count in each", is_other, help, none="nothing")
         panel.add_settings(self._related, into=self.form, within=self.within, children=self.counted)
         for picker in (self.within, self.counted):
             picker.edited.connect(panel.schedule)
+            labels.changed.connect(picker.update_choices)
         help = (
             "Give each of these nuclei the cell round it, in a new layer, by the ticked channels."
         )

@@ -43,15 +43,16 @@ _CONFIDENCE = Column(
 )
 _GIVEN = {"status": "Whether you have accepted or corrected it, or it is as it was proposed."}
 _FROM_FEATURES = "From the layer's features."
+_SHOWN_FIRST = "^(area|volume)$|^intensity_mean"
 
 
 def columns_of(
     table: pd.DataFrame, series: list[str], given: Collection[str], unit: str | None
 ) -> dict[str, Column]:
-    """Head the columns. Size and mean intensities come first, since a dock shows only a few."""
+    """Head the columns. A dock shows only a few, so counts, size and intensities come first."""
     columns = {"label": Column("Label", "{:d}", "Its number in the layer.")}
     columns |= {name: Column(name, "{:d}", "Its time point or image, from 0.") for name in series}
-    first = table.filter(regex="^(area|volume|parent|children)$|^intensity_mean")
+    first = [*table.filter(["children", "parent"]), *table.filter(regex=_SHOWN_FIRST)]
     for name in map(str, [*first, *given, *table.columns.drop(["label", "unit", *series])]):
         if name == CONFIDENCE:
             columns[name] = _CONFIDENCE

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.arrays import Singles
+from ...core.arrays import Singles, shipped_arrays
 
 LEVELS = 4
 STRIDE = 2 ** (LEVELS - 1)
@@ -112,8 +111,7 @@ class Network:
 @cache
 def shipped_network() -> Network:
     """Read the weights that `training/` makes."""
-    with (files(__package__) / "weights.npz").open("rb") as file, np.load(file) as arrays:
-        return Network.from_arrays(arrays)
+    return Network.from_arrays(shipped_arrays(__name__, "weights.npz"))
 
 
 def _patches(features: Singles) -> Iterator[tuple[tuple[slice, slice], Singles]]:
