@@ -13,11 +13,11 @@ from napari.layers import Image, Labels
 from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask, as_array, is_lazy, shape_text
-from ..core.boxes import BLOCK_SIDE, Box, blocks, box_shape, corner_of, shifted, whole
+from ..core.boxes import Box, blocks, box_shape, corner_of, shifted, whole
 from ..core.errors import InputError
 from ..core.progress import Progress, each
 from ..core.resampling import resample_labels
-from ..objects.editing import Edit, checked_label
+from ..objects.editing import Edit, checked_label, edit_side
 from ..objects.model import Objects, Verdict, as_objects
 from .calibration import extent_of
 from .coordinates import LARGEST_PLANE, Coordinates
@@ -126,6 +126,13 @@ class LabelsView:
         to_labels = _between(self.image_coords, self.coords)
         return resample_labels(self.coords.take(array), to_labels, shape, lazy=lazy)
 
+    def label_at(self, pixel: Sequence[int]) -> int:
+        """Read one pixel of `read()`, which for resampled labels would compute a whole block."""
+        to_labels = _between(self.image_coords, self.coords)
+        to_labels[:, -1] = to_labels @ [*pixel, 1]
+        one = resample_labels(self.coords.take(self.array), to_labels, (1,) * len(pixel))
+        return int(np.asarray(one).item())
+
     def objects(self, guess: bool = True) -> Objects:
         """Read the labels with the user's verdicts. Without `guess` they are taken as numbered."""
         labels, geometry = self.read(), self.image_coords.geometry
@@ -207,7 +214,7 @@ class LabelsView:
             )
             axes, edits = np.argsort(coords.order), []
             # Undo keeps only the blocks in which something has changed.
-            for block, _ in each(list(blocks(mask.shape, BLOCK_SIDE)), progress):
+            for block, _ in each(list(blocks(mask.shape, edit_side(self.array))), progress):
                 chosen, wanted = mask[block].transpose(axes), labels[block].transpose(axes)
                 if chosen.any():
                     spans = tuple(shifted(block, corner)[axis] for axis in axes)

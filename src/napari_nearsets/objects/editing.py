@@ -18,6 +18,8 @@ from scipy.linalg import null_space
 
 from ..core.arrays import AnyArray, Floats, Integers, Mask
 from ..core.boxes import (
+    BLOCK_SIDE,
+    READ_SIDE,
     Box,
     bounding_box,
     corner_of,
@@ -221,7 +223,7 @@ def delete(labels: AnyArray, points: ArrayLike, *, geometry: Geometry | None = N
     return _changed(box, before, np.isin(before, np.array(list(met), before.dtype)), 0)
 
 
-def delete_objects(objects: Objects, unwanted: Integers) -> list[Edit]:
+def delete_objects(objects: Objects, unwanted: Integers, side: int = BLOCK_SIDE) -> list[Edit]:
     """Clear whole objects from their source. A row of `unwanted` is a time point and a label."""
 
     def clear(box: Box, padded: Box) -> Edit | None:
@@ -230,7 +232,12 @@ def delete_objects(objects: Objects, unwanted: Integers) -> list[Edit]:
             return None
         return _changed(box, read_box(objects.source, box), mask, objects.background)
 
-    return list(filter(None, map_blocks(clear, objects.source.shape)))
+    return list(filter(None, map_blocks(clear, objects.source.shape, side=side)))
+
+
+def edit_side(labels: AnyArray) -> int:
+    """Choose the side of a large edit's blocks. A store rewrites a whole chunk for each of them."""
+    return min(READ_SIDE, max(BLOCK_SIDE, *getattr(labels, "chunksize", (0,))))
 
 
 def labels_in_block(objects: Integers, box: Box) -> Integers:

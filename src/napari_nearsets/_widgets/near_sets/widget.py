@@ -190,9 +190,9 @@ class NearSetsWidget(Panel):
             return
         start, position, layers = event.pos[0], tuple(event.position), under(viewer, event)
         pixel = things.image.coords.pixel_at(position)
-        if self.is_panning or not (
-            things.image.coords.holds(pixel) and things.objects.read()[pixel]
-        ):
+        if self.is_panning or not things.image.coords.holds(pixel):
+            return
+        if not things.objects.label_at(pixel):
             return
         with holding_still(viewer):
             yield

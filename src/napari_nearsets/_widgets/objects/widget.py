@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -22,11 +23,11 @@ from ..._viewer.objects import (
 from ..._viewer.open_image import places
 from ..._viewer.opening import add_labels
 from ..._viewer.results import Results, plain_colours, role_of
-from ..._viewer.workers import Offer, background
+from ..._viewer.workers import Offer, background, pause
 from ...core.cache import Cache
 from ...core.errors import InputError
 from ...io.writing import write_labels, write_table
-from ...objects.editing import delete_objects, labels_at
+from ...objects.editing import delete_objects, edit_side, labels_at
 from ...objects.model import CONFIDENCE, MOTHER
 from ...objects.splitting import split_objects
 from ..base import Panel
@@ -144,7 +145,7 @@ class ObjectsWidget(Panel):
         state = self.state = await background(
             lambda report: Measured.of(view, elsewhere, sums, related, report)
         )
-        self._show(state)
+        await self._show(state)
         if state.objects.is_renumbered:
             text = f"“{view.layer.name}” is a mask or a fill: many objects share a label."
             self.status.warn(text, "Number its objects in a new layer", lambda: self._split(state))
@@ -178,7 +179,7 @@ class ObjectsWidget(Panel):
         if chosen and event.value in blended_with(chosen[0], self.viewer):
             self.image.channels.choose([*chosen, event.value])
 
-    def _show(self, state: Measured) -> None:
+    async def _show(self, state: Measured) -> None:
         table, series, given = state.table, state.series, pd.DataFrame()
         now = state.view.point_at(self.viewer.dims.point)[: len(series)].round()
         is_now = (table[series] == now).all(axis=1)
@@ -187,6 +188,7 @@ class ObjectsWidget(Panel):
             rows = pd.concat([table[is_now], table[~is_now]]).drop(columns=series)
             given = show_measurements(state.view.layer, rows)
             given = given.rename(columns={name: f"{name} (yours)" for name in table})
+            await pause()
         self.measurements = table.join(given, on="label") if given.size else table
         others = [*self.measurements.filter([*given, "status"])]
         columns = columns_of(self.measurements, series, others, state.objects.geometry.unit)
@@ -246,7 +248,8 @@ class ObjectsWidget(Panel):
         state, limits, place = self._settled(), self.filter.chosen, places.get(self.viewer)
         layer, unwanted = state.view.layer, state.identities(state.table[self.filter.unwanted()])
         check_editable(layer, self.viewer)
-        state.view.apply(await background(lambda _: delete_objects(state.objects, unwanted)))
+        delete = partial(delete_objects, state.objects, unwanted, edit_side(state.view.array))
+        state.view.apply(await background(lambda _: delete()))
         if place and place.shown and layer is place.shown.layers["objects"]:
             # One filter holds for a folder, or its table would mix filtered images with others.
             measured = state.table.select_dtypes(["number", "bool"])
