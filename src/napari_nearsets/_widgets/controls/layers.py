@@ -137,6 +137,8 @@ class LayerList(_LayerChoice[Kind]):
     ):
         super().__init__(viewer, accepts)
         self.list = tip(QListWidget(), help)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.add(self.list, name)
         self._offered: list[Kind] = []
         self.list.itemChanged.connect(self._read_ticks)

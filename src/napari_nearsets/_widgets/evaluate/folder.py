@@ -38,9 +38,8 @@ from ..controls.files import NEXT_KEY, PREVIOUS_KEY, FolderPicker
 from ..controls.forms import Form, debounced, row, text_label, tip
 from ..controls.table import UP, Column, LabelTable
 from .overlay import DISAGREEMENT
-from .scoreboard import TITLES
 from .state import EvaluateState, Scored
-from .summary import in_words
+from .summary import in_words, table_of
 
 REVIEWED_KEY = "R"
 _MOST_SEGMENTERS = 5
@@ -129,6 +128,7 @@ class FolderTool(Form):
         self.table.setMinimumHeight(110)
         self._show()
         self.table.header.setDefaultSectionSize(64)
+        self.table.header.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.sort_by("rank", UP)
         self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys to napari.
         self.table.chosen.connect(lambda number: panel.act(self._open, self._items[number]))
@@ -307,50 +307,19 @@ class FolderTool(Form):
         scores = replace(
             self.scores, records=dict(self.scores.records), skipped=dict(self.scores.skipped)
         )
-        items, goodness = (
-            list(scores.records),
-            dict(zip(scores.records, scores.goodness, strict=True)),
-        )
+        items = list(scores.records)
         if ranks_again:
             current = self._items[self.table.current["label"]] if self.table.current else None
             ranked = (items[number] for number in scores.worst_first.index)
             self._items = [item for item in ranked if item.segmenter == self._names[0]]
             self.table.current = {"label": self._items.index(current)} if current else {}
-        rows = [scores.records[item].notes["row"] for item in self._items]
-        by_image = {(item.image, item.segmenter): score for item, score in goodness.items()}
-        table: dict[str, Any] = {
-            "label": range(len(rows)),
-            "rank": range(1, 1 + len(rows)),
-            "name": [item.files[1].name for item in self._items],
-            "score": [goodness[item] for item in self._items],
-        }
-        about = " ≈" * any(row["is_estimate"] for row in rows)
-        columns = {
-            "rank": Column(
-                "No.", "{:d}", "Those of which we cannot tell come first, then the worst."
-            ),
-            "name": Column("Labels", "{}", "The file that was scored."),
-            "score": Column(
-                (self._names[0] or "Score") + about, "{:.3f}", "The headline score, as saved."
-            ),
-        }
-        for number, name in enumerate(self._names[1:]):
-            table[f"other {number}"] = [
-                by_image.get((it.image, name), np.nan) for it in self._items
-            ]
-            columns[f"other {number}"] = Column(
-                name + about, "{:.3f}", f"The headline score of {name}."
-            )
-        table["by"] = [TITLES.get(row["headline"], "Cannot tell") for row in rows]
-        if len(set(table["by"])) > 1:  # Otherwise the summary names it, and names need the room.
-            columns["by"] = Column("By", "{}", "Which score that is.")
+        table, columns = table_of(scores, self._items, self._names)
         text = in_words(scores, total) if (total := len(self._paired[0])) else ""
         if self._corrections:
             table["reviewed"] = [item in self._reviewed for item in self._items]
             columns["reviewed"] = Column("Reviewed", "{}", "Whether you have marked it so.")
             text = f"Reviewed: {len(self._reviewed):,} of {len(self._corrections.items):,}. {text}"
         self.table.show_table(pd.DataFrame(table), columns)
-        self.table.resizeColumnsToContents()
         self.table.header.resizeSection(0, 32)
         self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for control in (*self.save_buttons, self.review_button):
@@ -361,9 +330,10 @@ class FolderTool(Form):
     async def _open(self, item: Item) -> None:
         state, viewer = self._state, self._state.viewer
         await self._save_all()  # If that fails, the user is not led away from their work.
-        shown, settings, corrections = self._opened.get(item), self._as_shown, self._corrections
-        if shown and not self._holds_unsaved_work(shown):
-            self._opened.pop(item).close()  # Its file may have changed since it was opened.
+        settings, corrections = self._as_shown, self._corrections
+        for other, shown in list(self._opened.items()):
+            if other.image == item.image and not self._holds_unsaved_work(shown):
+                self._opened.pop(other).close()  # Its files may have changed since it was opened.
         if item not in self._opened:
 
             def read(_: object) -> Any:

@@ -1,12 +1,48 @@
-"""A folder's scores in a few lines of text."""
+"""A folder's scores as a table, and in a few lines of text."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from ...folders.pairing import Item
 from ...folders.score_tables import FolderScores
+from ..controls.table import Column
 from .scoreboard import TITLES
 
 _REPORTED = {"precision": "precision", "recall": "recall", "ap": "AP", "pq": "PQ"}
 _NAMED = 4
+
+
+def table_of(
+    scores: FolderScores, items: Sequence[Item], names: Sequence[str]
+) -> tuple[dict[str, Any], dict[str, Column]]:
+    """Give a row for each of the first segmenter's items, and a column for each of the `names`."""
+    goodness = dict(zip(scores.records, scores.goodness, strict=True))
+    rows = [scores.records[item].notes["row"] for item in items]
+    by_image = {(item.image, item.segmenter): score for item, score in goodness.items()}
+    table: dict[str, Any] = {
+        "label": range(len(rows)),
+        "rank": range(1, 1 + len(rows)),
+        "name": [item.files[1].name for item in items],
+        "score": [goodness[item] for item in items],
+    }
+    about = " ≈" * any(row["is_estimate"] for row in rows)
+    columns = {
+        "rank": Column("No.", "{:d}", "Those of which we cannot tell come first, then the worst."),
+        "name": Column("Labels", "{}", "The file that was scored."),
+        "score": Column((names[0] or "Score") + about, "{:.3f}", "The headline score, as saved."),
+    }
+    for number, name in enumerate(names[1:]):
+        table[f"other {number}"] = [by_image.get((it.image, name), np.nan) for it in items]
+        columns[f"other {number}"] = Column(
+            name + about, "{:.3f}", f"The headline score of {name}."
+        )
+    table["by"] = [TITLES.get(row["headline"], "Cannot tell") for row in rows]
+    if len(set(table["by"])) > 1:  # Otherwise the summary names it, and names need the room.
+        columns["by"] = Column("By", "{}", "Which score that is.")
+    return table, columns
 
 
 def in_words(scores: FolderScores, total: int) -> str:
