@@ -324,7 +324,7 @@ def test_zarr_labels_are_written_or_else_a_copy_is_offered(viewer, tmp_path):
 
 
 def test_accept_finishes_despite_the_slider_and_a_stroke(viewer, monkeypatch, qtbot):
-    monkeypatch.setattr("napari_nearsets._viewer.labels.BLOCK_SIDE", 64)
+    monkeypatch.setattr("napari_nearsets._viewer.labels.edit_side", lambda labels: 64)
     widget, layer = annotate(viewer, np.stack([STROKES] * 3), np.stack([DISCS] * 3))
     reached, go_on, to_array = threading.Event(), threading.Event(), Fill.to_array
 
