@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -78,7 +79,9 @@ main(sys.argv[3:])
 def test_a_process_that_dies_while_writing_loses_nothing(nearsets):
     def die_at(name, *arguments):
         command = [sys.executable, "-c", DYING, name, platformdirs.user_cache_path(), *arguments]
-        assert subprocess.run(command).returncode == 9
+        # On one core the images go in order, so the first is done before the second dies.
+        one_core = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+        assert subprocess.run(command, env=one_core).returncode == 9
 
     before = Path("c.nearsets").read_bytes()
     die_at("c.nearsets", "learn", "in/a.tif", "strokes.tif", "-oc.nearsets")
