@@ -55,9 +55,7 @@ def tasks_in_hand(client: Any) -> int:
 
 
 def run_on(client: Any, work: Callable[..., Result], progress: Progress) -> Result:
-    """Call `work(progress=…)` on a cluster, or without one here. A lost worker's is done again."""
-    if client is None:
-        return work(progress=progress)
+    """Call `work(progress=…)` on a cluster. A lost worker's is done again."""
     import distributed
 
     future = client.submit(_on_one_thread, work, pure=False)

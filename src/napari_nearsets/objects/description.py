@@ -87,9 +87,8 @@ class ObjectDescription(Description):
         return self.grid.keys.assign(**dict(zip(self.probes, self.table.T, strict=True)))
 
     def on_one_scale_with(self, others: Sequence[Description]) -> "ObjectDescription":
-        return in_common_units([self, *(it for it in others if isinstance(it, ObjectDescription))])[
-            0
-        ]
+        of_objects = [it for it in others if isinstance(it, ObjectDescription)]
+        return in_common_units([self, *of_objects])[0]
 
 
 def in_common_units(descriptions: Sequence[ObjectDescription]) -> list[ObjectDescription]:
