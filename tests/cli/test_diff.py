@@ -22,6 +22,7 @@ def test_diff_writes_its_results_and_tells_by_its_status(nearsets):
     assert "do not align" in nearsets("diff", "a.png", "c.png").error
     assert "is an input" in nearsets("diff", "a.png", "b.png", "--figure", "b.png").error
     assert "one name" in nearsets("diff", "a.png", "b.png", "-o", "x.tif", "--map", "x.tif").error
+    assert "two folders" in nearsets("diff", "a.png", "b.png", "--scheduler", "tcp://x:1").error
     score = nearsets("compare", "a.png", "c.png", "--figure", "f.png", "--json").json["score"]
     assert f"nNM: {score:.3f}" in Image.open("f.png").text["Description"]
 

@@ -76,6 +76,8 @@ def diff(
             raise InputError("For folders, only --table is saved. Give one pair for the rest.")
         _diff_folders(first, second, table, exit_code, json, options | {"scheduler": scheduler})
         return
+    if scheduler:
+        raise InputError("--scheduler shares out the pairs of two folders. Leave it out for one.")
     outputs = (output, ""), (strengths, ".tif .tiff"), (table, ".csv"), (figure, ".png")
     check_outputs([first, second, ignore], *outputs)
     with progress_bar("Comparing") as progress:
