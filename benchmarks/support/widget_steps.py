@@ -6,7 +6,6 @@ out napari's adding and removing of layers, and Python's collecting of garbage.
 """
 
 import gc
-import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
@@ -54,9 +53,13 @@ class Watch:
             self._inside.pop()
 
     def _collecting(self, phase, about):
-        if about["generation"] == 2 and threading.current_thread() is threading.main_thread():
-            self._charge()
-            self._inside.append("napari") if phase == "start" else self._inside.pop()
+        """A full collection walks all of napari's objects, and stops every thread meanwhile."""
+        if about["generation"] == 2 and phase == "start":
+            self._collection = now()
+        elif about["generation"] == 2:
+            seconds = now() - self._collection
+            self.spent["napari"] += seconds
+            self.spent[self._inside[-1]] -= seconds
 
     def count_as(self, part, owner, name, when=lambda *_: True):
         def wrapped(*arguments, plain=getattr(owner, name)):  # noqa: B008

@@ -168,9 +168,10 @@ def _sections(
 ) -> Floats:
     """Probe the objects of one plane. Those that it does not hold get 0."""
     values = np.zeros((count, len(columns)))
-    found = [(k, box) for k, box in enumerate(ndimage.find_objects(numbers), 1) if box]
-    ends = np.array([(k, y.start, x.start, y.stop, x.stop) for k, (y, x) in found]).reshape(-1, 5)
-    owners, starts, stops = ends[:, 0], ends[:, 1:3], ends[:, 3:]
+    # `find_objects` would stall the viewer on a crowded field, as it never lets go of the GIL.
+    places = pd.DataFrame(np.argwhere(numbers)).groupby(numbers[numbers > 0])
+    first, stops = places.min(), places.max().to_numpy() + 1
+    owners, starts = first.index.to_numpy(), first.to_numpy()
     widths = (stops - starts).max(axis=1)
     by_margin: dict[int | None, list[int]] = {}
     for k, column in enumerate(columns):
