@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import napari_nearsets as ns
 from napari_nearsets.core.boxes import blocks
-from napari_nearsets.core.filters import edge_strength, gaussian
+from napari_nearsets.core.filters import depth_of, edge_strength, gaussian
 from napari_nearsets.core.grid import tile_sums
 
 Z, Y, X = np.indices((5, 40, 40))
@@ -95,3 +95,12 @@ def test_tile_sums_are_those_of_each_block(height, width, window):
     values = np.random.default_rng(0).integers(99, size=(2, height, width))
     expected = [values[box].sum() for box in blocks(values.shape, window)]
     assert tile_sums(values, window).ravel().tolist() == expected
+
+
+@pytest.mark.parametrize("steps", [(1, 1, 1), (3.5, 1, 1), (1, 2, 1.5)])
+@pytest.mark.parametrize("background", [0.002, 0.05, 0.6])
+def test_the_depth_in_a_volume_is_scipys(steps, background):
+    mask = np.random.default_rng(0).random((12, 17, 20)) > background
+    mask[:2] = mask[7] = True
+    expected = ndimage.distance_transform_edt(mask, steps)
+    np.testing.assert_allclose(depth_of(mask, steps), expected, rtol=1e-6)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from .arrays import Integers, Mask, Singles
+from .threads import run_each
 
 TRUNCATE = 3
 """How many σ a Gaussian reaches."""
@@ -67,12 +68,41 @@ def connectivity(steps: Sequence[float], *, diagonal: bool = False) -> Mask:
     return structure
 
 
-def depth_of(mask: Mask, steps: tuple[float, ...]) -> Singles:
+def inner_pixels(labels: NDArray[Any], steps: Sequence[float]) -> Mask:
+    """Find the labelled pixels whose neighbours, with the diagonal ones, all have their label.
+
+    Planes that lie two steps apart or more are no neighbours.
+    """
+    is_inner: Mask = labels != 0
+    for axis, step in spatial_axes(steps):
+        if step < 2:
+            here, there = neighbour_pairs((1,) + (0,) * (-1 - axis))
+            agree = (labels[here] == labels[there]) & is_inner[here] & is_inner[there]
+            is_inner[here] &= agree
+            is_inner[there] &= agree
+    return is_inner
+
+
+def depth_of(mask: Mask, steps: Sequence[float]) -> Singles:
     """Return the distance from the background. An object may go on beyond the image's border."""
     if mask.all():
         mask = np.pad(mask, 1)
         return depth_of(mask, steps)[(slice(1, -1),) * mask.ndim]
-    return np.asarray(ndimage.distance_transform_edt(mask, steps), np.float32)
+    if mask.ndim < 3:
+        return np.asarray(ndimage.distance_transform_edt(mask, steps), np.float32)
+
+    def in_plane(plane: Mask) -> Singles:
+        return np.full(plane.shape, np.inf, "f4") if plane.all() else depth_of(plane, steps[1:])
+
+    # On a volume SciPy's transform is several times slower than on its planes, and has one thread.
+    flat = np.stack(run_each(in_plane, list(mask))) ** 2
+    squares = flat.copy()
+    for apart in range(1, len(mask)):
+        if (rise := np.float32(apart * steps[0]) ** 2) >= squares.max():
+            break
+        np.minimum(squares[apart:], flat[:-apart] + rise, out=squares[apart:])
+        np.minimum(squares[:-apart], flat[apart:] + rise, out=squares[:-apart])
+    return np.sqrt(squares, out=squares)
 
 
 def without_holes(mask: Mask, radius: float) -> Mask:

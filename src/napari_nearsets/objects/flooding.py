@@ -9,7 +9,7 @@ from skimage import measure
 from skimage.segmentation import watershed
 
 from ..core.arrays import Integers, Mask, Singles
-from ..core.filters import neighbour_pairs, without_holes
+from ..core.filters import inner_pixels, neighbour_pairs, without_holes
 from ..core.resampling import nearest, resize_space
 
 CORE = {2: 0.48, 3: 0.6}
@@ -77,10 +77,10 @@ def redrawn(labels: Integers, maps: Singles, shape: Sequence[int]) -> Integers:
     # The foreground says where between two working pixels an outline runs.
     cover = np.where(inside, maps[0].clip(0.6), maps[0].clip(max=0.4))
     mask: Mask = resize_space(ndimage.gaussian_filter(cover, 0.6), shape) > 0.5
-    is_inner = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
+    is_inner = inner_pixels(labels, steps := (1,) * labels.ndim)
     markers = nearest(labels * (is_inner | (maps[1] > CORE[labels.ndim])), shape) * mask
     # Flooding is slow, so it only goes over the band along the outlines.
-    band = mask & ~ndimage.minimum_filter(markers > 0, 3)
+    band = mask & ~inner_pixels(markers > 0, steps)
     flooded = watershed(resize_space(maps[2] - maps[1], shape), markers * band, mask=band)
     flooded = np.where(markers > 0, markers, flooded)
     return np.asarray(np.where(flooded > 0, flooded, large * mask))

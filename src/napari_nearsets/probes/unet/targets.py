@@ -5,18 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 from scipy.special import expit
 
 from ...core.arrays import Singles
+from ...core.filters import depth_of, inner_pixels
 
 MAPS = ("foreground", "depth", "border", "size")
 RADIUS = 6.5  # The network works best where objects have about this inscribed radius, in pixels.
-
-
-def neighbourhood(steps: Sequence[float]) -> list[int]:
-    """Give the sides of the box of a pixel's neighbours. Planes that lie far apart have none."""
-    return [3 if step < 2 else 1 for step in steps]
 
 
 def depths(labels: NDArray[Any], steps: Sequence[float] | None = None) -> tuple[Singles, Singles]:
@@ -24,14 +19,11 @@ def depths(labels: NDArray[Any], steps: Sequence[float] | None = None) -> tuple[
 
     The edge of the image is no outline, since an object may go on beyond it.
     """
-    sides = neighbourhood(steps) if steps else 3
-    outline = ndimage.maximum_filter(labels, sides) != ndimage.minimum_filter(labels, sides)
-    outline |= labels == 0
-    outline.flat[0] |= not outline.any()
-    depth = (ndimage.distance_transform_edt(~outline, steps) + 0.7) * (labels > 0)
-    depth = depth.astype(np.float32)
+    steps, is_object = steps or (1,) * labels.ndim, labels > 0
+    depth = depth_of(inner_pixels(labels, steps), steps)
+    depth[is_object] += 0.7
     radii = np.full(int(labels.max()) + 1, 0.7, np.float32)
-    np.maximum.at(radii, labels.ravel(), depth.ravel())
+    np.maximum.at(radii, labels[is_object], depth[is_object])
     return depth, radii
 
 
