@@ -1,6 +1,5 @@
 """The objects that the network sees in an image, as a second opinion on anyone's labels."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,8 +36,8 @@ class Opinion:
         proposals = check = segmenter.objects(diameter, part(progress, 0, 0.65), maps)
         if proposals.diameter:  # Otherwise there are none, or they are the parts of a fill.
             finder = replace(segmenter.finder, network=segmenter.finder.network.mirrored())
-            check = replace(segmenter, finder=finder).objects(
-                math.sqrt(2) * proposals.diameter, part(progress, 0.65, 1), maps
+            check = replace(segmenter, finder=finder, coarser=1).objects(
+                proposals.diameter, part(progress, 0.65, 1), maps
             )
         return cls(proposals, check, maps)
 

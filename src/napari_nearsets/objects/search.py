@@ -184,13 +184,13 @@ class Search:
         return best.typical_radius
 
     def objects(
-        self, radius: float, likeness: Singles | None = None, progress: Progress = silent
+        self, radius: float, main: int, likeness: Singles | None, progress: Progress
     ) -> tuple[Integers, Floats]:
-        """Choose the surest objects of all levels that do not overlap, and give their fit.
+        """Choose the surest objects of the `main` level and its rivals that do not overlap.
 
-        An object's mean `likeness` to the wanted kind, by other means, is added to its score.
+        It gives their labels and their fit. An object's mean `likeness` to the wanted kind, by
+        other means, is added to its score.
         """
-        main = self.level_for(radius)
         rivals = self._surveyed if len(self.shape) == 2 else [main + 2]
         levels = [main, *sorted({*rivals} - {main})]
         views = [self.view(level, share) for level, share in each(levels, progress)]
@@ -228,10 +228,10 @@ class Search:
                 fit += view.fit[own].tolist()
         return labels, np.array(fit)
 
-    def summary(self, radius: float, labels: Integers) -> Bytes:
+    def summary(self, level: int, labels: Integers) -> Bytes:
         """Give the first three maps, and how far the intensities are those of the objects."""
         summary = np.empty((SUMMARY_MAPS, *self.shape), np.uint8)
-        for number, values in enumerate(self.view(self.level_for(radius)).maps[:3]):
+        for number, values in enumerate(self.view(level).maps[:3]):
             summary[number] = 255 * resize_space(values, self.shape).clip(0, 1)
         sample, inside = self.scaled[..., ::2, ::2], labels[..., ::2, ::2] > 0
         likeness = np.zeros(self.shape, np.float32)

@@ -41,6 +41,8 @@ class Segmenter:
     marks: AnyArray | None = None
     likeness: Callable[[Box], Singles] | None = None
     """For a box, the probability that each pixel is of the wanted kind, by a fill from strokes."""
+    coarser: int = 0
+    """By so many levels the image is seen smaller than suits its objects best."""
     _cache: Cache = field(default_factory=Cache)
 
     def radius(self, progress: Progress = silent) -> float | None:
@@ -63,7 +65,7 @@ class Segmenter:
         ndim = picture.geometry.spatial_ndim
         sides = block_shape(picture)
         if ndim == 3:
-            zoom, steps = zoom_of(search.level_for(radius or RADIUS)), picture.geometry.steps[-3:]
+            zoom, steps = zoom_of(self._level(radius or RADIUS)), picture.geometry.steps[-3:]
             scale = zoom * np.divide(steps, working_steps(steps, zoom))
             counts = np.ceil(picture.shape[-3:] * scale / _VOLUME_BLOCK)
             sides[-3:] = np.ceil(picture.shape[-3:] / counts).astype(int).tolist()
@@ -73,7 +75,7 @@ class Segmenter:
             own = search if box == first else self.search(box)
             labels, fit = self._find(box, own, radius, as_areas, share)
             if maps is not None and radius and not as_areas:
-                summary = own.summary(radius, labels).reshape(-1, *box_shape(box))
+                summary = own.summary(self._level(radius), labels).reshape(-1, *box_shape(box))
                 maps[:, *core] += summary[:, *within(core, box)] // 2
             return labels, fit
 
@@ -118,6 +120,9 @@ class Segmenter:
             self.finder.network, levels.scaled(pixels), block.geometry.steps, marks, missing
         )
 
+    def _level(self, radius: float) -> int:
+        return self._busiest[1].level_for(radius) + self.coarser
+
     def _fallback(self, radius: float | None) -> "Segmenter | None":
         """Give the shipped network for an image whose look learning has made the network forget."""
         finder, search = self.finder, self._busiest[1]
@@ -153,7 +158,7 @@ class Segmenter:
             is_needed = self.finder.is_selective or not self.finder.key
             weight = _LIKENESS if is_needed else _LIKENESS_IF_LEARNED
             bonus = None if likeness is None else weight * (likeness - 0.5)
-            labels, fit = search.objects(radius, bonus, progress)
+            labels, fit = search.objects(radius, self._level(radius), bonus, progress)
         else:
             labels, fit = np.zeros(search.shape, np.int32), np.empty(0)
         labels[search.missing] = 0
