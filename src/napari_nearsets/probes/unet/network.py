@@ -1,19 +1,17 @@
 """The U-Net's layers and their gradients, on arrays of (batch, height, width, channels)."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.arrays import Singles, shipped_arrays
+from .convolution import convolved, kernel_gradient
 
 LEVELS = 4
 STRIDE = 2 ** (LEVELS - 1)
 """The sides of an input are multiples of this."""
-
-_STRIP_VALUES = 2**17  # The patches of one strip then fit the processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +56,7 @@ class Network:
         layers = iter(zip(self.kernels, self.biases, strict=True))
 
         def layer(features: Singles, floor: float = 0) -> Singles:
-            kernel, bias = next(layers)
-            result = _convolved(features, kernel)
-            np.maximum(np.add(result, bias, result), floor, out=result)
+            result = convolved(features, *next(layers), floor)
             if tape is not None:
                 tape.append((features, result))
             return result
@@ -84,16 +80,10 @@ class Network:
         def back(slope: Singles) -> Singles:
             features, result = tape.pop()
             slope = slope * (result > 0) if kernels else slope
-            kernel, width = self.kernels[len(tape)], slope.shape[-1]
-            biases.append(np.ones(slope.size // width, np.float32) @ slope.reshape(-1, width))
-            # The slope's patches give both gradients, so they are gathered only once.
-            flipped = kernel[::-1, ::-1].swapaxes(2, 3).reshape(9 * width, -1)
-            total, before = np.zeros_like(flipped), np.empty_like(features)
-            for strip, patches in _patches(slope):
-                total += patches.T @ features[strip].reshape(len(patches), -1)
-                np.matmul(patches, flipped, before[strip].reshape(len(patches), -1))
-            kernels.append(total.reshape(3, 3, width, -1)[::-1, ::-1].swapaxes(2, 3))
-            return before
+            pixels = slope.reshape(-1, slope.shape[-1])
+            biases.append(np.ones(len(pixels), np.float32) @ pixels)
+            kernels.append(kernel_gradient(features, slope))
+            return convolved(slope, self.kernels[len(tape)][::-1, ::-1].swapaxes(2, 3))
 
         slope, skips = back(back(slope)), []
         for _ in range(LEVELS - 1):
@@ -112,28 +102,6 @@ class Network:
 def shipped_network() -> Network:
     """Read the weights that `training/` makes."""
     return Network.from_arrays(shipped_arrays(__name__, "weights.npz"))
-
-
-def _patches(features: Singles) -> Iterator[tuple[tuple[slice, slice], Singles]]:
-    """Yield strips of whole rows or whole images, with each pixel's 3 × 3 patch as a row."""
-    count, height, width, channels = features.shape
-    padded = np.zeros((count, height + 2, width + 2, channels), np.float32)
-    padded[:, 1:-1, 1:-1] = features
-    windows = np.moveaxis(sliding_window_view(padded, (3, 3), (1, 2)), 3, -1)
-    rows = -(-max(256, _STRIP_VALUES // (9 * channels)) // width)
-    images = max(1, rows // height)
-    for first in range(0, count, images):
-        for top in range(0, height, rows):
-            strip = slice(first, first + images), slice(top, top + rows)
-            yield strip, windows[strip].reshape(-1, 9 * channels)
-
-
-def _convolved(features: Singles, kernel: Singles) -> Singles:
-    matrix = kernel.reshape(-1, kernel.shape[-1])
-    result = np.empty((*features.shape[:-1], kernel.shape[-1]), np.float32)
-    for strip, patches in _patches(features):
-        np.matmul(patches, matrix, result[strip].reshape(len(patches), -1))
-    return result
 
 
 def _cells(features: Singles) -> Singles:
