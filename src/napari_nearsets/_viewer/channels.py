@@ -16,18 +16,19 @@ def is_image(layer: Layer) -> TypeGuard[Image]:
     return isinstance(layer, Image) and not is_result(layer)
 
 
+def are_aligned(layer: Image, other: Image, viewer: Viewer) -> bool:
+    """Whether both are grey and lie pixel on pixel."""
+    return (
+        not (other.rgb or layer.rgb)
+        and np.array_equal(other.level_shapes, layer.level_shapes)
+        and np.allclose(extent_of(other, viewer), extent_of(layer, viewer))
+    )
+
+
 def aligned_with(layer: Image, viewer: Viewer) -> list[Image]:
-    """The layer and, if it is grey, the grey ones that lie pixel on pixel with it, bottom first."""
-    return [
-        other
-        for other in filter(is_image, viewer.layers)
-        if other is layer
-        or (
-            not (other.rgb or layer.rgb)
-            and np.array_equal(other.level_shapes, layer.level_shapes)
-            and np.allclose(extent_of(other, viewer), extent_of(layer, viewer))
-        )
-    ]
+    """The layer and those that are aligned with it, bottom first."""
+    images = filter(is_image, viewer.layers)
+    return [other for other in images if other is layer or are_aligned(layer, other, viewer)]
 
 
 def is_label_image(layer: Image) -> bool:

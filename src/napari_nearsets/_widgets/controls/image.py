@@ -17,7 +17,13 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QLineEdit
 
 from ..._viewer.calibration import axis_kinds, calibrate, stated_axis
-from ..._viewer.channels import aligned_with, blended_with, is_image, is_segmentation, lying_on
+from ..._viewer.channels import (
+    are_aligned,
+    blended_with,
+    is_image,
+    is_segmentation,
+    lying_on,
+)
 from ..._viewer.coordinates import LARGEST_PLANE, Coordinates
 from ..._viewer.events import LIST_EVENTS, Subscriptions
 from ..._viewer.images import ImageView
@@ -247,7 +253,7 @@ class ImagePicker(Form):
         layer = self.picker.layer
         if layer is None or other in (layer, self.excluded()):
             return False
-        return other in aligned_with(layer, self._viewer)
+        return is_image(other) and are_aligned(layer, other, self._viewer)
 
     def _toggle_range(self) -> None:
         limits = {
