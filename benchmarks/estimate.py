@@ -20,7 +20,8 @@ FIGURES = {
     "AUC": "AUC for wrong objects",
     "AUC by area": "the same by odd area",
     "edits": "share of edits scored rightly",
-    "talked up": "rise from blind accepting, less the true one",
+    "rise": "rise from accepting corrections blindly",
+    "true rise": "the true F1's rise then",
     "looks": "looks that remove half of the errors",
     "by odd area": "the same by odd area, at least",
 }
@@ -129,7 +130,7 @@ def proof_reading(evaluator, labels, truth):
 
 
 def talking_up(evaluator, labels, truth):
-    """By how much more the estimate rises than the true F1, when corrections are not looked at."""
+    """By how much the estimate and the true F1 rise, when corrections are not looked at."""
     steps = zip(
         range(BLINDLY + 1), follow_the_list(evaluator, labels, lambda *_: True), strict=False
     )
@@ -137,7 +138,7 @@ def talking_up(evaluator, labels, truth):
     if first.expected_f1 is None or last.expected_f1 is None:
         return {}
     rise = protocol.f1(now, truth) - protocol.f1(labels, truth)
-    return {"talked up": last.expected_f1 - first.expected_f1 - rise}
+    return {"rise": last.expected_f1 - first.expected_f1, "true rise": rise}
 
 
 def estimate(evaluator, labels, truth):
