@@ -15,6 +15,7 @@ from ..core.boxes import Box, box_at, corner_of, crop, map_blocks
 from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.picture import Picture
+from ..core.words import counted
 from .contrast import FRINGE
 from .overlaid import Overlaid
 
@@ -233,7 +234,7 @@ class Differences:
         'No change, 0.00% of the image above a strength of 5'
         """
         figures, count = self.summary(), len(self.regions)
-        regions = {0: "No region", 1: "1 region"}.get(count, f"{count:,} regions")
+        regions = counted(count, "region") if count else "No region"
         regions = "No change" if self.is_unchanged else " and ".join([regions, *self.remarks])
         regions = regions.replace("No region and", "No region but")
         gains, offsets = (

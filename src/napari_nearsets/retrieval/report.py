@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..comparison.result import MEASURES, Nearness
+from ..core.words import counted
 from ..io.reading import FilePath
 from ..io.writing import check_output, write_table
 
@@ -50,7 +51,7 @@ def summary(ranking: pd.DataFrame) -> str:
     if ranked < images:
         text = f"A shortlist of {ranked:,} of the {images:,} images, ranked by {by}."
     else:
-        text = f"{images:,} image{'s' * (images != 1)} ranked by {by}."
+        text = f"{counted(images, 'image')} ranked by {by}."
     return text + ("" if all(ranking.get("exact", ())) else " ≈ marks an estimate.")
 
 

@@ -14,6 +14,7 @@ from ..._viewer.open_image import OpenImage, Place, places
 from ..._viewer.workers import Offer, background, finished
 from ...core.errors import InputError
 from ...core.picture import Picture
+from ...core.words import counted
 from ...folders.labelling import Labelled, Labelling
 from ...folders.project import folder_of, last_opened, note_opened
 from ...folders.settings import Settings
@@ -296,7 +297,8 @@ def _as_text(done: Labelled) -> str:
     lines = [f"Images: {', '.join(counts)}."]
     if done.tables:
         objects, images = (path.name for path in done.tables)
-        lines.append(f"{done.objects:,} objects, in {objects}. The counts are in {images}.")
+        found = counted(done.objects or 0, "object")
+        lines.append(f"{found}, in {objects}. The counts are in {images}.")
     return "\n".join(
         lines
         + [f"{path.name}: {why}" for path, why in [*(done.skipped | done.unmatched).items()][:3]]

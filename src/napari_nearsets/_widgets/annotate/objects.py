@@ -10,6 +10,7 @@ from ..._viewer.labels import LabelsView, is_redraw, last_step
 from ..._viewer.objects import ObjectsView, found_objects
 from ..._viewer.workers import Job, background
 from ...core.errors import InputError
+from ...core.words import counted
 from ...objects.model import approvals_of, named_background
 from ..controls.arguments import tick
 from ..controls.forms import Form, row, text_label, tip
@@ -114,9 +115,11 @@ class ObjectFinder(Form):
 
     def _show_count(self, layer: Labels, count: int, own: int) -> None:
         state, diameter = self._state, layer.metadata.get("nearsets", {}).get("diameter")
-        self.count.setText(f"{count:,} object{'s' * (count != 1)}")
+        self.count.setText(counted(count, "object"))
         parts = [f"Looked for objects about {diameter:.0f} px wide." if diameter else ""]
-        self.about.setText(" ".join([*parts, f"{own:,} are yours." * bool(own)]).strip() or " ")
+        if own:
+            parts.append(counted(own, "is yours.", "are yours."))
+        self.about.setText(" ".join(parts).strip() or " ")
         if self._learning.busy:
             self._panel.status.say("Learning from your corrections. You can go on meanwhile.")
         elif self._panel.actions_runner.busy and not count:

@@ -18,6 +18,7 @@ from ...annotation.propagation import Mode
 from ...annotation.strokes import NothingPainted, check_labels
 from ...core.arrays import AnyArray, check_fits
 from ...core.boxes import Box, blocks, box_at, read_box
+from ...core.words import counted
 from ..controls.arguments import choice, tick
 from ..controls.forms import Form, debounced, text_label
 from .state import AnnotateState, Inputs, colours_of
@@ -230,7 +231,7 @@ def _about(fill: Fill) -> str:
     if (classifier := fill.classifier) is None:
         return f"Tiles of {fill.window} px."
     count = len(classifier.examples)
-    return f"{classifier} Fitted to strokes on {count} image{'s' * (count > 1)}."
+    return f"{classifier} Fitted to strokes on {counted(count, 'image')}."
 
 
 def _is_all_painted(labels: AnyArray) -> bool:

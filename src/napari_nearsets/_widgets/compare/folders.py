@@ -12,6 +12,7 @@ from ..._viewer.opening import add_picture
 from ..._viewer.results import remove_layers
 from ..._viewer.workers import background
 from ...core.errors import InputError
+from ...core.words import counted
 from ...folders.changes import differences_in_folders
 from ...io.reading import read_image
 from ...io.writing import write_table
@@ -76,7 +77,7 @@ class Pairs(Fold):
         self.table.header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         lines = [f"{(~pairs['is_unchanged']).sum():,} of {len(pairs):,} pairs differ."]
         left_out = [*(done.skipped | done.unmatched).items()]
-        lines += [f"{len(left_out):,} files are left out."] * bool(left_out)
+        lines += [f"{counted(len(left_out), 'file is', 'files are')} left out."] * bool(left_out)
         self.summary.setText("\n".join(lines + [f"{it.name}: {why}" for it, why in left_out[:3]]))
         self.save.setEnabled(True)
         self._panel.bind_keys()

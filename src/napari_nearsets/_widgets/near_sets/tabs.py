@@ -12,6 +12,7 @@ from ..._viewer.opening import add_labels
 from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import background
 from ...core.errors import InputError
+from ...core.words import counted
 from ...sets.morphology import Makeup
 from ...sets.quotient import DEFAULT_LEVELS, QuotientSet, quotient_set, readable_levels
 from ..base import Panel
@@ -126,7 +127,8 @@ class Quotient(ClassesTab):
         )
         settings, colours = things.settings | {"levels": quotient.levels}, _colours(quotient, table)
         self.results[0].show(things.image.layer, placed, settings, features=table, colormap=colours)
-        text = f"{quotient.count:,} classes among {things.description.grid.count:,} {things.noun}."
+        classes = counted(quotient.count, "class", "classes")
+        text = f"{classes} among {things.description.grid.count:,} {things.noun}."
         self.panel.status.say(
             await self._spotlight.show_equivalent(things, quotient, "dimmed") or text
         )

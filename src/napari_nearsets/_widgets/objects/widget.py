@@ -26,6 +26,7 @@ from ..._viewer.results import Results, plain_colours, role_of
 from ..._viewer.workers import Offer, background, pause
 from ...core.cache import Cache
 from ...core.errors import InputError
+from ...core.words import counted
 from ...io.writing import write_labels, write_table
 from ...objects.editing import delete_objects, edit_side, labels_at
 from ...objects.model import CONFIDENCE, MOTHER
@@ -193,7 +194,7 @@ class ObjectsWidget(Panel):
         others = [*self.measurements.filter([*given, "status"])]
         columns = columns_of(self.measurements, series, others, state.objects.geometry.unit)
         here = f", {is_now.sum():,} of them here" if series else ""
-        self.count.setText(f"{len(table):,} object{'s' * (len(table) != 1)}{here}")
+        self.count.setText(counted(len(table), "object") + here)
         self.table.keys = ["label", *series]
         # Fitting the columns is slow, so it is not done again when the first verdict adds one.
         changed = {*columns.items()} ^ {*self.table.rows.columns.items()}
