@@ -68,14 +68,16 @@ def connectivity(steps: Sequence[float], *, diagonal: bool = False) -> Mask:
     return structure
 
 
-def inner_pixels(labels: NDArray[Any], steps: Sequence[float]) -> Mask:
-    """Find the labelled pixels whose neighbours, with the diagonal ones, all have their label.
+def neighbourhood(steps: Sequence[float]) -> list[int]:
+    """Give the sides of the box of a pixel's neighbours. Planes that lie far apart have none."""
+    return [3 if step < 2 else 1 for step in steps]
 
-    Planes that lie two steps apart or more are no neighbours.
-    """
+
+def inner_pixels(labels: NDArray[Any], steps: Sequence[float]) -> Mask:
+    """Find the labelled pixels whose whole `neighbourhood` has their label."""
     is_inner: Mask = labels != 0
-    for axis, step in spatial_axes(steps):
-        if step < 2:
+    for axis, side in enumerate(neighbourhood(steps), -len(steps)):
+        if side > 1:
             here, there = neighbour_pairs((1,) + (0,) * (-1 - axis))
             agree = (labels[here] == labels[there]) & is_inner[here] & is_inner[there]
             is_inner[here] &= agree

@@ -11,6 +11,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 from ..core.arrays import Floats, Integers, Singles, shipped_arrays
+from ..core.filters import neighbourhood
 from ..probes.unet.targets import RADIUS, depths
 
 FIT = "fit"
@@ -33,8 +34,7 @@ def evidence(labels: Integers, maps: Singles, steps: Sequence[float]) -> tuple[F
     np.maximum.at(peaks, owners, predicted)
     for edge in (labels[..., 0, :], labels[..., -1, :], labels[..., 0], labels[..., -1]):
         at_edge[edge] += 1
-    sides = [3 if step < 2 else 1 for step in steps]  # Planes far apart are no neighbours.
-    around = ndimage.maximum_filter(labels, sides) * (labels == 0)
+    around = ndimage.maximum_filter(labels, neighbourhood(steps)) * (labels == 0)
     ring = np.flatnonzero(around)
     rings = np.bincount(around.take(ring), minlength=count)
     columns = [
