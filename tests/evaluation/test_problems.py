@@ -102,6 +102,22 @@ def test_accepting_proposals_is_no_proof_of_them():
     assert live.expected_interval[0] < live.expected_f1 < live.expected_interval[1]
 
 
+def test_an_accepted_outline_is_no_surer_than_it_was_as_a_proposal():
+    labels, evaluator = spoiled(), ns.Evaluator(IMAGE)
+    first = evaluator.update(labels).evidence
+    while len(evaluator.update(labels).problems):
+        evaluator.correction(0).apply(labels)
+    last = evaluator.update(labels).evidence
+    taken, proposals = ~first.matching.swapped.is_matched, last.matching.swapped
+    accepted = last.confidence[proposals.at_best(proposals.columns).astype(int)[taken]]
+    assert len(accepted) == 3
+    assert (accepted <= first.target_confidence[taken] + 1e-6).all()
+    # The same outlines from the user's own hand are an independent opinion, and do count.
+    evaluator.restart()
+    evaluator.update(spoiled())
+    assert evaluator.update(labels).evidence.confidence.sum() > last.confidence.sum()
+
+
 def test_verdicts_teach_this_image_and_others():
     def halved(truth):
         """This user's objects are the upper halves of the discs, in every third case."""

@@ -27,7 +27,7 @@ from .contingency import ContingencyTable
 from .description_length import ImageModel, Levels
 from .evaluation import Evaluation
 from .expected_f1 import TOO_LARGE, Estimate, Estimator, Outset, estimate
-from .problems import Evidence, correction, verdicts_on
+from .problems import Evidence, correction, involved, verdicts_on
 from .reference_scores import (
     Matching,
     agreement,
@@ -262,9 +262,10 @@ class Evaluator:
         evaluation, objects, live = self._updated()
         assert evaluation.evidence is not None
         targets = live.estimate.opinion.proposals if live.estimate else self.references[0]
-        return correction(
-            evaluation.problems.loc[problem], evaluation.evidence, objects, targets.ids
-        )
+        row = evaluation.problems.loc[problem]
+        if live.outset:
+            live.outset.offered.update(involved(row, evaluation.evidence.matching)[1])
+        return correction(row, evaluation.evidence, objects, targets.ids)
 
     def confirm(self, problem: int) -> list[Verdict]:
         """Say that what a problem points at is right as it is.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,8 @@ class Outset:
     """It counts against a copy of those labels."""
     matching: Matching
     probes: Singles
+    offered: set[int] = field(default_factory=set)
+    """The proposals that the user has been shown as corrections since."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +88,9 @@ class Estimate:
         areas, confidence = self.evidence.matching.areas, self.evidence.confidence
         if objects.is_numbered and len(areas) > _FEW_PARTS:
             return False
-        field = math.prod(objects.source.shape[objects.geometry.series_ndim :])
+        pixels = math.prod(objects.source.shape[objects.geometry.series_ndim :])
         return bool(
-            2 * areas[(areas > _LARGE_PART * field) & (confidence < 0.5)].sum() > areas.sum()
+            2 * areas[(areas > _LARGE_PART * pixels) & (confidence < 0.5)].sum() > areas.sum()
         )
 
 
@@ -139,14 +141,20 @@ def estimate(
         is_settled |= np.isin(proposals.labels, rejected)
     rulings = _rulings(probes[:count], is_accepted, True)
     rulings += _rulings(probes[count:], is_settled & ~is_found, False)
+    ceiling = np.ones(len(probes))
     if outset:
         before = Matching.of(*tally.tables(outset.overlaps)).swapped
         was_lacking = ~outset.matching.swapped.is_matched
         first, first_proposals = np.split(outset.probes, [len(before.labels)])
         rulings += _rulings(first, ~before.is_matched, False)
         rulings += _rulings(first_proposals, was_lacking & is_found, True)
+        # Accepting a proposal wipes out the labels that spoke against it, but proves nothing.
+        is_taken = was_lacking & is_found & np.isin(proposals.labels, [*outset.offered])
+        takers = proposals.columns[proposals.best[is_taken]]
+        ceiling[takers] = outputs_for(first_proposals[is_taken]).confidence
 
     confidence, true, error = outputs_for(probes, [*taught, *rulings])
+    confidence = np.minimum(confidence, ceiling)
     is_known = np.r_[is_accepted, is_settled]
     confidence[is_known] = true[is_known] = np.flatnonzero(is_known) < count
     right = float(confidence[:count].sum())
