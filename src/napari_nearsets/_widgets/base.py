@@ -31,10 +31,11 @@ from ..core.progress import Progress
 from ..io.writing import check_output
 from .controls.files import ask_where_to_save
 from .controls.forms import Fold, Form, Scroll, button, debounced, text_label
+from .controls.frame import FrameHold
 from .controls.image import ImagePicker
 from .controls.status import Status
 
-_GATHER_MS = 15
+_GATHER_MS, _LAYOUT_MS = 2, 15
 # napari's dark theme leaves an empty one invisible.
 _TICK_BOXES = "QAbstractItemView::indicator:unchecked { border: 1px solid gray; margin: 1px }"
 
@@ -69,6 +70,7 @@ class Panel(QWidget):
         self.actions_runner = self.new_runner()
         """It runs what the user asked for, in turn and to the end."""
         self._warm_up = Runner(self)
+        self._frame = FrameHold(self, lambda: self._listening and self.busy)
         self._gather = QSignalThrottler(QSignalThrottler.EmissionPolicy.Trailing, self)
         self._gather.setTimeout(_GATHER_MS)
         self._gather.triggered.connect(lambda: self.runner.start(self._refresh()))
@@ -91,7 +93,7 @@ class Panel(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it hands every key on to napari
         self._sought: QWidget = page
         self._scrolling = debounced(
-            self, _GATHER_MS, lambda: self._scroll.ensureWidgetVisible(self._sought)
+            self, _LAYOUT_MS, lambda: self._scroll.ensureWidgetVisible(self._sought)
         )
         self.page = page
         self.setMinimumWidth(340)
@@ -226,6 +228,7 @@ class Panel(QWidget):
         try:
             if inspect.iscoroutine(job := action(*arguments)):
                 self.actions_runner.enqueue(job)
+            self._frame.hold()
         except InputError as error:
             self._show_error(error)
 
@@ -305,6 +308,7 @@ class Panel(QWidget):
         self.subscriptions.clear()
         self._set_in_front(False)
         self._cancel_all()
+        self._frame.release()
 
     def _kept_controls(self) -> dict[str, Any]:
         """Those with a value that can be set. Layers are not: a widget opens on the selected."""
