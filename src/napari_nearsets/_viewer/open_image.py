@@ -23,9 +23,10 @@ from .coordinates import Coordinates
 from .events import DATA_EVENTS, Subscriptions
 from .images import ImageView
 from .labels import CLASS_MARKS, FOUND_WITH, VERDICTS, Proposals
+from .layer_list import remove_layers
 from .objects import NAMES, features_by_label, mark_as_objects, set_features
 from .opening import add_picture
-from .results import is_unedited_result_of, remove_layers
+from .results import is_unedited_result_of
 
 _SAVE_MS = 250
 _OPACITIES = {"accepted": 0.4, "labels": 0.3}

@@ -1,8 +1,7 @@
 """Result layers: found again and updated, unless the user has edited them."""
 
 import weakref
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Generic, cast
 
@@ -11,12 +10,11 @@ from napari import Viewer
 from napari.layers import Labels, Layer, Points
 from napari.utils.color import ColorValue
 from napari.utils.colormaps import CyclicLabelColormap
-from qtpy.QtCore import QTimer
 from typing_extensions import TypeVar
 
 from .cache import checksum
 from .coordinates import Placed, set_transform
-from .events import is_after_a_removal
+from .layer_list import keeping_selection, remove_layers
 
 Kind = TypeVar("Kind", bound=Layer, default=Labels)
 
@@ -112,7 +110,7 @@ class Results(Generic[Kind]):
             record = _records[layer] = _Record(self.role, source.unique_id, part, name)
             for event in {"data", "paint", "labels_update"} & set(layer.events.emitters):
                 layer.events[event].connect(record.mark_edited)
-            with _keeping_selection(self._viewer):
+            with keeping_selection(self._viewer):
                 self._viewer.add_layer(layer)
         else:
             record = _records[layer]
@@ -144,7 +142,7 @@ class Results(Generic[Kind]):
                 for other in above
                 if not isinstance(other, Points)
             ):
-                with _keeping_selection(self._viewer):
+                with keeping_selection(self._viewer):
                     layers.move(layers.index(layer), len(layers))
 
     def withdraw(self) -> None:
@@ -160,27 +158,3 @@ class Results(Generic[Kind]):
         for layer in self.layers():
             if layer.visible != visible and not _records[layer].withdrawn:
                 layer.visible = visible
-
-
-def remove_layers(viewer: Viewer, unwanted: Collection[Layer]) -> None:
-    """Remove layers in one batch: napari collects all garbage after each."""
-    layers = viewer.layers
-    if is_after_a_removal() and (selected := [it for it in unwanted if it in layers.selection]):
-        # napari may be deleting the selection, and fails if one of those has gone meanwhile.
-        QTimer.singleShot(0, lambda: remove_layers(viewer, selected))
-        unwanted = [layer for layer in unwanted if layer not in selected]
-    if not any(layer in layers for layer in unwanted):
-        return
-    with _keeping_selection(viewer), layers.batched_update():
-        for layer in reversed(list(layers)):
-            if layer in unwanted and layer in layers:  # a result may have gone with its source
-                layers.remove(layer)
-
-
-@contextmanager
-def _keeping_selection(viewer: Viewer) -> Iterator[None]:
-    """napari selects each new layer, which would stop the user from painting on theirs."""
-    selected = list(viewer.layers.selection)
-    yield
-    if kept := [layer for layer in selected if layer in viewer.layers]:
-        viewer.layers.selection = kept

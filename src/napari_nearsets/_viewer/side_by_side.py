@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .calibration import extent_of
 from .coordinates import Coordinates, Placed
+from .layer_list import keeping_selection
 
 
 def place_in_view(coords: Coordinates, data: NDArray[Any], **where: Any) -> Placed:
@@ -71,10 +72,8 @@ class SideBySide:
 
     def _reorder(self, bottom: list[Layer], pausing_grid: bool = False) -> None:
         """Move these to the bottom of the list, in this order."""
-        layers, selected = self._layers, list(self._layers.selection)
-        for place, layer in enumerate(bottom):
-            if layers[place] is not layer:
-                if pausing_grid:  # napari rebuilds the whole grid at each move.
-                    self._viewer.canvas.grid.enabled = False
-                layers.move(layers.index(layer), place)
-                layers.selection = selected
+        if pausing_grid and list(self._layers)[: len(bottom)] != bottom:
+            self._viewer.canvas.grid.enabled = False  # napari rebuilds all of it at each move.
+        with keeping_selection(self._viewer):
+            for place, layer in enumerate(bottom):
+                self._layers.move(self._layers.index(layer), place)

@@ -10,7 +10,8 @@ from qtpy.QtCore import Signal
 
 from ..._viewer.coordinates import Placed
 from ..._viewer.images import ImageView
-from ..._viewer.results import Results, plain_colours, remove_layers
+from ..._viewer.layer_list import remove_layers
+from ..._viewer.results import Results, plain_colours
 from ..._viewer.side_by_side import place_in_view
 from ..._viewer.workers import background, pause
 from ...comparison.differences import DEFAULT_SMALLEST, DEFAULT_THRESHOLD
@@ -125,9 +126,9 @@ class Changes(Form):
         self._cancel()
         self._state.aligned = self._state.anchor = self._state.changes = None
         self.hide()
-        self.table.clear()
-        every = self._views, self._outlines, self._regions, self._map
+        every = self._views, self._outlines, self._regions, self._map, self.table.outline
         remove_layers(self._viewer, [layer for results in every for layer in results.replaceable()])
+        self.table.clear()
 
     def layers(self) -> list[list[Layer]]:
         """List the layers of each side, bottom first."""

@@ -8,8 +8,8 @@ from napari.layers import Image
 from qtpy.QtWidgets import QHeaderView
 
 from ..._viewer.camera import fit
+from ..._viewer.layer_list import remove_layers
 from ..._viewer.opening import add_picture
-from ..._viewer.results import remove_layers
 from ..._viewer.workers import background
 from ...core.errors import InputError
 from ...core.words import counted

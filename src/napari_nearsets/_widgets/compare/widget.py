@@ -275,6 +275,9 @@ class CompareWidget(Panel):
             await self.changes.draw(anchor)
             return
         self.verdict.setText(verdict)
+        if self.state.changes:
+            self._grid.restore()  # napari takes several times as long over layers in a grid.
+            await pause()
         self.changes.clear()
         await pause()
         if show == "differences":

@@ -79,15 +79,6 @@ class Proofreader(Form):
         state.changed.connect(self._show)
         self._show(None)
 
-    def keep_on_top(self) -> None:
-        """An overlay that came later would cover the correction."""
-        layers = self._state.viewer.layers
-        for layer in self.table.outline.layers():
-            if layer is not layers[-1]:
-                selected = list(layers.selection)
-                layers.move(layers.index(layer), len(layers))
-                layers.selection = selected
-
     def next(self) -> None:
         """Go to the first problem not yet seen, once the scores are up to date."""
         self.goes_on = self._state.panel.is_refreshing

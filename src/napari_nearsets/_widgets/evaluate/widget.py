@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QFileDialog
 
 from ..._viewer.coordinates import Coordinates
 from ..._viewer.labels import LabelsView
+from ..._viewer.layer_list import keeping_selection
 from ..._viewer.opening import add_labels
 from ..._viewer.results import Results
 from ..._viewer.workers import background
@@ -115,7 +116,7 @@ class EvaluateWidget(Panel):
         placed, look = await background(lambda _: draw(overlay, scored, view))
         settings = scoring.image.settings | scoring.settings.evaluating(True)
         self._overlay.show(labels, placed, settings, part=overlay, **look)
-        self.proofreader.keep_on_top()
+        self.proofreader.table.outline.raise_to_top()  # The overlay would cover the correction.
 
     def clear(self) -> None:
         with suppress(InputError):  # If the image has gone, this lets go of its pixels.
@@ -129,11 +130,10 @@ class EvaluateWidget(Panel):
         coords = Coordinates.of(self.image.value.layer, self.viewer)
         ignore = self.state.settings().options["ignore"]
         arrays = await background(lambda _: as_references(path, coords.layer_shape, ignore))
-        selected = list(self.viewer.layers.selection)
         options = {"name": f"{path.stem} reference", "visible": False, **coords.transform}
         self.labels.choose(self.labels.layer)  # Or a reference could become the segmentation.
-        added = [add_labels(self.viewer, array, **options) for array, _ in arrays]
-        self.viewer.layers.selection = selected
+        with keeping_selection(self.viewer):
+            added = [add_labels(self.viewer, array, **options) for array, _ in arrays]
         self.references.choose([*self.references.layers, *added])
 
     def _show(self, scored: Scored | None) -> None:

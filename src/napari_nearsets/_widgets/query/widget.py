@@ -12,7 +12,7 @@ from ..._viewer.calibration import extent_of
 from ..._viewer.camera import fit
 from ..._viewer.docks import open_widget
 from ..._viewer.labels import LabelsView
-from ..._viewer.results import remove_layers
+from ..._viewer.layer_list import remove_layers
 from ..._viewer.workers import Offer, background
 from ...core.errors import InputError
 from ...core.progress import Progress
