@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from qtpy.QtCore import Qt, Signal
-from qtpy.QtWidgets import QProgressBar
+from qtpy.QtWidgets import QLabel, QProgressBar, QStatusBar
 
 from ...core.kernels import COMPILING
 from ...retrieval.report import printable
@@ -11,6 +11,7 @@ from .forms import Form, button, row, text_label
 
 _WARNING_STYLE = "border-left: 3px solid #e3a008; padding-left: 4px"
 _STEPS = 1000
+_SLOW_PERCENT, _DIRECT = 10, Qt.FindChildOption.FindDirectChildrenOnly
 
 
 class Status(Form):
@@ -57,10 +58,22 @@ class Status(Form):
         self.bar.setFormat(COMPILING if compiling else "")
         self.bar.show()
         self.cancel.show()
+        self._set_spinner_speed(_SLOW_PERCENT)
 
     def hide_progress(self) -> None:
         self.bar.hide()
         self.cancel.hide()
+        self._set_spinner_speed(100)
+
+    def _set_spinner_speed(self, percent: int) -> None:
+        """Each frame of napari's activity sign composes the whole window anew.
+
+        Without a graphics card, as on a remote desktop, that takes most of a core from the job.
+        """
+        window = self.window()
+        if bar := window and window.findChild(QStatusBar, options=_DIRECT):
+            for movie in filter(None, map(QLabel.movie, bar.findChildren(QLabel))):
+                movie.setSpeed(percent)
 
     def _accept(self) -> None:
         act = self._act
