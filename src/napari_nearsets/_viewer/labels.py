@@ -3,7 +3,7 @@
 import itertools
 import math
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
@@ -39,8 +39,13 @@ class _Search:
     places: Integers
     before: Integers
     after: Integers
-    part: object
+    part: object = None
     is_undone: bool = False
+
+    @classmethod
+    def between(cls, before: Integers, after: Integers) -> "_Search":
+        places = np.flatnonzero(after != before)
+        return cls(places, before.take(places), after.take(places))
 
 
 class Proposals:
@@ -76,15 +81,28 @@ class Proposals:
             self._labels.put(search.places, search.before if search.is_undone else search.after)
         return self._labels
 
-    def add(self, labels: Integers, has_step: bool) -> None:
-        """Take on a search, which has just made an undo step if it changed the layer."""
-        before, self._labels = self.current(), labels
-        if has_step:
-            places, part = (
-                np.flatnonzero(labels != before),
-                cast(Labels, self._layer())._undo_history[-1][0],
-            )
-            self._searches.append(_Search(places, before.take(places), labels.take(places), part))
+    async def prepare(self, found: AnyArray, coords: Coordinates) -> Callable[[bool], None]:
+        """Work out what a search at `coords` changes, and give the function that takes it on.
+
+        Call that once the layer is written, with whether that made an undo step.
+        """
+        last = self.current()
+
+        def work(_: Progress) -> tuple[Integers, _Search]:
+            coords.take(labels := last.copy())[...] = found
+            return labels, _Search.between(last, labels)
+
+        labels, prepared = await background(work)
+
+        def take_on(has_step: bool) -> None:
+            before, self._labels = self.current(), labels
+            if has_step:
+                # The user may have undone an earlier search meanwhile.
+                search = prepared if before is last else _Search.between(before, labels)
+                search.part = cast(Labels, self._layer())._undo_history[-1][0]
+                self._searches.append(search)
+
+        return take_on
 
 
 @dataclass(frozen=True, eq=False)

@@ -166,11 +166,10 @@ async def show_objects(view: LabelsView, before: AnyArray, objects: Objects) -> 
     """Put objects that we have found in place of those `before`, as one undo step."""
     proposals, labels = Proposals.of(view.layer), objects.labels
     assert proposals is not None
-    proposed = proposals.current().copy()
-    view.coords.take(proposed)[...] = objects.proposed
+    assert objects.proposed is not None
+    take_on = await proposals.prepare(objects.proposed, view.coords)
     changed = await background(lambda _: (labels != before) & (view.read() == before))
-    has_step = await view.write(labels, changed, preserve=False) > 0
-    proposals.add(proposed, has_step)
+    take_on(await view.write(labels, changed, preserve=False) > 0)
     stale = [0, *objects.features.index, *await background(lambda _: pd.unique(before[changed]))]
     kept = features_by_label(view.layer).drop(index=stale, errors="ignore")
     set_features(view.layer, pd.concat([kept, objects.features]).sort_index())
