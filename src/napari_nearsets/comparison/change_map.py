@@ -1,6 +1,7 @@
 """A map of changes, with the regions, figures and words that follow from it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,10 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..core.arrays import Floats, Singles
-from ..core.boxes import Box, box_at, corner_of, crop, map_blocks
+from ..core.arrays import Bytes, Floats, Singles
+from ..core.boxes import Box, box_at, corner_of, map_blocks
 from ..core.errors import InputError
 from ..core.filters import connectivity
+from ..core.intensity import to_rgb
 from ..core.picture import Picture
 from ..core.words import counted
 from .contrast import FRINGE
@@ -273,23 +275,43 @@ class Differences:
         >>> [image.shape for image in differences(np.eye(32), np.eye(32)).aligned()]
         [(1, 32, 32), (1, 32, 32)]
         """
-        shape, series = self.map.shape[len(index) :], self.first.geometry.series_ndim
-        shown = {time: it if exposure else it.as_it_is() for time, it in self._pairs.items()}
-        both = np.empty((2, shown[(0,) * series].bands, *shape), np.float32)
+        first, second = _both_images(self, index, exposure, lambda bands: np.moveaxis(bands, 0, -1))
+        return np.moveaxis(first, -1, 0), np.moveaxis(second, -1, 0)
 
-        def fill(box: Box, _: Box) -> None:
-            full = box_at(index) + box
-            pair = shown[corner_of(full[:series])]
-            a, b, valid, *_rest = pair.matched(pair.read(full[series:]))
-            into = crop(both, box)
-            into[:] = np.reshape([a, np.where(valid, b, np.nan)], into.shape)
 
-        map_blocks(fill, shape)
-        for k, same in enumerate(shown[(0,) * series].unchanged * (not exposure)):
-            # One range holds both, or a brighter second image would be shown clipped.
-            low, high = min(0, same.factors[0]), max(1, same.factors[0] + same.gain)
-            both[:, k] = (both[:, k] - low) / (high - low)
-        return both[0], both[1]
+def aligned_colours(
+    changes: Differences, index: tuple[int, ...] = (), *, exposure: bool = False
+) -> Bytes:
+    """Give `Differences.aligned` as (2, ..., 3) colours, without holding all of its bands."""
+    return _both_images(changes, index, exposure, to_rgb)
+
+
+def _both_images(
+    changes: Differences,
+    index: tuple[int, ...],
+    exposure: bool,
+    convert: Callable[[Singles], NDArray[Any]],
+) -> NDArray[Any]:
+    """Read the pair block by block, and `convert` each image's (bands, ...) to (..., values)."""
+    shape, series = changes.map.shape[len(index) :], changes.first.geometry.series_ndim
+    shown = {time: it if exposure else it.as_it_is() for time, it in changes._pairs.items()}
+    first = shown[(0,) * series]
+    one = convert(np.zeros((first.bands, 1), np.float32))
+    both = np.empty((2, *shape, one.size), one.dtype)
+
+    def fill(box: Box, _: Box) -> None:
+        full = box_at(index) + box
+        pair = shown[corner_of(full[:series])]
+        a, b, valid, *_rest = pair.matched(pair.read(full[series:]))
+        for into, bands in zip(both[:, *box], (a, np.where(valid, b, np.nan)), strict=True):
+            for band, same in zip(bands, first.unchanged * (not exposure), strict=False):
+                # One range holds both, or a brighter second image would be shown clipped.
+                low, high = min(0, same.factors[0]), max(1, same.factors[0] + same.gain)
+                band[:] = (band - low) / (high - low)
+            into[:] = convert(bands).reshape(into.shape)
+
+    map_blocks(fill, shape)
+    return both
 
 
 def series_shape(picture: Picture) -> tuple[int, ...]:

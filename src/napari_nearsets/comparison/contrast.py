@@ -173,11 +173,15 @@ def _nearby(
     values: Singles, steps: Sequence[float], reach: int = 1, pick: np.ufunc = np.maximum
 ) -> Singles:
     """Take the greatest or least within a reach, by doubling: several times faster than ndimage."""
-    reaches = [0] * (values.ndim - len(steps)) + [round(reach / step) for step in steps]
-    values = np.pad(values, np.c_[reaches, reaches], "edge")
-    for axis, radius in enumerate(reaches):
-        line, width = np.moveaxis(values, axis, 0), 1
-        while shift := min(width, 2 * radius + 1 - width):
-            line, width = pick(line[:-shift], line[shift:]), width + shift
-        values = np.moveaxis(line, 0, axis)
-    return values
+    reaches, nearby = [round(reach / step) for step in steps], np.empty_like(values)
+    # One band at a time fits the processor's cache, and as one line it needs no loop over rows.
+    for band in np.ndindex(values.shape[: -len(steps)]):
+        padded = np.pad(values[band], np.c_[reaches, reaches], "edge")
+        line = padded.ravel("K")
+        for radius, stride in zip(reaches, padded.strides, strict=True):
+            width = 1
+            while shift := min(width, 2 * radius + 1 - width):
+                apart = shift * stride // padded.itemsize
+                line, width = pick(line[:-apart], line[apart:]), width + shift
+        nearby[band] = np.ndarray(nearby[band].shape, line.dtype, line, strides=padded.strides)
+    return nearby

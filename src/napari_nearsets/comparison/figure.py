@@ -12,7 +12,7 @@ from scipy import ndimage
 from ..core.intensity import to_rgb
 from ..io.failures import FilePath
 from ..io.writing import replacing
-from .change_map import Differences
+from .change_map import Differences, aligned_colours
 from .images import Comparison
 from .result import Nearness, readouts
 
@@ -53,8 +53,8 @@ def outlines(labels: NDArray[Any], width: int) -> NDArray[np.uint8]:
 def save_differences(path: FilePath, changes: Differences, names: Sequence[str]) -> None:
     """Save both images with their changes outlined. Of a stack, the most changed plane is shown."""
     plane = tuple(map(int, np.unravel_index(np.nanargmax(changes.map), changes.map.shape)[:-2]))
-    first, second = map(to_rgb, changes.aligned(plane))
-    overlay = two_colours(*map(to_rgb, changes.aligned(plane, exposure=True)))
+    first, second = aligned_colours(changes, plane)
+    overlay = two_colours(*aligned_colours(changes, plane, exposure=True))
     panels, labels = list(map(_fitted, (first, second, overlay))), changes.labels[plane]
     small = np.array(Image.fromarray(labels).resize(panels[0].size, Image.Resampling.NEAREST))
     # Each changed pixel is carried over, so that small regions survive the reduction.

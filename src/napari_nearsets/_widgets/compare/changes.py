@@ -14,10 +14,10 @@ from ..._viewer.layer_list import remove_layers
 from ..._viewer.results import Results, plain_colours
 from ..._viewer.side_by_side import place_in_view
 from ..._viewer.workers import background, pause
+from ...comparison.change_map import aligned_colours
 from ...comparison.differences import DEFAULT_SMALLEST, DEFAULT_THRESHOLD
 from ...comparison.figure import OUTLINE_COLOURS, outlines, two_colours, wiped
 from ...core.boxes import bounding_box
-from ...core.intensity import to_rgb
 from ...core.progress import Progress
 from ...io.writing import write_table
 from ..base import Panel
@@ -156,7 +156,7 @@ class Changes(Form):
         def work(_: Progress) -> list[Placed]:
             top = wiped(first, second, share) if look == "wipe" else second
             if look == "overlay":  # Another exposure would tint everything.
-                top = two_colours(*map(to_rgb, changes.aligned(exposure=True)))
+                top = two_colours(*aligned_colours(changes, exposure=True))
             return [place_in_view(anchor.coords, image) for image in (first, top)]
 
         for side, placed in zip(_SIDES, await background(work), strict=True):

@@ -13,13 +13,12 @@ from ..._viewer.images import ImageView
 from ..._viewer.labels import LabelsView
 from ..._viewer.workers import background
 from ...comparison.alignment import NotAligned
-from ...comparison.change_map import Differences
+from ...comparison.change_map import Differences, aligned_colours
 from ...comparison.differences import differences
 from ...comparison.figure import Colours, save_differences, save_nearness
 from ...comparison.images import Comparison
 from ...comparison.result import Nearness
 from ...core.errors import InputError
-from ...core.intensity import to_rgb
 from ...core.progress import Progress
 from ...io.sources import segment_of
 from ...probes.selection import columns_key, select
@@ -136,7 +135,7 @@ def aligned_of(
             )
         except NotAligned:
             return None
-        return Aligned(changes, *map(to_rgb, changes.aligned()))
+        return Aligned(changes, *aligned_colours(changes))
 
     key = "aligned", x.key, y.key, repr(options), left_out and left_out.revision
     return cached(x.revisions + y.revisions, key, make)
