@@ -15,7 +15,7 @@ from ..core.picture import Picture
 from ..core.progress import Progress, part
 from ..objects.blockwise import busiest_block
 from ..objects.model import CONFIDENCE, MAX_LAZY_PIXELS, Objects
-from ..objects.search import level_for, zoom_of
+from ..objects.search import nearest_level, zoom_of
 from ..objects.segmentation import Segmenter
 from ..probes.unet.targets import RADIUS, depths
 from .confidence import Ruling, outputs_for, probes_of
@@ -32,7 +32,7 @@ _NO_OBJECTS = (
 _NOTHING_SEEN = "No objects can be seen in this image. Look at it, or give a reference."
 _UNSURE = "The objects of this image are too hard to make out. Look at it, or give a reference."
 # The first is Laplace's 90% range in mean errors. The second allows for unfamiliar kinds of image.
-_ERRORS, _UNFAMILIAR = 2.3, 0.08
+_ERRORS, _UNFAMILIAR = 2.3, 0.09
 _WIDEST = 0.75  # A wider interval says nothing.
 _SAME_SIZE = 0.4, 3  # Labels within these multiples of the size that we see are of the same things.
 _LARGE_PART, _FEW_PARTS = 0.02, 3
@@ -111,7 +111,7 @@ class Estimator:
             self._seen = self._seen or [segmenter.radius(part(progress, 0, 0.2))]
             seen, given = self._seen[0], _radius_of(read_box(labels, busiest_block(self._picture)))
             if given and not (seen and _SAME_SIZE[0] < given / seen < _SAME_SIZE[1]):
-                seen = RADIUS / zoom_of(level_for(given))
+                seen = RADIUS / zoom_of(nearest_level(given))
             width = seen and 2 * seen
         if self._last is None or self._last[0] != width:
             self._last = width, Opinion.of(segmenter, width, part(progress, 0.2, 1))
