@@ -10,8 +10,8 @@ def selected_on_screen(viewer):
     return {index.data(ItemRole) for index in viewer.window._qt_viewer.layers.selectedIndexes()}
 
 
-def test_the_selection_stays_through_random_changes_and_nobody_is_told(make_napari_viewer):
-    viewer, rng, told = make_napari_viewer(), np.random.default_rng(0), []
+def test_the_selection_stays_through_random_changes_and_nobody_is_told(viewer):
+    rng, told = np.random.default_rng(0), []
     layers = viewer.layers
     layers.selection = chosen = viewer.add_image(np.zeros((3, 4, 4)), channel_axis=0)
     layers.selection.events.changed.connect(lambda event: told.append(event))
@@ -27,8 +27,7 @@ def test_the_selection_stays_through_random_changes_and_nobody_is_told(make_napa
     assert not told
 
 
-def test_a_real_change_of_the_selection_is_told(make_napari_viewer):
-    viewer = make_napari_viewer()
+def test_a_real_change_of_the_selection_is_told(viewer):
     with keeping_selection(viewer):
         first = viewer.add_image(np.zeros((4, 4)))
     assert selected_on_screen(viewer) == {first}
