@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.io
 from scenes import balls, discs, f1
 from scipy import ndimage
 
@@ -198,6 +199,13 @@ def test_an_area_gets_its_nsi():
     assert (found.headline, found.expected_f1) == ("nsi", None)
     assert found.problems.empty
     assert ns.evaluate(IMAGE, mask, kind="objects").expected_f1 < 0.1
+
+
+def test_the_foal_the_mare_and_their_grass_get_their_nsi(public_data):
+    truth = scipy.io.loadmat(public_data / "horses" / "113044.mat")["groundTruth"]
+    segments = truth[0, 0]["Segmentation"][0, 0]
+    evaluator = ns.Evaluator(public_data / "horses" / "113044.jpg")
+    assert [evaluator.score(segments == k).headline for k in (3, 2, 1, 6)] == ["nsi"] * 4
 
 
 Y, X = np.indices((150, 150)) % 50 - 25

@@ -85,13 +85,14 @@ class Estimate:
 
     def _is_of_areas(self, objects: Objects) -> bool:
         """Tell whether most of a mask, or of a few labels, is in large parts that we doubt."""
-        areas, confidence = self.evidence.matching.areas, self.evidence.confidence
+        areas, is_seen = self.evidence.matching.areas, self.evidence.matching.is_matched
         if objects.is_numbered and len(areas) > _FEW_PARTS:
             return False
         pixels = math.prod(objects.source.shape[objects.geometry.series_ndim :])
-        return bool(
-            2 * areas[(areas > _LARGE_PART * pixels) & (confidence < 0.5)].sum() > areas.sum()
-        )
+        # The confidence knows only objects, and can be high for a lawn. So a part that the network
+        # has not seen too is doubted, unless the user has made it certain.
+        is_doubted = self.evidence.confidence < np.where(is_seen, 0.5, 1)
+        return bool(2 * areas[(areas > _LARGE_PART * pixels) & is_doubted].sum() > areas.sum())
 
 
 class Estimator:
