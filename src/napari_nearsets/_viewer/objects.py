@@ -18,8 +18,9 @@ from ..objects.editing import Edit, labels_at, points_along
 from ..objects.model import CONFIDENCE, Objects, in_memory
 from .coordinates import Coordinates, set_transform
 from .images import ImageView
-from .labels import LabelsView, Proposals, is_writable, known_of, write_edits
+from .labels import LabelsView, is_writable, known_of, write_edits
 from .opening import add_labels
+from .proposals import Proposals
 from .workers import Offer, background
 
 NAMES = "label_names"

@@ -22,10 +22,11 @@ from .calibration import layer_options
 from .coordinates import Coordinates
 from .events import DATA_EVENTS, Subscriptions
 from .images import ImageView
-from .labels import CLASS_MARKS, FOUND_WITH, VERDICTS, Proposals
+from .labels import CLASS_MARKS, FOUND_WITH, VERDICTS
 from .layer_list import remove_layers
 from .objects import NAMES, features_by_label, mark_as_objects, set_features
 from .opening import add_picture
+from .proposals import Proposals
 from .results import is_unedited_result_of
 
 _SAVE_MS = 250

@@ -70,7 +70,7 @@ class Panel(QWidget):
         self.actions_runner = self.new_runner()
         """It runs what the user asked for, in turn and to the end."""
         self._warm_up = Runner(self)
-        self._frame = FrameHold(self, lambda: self._listening and self.busy)
+        self._frame = FrameHold(self, lambda: self.busy)
         self._gather = QSignalThrottler(QSignalThrottler.EmissionPolicy.Trailing, self)
         self._gather.setTimeout(_GATHER_MS)
         self._gather.triggered.connect(lambda: self.runner.start(self._refresh()))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..core.arrays import Bytes, Floats, Singles
-from ..core.boxes import Box, box_at, corner_of, map_blocks
+from ..core.boxes import Box, box_at, box_shape, corner_of, crop, map_blocks
 from ..core.errors import InputError
 from ..core.filters import connectivity
 from ..core.intensity import to_rgb
@@ -275,43 +275,42 @@ class Differences:
         >>> [image.shape for image in differences(np.eye(32), np.eye(32)).aligned()]
         [(1, 32, 32), (1, 32, 32)]
         """
-        first, second = _both_images(self, index, exposure, lambda bands: np.moveaxis(bands, 0, -1))
-        return np.moveaxis(first, -1, 0), np.moveaxis(second, -1, 0)
+        shape, (read, bands) = self.map.shape[len(index) :], _reader(self, index, exposure)
+        both = np.empty((2, bands, *shape), np.float32)
+        map_blocks(lambda box, _: np.copyto(crop(both, box), read(box)), shape)
+        return both[0], both[1]
 
 
 def aligned_colours(
     changes: Differences, index: tuple[int, ...] = (), *, exposure: bool = False
 ) -> Bytes:
     """Give `Differences.aligned` as (2, ..., 3) colours, without holding all of its bands."""
-    return _both_images(changes, index, exposure, to_rgb)
+    shape, (read, _) = changes.map.shape[len(index) :], _reader(changes, index, exposure)
+    both = np.empty((2, *shape, 3), np.uint8)
+    map_blocks(lambda box, _: np.copyto(both[:, *box], to_rgb(read(box).swapaxes(0, 1))), shape)
+    return both
 
 
-def _both_images(
-    changes: Differences,
-    index: tuple[int, ...],
-    exposure: bool,
-    convert: Callable[[Singles], NDArray[Any]],
-) -> NDArray[Any]:
-    """Read the pair block by block, and `convert` each image's (bands, ...) to (..., values)."""
-    shape, series = changes.map.shape[len(index) :], changes.first.geometry.series_ndim
+def _reader(
+    changes: Differences, index: tuple[int, ...], exposure: bool
+) -> tuple[Callable[[Box], Singles], int]:
+    """Give a function that reads a box of both images as (2, bands, ...), and the bands' number."""
+    series = changes.first.geometry.series_ndim
     shown = {time: it if exposure else it.as_it_is() for time, it in changes._pairs.items()}
     first = shown[(0,) * series]
-    one = convert(np.zeros((first.bands, 1), np.float32))
-    both = np.empty((2, *shape, one.size), one.dtype)
 
-    def fill(box: Box, _: Box) -> None:
+    def read(box: Box) -> Singles:
         full = box_at(index) + box
         pair = shown[corner_of(full[:series])]
-        a, b, valid, *_rest = pair.matched(pair.read(full[series:]))
-        for into, bands in zip(both[:, *box], (a, np.where(valid, b, np.nan)), strict=True):
-            for band, same in zip(bands, first.unchanged * (not exposure), strict=False):
-                # One range holds both, or a brighter second image would be shown clipped.
-                low, high = min(0, same.factors[0]), max(1, same.factors[0] + same.gain)
-                band[:] = (band - low) / (high - low)
-            into[:] = convert(bands).reshape(into.shape)
+        a, b, valid, *_ = pair.matched(pair.read(full[series:]))
+        both = np.reshape([a, np.where(valid, b, np.nan)], (2, first.bands, *box_shape(box)))
+        for k, same in enumerate(first.unchanged * (not exposure)):
+            # One range holds both, or a brighter second image would be shown clipped.
+            low, high = min(0, same.factors[0]), max(1, same.factors[0] + same.gain)
+            both[:, k] = (both[:, k] - low) / (high - low)
+        return both
 
-    map_blocks(fill, shape)
-    return both
+    return read, first.bands
 
 
 def series_shape(picture: Picture) -> tuple[int, ...]:
