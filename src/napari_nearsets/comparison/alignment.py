@@ -15,14 +15,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft, ndimage
 
-from ..core.arrays import Floats, Integers, Mask, Singles
+from ..core.arrays import Floats, Integers, Mask, Singles, correlation
 from ..core.boxes import Box, whole
 from ..core.errors import InputError
-from ..core.filters import gaussian
 from ..core.gaps import fill_gaps
 from ..core.picture import Picture
 from ..core.progress import Progress, each, part
 from ..core.resampling import resized
+from .sliding import interpolated, smoothed
 
 _COARSEST_PIXELS, _FINEST_PIXELS, _MOST_PIXELS = 2**15, 2**18, 2**22
 _MOST_REDUCTION = 4  # Beyond it, what is left of a misalignment nears a pixel.
@@ -101,12 +101,17 @@ class _Guide:
     def of(cls, grey: Singles, step: Floats, spacing: Floats) -> "_Guide":
         gaps = np.isnan(grey)
         grey, steps = fill_gaps(grey, gaps), spacing.tolist()
-        detail = (gaussian(grey, 0.8, steps) - gaussian(grey, 3, steps)) * ~gaps
+        detail = (smoothed(grey, 0.8, steps) - smoothed(grey, 3, steps)) * ~gaps
         spread = float(detail.std())
         # It is compressed, so that one bright thing does not outweigh the rest of the scene.
         return cls(
             np.arcsinh(detail / spread) if spread > 1e-6 else 0 * detail, ~gaps, step, spacing
         )
+
+    @property
+    def cell(self) -> Integers:
+        """How many of these pixels lie between the warp's nodes, along each axis."""
+        return np.asarray((_CELL * min(self.spacing) / self.spacing).round().clip(1), int)
 
     @property
     def to_image(self) -> Floats:
@@ -171,14 +176,13 @@ def _simplest(
     candidates = [_refined(shift, fixed, moving, 2, may_turn=False), affine]
     for _ in each(range(4 * may_turn), progress):
         warped = _warped(warped, fixed, moving)
-    cell = (_CELL * min(fixed.spacing) / fixed.spacing).round().clip(1).astype(int)
 
     def misfits(alignment: Alignment) -> tuple[Singles, Singles]:
         """For each cell, the misfit, and how much detail both images have there."""
         b, valid = _sampled(alignment, fixed, moving)
         maps = np.array([(fixed.detail - b) ** 2, fixed.detail**2, b**2]) * valid
-        misfit, *details = _block_means(maps, cell)
-        return misfit + _block_means(~valid * np.float32(9), cell), np.minimum(*details) ** 2
+        misfit, *details = _block_means(maps, fixed.cell)
+        return misfit + _block_means(~valid * np.float32(9), fixed.cell), np.minimum(*details) ** 2
 
     best = Alignment(np.eye(ndim + 1))
     left = misfits(best)[0]
@@ -280,7 +284,7 @@ def _sampled(alignment: Alignment, fixed: _Guide, moving: _Guide) -> tuple[Singl
     places = alignment.places(whole(fixed.detail.shape), fixed.step)
     for row, step in zip(places, moving.step.tolist(), strict=True):
         row[:] = (row + 0.5) / step - 0.5
-    values = ndimage.map_coordinates(moving.detail, places, order=1, mode="nearest")
+    values = interpolated(moving.detail[None], places)[0]
     return values, inside(places, moving.detail.shape) & fixed.present
 
 
@@ -330,16 +334,10 @@ def _scored(matrix: Floats, fixed: _Guide, moving: _Guide) -> Alignment:
     return Alignment(matrix, weight * correlation(fixed.detail[valid], b[valid]))
 
 
-def correlation(a: Singles | Floats, b: Singles | Floats) -> float:
-    """Give the cosine of the angle between two vectors, or 0 if one is all zeros."""
-    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9))
-
-
 def _warped(alignment: Alignment, fixed: _Guide, moving: _Guide) -> Alignment:
     """Take one Lucas-Kanade step on a coarse grid. Blank areas follow their surroundings."""
     slopes, weighted, residual = _linearised(alignment, fixed, moving)
-    ndim = len(slopes)
-    cell = (_CELL * min(fixed.spacing) / fixed.spacing).round().clip(1).astype(int)
+    ndim, cell = len(slopes), fixed.cell
     normal = _block_means(weighted[:, None] * slopes, cell)
     pull = _block_means(weighted * residual, cell)
     to_second = alignment.matrix[:-1, :-1] * fixed.step
@@ -348,7 +346,7 @@ def _warped(alignment: Alignment, fixed: _Guide, moving: _Guide) -> Alignment:
     stiffness, moves = _STIFFNESS * np.trace(normal).mean() + 1e-9, np.zeros_like(pull.T)
     for sigma in _WARP_SIGMAS:
         # Transposing puts the small symmetric matrices last, where the solver wants them.
-        matrices, sides = (gaussian(array, sigma, [1] * ndim).T for array in (normal, pull))
+        matrices, sides = (smoothed(array, sigma, [1] * ndim).T for array in (normal, pull))
         sides = (sides + stiffness * moves)[..., None]
         moves = np.linalg.solve(matrices + stiffness * np.eye(ndim), sides)[..., 0]
         moves = moves.clip(-_LARGEST_WARP, _LARGEST_WARP)

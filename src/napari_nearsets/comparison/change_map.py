@@ -20,6 +20,7 @@ from ..core.picture import Picture
 from ..core.words import counted
 from .contrast import FRINGE
 from .overlaid import Overlaid
+from .sliding import dilated
 
 _BLUR_PIXELS = 5
 _LARGE_GAIN, _LARGE_OFFSET = math.log(1.25), 0.15
@@ -100,8 +101,7 @@ class Differences:
         changed, steps = self.map > self.threshold, self.first.geometry.steps
         labels: NDArray[np.int32] = ndimage.label(changed, connectivity(steps, diagonal=True))[0]
         # Only a region's border is blur. Deep inside, a weak stretch is part of the change.
-        sides = [2 * round(_BLUR_PIXELS / step) + 1 for step in steps]
-        labels *= (self._directions != FRINGE) | ndimage.minimum_filter(changed, sides)
+        labels *= (self._directions != FRINGE) | ~dilated(~changed, steps, _BLUR_PIXELS)
         if self.smallest > 1:
             labels *= (np.bincount(labels.ravel()) >= min(self.smallest, labels.size))[labels]
         pixels = np.flatnonzero(labels)

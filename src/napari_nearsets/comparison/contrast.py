@@ -7,14 +7,16 @@ there. That forgives what is left of a misalignment, a softer focus and ragged e
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Singles
-from ..core.filters import gaussian
 from ..core.intensity import LUMA
+from ..core.kernels import bare_kernel
 from .overlaid import Patch
+from .sliding import GREATEST, LEAST, nearby, smoothed
 
 MARGIN = 16
 """How far the filters reach, in pixels."""
@@ -34,9 +36,9 @@ _FEWEST_EDGES, _GAPS = 50, 1.0
 _ALONG_EDGES, _RAGGEDNESS = 0.9, 1.5
 _LEAST_RAGGED, _MOST_RAGGED = (0.05, 0.0), (0.15, 0.5)
 """The share of the local range that counts as noise, with tolerance and without."""
-_WARINESS = 1.0, 3.0  # With no tolerance, a change must stand out so many times more.
+_WARINESS = 3.0  # With no tolerance, a change must stand out so many times more.
 _COLOUR_LEAK = 0.2  # This share of an edge in brightness counts as one in colour.
-_PLAIN_SHARE = 0.25
+_PLAIN_SHARE = np.float32(0.25)
 _ONE_SIGN = 0.45  # A change has a direction if this share of it is in brightness.
 _OUTLINE = 0.4  # A region begins at this share of the nearby peak.
 _PEAK_REACH, _FILL_REACH = 5, 4
@@ -99,19 +101,17 @@ class Contrast:
         by_size = zip(sizes, self.noise, self.raggedness, _OUTLINE_WEIGHTS, strict=True)
         for both, noises, shares, weight in by_size:
             excess, texture = _excess(both, self.steps, self.is_colour)
-            usual, squares = (
-                np.array(list(map(np.take, noises**2, levels))),
-                (both[0] - both[1]) ** 2,
-            )
+            squares = np.zeros((3, plain.size), np.float32)
+            for band, maps in enumerate(zip(*both, excess, texture, levels, strict=True)):
+                _add_squares(tuple(map(np.ravel, maps)), noises[band], shares[:, band], squares)
+            tolerant, strict, unforgiven = squares.reshape(3, *plain.shape)
             # Where the edges of a pair agree exactly, nothing needs to be forgiven.
-            for values, share, wary in zip((excess**2, squares), shares, _WARINESS, strict=True):
-                ragged, values = (texture.T * share).T ** 2, values / wary**2
-                np.maximum(beyond, (values / (usual + ragged)).sum(axis=0), out=beyond)
-            plain += weight * (squares / usual).sum(axis=0)
+            np.maximum(beyond, np.maximum(tolerant, strict / _WARINESS**2), out=beyond)
+            plain += weight * unforgiven
         # Tolerance tells whether there is a change, but eats into it, and smoothing spreads it.
         # Its true outline is where the plain difference is at about half its height.
-        share = np.sqrt(plain / (_nearby(plain, self.steps, _PEAK_REACH) + 1e-9))
-        strength = np.sqrt(_nearby(beyond * patch.valid, self.steps, _FILL_REACH))
+        share = np.sqrt(plain / (nearby(plain, self.steps, _PEAK_REACH) + 1e-9))
+        strength = np.sqrt(nearby(beyond * patch.valid, self.steps, _FILL_REACH))
         strength *= share
         strength[~patch.valid] = np.nan
         change = sizes[0][1] - sizes[0][0]
@@ -127,22 +127,49 @@ def _sizes(patch: Patch, steps: Sequence[float], is_colour: bool) -> Iterator[Si
     # The second has had some of its blur from being resampled, which would show in fine stripes.
     fine, coarse = np.square(_SIGMAS)
     sigmas = np.sqrt([fine + patch.blur, fine])
-    yield (both := np.array([gaussian(*pair, steps) for pair in zip(both, sigmas, strict=True)]))
-    yield gaussian(both, (coarse - fine) ** 0.5, steps)
+    yield (both := np.array([smoothed(*pair, steps) for pair in zip(both, sigmas, strict=True)]))
+    yield smoothed(both, (coarse - fine) ** 0.5, steps)
 
 
 def _excess(both: Singles, steps: Sequence[float], is_colour: bool) -> tuple[Singles, Singles]:
     """Give how far either lies beyond the other's range close by, and the range that both have."""
-    low, high = (_nearby(both, steps, 1, pick) for pick in (np.minimum, np.maximum))
-    excess = np.maximum(both - high[::-1], low[::-1] - both).max(axis=0).clip(0)
-    # A little of the plain difference fills in the outline, and changes within a texture.
-    excess += _PLAIN_SHARE * (np.abs(both[0] - both[1]) - excess)
-    texture = _nearby(high - low, steps).min(axis=0)
+    low, spans = (nearby(both, steps, 1, which) for which in (LEAST, GREATEST))
+    excess = np.empty_like(both[0])
+    _measure_excess(both.reshape(2, -1), low.reshape(2, -1), spans.reshape(2, -1), excess.ravel())
+    texture = np.minimum(*nearby(spans, steps))
     if is_colour:  # Cameras and JPEG keep colour less sharply than brightness.
         texture[1:] = (
-            _nearby(texture[1:].max(axis=0), steps, _FILL_REACH) + _COLOUR_LEAK * texture[0]
+            nearby(texture[1:].max(axis=0), steps, _FILL_REACH) + _COLOUR_LEAK * texture[0]
         )
     return excess, texture
+
+
+@bare_kernel
+def _measure_excess(both: Singles, low: Singles, high: Singles, excess: Singles) -> None:
+    """Fill in the `excess`, and take `low` from `high`."""
+    for k in range(len(excess)):
+        a, b = both[0, k], both[1, k]
+        beyond = max(a - high[1, k], b - high[0, k], low[1, k] - a, low[0, k] - b, np.float32(0))
+        # A little of the plain difference fills in the outline, and changes within a texture.
+        excess[k] = beyond + _PLAIN_SHARE * (abs(a - b) - beyond)
+        high[0, k] -= low[0, k]
+        high[1, k] -= low[1, k]
+
+
+@bare_kernel
+def _add_squares(maps: tuple[Any, ...], noise: Singles, shares: Singles, squares: Singles) -> None:
+    """Add one band to three sums of squares in units of the noise.
+
+    They are of the excess and of the plain difference, each with its share of the texture counted
+    as noise, and of the plain difference with none.
+    """
+    a, b, excess, texture, levels = maps
+    tolerant_share, strict_share = shares[0], shares[1]
+    for k in range(len(a)):
+        usual, difference = noise[levels[k]] ** 2, (a[k] - b[k]) ** 2
+        squares[0, k] += excess[k] ** 2 / (usual + (tolerant_share * texture[k]) ** 2)
+        squares[1, k] += difference / (usual + (strict_share * texture[k]) ** 2)
+        squares[2, k] += difference / usual
 
 
 def _raggedness(difference: Singles, texture: Singles, noise: Floats) -> float:
@@ -167,21 +194,3 @@ def _profile(levels: Singles, grain: Singles, texture: Singles) -> Floats:
     grain = grain + _LEAST_NOISE
     profile = np.interp(range(_LEVELS), centres, [np.median(grain[rows]) for rows in known])
     return np.asarray(profile / np.median(grain)).clip(1)
-
-
-def _nearby(
-    values: Singles, steps: Sequence[float], reach: int = 1, pick: np.ufunc = np.maximum
-) -> Singles:
-    """Take the greatest or least within a reach, by doubling: several times faster than ndimage."""
-    reaches, nearby = [round(reach / step) for step in steps], np.empty_like(values)
-    # One band at a time fits the processor's cache, and as one line it needs no loop over rows.
-    for band in np.ndindex(values.shape[: -len(steps)]):
-        padded = np.pad(values[band], np.c_[reaches, reaches], "edge")
-        line = padded.ravel("K")
-        for radius, stride in zip(reaches, padded.strides, strict=True):
-            width = 1
-            while shift := min(width, 2 * radius + 1 - width):
-                apart = shift * stride // padded.itemsize
-                line, width = pick(line[:-apart], line[apart:]), width + shift
-        nearby[band] = np.ndarray(nearby[band].shape, line.dtype, line, strides=padded.strides)
-    return nearby

@@ -25,13 +25,14 @@ from .change_map import Differences, series_shape
 from .contrast import FRINGE, MARGIN, Contrast
 from .exposure import Allowed
 from .overlaid import Overlaid
+from .sliding import BLOCK_DEPTH
 
 DEFAULT_THRESHOLD = 5.0
 DEFAULT_SMALLEST = 4
 """Smoothing spreads even one changed pixel over more than so many."""
 
 _LARGEST, _FEWEST_LEVELS, _COLOURLESS = 2**30, 16, 0.02
-_BLOCK_DEPTH, _SAMPLE_SIDE, _SAMPLES = 32, 128, 24
+_SAMPLE_SIDE, _SAMPLES = 128, 24
 
 
 def differences(
@@ -153,7 +154,7 @@ def _fill(
     """Fit exposure and noise on samples, then write the map block by block."""
     shape, steps = pair.a.shape, pair.a.geometry.steps
     # The blocks of a volume are deep, so they are fewer and half as wide.
-    depth, shrink = ((_BLOCK_DEPTH,), 2) if len(shape) > 2 else ((), 1)
+    depth, shrink = ((BLOCK_DEPTH,), 2) if len(shape) > 2 else ((), 1)
     boxes = list(blocks(shape, (*depth, _SAMPLE_SIDE, _SAMPLE_SIDE)))
     np.random.default_rng(0).shuffle(boxes)
     patches = (pair.read(box) for box, _ in each(boxes, part(progress, 0, 0)))

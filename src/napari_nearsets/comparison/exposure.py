@@ -10,8 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Singles
-from .alignment import correlation
+from ..core.arrays import Floats, Singles, correlation
 
 Allowed = bool | Literal["gain", "offset"]
 """Whether to allow for the exposure, or the one part of it to allow for."""

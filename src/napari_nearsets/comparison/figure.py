@@ -1,5 +1,6 @@
 """Ways to look at a pair, and a comparison as one PNG: its pictures in a row, its numbers below."""
 
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from ..io.writing import replacing
 from .change_map import Differences, aligned_colours
 from .images import Comparison
 from .result import Nearness, readouts
+from .sliding import dilated
 
 Colours = NDArray[np.uint8]
 """An image as (..., height, width, 3)."""
@@ -46,7 +48,8 @@ def wiped(first: Colours, second: Colours, share: float) -> Colours:
 def outlines(labels: NDArray[Any], width: int) -> NDArray[np.uint8]:
     """Draw a line of 1 round the regions, and one of 2 round that. One shows on any image."""
     inside = labels > 0
-    near, far = (ndimage.maximum_filter(inside, 2 * k * width + 1, axes=(-2, -1)) for k in (1, 2))
+    steps = (math.inf,) * (labels.ndim - 2) + (1, 1)
+    far = dilated(near := dilated(inside, steps, width), steps, width)
     return np.asarray((2 * far.view(np.uint8) - near) * ~inside, np.uint8)
 
 

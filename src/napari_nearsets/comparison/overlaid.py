@@ -10,12 +10,12 @@ from scipy import ndimage
 
 from ..core.arrays import Mask, Singles
 from ..core.boxes import Box
-from ..core.filters import gaussian
 from ..core.gaps import fill_gaps
 from ..core.intensity import HEADROOM, LUMA, ValueRange, saturation_level, with_headroom
 from ..core.picture import Picture
 from .alignment import Alignment, inside
 from .exposure import Allowed, Response, Samples, fit_exposure
+from .sliding import interpolated, smoothed
 
 _FITTED_PIXELS = 20_000
 
@@ -57,8 +57,8 @@ class Overlaid:
         (a, gaps), (b, holes) = self._values(self.a[box]), self._values(self.b[*source])
         zoom = np.linalg.norm(self.alignment.matrix[:-1, :-1], axis=1)
         if zoom.max() > 1.3:  # Finer detail than the first can show would alias.
-            b = gaussian(b, 0.4, 1 / zoom)
-        b = _interpolated(b, places)
+            b = smoothed(b, 0.4, 1 / zoom)
+        b = interpolated(b, places)
         if holes.any():
             valid &= ~ndimage.map_coordinates(holes, places, order=0, mode="nearest")
         spans = zip(box[-2:], self.a.shape[-2:], strict=True)
@@ -108,7 +108,7 @@ class Overlaid:
         for a, b, valid, where, _ in patches:
             picked, both = (..., *np.argwhere(valid)[::every].T), np.array([a, b])
             fine, wide = (
-                gaussian(both * valid, sigma, steps)[picked] / gaussian(valid, sigma, steps)[picked]
+                smoothed(both * valid, sigma, steps)[picked] / smoothed(valid, sigma, steps)[picked]
                 for sigma in (1.5, 4)
             )
             places = np.array(np.broadcast_arrays(*where, valid))[picked][:2]
@@ -139,36 +139,14 @@ class Overlaid:
     def _values(self, crop: Picture) -> tuple[Singles, Mask]:
         """Scale a crop without clipping, since what is new may be the brightest thing in it."""
         values = crop.with_range(with_headroom(crop.ranges)).scaled(np.float32)
-        values = values * (2 * HEADROOM + 1) - HEADROOM
+        values *= 2 * HEADROOM + 1
+        values -= HEADROOM
         if crop.kind == "colour" and self.in_grey:
             values = np.tensordot(np.array([LUMA], np.float32), values, 1)
-        values = values.repeat(self.bands // len(values), axis=0)
+        if len(values) < self.bands:
+            values = values.repeat(self.bands, axis=0)
         gaps = np.isnan(values[0])
         return fill_gaps(values, gaps), gaps
-
-
-def _interpolated(bands: Singles, places: Singles) -> Singles:
-    """Sample (bands, ...) linearly. Unlike in ndimage, all bands share the work on the places."""
-    shape, flat = bands.shape[1:], bands.reshape(len(bands), -1)
-    first, axes = 0, []
-    for axis, (row, length) in enumerate(zip(places, shape, strict=True)):
-        row, stride = row.clip(0, length - 1), math.prod(shape[axis + 1 :])
-        whole = np.floor(row)
-        first = first + whole.astype(np.intp) * stride
-        if (shares := row - whole).any():
-            axes.append((stride, shares))
-
-    def blended(offset: int, count: int) -> Singles:
-        if not count:
-            return np.asarray(flat.take(first + offset, 1, mode="clip"))
-        stride, shares = axes[count - 1]
-        low, high = blended(offset, count - 1), blended(offset + stride, count - 1)
-        high -= low
-        high *= shares
-        low += high
-        return low
-
-    return blended(0, len(axes))
 
 
 def _range_of(picture: Picture, band: int) -> ValueRange:

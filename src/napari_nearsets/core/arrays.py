@@ -92,3 +92,8 @@ def shipped_arrays(module: str, name: str) -> dict[str, NDArray[Any]]:
     """Read a file of fitted arrays, which lies beside a module of this package."""
     with (files(module.rpartition(".")[0]) / name).open("rb") as file, np.load(file) as arrays:
         return dict(arrays)
+
+
+def correlation(a: Singles | Floats, b: Singles | Floats) -> float:
+    """Give the cosine of the angle between two vectors, or 0 if one is all zeros."""
+    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9))

@@ -17,13 +17,14 @@ from .threads import run_each
 
 TRUNCATE = 3
 """How many σ a Gaussian reaches."""
-_LEAST_SIGMA = 0.25  # A Gaussian that is narrower, in pixels, changes nothing.
+LEAST_SIGMA = 0.25
+"""A Gaussian that is narrower, in pixels, changes nothing."""
 
 
 def gaussian(values: NDArray[Any], sigma: float, steps: Sequence[float]) -> Singles:
     """Smooth by `sigma`, which is in the unit of `steps`."""
     sigmas = np.divide(sigma, [math.inf] * (values.ndim - len(steps)) + [*steps])
-    sigmas[sigmas < _LEAST_SIGMA] = 0
+    sigmas[sigmas < LEAST_SIGMA] = 0
     smooth: Singles = ndimage.gaussian_filter(values, sigmas, output=np.float32, truncate=TRUNCATE)
     return smooth
 

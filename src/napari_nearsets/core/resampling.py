@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .arrays import AnyArray, Floats, Singles, check_fits
-from .boxes import Box, assemble, box_shape, read_box
+from .boxes import BLOCK_SIDE, READ_SIDE, Box, assemble, box_shape, read_box
 from .grid import TileGrid
 from .picture import Picture
 from .progress import Progress, each, silent
@@ -92,7 +92,7 @@ def _resized_plane(picture: Picture, shape: tuple[int, int], progress: Progress)
             pixels.tile_means(grid.window) if grid.window > 1 else pixels.scaled(np.float32)
         )
 
-    run_each(average, list(grid.blocks()), progress)
+    run_each(average, list(grid.blocks(READ_SIDE if picture.is_lazy else BLOCK_SIDE)), progress)
     how = shape, np.divide(picture.shape, grid.window).tolist(), Image.Resampling.BICUBIC
     gaps = np.isnan(coarse[0])
     if not gaps.any():

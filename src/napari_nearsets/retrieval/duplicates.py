@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
-from ..comparison.alignment import correlation
-from ..core.arrays import Integers, Singles
+from ..core.arrays import Integers, Singles, correlation
 from ..core.cache import Cache
 from ..core.errors import InputError
 from ..core.grid import tile_sums
