@@ -83,8 +83,13 @@ def test_objects_of_very_different_sizes_are_all_found():
 def test_the_size_is_reported_and_can_be_given():
     assert Segmenter(ns.as_picture(IMAGE)).objects().diameter == pytest.approx(14, rel=0.2)
     assert Segmenter(ns.as_picture(IMAGE)).objects(diameter=20).diameter == 20
+
+
+@pytest.mark.parametrize("diameter", [0, -5, np.nan])
+@pytest.mark.parametrize("seeds", [None, TRUTH])
+def test_a_size_that_is_none_is_refused(diameter, seeds):
     with pytest.raises(ns.InputError, match="above 0"):
-        ns.segment_objects(IMAGE, diameter=0)
+        ns.segment_objects(IMAGE, diameter=diameter, seeds=seeds)
 
 
 @pytest.mark.parametrize("count", [2, 5])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from PIL import Image, ImageOps
 from scenes import discs
 from scipy import ndimage
@@ -159,6 +160,13 @@ def test_a_copy_with_a_scale_bar_is_one_and_the_larger_file_is_to_be_kept(tmp_pa
     copies = indexed(tmp_path, fields).duplicates()
     names = [Path(path).name for path in copies["path"]]
     assert dict(zip(names, copies["keep"], strict=True)) == {"0.png": True, "bar.png": False}
+
+
+def test_a_store_is_kept_before_its_small_jpeg(tmp_path):
+    fields = {f"{seed}.jpg": (discs(seed=seed)[0] // 16).astype(np.uint8) for seed in range(4)}
+    zarr.create_array(tmp_path / "original.zarr", data=fields["0.jpg"], compressors=None)
+    copies = indexed(tmp_path, fields).duplicates()
+    assert [Path(path).name for path in copies["path"][copies["keep"]]] == ["original.zarr"]
 
 
 def test_faint_cells_under_one_vignette_are_no_copies(tmp_path):

@@ -121,3 +121,12 @@ def test_an_object_that_was_painted_out_of_the_accepted_labels_is_not_counted(vi
     debris = ndimage.binary_dilation(TRUTH == 7, iterations=3)
     viewer.layers["a.tif accepted"].data_setitem(np.nonzero(debris), 1)
     assert counts(settle(widget), root) == [8]
+
+
+@pytest.mark.parametrize("channel", [0, np.int64(1)])
+def test_a_project_opens_with_the_channel_that_a_script_chose_by_number(viewer, root, channel):
+    metadata = {"axes": "CYX", "Channel": {"Name": ["DAPI", "FISH"]}}
+    tifffile.imwrite(root / "images/a.ome.tif", np.array([IMAGE] * 2), metadata=metadata)
+    ns.label_folder(root / "images", root / "out", ns.Settings(channels=channel, result="objects"))
+    chosen = opened(viewer, root).image.layers
+    assert [layer.name for layer in chosen] == [f"a.ome.tif {('DAPI', 'FISH')[channel]}"]

@@ -129,3 +129,14 @@ def test_a_dilation_or_an_erosion_becomes_the_users_labels(viewer):
     settle(widget).take.click()
     eroded = settle(widget).viewer.layers["cup erosion labels"].data
     assert np.array_equal(eroded, ns.erode(QUOTIENT, LABELS == 1))
+
+
+def test_a_result_that_is_taken_as_labels_stays_on_a_turned_image(viewer):
+    image = viewer.layers[0]
+    image.rotate, image.shear, image.axis_labels = 30, [0.2], ("down", "across")
+    widget = dock(viewer, "Quotient set")
+    settle(widget).take.click()
+    result, own = settle(widget).viewer.layers[-2:]
+    assert own.name == f"{result.name} labels"
+    assert own.data_to_world((7, 9)) == pytest.approx(result.data_to_world((7, 9)))
+    assert own.axis_labels == image.axis_labels

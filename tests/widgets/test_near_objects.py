@@ -127,3 +127,9 @@ def test_linking_gives_tracks_and_a_plot_and_one_drag_corrects_it(viewer):
     assert np.array_equal(linked.data, [labels, swapped, swapped])
     linked.undo()
     assert np.array_equal(linked.data, [labels] * 3)
+
+    widget.labels.choose(unlinked := viewer.layers["cells"])
+    unlinked.visible = True
+    assert settle(widget).tools.tool == "Select"
+    click(viewer, centre_of(labels, 1))
+    assert np.array_equal(settle(widget).viewer.layers["cells"].data[1], 2 * labels)

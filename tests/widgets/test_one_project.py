@@ -9,6 +9,7 @@ import pytest
 import scenes
 import tifffile
 from gui import LEFT, click, dock, press, settle
+from napari.utils.notifications import notification_manager
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
@@ -96,6 +97,19 @@ def test_the_table_has_the_objects_on_screen_after_a_rename(viewer, images, tmp_
     fresh = fresh.drop(index=5).reset_index(drop=True)
     pd.testing.assert_frame_equal(fresh[columns][:15], table[columns][:15])
     assert fresh.area.tolist() == pytest.approx(table.area.tolist(), rel=0.15)
+
+
+def test_a_filter_that_cannot_hold_for_a_folder_says_so(viewer, images, tmp_path):
+    widget = dock(viewer, "Annotate")
+    widget.work_through(sorted(images.iterdir()), tmp_path / "work")
+    push(settle(widget).objects.find_objects, widget)
+    objects = settle(open_widget(viewer, "objects"))
+    objects.controls.ring.value = 3
+    ring = settle(objects).measurements.filter(regex="^ring_").columns[0]
+    objects.filter.column.setCurrentIndex(objects.filter.column.findData(ring))
+    QTest.keyClicks(objects.filter.ends[1], f"{objects.measurements[ring].median():.3f}\r")
+    push(settle(objects).remove_button, objects)
+    assert f"by {ring} holds for this image alone" in notification_manager.records[-1].message
 
 
 def test_one_filter_holds_for_a_folder_and_the_last_project_is_offered(viewer, images, tmp_path):

@@ -72,10 +72,7 @@ class Coordinates:
         to_world[:-1, -1] = origin
         to_world[:-1, :-1] = (np.array([*map(layer.data_to_world, np.eye(layer.ndim))]) - origin).T
         to_world[:-1] *= unit_lengths[:, None]
-        names = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
-        transform = {name: getattr(layer, name) for name in names}
-        transform["affine"] = layer.affine.affine_matrix.copy()
-        return cls(shape, (*leading, *shown), plane, to_world, unit_lengths, transform)
+        return cls(shape, (*leading, *shown), plane, to_world, unit_lengths, transform_of(layer))
 
     def unrolled(self) -> "Coordinates":
         """Return the coordinates that keep the layer's last two axes last, whatever is shown."""
@@ -206,6 +203,13 @@ class Coordinates:
         working = np.zeros(self.shape[:-2] + box_shape(padded)[-2:], np.uint8)
         working[box[:-2] + within(box, padded)[-2:]] = marks
         return self.place(working, corner=(padded[-2].start, padded[-1].start))
+
+
+def transform_of(layer: Layer) -> dict[str, Any]:
+    """Give the keywords that lay a new layer on this one, pixel for pixel."""
+    names = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
+    affine = layer.affine.affine_matrix.copy()
+    return {name: getattr(layer, name) for name in names} | {"affine": affine}
 
 
 def set_transform(layer: Layer, transform: dict[str, Any]) -> None:

@@ -20,12 +20,12 @@ from ..objects.editing import Edit, checked_label, edit_side
 from ..objects.model import Objects, Verdict, as_objects
 from .calibration import extent_of
 from .coordinates import LARGEST_PLANE, Coordinates
+from .history import make_resident, write_edits
 from .images import ImageView
 from .proposals import Proposals
 from .workers import Offer, background
 
 _LEVEL_SLACK = 1.02  # levels round their shapes
-_redrawing: set[Labels] = set()
 
 VERDICTS, CLASS_MARKS = "nearsets_verdicts", "nearsets_class_marks"
 FOUND_WITH = "nearsets_found_with"
@@ -172,7 +172,9 @@ class LabelsView:
                     )
             return edits
 
-        return write_edits(layer, data, await background(plan))
+        edits = await background(plan)
+        await make_resident(data, edits)
+        return write_edits(layer, data, edits)
 
     def _fits(self, has_larger_image: bool) -> bool:
         to_labels = _between(self.image_coords, self.coords)
@@ -205,72 +207,8 @@ def known_of(layer: Labels) -> tuple[Integers | None, Sequence[Any], Sequence[An
     return proposed if fits else None, notes.get(VERDICTS, ()), notes.get(CLASS_MARKS, ())
 
 
-def was_painted(layer: Labels) -> bool:
-    return bool(layer._undo_history)
-
-
-def last_step(layer: Labels) -> object:
-    """Return what stands for the layer's last undo step, if it has any."""
-    return layer._undo_history[-1] if layer._undo_history else None
-
-
-def join_last_step_to(layer: Labels, earlier: object) -> None:
-    """Have one undo take back the last step together with the one before, if that is `earlier`."""
-    history = layer._undo_history
-    if len(history) > 1 and history[-2] is earlier:
-        history[-2].extend(history.pop())
-
-
 def set_verdicts(layer: Labels, verdicts: list[Any]) -> None:
     layer.metadata = layer.metadata | {VERDICTS: verdicts}  # Assigning tells the listeners.
-
-
-def write_edits(layer: Labels, data: Any, edits: Sequence[Edit]) -> int:
-    """Apply edits of the layer's `data` as one undo step, and count the pixels that they change.
-
-    What the user has painted since they were worked out stays. The public `data_setitem` would
-    cast to the type of the slice on screen, which corrupts hidden and big-endian labels, and it
-    keeps 30 bytes a pixel for undo.
-    """
-    if layer.data is not data:
-        raise InputError(f"“{layer.name}” got new data meanwhile, so nothing was written.")
-    count = 0
-    with layer.block_history():
-        for edit in edits:
-            old, new, now = edit.before, edit.after, np.asarray(data[edit.box])
-            if not np.array_equal(now, old):
-                old, new = now.copy(), np.where(now == old, new, now)
-            if changed := int(np.count_nonzero(new != old)):
-                old, new = (values.astype(now.dtype, copy=False) for values in (old, new))
-                data[edit.box] = new
-                layer._save_history((edit.box, old, new))
-                count += changed
-    _redrawing.add(layer)  # The `paint` event has told already where the layer changed.
-    try:
-        layer.refresh(extent=False)
-    finally:
-        _redrawing.discard(layer)
-    return count
-
-
-def is_redraw(event: Any) -> bool:
-    """Tell whether an event is only the redraw after an edit. Any other may be an undo."""
-    return bool(event.type == "set_data" and event.source in _redrawing)
-
-
-def edited_box(event: Any) -> Box | None:
-    """The box of the layer's array that a `paint` event changes; None for other events."""
-    if event.type != "paint":
-        return None
-    ends = [
-        [
-            (span.start, span.stop) if isinstance(span, slice) else (np.min(span), np.max(span) + 1)
-            for span in i
-        ]
-        for i, *_ in event.value
-    ]
-    spans = zip(np.min(ends, axis=0)[:, 0], np.max(ends, axis=0)[:, 1], strict=True)
-    return tuple(slice(int(start), int(stop)) for start, stop in spans)
 
 
 def _check_calibrated(layer: Labels, image: Image) -> None:

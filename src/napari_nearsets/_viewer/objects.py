@@ -17,9 +17,10 @@ from ..core.picture import Picture
 from ..objects.editing import Edit, labels_at, points_along
 from ..objects.model import CONFIDENCE, Objects, in_memory
 from .coordinates import Coordinates, set_transform
+from .history import write_edits
 from .images import ImageView
-from .labels import LabelsView, is_writable, known_of, write_edits
-from .opening import add_labels
+from .labels import LabelsView, is_writable, known_of
+from .opening import add_labels_over
 from .proposals import Proposals
 from .workers import Offer, background
 
@@ -104,10 +105,9 @@ def offer_copy(layer: Labels, viewer: Viewer, made: Any) -> Offer:
     """Offer to go on in a copy of read-only labels, with which `made` is then called."""
 
     async def copy() -> None:
-        place = Coordinates.of(layer, viewer, all_planes=True).transform
         data = as_array(layer.data[0] if layer.multiscale else layer.data)
         array = await background(lambda _: in_memory(data))
-        added = add_labels(viewer, array, f"{layer.name} copy", **place)
+        added = add_labels_over(viewer, layer, array, "copy")
         added.selected_label, layer.visible = layer.selected_label, False
         made(added)
 

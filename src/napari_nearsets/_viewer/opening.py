@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Layer
 from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QFileDialog
 
@@ -14,7 +14,7 @@ from ..core.arrays import AnyArray, is_lazy, with_room
 from ..core.errors import InputError
 from ..core.picture import Picture
 from .calibration import layer_options
-from .coordinates import LARGEST_PLANE
+from .coordinates import LARGEST_PLANE, transform_of
 from .docks import PLUGIN
 
 
@@ -60,6 +60,11 @@ def add_labels(viewer: Viewer, labels: AnyArray, name: str, **options: Any) -> L
         labels = with_room(labels)
     viewer.add_layer(layer := Labels(labels, name=name, **options))
     return layer
+
+
+def add_labels_over(viewer: Viewer, source: Layer, labels: AnyArray, role: str) -> Labels:
+    """Add labels of a layer's shape in its place, named for it."""
+    return add_labels(viewer, labels, f"{source.name} {role}", **transform_of(source))
 
 
 def files_in(viewer: Viewer) -> list[str]:

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from ..core.arrays import Bytes, Floats, Singles
 from ..core.boxes import Box, box_at, box_shape, corner_of, crop, map_blocks
-from ..core.errors import InputError
+from ..core.errors import check_positive
 from ..core.filters import connectivity
 from ..core.intensity import to_rgb
 from ..core.picture import Picture
@@ -64,8 +64,7 @@ class Differences:
     epsilon: float | None = None
 
     def __post_init__(self) -> None:
-        if not 0 < self.threshold < math.inf:
-            raise InputError(f"The threshold must be a number above 0, not {self.threshold}.")
+        check_positive(self.threshold, "threshold")
 
     @property
     def nbytes(self) -> int:

@@ -191,7 +191,7 @@ class Picture:
         >>> picture.with_channels(["Blue", 0]).channel_names
         ('blue', 'red')
         """
-        wanted = [channels] if isinstance(channels, str | int) else list(channels)
+        wanted = [channels] if isinstance(channels, str | int | np.integer) else list(channels)
         numbers = list(dict.fromkeys(map(self._band_number, wanted)))
         if numbers == list(range(len(self.bands))):
             return self

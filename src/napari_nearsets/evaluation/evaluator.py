@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from ..core.arrays import AnyArray, Mask, is_lazy
 from ..core.boxes import Box
-from ..core.errors import InputError
+from ..core.errors import InputError, check_positive
 from ..core.filters import connectivity
 from ..core.progress import Progress, part, silent
 from ..io.failures import FilePath
@@ -157,10 +157,8 @@ class Evaluator:
         progress: Progress = silent,
         **options: Unpack[ImageOptions],
     ) -> None:
-        if pixel_area is not None and not 0 < pixel_area < math.inf:
-            raise InputError(f"The area of a pixel must be above 0, not {pixel_area}.")
-        if tolerance is not None and not 0 < tolerance < math.inf:
-            raise InputError(f"The tolerance must be a distance above 0, not {tolerance}.")
+        check_positive(pixel_area, "area of a pixel")
+        check_positive(tolerance, "tolerance")
         given = as_picture(image, **options)
         self.picture = picture = given.stretched()
         self.references, self._overlaps = [], []

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..core.arrays import AnyArray, Mask, Singles
 from ..core.boxes import read_box
-from ..core.errors import InputError
+from ..core.errors import check_positive
 from ..core.picture import Picture
 from ..core.progress import Progress, part
 from ..objects.blockwise import busiest_block
@@ -99,8 +99,7 @@ class Estimator:
     """Finds the opinion by which to judge a segmentation of one picture."""
 
     def __init__(self, picture: Picture, object_width: float | None) -> None:
-        if object_width is not None and not 0 < object_width < math.inf:
-            raise InputError(f"The width of the objects must be above 0, not {object_width}.")
+        check_positive(object_width, "width of the objects")
         self._picture, self._width = picture, object_width
         self._seen: list[float | None] = []
         self._last: tuple[float | None, Opinion] | None = None

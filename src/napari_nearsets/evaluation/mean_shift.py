@@ -1,6 +1,5 @@
 """Mean-shift segmentation (Comaniciu and Meer, IEEE TPAMI 24(5), 2002)."""
 
-import math
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..core.arrays import Integers, Singles
-from ..core.errors import InputError
+from ..core.errors import InputError, check_positive
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..io.sources import ImageLike, ImageOptions, as_picture
@@ -51,8 +50,7 @@ def mean_shift(
     array([[1, 1, 2, 2]], dtype=int32)
     """
     for name, bandwidth in (("spatial", spatial), ("colour", colour)):
-        if not 0 < bandwidth < math.inf:
-            raise InputError(f"The {name} bandwidth must be above 0, not {bandwidth}.")
+        check_positive(bandwidth, f"{name} bandwidth")
     if spatial > MAX_SPATIAL:
         raise InputError(f"The spatial bandwidth may be up to {MAX_SPATIAL} pixels, not {spatial}.")
     if not min_size >= 0:

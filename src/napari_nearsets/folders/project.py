@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
@@ -163,4 +164,8 @@ def read_json(path: Path) -> dict[str, Any]:
 def write_json(path: Path, value: Mapping[Any, Any]) -> None:
     make_folder(path.parent)
     with replacing(path) as draft:
-        draft.write_text(json.dumps(value, default=list))
+        draft.write_text(json.dumps(value, default=_plain))
+
+
+def _plain(value: Any) -> object:
+    return value.item() if isinstance(value, np.generic) else list(value)

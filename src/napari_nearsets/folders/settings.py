@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from importlib.metadata import version
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -108,7 +109,7 @@ class Settings:
     def __post_init__(self) -> None:
         for role in ROLES:  # A project must find them again from any working directory.
             if (source := getattr(self, role)) is not None:
-                is_path = not isinstance(source, str | int) or (
+                is_path = not isinstance(source, str | Integral) or (
                     os.sep in str(source) or Path(str(source)).exists()
                 )
                 object.__setattr__(self, role, str(absolute(source) if is_path else source))
@@ -118,7 +119,7 @@ class Settings:
         """Make settings of a call's keywords. Those that are no field become `options`."""
         known = {f.name: keywords.pop(f.name) for f in fields(cls) if f.name in keywords}
         for role in ROLES:
-            if not isinstance(known.get(role), str | int | os.PathLike | None):
+            if not isinstance(known.get(role), str | Integral | os.PathLike | None):
                 raise InputError(f"For a folder, give `{role}` as a channel, a file or a folder.")
         for name in ("ignore", "baseline"):  # A cluster's workers have other working directories.
             if isinstance(path := keywords.get(name), str | os.PathLike):

@@ -30,11 +30,15 @@ def stamp_of(path: str | Path) -> str | None:
 
 def _stamp_of_store(path: str | Path) -> str:
     try:
-        statuses = [Path(root, name).stat() for root, _, names in os.walk(path) for name in names]
+        statuses = _statuses_in(path)
     except OSError:  # it is being written
         return UNSETTLED
     total = sum(status.st_size + status.st_mtime_ns + status.st_ctime_ns for status in statuses)
     return f"{len(statuses)} {total}"
+
+
+def _statuses_in(folder: str | Path) -> list[os.stat_result]:
+    return [Path(root, name).stat() for root, _, names in os.walk(folder) for name in names]
 
 
 def scan(folder: Path, progress: Progress = silent) -> dict[str, str]:
@@ -51,6 +55,11 @@ def scan(folder: Path, progress: Progress = silent) -> dict[str, str]:
 
 
 def size_of(path: str | Path) -> int:
-    """Give the bytes that a stamp records, or 0 for a file that has gone."""
-    first = str(stamp_of(path)).split()[0]
-    return int(first) if first.isdecimal() else 0
+    """Count the bytes of a file, of a scene's file or of a store. It is 0 if that has gone."""
+    path = Path(path)
+    try:
+        if path.is_dir():
+            return sum(status.st_size for status in _statuses_in(path))
+        return (path.parent if path.parent.is_file() else path).stat().st_size
+    except OSError:
+        return 0

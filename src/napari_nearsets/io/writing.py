@@ -56,9 +56,9 @@ def make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def replacing(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
+def replacing(path: FilePath) -> Iterator[Path]:
     """Give a temporary path with the same suffix, which becomes `path` if the block succeeds."""
-    target = check_output(path, inputs)
+    target = check_output(path)
     draft, old = (target.with_name(f".{uuid.uuid4().hex}{target.suffix}") for _ in range(2))
     try:
         yield draft
@@ -166,12 +166,12 @@ def write_maps(
         tifffile.imwrite(draft, maps, photometric="minisblack", **tags)
 
 
-def write_table(path: FilePath, table: pd.DataFrame, *, inputs: Iterable[FilePath] = ()) -> None:
+def write_table(path: FilePath, table: pd.DataFrame) -> None:
     """Save a CSV in which Excel keeps accents, and takes no text for a formula."""
     safe = table.rename(columns=_as_text)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(_as_text)
-    with replacing(path, inputs) as draft:
+    with replacing(path) as draft:
         safe.to_csv(draft, index=False, encoding="utf-8-sig", errors="backslashreplace")
 
 

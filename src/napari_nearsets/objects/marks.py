@@ -1,6 +1,5 @@
 """What the user has said of an image's objects, as one label image, and the crops that hold it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,6 @@ from ..core.arrays import AnyArray, Integers, Singles
 from ..core.boxes import Box, blocks, box_at, grown, plane_of, read_box
 from ..core.cache import fingerprint
 from ..core.picture import Picture
-from ..core.progress import Progress, each, silent
 from ..core.resampling import nearest, resize_space
 from ..probes.unet.inputs import Levels, raw_pixels
 from ..probes.unet.maps import working_shape
@@ -65,13 +63,13 @@ def marks_on(known: Objects | None, marks: AnyArray | None = None) -> AnyArray |
     return np.where(np.isin(labels, known.examples), labels, marks)
 
 
-def lessons_in(picture: Picture, marks: AnyArray, progress: Progress = silent) -> list[Lesson]:
+def lessons_in(picture: Picture, marks: AnyArray) -> list[Lesson]:
     """Cut out the parts of an image that hold most of its marks."""
+    boxes, lessons = list(blocks(picture.shape, _SIDE)), []
     counts = {
         number: np.count_nonzero(block) + 9 * np.count_nonzero(block > 0)
-        for number, block in enumerate(_marked(marks, progress))
+        for number, block in enumerate(read_box(marks, box) for box in boxes)
     }
-    boxes, lessons = list(blocks(picture.shape, _SIDE)), []
     levels: dict[tuple[int, ...], Levels] = {}
     for number in sorted(filter(counts.get, counts), key=lambda n: -counts[n])[:_MOST_LESSONS]:
         box: Box = grown(boxes[number], _MARGIN, picture.shape)
@@ -85,7 +83,3 @@ def lessons_in(picture: Picture, marks: AnyArray, progress: Progress = silent) -
         block[block > 0] = np.unique(block[block > 0], return_inverse=True)[1] + 1
         lessons.append(Lesson(resize_space(pixels, shape).clip(-999, 999).astype("f2"), block))
     return lessons
-
-
-def _marked(marks: AnyArray, progress: Progress) -> Iterator[Integers]:
-    return (read_box(marks, box) for box, _ in each(list(blocks(marks.shape, _SIDE)), progress))

@@ -17,7 +17,7 @@ from skimage.measure import regionprops_table
 
 from ..core.arrays import AnyArray, Integers, Mask
 from ..core.cache import Cache
-from ..core.errors import InputError
+from ..core.errors import InputError, check_positive
 from ..core.geometry import Geometry
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
@@ -128,8 +128,7 @@ def measure_objects(
 ) -> pd.DataFrame:
     """Return the table of `measure`, with the objects' features. `kept` is as for `sums_of`."""
     geometry, shape = objects.geometry, objects.source.shape
-    if ring is not None and not 0 < ring < math.inf:
-        raise InputError(f"The ring must be a width in pixels above 0, not {ring}.")
+    check_positive(ring, "width of the ring in pixels")
     sums = sums_of(objects.labels, geometry, picture, part(progress, 0, 0.6), kept)
     columns: dict[str, Any] = {"label": sums.labels}
     columns |= dict(zip(series_columns(geometry), sums.times, strict=True))

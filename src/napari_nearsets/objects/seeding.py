@@ -8,6 +8,7 @@ from skimage.segmentation import watershed
 
 from ..core.arrays import AnyArray, Integers, Mask, Singles
 from ..core.boxes import Box, assemble, box_shape, grown, read_box, within
+from ..core.errors import check_positive
 from ..core.filters import gaussian, without_holes
 from ..core.progress import Progress, silent
 from ..core.resampling import resize_space
@@ -25,6 +26,7 @@ def cells_round(
     seeds: Objects, segmenter: Segmenter, diameter: float | None = None, progress: Progress = silent
 ) -> AnyArray:
     """Grow each seed into a cell with its label. One that has no cell round it stays as it is."""
+    check_positive(diameter, "diameter in pixels")
     picture, labels = segmenter.picture, seeds.labels
     sums, steps = sums_of(labels, picture.geometry), picture.geometry.steps
     if not len(sums.labels):

@@ -1,6 +1,5 @@
 """Every object of an image, by the object network and whatever the user has marked."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ import pandas as pd
 from ..core.arrays import AnyArray, Bytes, Floats, Integers, Singles
 from ..core.boxes import Box, box_at, box_shape, corner_of, grown, read_box, whole, within
 from ..core.cache import Cache
-from ..core.errors import InputError
+from ..core.errors import check_positive
 from ..core.picture import Picture
 from ..core.progress import Progress, part, silent
 from ..probes.unet.inputs import Levels, raw_pixels
@@ -56,8 +55,7 @@ class Segmenter:
 
         Half of what `Search.summary` gives is added to any `maps`, so two calls give their mean.
         """
-        if diameter is not None and not 0 < diameter < math.inf:
-            raise InputError(f"The diameter must be a number of pixels above 0, not {diameter}.")
+        check_positive(diameter, "diameter in pixels")
         picture, (first, search) = self.picture, self._busiest
         radius = diameter / 2 if diameter else self.radius(part(progress, 0, 0.3))
         if (untaught := self._fallback(radius)) is not None:

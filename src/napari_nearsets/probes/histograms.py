@@ -50,7 +50,8 @@ class Cooccurrence(ProbeFamily):
     )
 
     def __post_init__(self) -> None:
-        if self.angle not in _STEPS or not isinstance(self.distance, int) or self.distance < 1:
+        is_whole = isinstance(self.distance, int | np.integer)
+        if self.angle not in _STEPS or not is_whole or self.distance < 1:
             raise InputError(
                 "Co-occurrence takes a whole distance from 1, and an angle of 0, 45, 90 or 135."
             )

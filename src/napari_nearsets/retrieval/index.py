@@ -27,8 +27,9 @@ from ..probes.description import Description
 from ..probes.selection import ProbeChoice
 from ..sets.space import Space
 from .duplicates import copy_groups
+from .query import Query
 from .report import DEFAULT, RANKINGS, best_first, measure_table, path_table
-from .settings import IndexSettings, Query
+from .settings import IndexSettings
 from .store import Catalogue, Store, index_file
 from .survey import OTHER_KIND, USUAL, commonest_kind, covering, outlier_scores
 from .workers import describe_files

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from napari.layers import Image, Labels
 
+from ..._viewer.history import join_last_step_to
 from ..._viewer.images import ImageView
-from ..._viewer.labels import FOUND_WITH, LabelsView, join_last_step_to
+from ..._viewer.labels import FOUND_WITH, LabelsView
 from ..._viewer.objects import (
     classes_behind,
     found_objects,

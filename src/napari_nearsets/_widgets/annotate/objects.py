@@ -6,7 +6,8 @@ from napari.layers import Labels
 
 from ..._viewer.docks import open_widget
 from ..._viewer.events import DATA_EVENTS, Subscriptions
-from ..._viewer.labels import LabelsView, is_redraw, last_step
+from ..._viewer.history import is_redraw, last_step
+from ..._viewer.labels import LabelsView
 from ..._viewer.objects import ObjectsView, found_objects
 from ..._viewer.workers import Job, background
 from ...core.errors import InputError

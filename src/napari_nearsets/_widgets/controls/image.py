@@ -27,7 +27,7 @@ from ..._viewer.channels import (
 from ..._viewer.coordinates import LARGEST_PLANE, Coordinates
 from ..._viewer.events import LIST_EVENTS, Subscriptions
 from ..._viewer.images import ImageView
-from ..._viewer.opening import add_labels
+from ..._viewer.opening import add_labels_over
 from ..._viewer.workers import Offer
 from ...core.arrays import shape_text
 from ...core.errors import InputError
@@ -169,7 +169,8 @@ class ImagePicker(Form):
 
     def choose_as(self, layers: Sequence[Image], settings: Settings) -> None:
         """Choose among a file's layers, and set their range, as a job's settings say."""
-        wanted = [str(name).casefold() for name in np.atleast_1d(settings.channels or [])]
+        given = [] if settings.channels is None else settings.channels
+        wanted = [str(name).casefold() for name in np.atleast_1d(given)]
         named = [
             layer
             for number, layer in enumerate(layers)
@@ -218,10 +219,7 @@ class ImagePicker(Form):
         """Offer to add a Labels layer, or to convert a segmentation that opened as an image."""
 
         def convert(layer: Image) -> None:
-            place = Coordinates.of(layer, self._viewer, all_planes=True).transform
-            labels = add_labels(
-                self._viewer, as_labels(layer.data), f"{layer.name} labels", **place
-            )
+            labels = add_labels_over(self._viewer, layer, as_labels(layer.data), "labels")
             layer.visible = False
             added(labels)
 

@@ -9,7 +9,7 @@ from qtpy.QtCore import QSignalBlocker, Qt, Signal
 from qtpy.QtWidgets import QComboBox, QListWidget
 
 from ..._viewer.events import DATA_EVENTS, LIST_EVENTS, TRANSFORM_EVENTS, Subscriptions
-from ..._viewer.labels import is_redraw
+from ..._viewer.history import is_redraw
 from ..._viewer.results import is_result
 from .forms import Form, tip
 

@@ -103,6 +103,10 @@ class _Gesture:
         )
 
 
+def is_linked(view: ObjectsView) -> bool:
+    return MOTHER in view.layer.features and view.image_coords.geometry.series_ndim == 1
+
+
 class _Trace(QWidget):
     """The line that is being drawn. A Shapes layer would come and go in the user's layer list."""
 
@@ -172,6 +176,13 @@ class ObjectTools(Form):
         self.buttons[SELECT].setChecked(True)
         self._in_hand = SELECT
         self._keys.clear()
+
+    def offer(self, tool: str, applies: bool) -> None:
+        """Show a tool's button only while it applies. Otherwise the tool is put down."""
+        self.buttons[tool].setVisible(applies)
+        if self.tool == tool and not applies:
+            self.put_down()
+            self._panel.status.say(self.hint)
 
     def _take(self) -> None:
         viewer = self._panel.viewer
@@ -265,6 +276,8 @@ class ObjectTools(Form):
 
     async def _relink(self, gesture: _Gesture) -> None:
         view, (start, *_, end) = gesture.view, [gesture.line[0], *gesture.line]
+        if not is_linked(view):
+            raise InputError(f"“{view.layer.name}” has no tracks. Press Link over time first.")
         label, is_click = await first_free_label(view), len(gesture.line) == 1
         edits, renamed = await background(
             lambda _: relink(view.read(), None if is_click else start, end, label)

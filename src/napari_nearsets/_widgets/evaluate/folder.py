@@ -14,7 +14,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView
 
 from ..._viewer.camera import fit
-from ..._viewer.labels import was_painted
+from ..._viewer.history import was_painted
 from ..._viewer.objects import NAMES
 from ..._viewer.open_image import OpenImage
 from ..._viewer.opening import add_labels

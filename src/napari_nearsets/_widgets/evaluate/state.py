@@ -13,8 +13,9 @@ from typing import Annotated, Any, TypeGuard
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QObject, Signal
 
+from ..._viewer.history import edited_box
 from ..._viewer.images import ImageView
-from ..._viewer.labels import LabelsView, edited_box
+from ..._viewer.labels import LabelsView
 from ..._viewer.objects import rank_as_objects
 from ..._viewer.open_image import OpenImage, places
 from ..._viewer.results import is_result

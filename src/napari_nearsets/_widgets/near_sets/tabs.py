@@ -8,7 +8,7 @@ from napari.layers import Image
 from napari.utils.colormaps import ensure_colormap
 from numpy.typing import NDArray
 
-from ..._viewer.opening import add_labels
+from ..._viewer.opening import add_labels_over
 from ..._viewer.results import Results, plain_colours
 from ..._viewer.workers import background
 from ...core.errors import InputError
@@ -65,12 +65,7 @@ class ClassesTab(Tab):
     def copy_result(self) -> None:
         """Add the result as a layer that is the user's own."""
         for result in self.results[0].layers()[-1:]:
-            place = {
-                name: getattr(result, name) for name in ("scale", "translate", "units", "affine")
-            }
-            own = add_labels(
-                self.panel.viewer, np.array(result.data), f"{result.name} labels", **place
-            )
+            own = add_labels_over(self.panel.viewer, result, np.array(result.data), "labels")
             own.features = result.features  # type: ignore[attr-defined]
 
 

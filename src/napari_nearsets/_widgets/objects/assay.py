@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer, Tracks
 from ..._viewer.coordinates import Placed
 from ..._viewer.labels import LabelsView
 from ..._viewer.objects import ObjectsView, features_by_label, set_features
-from ..._viewer.opening import add_labels
+from ..._viewer.opening import add_labels_over
 from ..._viewer.results import Results, is_result
 from ..._viewer.workers import background
 from ...core.errors import InputError
@@ -128,10 +128,8 @@ class Assay(Fold):
         view.layer.visible = False
 
     def _add(self, view: ObjectsView, objects: Objects, role: str) -> Labels:
-        stored, coords = objects.labels.transpose(np.argsort(view.coords.order)), view.coords
-        layer = add_labels(
-            self._panel.viewer, stored, f"{view.layer.name} {role}", **coords.transform
-        )
+        stored = objects.labels.transpose(np.argsort(view.coords.order))
+        layer = add_labels_over(self._panel.viewer, view.layer, stored, role)
         if len(objects.features):
             set_features(layer, objects.features)
         return layer

@@ -21,7 +21,7 @@ from ..._viewer.objects import (
     show_measurements,
 )
 from ..._viewer.open_image import places
-from ..._viewer.opening import add_labels
+from ..._viewer.opening import add_labels_over
 from ..._viewer.results import Results, plain_colours, role_of
 from ..._viewer.workers import Offer, background, pause
 from ...core.cache import Cache
@@ -29,14 +29,14 @@ from ...core.errors import InputError
 from ...core.words import counted
 from ...io.writing import write_labels, write_table
 from ...objects.editing import delete_objects, edit_side, labels_at
-from ...objects.model import CONFIDENCE, MOTHER
+from ...objects.model import CONFIDENCE
 from ...objects.splitting import split_objects
 from ..base import Panel
 from ..controls.forms import Form, row, text_label, tip
 from ..controls.image import ImagePicker
 from ..controls.layers import LayerPicker
 from ..controls.navigator import OUTLINE, Highlight, Navigator
-from ..controls.object_tools import ADD, CUT, DELETE, LINK, MERGE, SELECT, ObjectTools
+from ..controls.object_tools import ADD, CUT, DELETE, LINK, MERGE, SELECT, ObjectTools, is_linked
 from ..controls.proof_read import proof_read_button
 from ..controls.readouts import BLANK, HEADLINE_STYLE
 from .assay import Assay
@@ -207,7 +207,7 @@ class ObjectsWidget(Panel):
         self.table.show_chosen()
         self._show_unwanted()
         self.assay.show_tracks(state)
-        self.tools.buttons[LINK].setVisible(MOTHER in state.view.layer.features)
+        self.tools.offer(LINK, is_linked(state.view))
 
     def _settled(self) -> Measured:
         if self.state is None or self.is_refreshing:
@@ -255,13 +255,13 @@ class ObjectsWidget(Panel):
             # One filter holds for a folder, or its table would mix filtered images with others.
             measured = state.table.select_dtypes(["number", "bool"])
             measured = measured.drop(columns=[*measured.filter(regex=_OF_OTHER_LAYERS)])
-            limits = {
-                name: ends
-                for name, ends in limits.items()
-                if name in measured or name == CONFIDENCE
-            }
-            place.set_limits({**place.settings.limits, **limits})
-            show_info("Label all now leaves out such objects in every image of the folder.")
+            shared = {name: limits[name] for name in (*measured, CONFIDENCE) if name in limits}
+            place.set_limits({**place.settings.limits, **shared})
+            show_info(
+                f"The filter by {', '.join(local)} holds for this image alone."
+                if (local := [name for name in limits if name not in shared])
+                else "Label all now leaves out such objects in every image of the folder."
+            )
         self.filter.reset()
         self.viewer.layers.selection.active = layer
         self.schedule()
@@ -270,9 +270,7 @@ class ObjectsWidget(Panel):
         layer, coords = state.view.layer, state.view.coords
         objects = await background(lambda progress: split_objects(state.objects, progress=progress))
         stored, layer.visible = objects.transpose(np.argsort(coords.order)), False
-        self.labels.choose(
-            add_labels(self.viewer, stored, f"{layer.name} objects", **coords.transform)
-        )
+        self.labels.choose(add_labels_over(self.viewer, layer, stored, "objects"))
 
 
 def _holds_objects(layer: Layer) -> TypeGuard[Labels]:

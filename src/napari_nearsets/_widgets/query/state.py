@@ -12,8 +12,8 @@ from ..._viewer.workers import background
 from ...core.progress import Progress, part
 from ...probes.selection import ProbeChoice
 from ...retrieval.index import FolderIndex
+from ...retrieval.query import Query
 from ...retrieval.report import picks_summary
-from ...retrieval.settings import Query
 from ...retrieval.survey import USUAL
 
 Fetch = Callable[[list[str]], list[bytes | None]]

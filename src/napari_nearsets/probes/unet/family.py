@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats, Singles, check_fits
-from ...core.errors import InputError
+from ...core.errors import check_positive
 from ...core.grid import tile_means
 from ...core.resampling import resize
 from ..block import Block
@@ -37,8 +37,7 @@ class ObjectMaps(ProbeFamily):
     """The width of a typical object in pixels. By default the network's own map tells it."""
 
     def __post_init__(self) -> None:
-        if self.diameter is not None and not 0 < self.diameter < math.inf:
-            raise InputError(f"The diameter must be above 0, not {self.diameter!r}.")
+        check_positive(self.diameter, "diameter in pixels")
 
     def overlap(self, window: int) -> None:
         return None
