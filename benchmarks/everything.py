@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 
 IMAGES, FOLDERS = ("small", "plane", "volume", "channels", "lazy", "crowd"), ("few", "many")
-_SIDES = {"small": 512, "plane": 3584, "channels": 2048, "lazy": 6144, "crowd": 7680}
+_SIDES = {"small": 512, "plane": 3584, "channels": 2048, "lazy": 3584, "crowd": 7680}
 _FILES = {"few": 20, "many": 200}
 
 # For each feature: a line of Python, and the command. Both run in the folder of the input.
@@ -50,6 +50,8 @@ OF_IMAGES = {
         "dilate IMAGE STROKES -o OUT",
     ),
 }
+PEER = "Otsu's threshold"
+"""The plainest script that labels an image. It shows how fast the machine was during a run."""
 OF_FOLDERS = {
     "label": (
         "[*map(ns.load_classifier('c.nearsets').objects, ns.images_in('images'))]",
@@ -82,6 +84,7 @@ SHOWN_STEPS = {
 
 
 def all_rows():
+    yield from (f"python/{PEER}/{at}" for at in IMAGES)
     for door in ("python", "command"):
         for features, inputs in ((OF_IMAGES, IMAGES), (OF_FOLDERS, FOLDERS)):
             yield from (f"{door}/{feature}/{at}" for at in inputs for feature in features)
@@ -155,8 +158,10 @@ def run_row(row):
 
         yield from time_steps(feature, files)
         return
-    line, command = (OF_IMAGES | OF_FOLDERS)[feature]
-    if door == "python":
+    line, command = (OF_IMAGES | OF_FOLDERS).get(feature, ("", ""))
+    if feature == PEER:
+        threshold(files["IMAGE"])
+    elif door == "python":
         import napari_nearsets as ns
 
         exec(line, files | {"ns": ns})
@@ -165,6 +170,16 @@ def run_row(row):
 
         assert main([files.get(word, word) for word in command.split()]) == 0
     yield {"seconds": time.perf_counter() - start, "CPU": time.process_time()}
+
+
+def threshold(path):
+    import tifffile
+    import zarr
+    from skimage import filters, measure
+
+    image = zarr.load(path) if path.endswith(".zarr") else tifffile.imread(path)
+    smooth = filters.gaussian(image)
+    tifffile.imwrite("out.tif", measure.label(smooth > filters.threshold_otsu(smooth)))
 
 
 def child(*arguments, folder, **variables):
@@ -198,7 +213,7 @@ def measured(row, root, data, **variables):
 
 def first_use(root, data):
     """Time the small input with nothing compiled, and again."""
-    for feature in ("fill", "regions", "find", "nearness"):
+    for feature in ("fill", "regions", "find", "differences", "nearness"):
         with tempfile.TemporaryDirectory() as cache:
             first, later = (
                 measured(f"python/{feature}/small", root, data, NUMBA_CACHE_DIR=cache)[0]["seconds"]

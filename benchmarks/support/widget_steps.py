@@ -33,7 +33,7 @@ def now():
 class Watch:
     def __init__(self):
         self.spent, self.longest, self._inside, self._last = Counter(), {}, [None], now()
-        self._timer = QTimer()
+        self._timer, self._collection = QTimer(), None
         self._timer.timeout.connect(self.tick)
         self._timer.start(5)
         gc.callbacks.append(self._collecting)
@@ -55,9 +55,15 @@ class Watch:
     def _collecting(self, phase, about):
         """A full collection walks all of napari's objects, and stops every thread meanwhile."""
         if about["generation"] == 2 and phase == "start":
-            self._collection = now()
-        elif about["generation"] == 2:
-            seconds = now() - self._collection
+            self._collection = time.perf_counter()
+        else:
+            self._end_collection()
+
+    def _end_collection(self):
+        """The main thread may get its turn before a worker has told of its collection's end."""
+        start, self._collection = self._collection, None
+        if start is not None:
+            seconds = time.perf_counter() - start
             self.spent["napari"] += seconds
             self.spent[self._inside[-1]] -= seconds
 
@@ -71,6 +77,7 @@ class Watch:
         setattr(owner, name, wrapped)
 
     def tick(self):
+        self._end_collection()
         self._charge()
         spent, self.spent = self.spent, Counter()
         gaps = {"stall": spent.total(), "undrawn": spent[None] + spent["napari"]}

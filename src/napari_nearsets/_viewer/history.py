@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.layers import Labels
+from qtpy.QtCore import QTimer
 
 from ..core.boxes import Box
 from ..core.errors import InputError
@@ -66,12 +68,16 @@ def write_edits(layer: Labels, data: Any, edits: Sequence[Edit]) -> int:
                 data[edit.box] = new
                 layer._save_history((edit.box, old, new))
                 count += changed
+    QTimer.singleShot(0, partial(_redraw, layer))  # On a large layer each of the two takes a while.
+    return count
+
+
+def _redraw(layer: Labels) -> None:
     _redrawing.add(layer)  # The `paint` event has told already where the layer changed.
     try:
         layer.refresh(extent=False)
     finally:
         _redrawing.discard(layer)
-    return count
 
 
 def is_redraw(event: Any) -> bool:

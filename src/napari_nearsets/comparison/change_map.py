@@ -100,12 +100,13 @@ class Differences:
         changed, steps = self.map > self.threshold, self.first.geometry.steps
         labels: NDArray[np.int32] = ndimage.label(changed, connectivity(steps, diagonal=True))[0]
         # Only a region's border is blur. Deep inside, a weak stretch is part of the change.
-        labels *= (self._directions != FRINGE) | ~dilated(~changed, steps, _BLUR_PIXELS)
-        if self.smallest > 1:
-            labels *= (np.bincount(labels.ravel()) >= min(self.smallest, labels.size))[labels]
-        pixels = np.flatnonzero(labels)
-        pixels = pixels[np.argsort(-self.map.flat[pixels], kind="stable")]
-        labels.flat[pixels] = 1 + pd.factorize(labels.flat[pixels])[0]
+        pixels, is_border = np.flatnonzero(changed), dilated(~changed, steps, _BLUR_PIXELS)
+        is_blur = is_border.take(pixels) & (self._directions.take(pixels) == FRINGE)
+        owners = labels.take(pixels) * ~is_blur
+        is_kept = ~is_blur & (np.bincount(owners) >= min(self.smallest, labels.size))[owners]
+        labels.flat[pixels] = 0
+        order = np.argsort(-self.map.take(pixels[is_kept]), kind="stable")
+        labels.flat[pixels[is_kept][order]] = 1 + pd.factorize(owners[is_kept][order])[0]
         return labels
 
     @cached_property
@@ -114,7 +115,8 @@ class Differences:
 
         `change` says whether the second image is "brighter", "darker" or otherwise "different".
         """
-        geometry, where = self.first.geometry, np.nonzero(self.labels)
+        geometry = self.first.geometry
+        where = np.unravel_index(np.flatnonzero(self.labels > 0), self.map.shape)
         rows, directions = self.labels[where] - 1, self._directions[where]
         pixels = np.bincount(rows)
         peaks = np.zeros(len(pixels))

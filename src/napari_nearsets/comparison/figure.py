@@ -50,7 +50,11 @@ def outlines(labels: NDArray[Any], width: int) -> NDArray[np.uint8]:
     inside = labels > 0
     steps = (math.inf,) * (labels.ndim - 2) + (1, 1)
     far = dilated(near := dilated(inside, steps, width), steps, width)
-    return np.asarray((2 * far.view(np.uint8) - near) * ~inside, np.uint8)
+    lines = far.view(np.uint8)  # A large image's worth of memory is slow to get, so it is reused.
+    lines *= 2
+    lines -= near
+    lines -= inside
+    return lines
 
 
 def save_differences(path: FilePath, changes: Differences, names: Sequence[str]) -> None:

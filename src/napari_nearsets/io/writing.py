@@ -172,7 +172,10 @@ def write_table(path: FilePath, table: pd.DataFrame) -> None:
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(_as_text)
     with replacing(path) as draft:
-        safe.to_csv(draft, index=False, encoding="utf-8-sig", errors="backslashreplace")
+        # pandas holds the GIL for each chunk, and a long one would stall the viewer.
+        safe.to_csv(
+            draft, index=False, encoding="utf-8-sig", errors="backslashreplace", chunksize=256
+        )
 
 
 def _as_text(cell: object) -> object:
