@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from scipy import ndimage
@@ -23,9 +23,6 @@ from .signatures import Vectors
 from .store import Catalogue, mixed
 from .working import Pixels, as_pixels, channel_order, present
 
-if TYPE_CHECKING:
-    from .settings import IndexSettings
-
 _RESEMBLING = 0.2
 """How much it counts that an image is like a region as a whole, beside holding it."""
 _SAME = 1e-3
@@ -44,11 +41,22 @@ _CHANNEL_SHIFT = 211  # It shares no factor with the signature's length.
 _ROWS_AT_ONCE = 10_000
 
 
+class Tiling(Protocol):
+    """What a query needs of its index's settings."""
+
+    @property
+    def probes(self) -> dict[str, float] | None: ...
+    @property
+    def window(self) -> int: ...
+    @property
+    def has_own_tiles(self) -> bool: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Query:
     """An image, or a region of one, in the terms of an index. Its parts are made on demand."""
 
-    settings: "IndexSettings"
+    settings: Tiling
     picture: Picture
     sheet: Picture
     """The picture at the working size."""
