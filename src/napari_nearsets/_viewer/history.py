@@ -68,7 +68,8 @@ def write_edits(layer: Labels, data: Any, edits: Sequence[Edit]) -> int:
                 data[edit.box] = new
                 layer._save_history((edit.box, old, new))
                 count += changed
-    QTimer.singleShot(0, partial(_redraw, layer))  # On a large layer each of the two takes a while.
+    # Writing and redrawing a large layer each take a while, so the viewer answers between them.
+    QTimer.singleShot(0, partial(_redraw, layer))
     return count
 
 

@@ -60,14 +60,18 @@ def interpolated(bands: Singles, places: Singles) -> Singles:
 
 def _filtered(values: NDArray[Any], windows: list[Singles], how: int) -> Singles:
     *deep, down, across = windows
-    shape, result = values.shape, np.ascontiguousarray(values, np.float32)
-    passes = [(shape[-2:], down, across)]
-    if deep and len(deep[0]) > 1:  # Each plane is taken as one long row.
-        passes.append(((shape[-3], shape[-2] * shape[-1]), deep[0], np.ones(1, np.float32)))
-    for sides, down, across in passes:
-        planes, row = result.reshape(-1, *sides), np.empty(sides[1] + len(across) - 1, np.float32)
-        _filter_planes(planes, down, across, how, row, result := np.empty_like(planes))
-    return result.reshape(shape)
+    result = _in_planes(np.ascontiguousarray(values, np.float32), down, across, how)
+    if deep and len(deep[0]) > 1:  # Along the depth, each plane is taken as one long row.
+        rows = result.reshape(*values.shape[:-2], -1)
+        result = _in_planes(rows, deep[0], np.ones(1, np.float32), how)
+    return result.reshape(values.shape)
+
+
+def _in_planes(values: Singles, down: Singles, across: Singles, how: int) -> Singles:
+    planes = values.reshape(-1, *values.shape[-2:])
+    row, out = np.empty(planes.shape[-1] + len(across) - 1, np.float32), np.empty_like(planes)
+    _filter_planes(planes, down, across, how, row, out)
+    return out
 
 
 @bare_kernel

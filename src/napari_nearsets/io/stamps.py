@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..core.progress import Progress, silent
 from .folders import is_our_result, walk
+from .scenes import split_scene
 from .zarrs import is_zarr
 
 UNSETTLED = ""
@@ -56,10 +57,9 @@ def scan(folder: Path, progress: Progress = silent) -> dict[str, str]:
 
 def size_of(path: str | Path) -> int:
     """Count the bytes of a file, of a scene's file or of a store. It is 0 if that has gone."""
-    path = Path(path)
     try:
-        if path.is_dir():
-            return sum(status.st_size for status in _statuses_in(path))
-        return (path.parent if path.parent.is_file() else path).stat().st_size
+        file = split_scene(Path(path))[0]
+        statuses = _statuses_in(file) if file.is_dir() else [file.stat()]
+        return sum(status.st_size for status in statuses)
     except OSError:
         return 0
